@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from ptrace_tui.collector.bpf.maps import Map
-from ptrace_tui.collector.linux import syscall
 from ptrace_tui.symbols.btf import VMLINUX
+from ptrace_tui.system.linux import pidfd_open, syscall
 from tests.support import (
     COMMAND,
     ENVIRONMENT,
@@ -135,7 +135,7 @@ def test_max_size_stops_with_a_message_and_a_whole_file(build, tmp_path):
 
 def hash_maps(collector, value_size):
     """The collector's hash maps with such values, each with its capacity, open while iterated."""
-    process = os.pidfd_open(collector)
+    process = pidfd_open(collector)
     for number in os.listdir(f"/proc/{collector}/fdinfo"):
         with open(f"/proc/{collector}/fdinfo/{number}") as lines:
             facts = dict(line.split(None, 1) for line in lines)

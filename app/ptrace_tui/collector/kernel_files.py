@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from ptrace_tui.collector.linux import syscall
+from ptrace_tui.system.linux import syscall
 
 _MOUNT_POINTS = {"tracefs": Path("/sys/kernel/tracing"), "debugfs": Path("/sys/kernel/debug")}
 _CLOEXEC, _CREATE, _READ_ONLY = 1, 6, 1

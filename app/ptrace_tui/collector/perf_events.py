@@ -4,7 +4,7 @@ import ctypes
 import struct
 from typing import NamedTuple
 
-from ptrace_tui.collector.linux import syscall
+from ptrace_tui.system.linux import syscall
 
 TRACEPOINT = 2  # a kind: `config` is its number
 DISABLED = 1  # a flag

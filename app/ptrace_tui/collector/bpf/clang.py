@@ -14,6 +14,7 @@ from ptrace_tui.collector.bpf.direct_reads import untyped_cast
 from ptrace_tui.errors import TracingError
 from ptrace_tui.resources import data_directory
 from ptrace_tui.symbols.btf import VMLINUX, Btf, BtfKind
+from ptrace_tui.system.linux import memfd_create
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _MEMBER_USE = re.compile(r"(?<!#define )\b(OFFSET|LOAD|READ|HAS)\(\s*(\w+),\s*(\w+)")
@@ -74,7 +75,7 @@ def _functions(btf: Btf, source: str) -> dict[str, int]:
 def explained(what: str) -> Iterator[None]:
     """bcc raises bare exceptions and prints the reason; this makes one error of the two."""
     saved = os.dup(2)
-    with open(os.memfd_create("bcc-log"), "r+", errors="replace") as log:
+    with open(memfd_create("bcc-log"), "r+", errors="replace") as log:
         os.dup2(log.fileno(), 2)
         try:
             yield

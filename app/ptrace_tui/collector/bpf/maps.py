@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ptrace_tui.collector.linux import syscall
+from ptrace_tui.system.linux import syscall
 
 KPROBE_PROGRAM, TRACEPOINT_PROGRAM, RAW_TRACEPOINT_PROGRAM = 2, 5, 17
 

@@ -17,12 +17,12 @@ from collections import deque
 
 from ptrace_tui.collector.bpf.compiler import Module
 from ptrace_tui.collector.bpf.probes_channel import connected_pair, receive, send
-from ptrace_tui.collector.linux import syscall
 from ptrace_tui.collector.orders import Message, Recording, Target
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events, Kind
 from ptrace_tui.format.probes import Probe
+from ptrace_tui.system.linux import syscall
 
 _SET_PDEATHSIG = 1
 _FORKS_PER_MESSAGE = 1024

@@ -17,7 +17,7 @@ _AT_SYMLINK_NOFOLLOW, _AT_STATX_DONT_SYNC = 0x100, 0x4000
 _STATX_TYPE_MODE_INODE = 0x103
 _STATX = struct.Struct("=28xH2xQ")
 _found = ctypes.create_string_buffer(256)
-_statx = ctypes.CDLL(None).statx  # three times as quick as collector.linux.syscall
+_statx = ctypes.CDLL(None).statx  # three times as quick as system.linux.syscall
 
 
 def _mode_and_inode(path: bytes, flags: int = 0) -> tuple[int, int]:

@@ -7,8 +7,8 @@ import struct
 from typing import NamedTuple
 
 from ptrace_tui.collector.bpf.records import socket_name
-from ptrace_tui.collector.linux import syscall
 from ptrace_tui.collector.procfs import status_of
+from ptrace_tui.system.linux import pidfd_open, syscall
 
 _SO_PEERNAME = 28  # unlike getpeername, it answers while a connection is being made
 _ADDRESS_SIZE = {socket.AF_INET: 16, socket.AF_INET6: 28}
@@ -43,9 +43,9 @@ class Facts(NamedTuple):
 def _borrow(tid: int, descriptor: int, inode: int) -> socket.socket:
     """A duplicate of the thread's descriptor. Raises OSError."""
     try:
-        process = os.pidfd_open(tid)
+        process = pidfd_open(tid)
     except OSError:  # it is not its process's first thread
-        process = os.pidfd_open(int(status_of(tid).get("Tgid", tid)))
+        process = pidfd_open(int(status_of(tid).get("Tgid", tid)))
     try:
         duplicate = syscall("pidfd_getfd", process, descriptor, 0)
     finally:

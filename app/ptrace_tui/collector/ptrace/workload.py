@@ -6,11 +6,11 @@ import itertools
 import os
 import struct
 
-from ptrace_tui.collector.linux import syscall
 from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.ptrace.requests import AUDIT_ARCH
 from ptrace_tui.syscalls.abi import Abi, machine_abis, names
 from ptrace_tui.syscalls.selection import parse_call_set
+from ptrace_tui.system.linux import syscall
 
 # The tracer has to see these even when they are not recorded.
 EXECUTING_CALLS = ("execve", "execveat")

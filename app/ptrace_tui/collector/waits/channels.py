@@ -8,12 +8,12 @@ import sys
 import termios
 from collections.abc import Iterator
 
-from ptrace_tui.collector.linux import syscall
 from ptrace_tui.collector.waits import procfs
 from ptrace_tui.collector.waits.call import Blocked, held_by
 from ptrace_tui.collector.waits.procfs import Descriptor, Inode, OpenFiles
 from ptrace_tui.collector.waits.search import Search
 from ptrace_tui.format.waits import Reason, Wait
+from ptrace_tui.system.linux import pidfd_open, syscall
 
 READS = ("read", "readv", "preadv2", "recv", "recvfrom", "recvmsg", "recvmmsg")
 WRITES = ("write", "writev", "pwritev2", "send", "sendto", "sendmsg", "sendmmsg", "sendfile")
@@ -23,7 +23,7 @@ _SOCKETCALLS = dict.fromkeys((10, 12, 17, 19), "read") | dict.fromkeys((9, 11, 1
 def _unread_in_pipe(pid: int, fd: int) -> int:
     """Asks through a copy of the descriptor: opening the pipe anew would add an end to it."""
     with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
-        process = os.pidfd_open(pid)
+        process = pidfd_open(pid)
         stack.callback(os.close, process)
         copy = syscall("pidfd_getfd", process, fd, 0)
         stack.callback(os.close, copy)

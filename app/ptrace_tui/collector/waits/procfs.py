@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ptrace_tui.collector.linux import syscall
+from ptrace_tui.system.linux import syscall
 
 _AT_FDCWD = -100
 _AT_STATX_DONT_SYNC = 0x4000  # never asks a server, which may be the very thing that hangs

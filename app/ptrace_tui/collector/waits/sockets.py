@@ -7,9 +7,9 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptrace_tui.collector.linux import syscall
 from ptrace_tui.collector.waits import procfs
 from ptrace_tui.collector.waits.procfs import Descriptor
+from ptrace_tui.system.linux import syscall
 
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY = 4, 20
 _REQUEST, _DUMP = 0x1, 0x300

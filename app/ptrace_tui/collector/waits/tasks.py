@@ -7,6 +7,7 @@ from ptrace_tui.collector.waits import procfs
 from ptrace_tui.collector.waits.call import Blocked, held_by
 from ptrace_tui.collector.waits.search import Search
 from ptrace_tui.format.waits import Reason, Wait
+from ptrace_tui.system.linux import P_PIDFD
 
 _WAIT, _LOCK_PI, _WAIT_BITSET, _LOCK_PI2 = 0, 6, 9, 13
 _COMMAND, _PRIVATE = 0x7F, 0x80
@@ -29,7 +30,7 @@ def _awaited(call: Blocked) -> list[int]:
     else:
         pid = call.int_arg(0)
         kind, wanted = os.P_PID if pid > 0 else os.P_ALL if pid == -1 else os.P_PGID, abs(pid)
-    if kind == os.P_PIDFD:
+    if kind == P_PIDFD:
         pids = map(int, procfs.field(procfs.read(f"{call.tid}/fdinfo/{wanted}"), b"Pid"))
         return [pid for pid in pids if pid > 0]
     children = procfs.children(call.pid)

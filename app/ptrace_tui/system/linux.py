@@ -1,9 +1,15 @@
-"""Raw system calls that Python does not wrap."""
+"""Raw system calls that Python does not wrap, or not in every build.
+
+A Python built against an old libc, as conda's and uv's are, leaves the newer ones out of `os`.
+"""
 
 import ctypes
 import os
 
 from ptrace_tui.syscalls.abi import machine_abis, numbers
+
+P_PIDFD = 3
+_MFD_CLOEXEC = 1
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.syscall.restype = ctypes.c_long
@@ -17,3 +23,11 @@ def syscall(name: str, *args: object) -> int:
         code = ctypes.get_errno()
         raise OSError(code, os.strerror(code))
     return result
+
+
+def pidfd_open(pid: int) -> int:
+    return syscall("pidfd_open", pid, 0)
+
+
+def memfd_create(name: str) -> int:
+    return syscall("memfd_create", name.encode(), _MFD_CLOEXEC)

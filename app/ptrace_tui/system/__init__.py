@@ -1,0 +1,1 @@
+"""The running system: raw calls, /proc and the other things that the kernel tells."""
