@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import mmap
 import os
 from collections.abc import Mapping, Sequence
 
@@ -44,7 +45,7 @@ class Module:
         bcc = load_bcc()
         source = read_source(data_directory("bpf") / main)
         late = {name: _PLACEHOLDER + index for index, name in enumerate(late_settings)}
-        defines: dict[str, int | str] = dict(settings)
+        defines: dict[str, int | str] = {"PAGE_SIZE": mmap.PAGESIZE, **settings}
         defines |= {name: f"LATE({number}ULL)" for name, number in late.items()}
         self._late = {number: settings[name] for name, number in late.items()}
         cpus = cpus_that_are("possible")  # by which bcc sizes the table of rings
