@@ -12,7 +12,7 @@ import pytest
 
 from ptrace_tui.analysis.epoll import ready_descriptors
 from ptrace_tui.analysis.waits import waits_on
-from ptrace_tui.collector.waits import procfs
+from ptrace_tui.system import procfs
 from tests.answers_support import answer_text, answers, evidence, load
 from tests.support import COMMAND, ENVIRONMENT, PATIENCE, X86, run, wait_until
 
@@ -177,9 +177,9 @@ def test_an_attach_explains_old_hangs_inside_a_container(build, spawn, tmp_path)
     def family():
         pids = [container.pid]
         for pid in pids:
-            pids += procfs.children(pid)
-        tids = (tid for pid in pids for tid in procfs.numbered(f"{pid}/task"))
-        return pids if names <= {procfs.comm(tid).decode() for tid in tids} else None
+            pids += procfs.children_of(pid)
+        tids = (tid for pid in pids for tid in procfs.threads_of(pid))
+        return pids if names <= {procfs.comm_of(tid).decode() for tid in tids} else None
 
     pids = ",".join(map(str, wait_until(family, "the workload to start")[1:]))
     live = tmp_path / "attached.ptui"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from ptrace_tui.collector.procfs import threads_of
+from ptrace_tui.system.procfs import threads_of
 from tests.crowds import (
     MARK,
     all_rows,

@@ -7,11 +7,11 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ptrace_tui.collector.procfs import all_pids, numbers_in, status_of, text_of
+from ptrace_tui.system.descriptors import Descriptor, descriptors_of
+from ptrace_tui.system.procfs import all_pids, status_of
 
 _PTMX = os.makedev(5, 2)
-_PTY_SLAVE = re.compile(r"/dev/pts/(\d+)")
-_TTY_INDEX = re.compile(r"^tty-index:\s*(\d+)", re.MULTILINE)
+_PTY_SLAVE = re.compile(rb"/dev/pts/(\d+)")
 # These may be fed through a socket, whose far end /proc does not give.
 _REMOTE_SHELLS = ("sshd", "sshd-session", "dropbear")
 
@@ -21,40 +21,30 @@ def ancestors(pid: int) -> Iterator[int]:
         yield pid
 
 
-def _links(pid: int) -> dict[int, str]:
-    links = {}
-    for descriptor in numbers_in(f"/proc/{pid}/fd"):
-        with contextlib.suppress(OSError):
-            links[descriptor] = os.readlink(f"/proc/{pid}/fd/{descriptor}")
-    return links
-
-
-def _read_from(pid: int, descriptor: int, link: str) -> str | None:
+def _read_from(held: Descriptor) -> bytes | None:
     """The pipe or terminal, named as its writers see it, whose output this descriptor gets."""
-    path = f"/proc/{pid}/fd/{descriptor}"
     with contextlib.suppress(OSError):
-        if link.startswith("pipe:") and os.lstat(path).st_mode & stat.S_IRUSR:
-            return link
-        if link.endswith("/ptmx") and os.stat(path).st_rdev == _PTMX:
-            index = _TTY_INDEX.search(text_of(pid, f"fdinfo/{descriptor}"))
-            return index and f"/dev/pts/{index[1]}"
+        if held.link.startswith(b"pipe:") and os.lstat(held.path).st_mode & stat.S_IRUSR:
+            return held.link
+        if held.link.endswith(b"/ptmx") and os.stat(held.path).st_rdev == _PTMX:
+            index = held.fields().get("tty-index")
+            return b"/dev/pts/%d" % int(index) if index else None
     return None
 
 
 def carriers(viewer: int) -> set[int]:
     """Those that read what the viewer writes, those that read what they write, and so on."""
-    links = {pid: _links(pid) for pid in all_pids()}
+    tables = {pid: list(descriptors_of(pid)) for pid in all_pids()}
     readers = defaultdict(set)
-    for pid, held in links.items():
-        for descriptor, link in held.items():
-            if source := _read_from(pid, descriptor, link):
-                readers[source].add(pid)
+    for pid, table in tables.items():
+        for source in filter(None, map(_read_from, table)):
+            readers[source].add(pid)
     found = {pid for pid in ancestors(viewer) if status_of(pid).get("Name") in _REMOTE_SHELLS}
     queue = [viewer]
     while queue:
-        for descriptor, link in links.get(queue.pop(), {}).items():
+        for held in tables.get(queue.pop(), ()):
             # A tmux server writes to each client's terminal by a descriptor of its own.
-            if descriptor in (1, 2) or _PTY_SLAVE.fullmatch(link):
-                queue += readers[link] - found
-                found |= readers[link]
+            if held.fd in (1, 2) or _PTY_SLAVE.fullmatch(held.link):
+                queue += readers[held.link] - found
+                found |= readers[held.link]
     return found - {viewer}

@@ -5,19 +5,15 @@ from typing import NamedTuple
 
 from ptrace_tui.collector.blocked import BlockedCalls, InProgress, Observer
 from ptrace_tui.collector.capture.calls import Call
-from ptrace_tui.collector.capture.memory import read_bytes
 from ptrace_tui.collector.capture.names import Names
 from ptrace_tui.collector.capture.plans import Plans
-from ptrace_tui.collector.capture.threads import (
-    identify,
-    read_activity,
-    read_proc,
-)
+from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.orders import Recording, Target
-from ptrace_tui.collector.procfs import status_of, threads_of
 from ptrace_tui.format.events import EventFlag
 from ptrace_tui.format.records import encode_records
 from ptrace_tui.syscalls.abi import Abi, machine_abis
+from ptrace_tui.system.memory import read_bytes
+from ptrace_tui.system.procfs import read, status_of, thread_stat, threads_of
 
 BEFORE_ATTACH = EventFlag.UNFINISHED | EventFlag.BEFORE_ATTACH
 _INT_0X80 = b"\xcd\x80"
@@ -34,13 +30,13 @@ class Sleeping(NamedTuple):
 
 
 def _syscall_line(tid: int) -> bytes:
-    return read_proc(f"/proc/{tid}/syscall")
+    return read(tid, "syscall")
 
 
 def sleeping_call(tid: int) -> Sleeping | None:
     """None if it runs, is stopped, is outside any call, or belongs to the kernel."""
-    words, activity = _syscall_line(tid).split(), read_activity(tid)
-    if len(words) != 9 or not activity or activity.state not in b"SD":
+    words, activity = _syscall_line(tid).split(), thread_stat(tid)
+    if len(words) != 9 or not activity or activity.state not in "SD":
         return None
     *args, stack_pointer, instruction_pointer = (int(word, 16) for word in words[1:])
     if not instruction_pointer:
@@ -52,7 +48,7 @@ def abi_of(tid: int, call: Sleeping) -> Abi:
     native, narrow = machine_abis()
     if narrow is Abi.I386 and read_bytes(tid, call.instruction_pointer - 2, 2) == _INT_0X80:
         return narrow
-    return narrow if read_proc(f"/proc/{tid}/exe", len(_ELF_32)) == _ELF_32 else native
+    return narrow if read(tid, "exe", len(_ELF_32)) == _ELF_32 else native
 
 
 def attached_threads(target: Target) -> list[int]:
@@ -115,7 +111,7 @@ class BlockedWithPreexisting:
     def _capture(self, tid: int, sleeping: Sleeping) -> InProgress | None:
         abi = abi_of(tid, sleeping)
         _, recipe = self._plans.find(abi, sleeping.number)
-        activity, pid = read_activity(tid), status_of(tid).get("Tgid")
+        activity, pid = thread_stat(tid), status_of(tid).get("Tgid")
         if not (recipe and activity and pid):
             return None
         call = Call(tid, recipe, sleeping.args, self._names)

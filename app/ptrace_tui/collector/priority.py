@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from ptrace_tui.collector.procfs import status_of
+from ptrace_tui.system.procfs import status_of
 
 _HIGHEST = -20
 

@@ -1,38 +1,22 @@
 """Naming another process's descriptors, in the words of collector/bpf/records.py."""
 
-import ctypes
 import itertools
 import os
 import stat
-import struct
 
 from ptrace_tui.collector.capture.sockets import Sockets
 from ptrace_tui.format.records import Name
+from ptrace_tui.system.descriptors import inode_at
 
 AT_FDCWD = -100
 
 _DELETED = b" (deleted)"
 _NAMES_KEPT = 65536
-_AT_SYMLINK_NOFOLLOW, _AT_STATX_DONT_SYNC = 0x100, 0x4000
-_STATX_TYPE_MODE_INODE = 0x103
-_STATX = struct.Struct("=28xH2xQ")
-_found = ctypes.create_string_buffer(256)
-_statx = ctypes.CDLL(None).statx  # three times as quick as system.linux.syscall
-
-
-def _mode_and_inode(path: bytes, flags: int = 0) -> tuple[int, int]:
-    """From the kernel's cache: the file's server may hang, or be a process that we have stopped."""
-    if _statx(AT_FDCWD, path, flags | _AT_STATX_DONT_SYNC, _STATX_TYPE_MODE_INODE, _found):
-        raise FileNotFoundError(path)
-    mode, inode = _STATX.unpack_from(_found)
-    return mode, inode
 
 
 def _is_called(path: bytes, inode: int) -> bool:
-    try:
-        return _mode_and_inode(path, _AT_SYMLINK_NOFOLLOW)[1] == inode
-    except OSError:
-        return False
+    found = inode_at(path, follow=False)
+    return found is not None and found.number == inode
 
 
 def _path_name(tid: int, text: bytes, inode: int) -> tuple[bytes, bool]:
@@ -79,7 +63,9 @@ class Names:
             text = link = os.readlink(path)
             if not fresh and (recent := self._recent.get(path)) and recent[0] == link:
                 return recent[1]
-            mode, inode = _mode_and_inode(path)
+            if not (found := inode_at(path)):
+                return 0
+            mode, inode = found.mode, found.number
             deleted, settled = False, True
             if link.startswith(b"/"):
                 text, deleted = _path_name(tid, link, inode)

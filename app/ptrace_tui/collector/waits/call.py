@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 
 from ptrace_tui.collector.blocked import InProgress
-from ptrace_tui.collector.waits import procfs
 from ptrace_tui.format.waits import Wait
 from ptrace_tui.syscalls.abi import Abi, names
+from ptrace_tui.system import procfs
+from ptrace_tui.system.descriptors import Descriptor, descriptor
+from ptrace_tui.system.memory import read_memory
 
 MOST_RECORDED = 32  # holders of one thing, or descriptors of one event loop
 
@@ -29,17 +31,20 @@ class Blocked:
     def int_arg(self, index: int) -> int:
         return (self.args[index] + 2**31) % 2**32 - 2**31
 
-    def descriptor(self, index: int = 0) -> procfs.Descriptor | None:
-        return procfs.descriptor(self.tid, self.int_arg(index))
+    def descriptor(self, index: int = 0) -> Descriptor | None:
+        return self.numbered(self.int_arg(index))
+
+    def numbered(self, fd: int) -> Descriptor | None:
+        return descriptor(self.pid, self.tid, fd)
 
     def memory(self, index: int, size: int) -> bytes:
-        return procfs.memory(self.tid, self.args[index], size)
+        return read_memory(self.tid, self.args[index], size)
 
 
 def held_by(wait: Wait, holders: dict[int, str]) -> list[Wait]:
     """A copy for each holder, with the detail given for it; the wait itself if there is none."""
     wait = replace(wait, omitted=max(len(holders) - MOST_RECORDED, 0))
     return [
-        replace(wait, holder=pid, holder_comm=procfs.comm(pid), detail=holders[pid])
+        replace(wait, holder=pid, holder_comm=procfs.comm_of(pid), detail=holders[pid])
         for pid in sorted(holders)[:MOST_RECORDED]
     ] or [wait]

@@ -11,12 +11,11 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptrace_tui.collector.waits import procfs
 from ptrace_tui.collector.waits.call import Blocked, held_by
-from ptrace_tui.collector.waits.procfs import Descriptor, Inode, OpenFiles
-from ptrace_tui.collector.waits.search import Search
+from ptrace_tui.collector.waits.search import OpenFiles, Search
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.system.descriptors import Descriptor, Inode
 
 _END = 2**63
 _SETLKW, _SETLKW64, _OFD_SETLKW = 7, 14, 38
@@ -59,7 +58,7 @@ def _wanted(call: Blocked, own: Descriptor, inode: Inode) -> _Lock | None:
         return None
     mode, whence, first, length = struct.unpack(layout, data)
     if whence == os.SEEK_CUR:
-        first += int(b"".join(procfs.field(own.info(), b"pos")) or 0)
+        first += int(own.fields().get("pos", 0))
     elif whence == os.SEEK_END:
         first += inode.size
     last = first + max(length, 0) - 1 if length else _END

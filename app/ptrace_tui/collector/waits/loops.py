@@ -5,11 +5,11 @@ import select
 import struct
 from dataclasses import replace
 
-from ptrace_tui.collector.waits import procfs
 from ptrace_tui.collector.waits.call import MOST_RECORDED, Blocked
 from ptrace_tui.collector.waits.channels import other_end
 from ptrace_tui.collector.waits.search import Search
 from ptrace_tui.format.waits import Reason, Wait
+from ptrace_tui.system import procfs
 
 _MOST_READ = 16384
 _TARGET = re.compile(rb"^tfd: *(\d+) events: *([0-9a-f]+) .* ino:([0-9a-f]+)", re.M)
@@ -21,10 +21,10 @@ def _watches(call: Blocked, watched: dict[int, int], search: Search) -> list[Wai
     omitted = max(len(watched) - MOST_RECORDED, 0)
     waits = []
     for fd in sorted(watched)[:MOST_RECORDED]:
-        own = procfs.descriptor(call.tid, fd)
+        own = call.numbered(fd)
         events = watched[fd]
         action = "write" if events & select.POLLOUT else "read" if events & select.POLLIN else ""
-        ends = other_end(call.pid, own, action, search) if own and action else []
+        ends = other_end(own, action, search) if own and action else []
         wait = Wait(Reason.WATCH, fd, own.link if own else b"", action)
         strangers = [end for end in ends if end.holder != call.pid]
         waits.append(replace((strangers or ends or [wait])[0], reason=wait.reason, omitted=omitted))
@@ -38,8 +38,8 @@ def look_at_epoll(call: Blocked, search: Search) -> list[Wait]:
     inodes = {int(fd): int(inode, 16) for fd, _, inode in targets}
     waits = _watches(call, {int(fd): int(events, 16) for fd, events, _ in targets}, search)
     for index, wait in enumerate(waits):
-        inode = procfs.field(procfs.read(f"{call.tid}/fdinfo/{wait.fd}"), b"ino")
-        if inode != [b"%d" % inodes[wait.fd]]:
+        inode = procfs.fields_of(call.tid, f"fdinfo/{wait.fd}").get("ino")
+        if inode != str(inodes[wait.fd]):
             waits[index] = Wait(wait.reason, wait.fd, b"closed", wait.detail, omitted=wait.omitted)
     return waits
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ptrace_tui.collector.blocked import InProgress
-from ptrace_tui.collector.waits import channels, locks, loops, procfs, tasks
+from ptrace_tui.collector.waits import channels, locks, loops, tasks
 from ptrace_tui.collector.waits.call import Blocked
 from ptrace_tui.collector.waits.deadlocks import find_deadlocks
 from ptrace_tui.collector.waits.search import Search
 from ptrace_tui.format.records import encode_records
 from ptrace_tui.format.waits import Wait
+from ptrace_tui.system import procfs
 
 NO_SCAN = "PTRACE_TUI_NO_SCAN"
 
@@ -96,7 +97,7 @@ class WaitObserver:
 
     def _deadlocks(self, now: int) -> dict[int, int]:
         waiting = {c: s.waits for c, s in self._states.items() if now - c.began_ns >= _SETTLED_NS}
-        return find_deadlocks(waiting, lambda pid: procfs.numbered(f"{pid}/task"))
+        return find_deadlocks(waiting, procfs.threads_of)
 
     def _mark_deadlocks(self, search: Search, now: int, last: bool) -> None:
         """A new cycle counts only if it is still there when its calls are looked at together."""

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar
 
-from ptrace_tui.collector.waits import procfs
-from ptrace_tui.collector.waits.procfs import Descriptor, OpenFiles
 from ptrace_tui.collector.waits.sockets import Sockets
+from ptrace_tui.system import procfs
+from ptrace_tui.system.descriptors import Descriptor, Inode, descriptors_of
 
 T = TypeVar("T")
 
@@ -21,9 +21,32 @@ def _family(roots: Iterable[int]) -> Iterator[int]:
     seen = set(queue)
     for pid in queue:
         yield pid
-        new = set(procfs.children(pid)) - seen
+        new = set(procfs.children_of(pid)) - seen
         seen |= new
         queue += new
+
+
+class OpenFiles:
+    """The descriptors of some processes, as many as can be listed in so many seconds."""
+
+    def __init__(self, pids: Iterable[int], seconds: float) -> None:
+        self.by_link: dict[bytes, list[Descriptor]] = {}
+        self.whole = True
+        deadline = time.monotonic() + seconds
+        for pid in pids:
+            for found in descriptors_of(pid):
+                if time.monotonic() > deadline:
+                    self.whole = False
+                    return
+                self.by_link.setdefault(found.link, []).append(found)
+
+    def on(self, link: bytes, inode: Inode | None = None) -> Iterator[Descriptor]:
+        """Those of one pipe or socket, or with `inode`, of one file under whatever name."""
+        if inode is None or not link.startswith(b"/"):
+            yield from self.by_link.get(link, ())
+            return
+        for same_name in self.by_link.values():
+            yield from (found for found in same_name if found.is_on(inode))
 
 
 class Search:
@@ -53,7 +76,7 @@ class Search:
     def _others(self) -> OpenFiles:
         began = time.monotonic()
         skipped = {os.getpid(), *(self._listed if self._traced.whole else ())}
-        newest_first = sorted(set(procfs.numbered("")) - skipped, reverse=True)
+        newest_first = sorted(set(procfs.all_pids()) - skipped, reverse=True)
         files = OpenFiles(newest_first, _SCAN_SECONDS)
         self.scan_seconds = time.monotonic() - began
         return files

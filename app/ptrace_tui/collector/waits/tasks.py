@@ -3,10 +3,10 @@
 import os
 import struct
 
-from ptrace_tui.collector.waits import procfs
 from ptrace_tui.collector.waits.call import Blocked, held_by
 from ptrace_tui.collector.waits.search import Search
 from ptrace_tui.format.waits import Reason, Wait
+from ptrace_tui.system import procfs
 from ptrace_tui.system.linux import P_PIDFD
 
 _WAIT, _LOCK_PI, _WAIT_BITSET, _LOCK_PI2 = 0, 6, 9, 13
@@ -17,11 +17,10 @@ _CONTENDED = 2
 
 def _in_group(call: Blocked, group: int, children: list[int]) -> list[int]:
     """Group 0 is the caller's own."""
-    own = procfs.field(procfs.read(f"{call.tid}/status"), b"NSpgid")
+    own = procfs.nested_ids(call.tid, "NSpgid")
     level = slice(len(own) - 1, len(own)) if group else slice(0, 1)
-    wanted = [b"%d" % group] if group else own[level]
-    groups = {pid: procfs.field(procfs.read(f"{pid}/status"), b"NSpgid") for pid in children}
-    return [pid for pid in children if groups[pid][level] == wanted]
+    wanted = [group] if group else own[level]
+    return [pid for pid in children if procfs.nested_ids(pid, "NSpgid")[level] == wanted]
 
 
 def _awaited(call: Blocked) -> list[int]:
@@ -31,9 +30,9 @@ def _awaited(call: Blocked) -> list[int]:
         pid = call.int_arg(0)
         kind, wanted = os.P_PID if pid > 0 else os.P_ALL if pid == -1 else os.P_PGID, abs(pid)
     if kind == P_PIDFD:
-        pids = map(int, procfs.field(procfs.read(f"{call.tid}/fdinfo/{wanted}"), b"Pid"))
-        return [pid for pid in pids if pid > 0]
-    children = procfs.children(call.pid)
+        pid = int(procfs.fields_of(call.tid, f"fdinfo/{wanted}").get("Pid", 0))
+        return [pid] if pid > 0 else []
+    children = procfs.children_of(call.pid)
     if kind == os.P_PID:
         child = procfs.known_as(call.tid, wanted, children or [wanted])
         return [child] if child else []
@@ -74,9 +73,9 @@ def _owner(call: Blocked) -> tuple[Reason, int]:
 
 def look_at_futex(call: Blocked, _search: Search) -> list[Wait]:
     reason, owner = _owner(call)
-    tid = owner > 0 and procfs.known_as(call.tid, owner, procfs.numbered(f"{call.pid}/task"))
+    tid = owner > 0 and procfs.known_as(call.tid, owner, procfs.threads_of(call.pid))
     if not tid or (reason is Reason.THREAD and tid == call.tid):
         return []
     detail = hex(call.args[0]) if reason is Reason.MUTEX else ""
-    comm = procfs.comm(tid)
+    comm = procfs.comm_of(tid)
     return [Wait(reason, detail=detail, holder=call.pid, holder_tid=tid, holder_comm=comm)]

@@ -1,0 +1,77 @@
+"""What the kernel's sock_diag interface tells of Unix sockets."""
+
+import contextlib
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptrace_tui.system.linux import syscall
+
+_NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY = 4, 20
+_REQUEST, _DUMP = 0x1, 0x300
+_SHOW_NAME, _SHOW_PEER, _SHOW_ICONS, _SHOW_RQLEN = 0x1, 0x4, 0x8, 0x10
+_NAME, _PEER, _ICONS, _RQLEN = 0, 2, 3, 4
+_LISTEN = 10
+_ANY = 0xFFFFFFFF
+_QUERY = struct.Struct("=IHHII BBxx III II")
+_MESSAGE = struct.Struct("=IH10x")
+_UNIX_REPLY = struct.Struct("=4xI8x")
+
+
+class UnixSocket(NamedTuple):
+    inode: int
+    name: bytes
+    peer: int | None  # its inode, which is 0 until it is accepted; None if there is no peer
+    unaccepted: tuple[int, ...]  # of a listener: the inodes of the sockets that have connected
+    unread: int
+
+
+def _link(tid: int) -> socket.socket:
+    """A netlink socket sees one network namespace: the one in which it was made."""
+    with contextlib.ExitStack() as stack:
+        own, other = "/proc/thread-self/ns/net", f"/proc/{tid}/ns/net"
+        if os.readlink(own) != os.readlink(other):
+            home, away = (stack.enter_context(open(path, "rb")) for path in (own, other))
+            syscall("setns", home.fileno(), 0)  # fails where there would be no way back
+            syscall("setns", away.fileno(), 0)
+            stack.callback(syscall, "setns", home.fileno(), 0)
+        return socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _NETLINK_SOCK_DIAG)
+
+
+def _parse(body: bytes) -> UnixSocket:
+    attributes, at = {}, _UNIX_REPLY.size
+    while at + 4 <= len(body):
+        size, kind = struct.unpack_from("=HH", body, at)
+        attributes[kind] = body[at + 4 : at + size]
+        at += max(size + 3 & ~3, 4)
+    name = attributes.pop(_NAME, b"")
+    words = {k: struct.unpack_from(f"={len(data) // 4}I", data) for k, data in attributes.items()}
+    peer = words[_PEER][0] if _PEER in words else None
+    inode = _UNIX_REPLY.unpack_from(body)[0]
+    return UnixSocket(inode, name, peer, words.get(_ICONS, ()), words.get(_RQLEN, (-1,))[0])
+
+
+def _ask(tid: int, flags: int, states: int, inode: int) -> Iterator[UnixSocket]:
+    head = _QUERY.size, _SOCK_DIAG_BY_FAMILY, flags, 0, 0
+    show = _SHOW_NAME | _SHOW_PEER | _SHOW_ICONS | _SHOW_RQLEN
+    with contextlib.suppress(OSError), _link(tid) as link:
+        link.send(_QUERY.pack(*head, socket.AF_UNIX, 0, states, inode, show, _ANY, _ANY))
+        while data := link.recv(1 << 16, socket.MSG_DONTWAIT):
+            while data:
+                size, kind = _MESSAGE.unpack_from(data)
+                if kind != _SOCK_DIAG_BY_FAMILY:
+                    return
+                yield _parse(data[_MESSAGE.size : size])
+                data = data[size + 3 & ~3 :]
+
+
+def unix_socket(tid: int, inode: int) -> UnixSocket | None:
+    """A socket of the thread's network namespace."""
+    found = list(_ask(tid, _REQUEST, _ANY, inode))
+    return found[0] if found else None
+
+
+def unix_listeners(tid: int) -> list[UnixSocket]:
+    return list(_ask(tid, _REQUEST | _DUMP, 1 << _LISTEN, 0))
