@@ -1,0 +1,33 @@
+"""Telling a lack of memory, threads or descriptors from a bug. Any line of code can meet one."""
+
+import errno
+import re
+
+_MEMORY = "out of memory; free some or raise ulimit -v, or take fewer rows with -e or --max-size"
+_TASKS = "cannot start a thread or a process; raise ulimit -u, ulimit -v or the container's limit"
+_BY_ERRNO = {
+    errno.ENOMEM: _MEMORY,
+    errno.EAGAIN: _TASKS,  # from fork: whoever reads or writes without blocking expects it
+    errno.EMFILE: "out of file descriptors; raise ulimit -n",
+    errno.ENFILE: "the system is out of file descriptors; raise the sysctl fs.file-max",
+}
+# Python's threads, Arrow, zstd and the dynamic loader say it only in words.
+_BY_WORDS = {
+    "can't start new thread|Failed to launch worker thread": _TASKS,
+    "failed to map segment|cannot map zero-fill|[Cc]annot allocate memory|not enough memory"
+    "|bad_alloc|can't allocate lock": _MEMORY,
+    "Too many open files": _BY_ERRNO[errno.EMFILE],
+}
+
+
+def shortage_behind(error: BaseException) -> str | None:
+    """What ran out and the remedy, in a sentence, if that is why this was raised."""
+    if isinstance(error, MemoryError):
+        return _MEMORY
+    if isinstance(error, OSError) and error.errno:
+        return _BY_ERRNO.get(error.errno)
+    for words, sentence in _BY_WORDS.items():
+        if re.search(words, str(error)):
+            return sentence
+    cause = error.__cause__ or error.__context__
+    return shortage_behind(cause) if cause else None
