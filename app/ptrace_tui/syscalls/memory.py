@@ -1,10 +1,11 @@
 """Types of pointers, and of the memory that they lead to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ptrace_tui.syscalls.plan import COPY_MAX, PATH_MAX, Op, Part, Shape, Slot, Vector, When
-from ptrace_tui.syscalls.types import Captures, Descriptor, Site, Type
+from ptrace_tui.syscalls.types import Captures, Descriptor, Role, Site, Type
 from ptrace_tui.syscalls.uapi import Layout, layout
 
 
@@ -31,6 +32,9 @@ class Struct(Type):
         self.brief = brief.split()
         self.members = members
 
+    def parts(self) -> Sequence[Type]:
+        return list(self.members.values())
+
     def layout_at(self, site: Site) -> Layout:
         return layout(site.abi, site.structs.get(self.name, self.name))
 
@@ -43,8 +47,8 @@ class Struct(Type):
         for member in self.layout_at(site).members if pointers else ():
             if kind := pointers.get(member.name.rpartition(".")[2]):
                 for slot in kind.captures(site):
-                    assert isinstance(slot, Slot)
-                    yield replace(slot, part=Part.INDIRECT, indirect=member.offset + 1)
+                    if isinstance(slot, Slot):
+                        yield replace(slot, part=Part.INDIRECT, indirect=member.offset + 1)
 
 
 @dataclass(eq=False)
@@ -53,6 +57,7 @@ class Form(Type):
 
     name: str
     size: int  # or the most that it can have
+    role: Role | None = None
 
     def size_at(self, site: Site) -> int:
         return self.size
@@ -95,6 +100,9 @@ class Bytes(Run):
 class Array(Run):
     item: Type
 
+    def parts(self) -> Sequence[Type]:
+        return [self.item]
+
     def unit_at(self, site: Site) -> int:
         return self.item.size_at(site)
 
@@ -111,6 +119,9 @@ class Sized(Run):
     part: Part = Part.STRUCT
     limit: int = 0  # if the content does not tell
 
+    def parts(self) -> Sequence[Type]:
+        return [self.content]
+
     def extent(self, site: Site) -> tuple[Part, int]:
         return self.part, self.limit or self.content.size_at(site)
 
@@ -122,6 +133,9 @@ class Sized(Run):
 class Pointer(Type):
     content: Type
     when: When
+
+    def parts(self) -> Sequence[Type]:
+        return [self.content]
 
     def slot(self, site: Site, when: When) -> Slot:
         if isinstance(self.content, Run):
@@ -168,6 +182,9 @@ class Filled(Type):
     before: In
     after: Out
 
+    def parts(self) -> Sequence[Type]:
+        return self.before, self.after
+
     def captures(self, site: Site) -> Captures:
         return *self.before.captures(site), self.after.slot(site, self.after.when)
 
@@ -181,6 +198,9 @@ class Naming(Type):
     when: When
     count: int | str
     stride: int = 4
+
+    def parts(self) -> Sequence[Type]:
+        return [self.pointer]
 
     def captures(self, site: Site) -> Captures:
         yield from self.pointer.captures(site)
@@ -196,6 +216,7 @@ class String(Type):
     """A C string. A `path` is looked up from the directory before it, or the working one."""
 
     path: bool = False
+    role: Role | None = None
 
     def captures(self, site: Site) -> Captures:
         return [Slot(Op.STRING, site.arg, When.INPUT, Part.STRING, limit=PATH_MAX)]
@@ -217,6 +238,7 @@ class Scattered(Type):
 
     shape: Shape
     out: bool = False
+    role: Role | None = None
 
     def captures(self, site: Site) -> Captures:
         when = When.SUCCESS if self.out else When.INPUT
@@ -231,6 +253,10 @@ class Scattered(Type):
 
 
 Path = String(path=True)
+OpenedPath = String(path=True, role=Role.OPENED)
+ExecutedPath = String(path=True, role=Role.EXECUTED)
+TestedPath = String(path=True, role=Role.TESTED)
+ExaminedPath = String(path=True, role=Role.EXAMINED)
 Text = String()
 
 Characters = Form("text", 256)
@@ -240,7 +266,7 @@ SigSet = Form("signal set", 8)
 OldSigSet = Form("first 32 signals", 4)
 SigInfo = Form("siginfo", 128)
 BitList = Form("CPU or node mask", 128)
-FdSet = Form("descriptor set", 128)
+FdSet = Form("descriptor set", 128, Role.WAITED_ON)
 SocketAddress = Form("socket address", 128)
 InternetAddress = Form("IP address", 16)
 Dirents = Form("directory entries", COPY_MAX)

@@ -3,7 +3,8 @@
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from enum import IntFlag, auto
+from enum import Enum, IntFlag, auto
+from typing import NamedTuple
 
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.memory import String
@@ -33,8 +34,38 @@ class Class(IntFlag):
     SYSTEM = auto()
 
 
+class Awaited(Enum):
+    """What a call that blocks is waiting for."""
+
+    DATA = auto()
+    ROOM = auto()
+    DATA_OR_ROOM = auto()
+    CLIENT = auto()
+    SERVER = auto()
+    EVENTS = auto()
+    COMPLETIONS = auto()
+    CHILD = auto()
+    FUTEX = auto()
+    SEMAPHORE = auto()
+    LOCK = auto()
+    TIME = auto()
+    SIGNAL = auto()
+
+
+class Sometimes(NamedTuple):
+    """The call waits only if argument `on`, masked, is one of the constants in `names`."""
+
+    awaited: Awaited
+    on: str
+    names: str
+    mask: int = 0xFFFFFFFF
+
+
 class Syscall:
-    """Arguments have the kernel's names. An entry with `abis` comes before one without."""
+    """Arguments have the kernel's names. An entry with `abis` comes before one without.
+
+    A call with a source or a destination needs no `waits`: it waits for data or for room.
+    """
 
     def __init__(
         self,
@@ -44,6 +75,7 @@ class Syscall:
         *,
         returns: Type = Long,
         traits: Trait = Trait.NONE,
+        waits: Awaited | Sometimes | None = None,
         abis: Iterable[Abi] = (),
         **args: Type,
     ) -> None:
@@ -51,6 +83,7 @@ class Syscall:
         self.classes = classes
         self.returns = returns
         self.traits = traits
+        self.waits = waits
         self.abis = tuple(abis)
         self.args = {key.removesuffix("_"): kind for key, kind in args.items()}
         self.structs: Mapping[str, str] = {}
@@ -114,8 +147,11 @@ class Syscall:
         switches = {site.arg: kind for site, kind in sites if isinstance(kind, Switch)}
         if not switches:
             return usual
+        # An engine chooses by one argument. Switches on any other are copied as their default.
         first = next(iter(switches.values()))
-        cases = {arg: switch.by_value(abi) for arg, switch in switches.items()}
+        cases = {
+            arg: switch.by_value(abi) for arg, switch in switches.items() if switch.on == first.on
+        }
         plans: dict[tuple[Type, ...], Plan] = {}
         variants = {}
         for value in {value for known in cases.values() for value in known}:

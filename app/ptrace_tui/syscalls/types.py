@@ -1,8 +1,10 @@
 """Types of what a register holds. Each says what has to be copied; decode/ says how it reads."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum as _Enum
+from enum import auto
 from typing import NamedTuple
 
 from ptrace_tui.syscalls.abi import Abi
@@ -25,7 +27,32 @@ class Site(NamedTuple):
     structs: Mapping[str, str]  # structs that this call has in place of the usual ones
 
 
+class Role(_Enum):
+    """What a call does with an argument, or what its result is. roles.py gathers them."""
+
+    SOURCE = auto()  # bytes are taken from it
+    DESTINATION = auto()
+    EITHER_END = auto()  # whichever of the two it was opened as
+    MADE = auto()
+    CLOSED = auto()
+    WAITED_ON = auto()
+    BYTES_MOVED = auto()
+    MESSAGES_MOVED = auto()
+    BYTES_ASKED = auto()
+    MESSAGE_FLAGS = auto()
+    OPENED = auto()  # this and the rest are for paths
+    EXECUTED = auto()
+    TESTED = auto()
+    EXAMINED = auto()
+
+
 class Type:
+    role: Role | None = None
+
+    def parts(self) -> "Sequence[Type]":
+        """The types that it holds, leads to or chooses between."""
+        return ()
+
     def captures(self, site: Site) -> Captures:
         return ()
 
@@ -37,6 +64,7 @@ class Type:
 @dataclass(eq=False, kw_only=True)
 class Scalar(Type):
     bits: int | None = 32  # None for the ABI's word
+    role: Role | None = None
 
     def size_at(self, site: Site) -> int:
         return self.bits // 8 if self.bits else site.abi.word
@@ -108,6 +136,9 @@ class Switch(Type):
     default: Type
     mask: int = 0xFFFFFFFF
 
+    def parts(self) -> Sequence[Type]:
+        return *self.cases.values(), self.default
+
     def by_value(self, abi: Abi) -> dict[int, Type]:
         known = constants(abi)
         found: dict[int, Type] = {}
@@ -139,6 +170,16 @@ Mode = Integer(base=8, keep_zero=True, bits=16)
 Pid = Index
 Fd = Descriptor()
 DirFd = Descriptor(directory=True)
+SourceFd = Descriptor(role=Role.SOURCE)
+DestinationFd = Descriptor(role=Role.DESTINATION)
+NewFd = Descriptor(role=Role.MADE)
+ClosedFd = Descriptor(role=Role.CLOSED)
+AwaitedFd = Descriptor(role=Role.WAITED_ON)
+SourceId = Integer(signed=True, keep_zero=True, role=Role.SOURCE)  # a process or a queue
+DestinationId = Integer(signed=True, keep_zero=True, role=Role.DESTINATION)
+Count = Integer(bits=None, role=Role.BYTES_ASKED)
+Moved = Integer(signed=True, bits=None, role=Role.BYTES_MOVED)
+Messages = Integer(signed=True, bits=None, role=Role.MESSAGES_MOVED)
 
 Address = Integer(base=16, bits=None)  # the place is what matters, not what is there
 Reserved = Integer(base=16)  # flags of which the kernel defines none yet

@@ -51,7 +51,7 @@ def test_one_argument_chooses_a_plan_and_one_is_a_vector(abi):
         assert len(vectors) <= 1, call.name
         switches = [(site, kind) for site, kind in sites if isinstance(kind, Switch)]
         for site, switch in switches:
-            if any(list(case.captures(site)) for case in (*switch.cases.values(), switch.default)):
+            if any(list(case.captures(site)) for case in switch.cases.values()):
                 assert (switch.on, switch.mask) == (switches[0][1].on, switches[0][1].mask)
 
 

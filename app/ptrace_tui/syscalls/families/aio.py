@@ -49,7 +49,7 @@ _WAIT = In(Struct("io_uring_getevents_arg", sigmask=In(SigSet), ts=In(Timespec64
 Ring = Switch(
     "flags",
     {_REGISTERED_RING | rest: Index for rest in (0, _EXT_ARG, _EXT_ARG | _EXT_ARG_REG)},
-    Fd,
+    AwaitedFd,
     _ENTER,
 )
 WaitArgument = Switch(
@@ -74,7 +74,7 @@ SYSCALLS = [
         AIO | DESC,
         entries=UInt,
         params=Filled(In(Asked, When.ENTRY), Out(Granted)),
-        returns=Fd,
+        returns=NewFd,
     ),
     Syscall(
         "io_uring_enter",
@@ -85,6 +85,7 @@ SYSCALLS = [
         flags=Flags("IORING_ENTER_"),
         argp=WaitArgument,
         argsz=Size,
+        waits=Awaited.COMPLETIONS,
     ),
     Syscall("io_uring_register", AIO | DESC, fd=Fd, opcode=Opcode, arg=Registered, nr_args=UInt),
     Syscall("io_setup", AIO, nr_events=UInt, ctxp=Out(Context)),
@@ -99,6 +100,7 @@ SYSCALLS = [
         nr=Long,
         events=Completions,
         timeout=In(Timespec),
+        waits=Awaited.COMPLETIONS,
     ),
     Syscall(
         "io_pgetevents",
@@ -109,5 +111,6 @@ SYSCALLS = [
         events=Completions,
         timeout=In(Timespec),
         usig=In(Struct("sigset_argument", sigmask=In(SigSet))),
+        waits=Awaited.COMPLETIONS,
     ),
 ]

@@ -42,15 +42,22 @@ OldValue = Out(Bytes(size=RESULT))
 NameList = Out(Sized(Names, size=RESULT))
 
 SYSCALLS = [
-    Syscall("stat", FILE | STAT, filename=Path, statbuf=Stat),
-    Syscall("lstat", FILE | STAT, filename=Path, statbuf=Stat),
+    Syscall("stat", FILE | STAT, filename=ExaminedPath, statbuf=Stat),
+    Syscall("lstat", FILE | STAT, filename=ExaminedPath, statbuf=Stat),
     Syscall("fstat", DESC | STAT, fd=Fd, statbuf=Stat),
-    Syscall("newfstatat", FILE | DESC | STAT, dfd=DirFd, filename=Path, statbuf=Stat, flag=AtFlags),
+    Syscall(
+        "newfstatat",
+        FILE | DESC | STAT,
+        dfd=DirFd,
+        filename=ExaminedPath,
+        statbuf=Stat,
+        flag=AtFlags,
+    ),
     Syscall(
         "statx",
         FILE | DESC | STAT,
         dfd=DirFd,
-        filename=Path,
+        filename=ExaminedPath,
         flags=StatxFlags,
         mask=StatxMask,
         buffer=Out(Statx),

@@ -94,7 +94,7 @@ SYSCALLS = [
         cmd=Command,
         uattr=Attributes,
         size=UInt,
-        returns=Switch("cmd", {_OPENING: Fd}, Long),
+        returns=Switch("cmd", {_OPENING: NewFd}, Long),
     ),
     # The struct's first version: its size is inside it.
     Syscall(
@@ -105,6 +105,6 @@ SYSCALLS = [
         cpu=Index,
         group_fd=Fd,
         flags=Flags("PERF_FLAG_"),
-        returns=Fd,
+        returns=NewFd,
     ),
 ]

@@ -8,7 +8,9 @@ from ptrace_tui.syscalls.plan import Part as Part
 from ptrace_tui.syscalls.plan import Shape as Shape
 from ptrace_tui.syscalls.plan import Trait as Trait
 from ptrace_tui.syscalls.plan import When as When
+from ptrace_tui.syscalls.syscall import Awaited as Awaited
 from ptrace_tui.syscalls.syscall import Class as Class
+from ptrace_tui.syscalls.syscall import Sometimes as Sometimes
 from ptrace_tui.syscalls.syscall import Syscall as Syscall
 from ptrace_tui.syscalls.types import *
 
@@ -47,6 +49,6 @@ SigEvent = Struct(
     sigev_signo=Signal,
 )
 Ranges = Struct("iovec")
-FdPair = Naming(Out(Array(Fd, size=2)), Shape.DESCRIPTORS, When.SUCCESS, 2)
+FdPair = Naming(Out(Array(NewFd, size=2)), Shape.DESCRIPTORS, When.SUCCESS, 2)
 ReadVector = Scattered(Shape.IOVEC, out=True)
 WriteVector = Scattered(Shape.IOVEC)

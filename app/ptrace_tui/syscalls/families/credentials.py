@@ -10,7 +10,9 @@ def _with_ids(kind: Type, suffix: str = "", abis: tuple[Abi, ...] = ()) -> list[
     """The 32-bit ABIs have each of these twice: with 16-bit ids, and with `32` after its name."""
 
     def entry(name: str, classes: Class = CREDS, /, **args: Type) -> Syscall:
-        return Syscall(name + suffix, classes, returns=Long, traits=Trait.NONE, abis=abis, **args)
+        return Syscall(
+            name + suffix, classes, returns=Long, traits=Trait.NONE, waits=None, abis=abis, **args
+        )
 
     found = Out(kind)
     return [

@@ -64,7 +64,7 @@ SYSCALLS = [
     ),
     Syscall("chroot", FILE, filename=Path),
     Syscall("pivot_root", FILE, new_root=Path, put_old=Path, traits=MOVES_NAMES),
-    Syscall("open_tree", FILE | DESC, dfd=DirFd, filename=Path, flags=TreeFlags, returns=Fd),
+    Syscall("open_tree", FILE | DESC, dfd=DirFd, filename=Path, flags=TreeFlags, returns=NewFd),
     Syscall(
         "open_tree_attr",
         FILE | DESC,
@@ -73,7 +73,7 @@ SYSCALLS = [
         flags=TreeFlags,
         uattr=Change,
         usize=Size,
-        returns=Fd,
+        returns=NewFd,
     ),
     Syscall(
         "move_mount",
@@ -88,13 +88,18 @@ SYSCALLS = [
     Syscall(
         "mount_setattr", FILE | DESC, dfd=DirFd, path=Path, flags=AtFlags, uattr=Change, usize=Size
     ),
-    Syscall("fsopen", DESC, _fs_name=Text, flags=Flags("FSOPEN_"), returns=Fd),
-    Syscall("fspick", FILE | DESC, dfd=DirFd, path=Path, flags=Flags("FSPICK_"), returns=Fd),
+    Syscall("fsopen", DESC, _fs_name=Text, flags=Flags("FSOPEN_"), returns=NewFd),
+    Syscall("fspick", FILE | DESC, dfd=DirFd, path=Path, flags=Flags("FSPICK_"), returns=NewFd),
     Syscall(
         "fsconfig", DESC, fd=Fd, cmd=Enum("FSCONFIG_"), _key=Text, _value=Parameter, aux=Auxiliary
     ),
     Syscall(
-        "fsmount", DESC, fs_fd=Fd, flags=Flags("FSMOUNT_"), attr_flags=MountAttributes, returns=Fd
+        "fsmount",
+        DESC,
+        fs_fd=Fd,
+        flags=Flags("FSMOUNT_"),
+        attr_flags=MountAttributes,
+        returns=NewFd,
     ),
     Syscall(
         "statmount",

@@ -42,12 +42,14 @@ SocketCall = Enum(
 SocketArguments = Switch(
     "call", {f"SYS_{call.name.upper()}": ArgumentsOf(call) for call in network.SYSCALLS}, Hex
 )
-SocketResult = Switch("call", {"SYS_SOCKET SYS_ACCEPT SYS_ACCEPT4": Fd}, Long)
+SocketResult = Switch("call", {"SYS_SOCKET SYS_ACCEPT SYS_ACCEPT4": NewFd}, Long)
 IpcCall = Enum("", "SEM(OP|GET|CTL|TIMEDOP) MSG(SND|RCV|GET|CTL) SHM(AT|DT|GET|CTL)")
 
 SYSCALLS = [
     Syscall("mmap", MEMORY, arg=In(Mapping), returns=Address, abis=[Abi.I386]),
-    Syscall("select", DESC, arg=In(Struct("select_arguments")), abis=[Abi.I386]),
+    Syscall(
+        "select", DESC, arg=In(Struct("select_arguments")), abis=[Abi.I386], waits=Awaited.EVENTS
+    ),
     Syscall("socketcall", NET, call=SocketCall, args=SocketArguments, returns=SocketResult),
     Syscall("ipc", IPC, call=IpcCall, first=Index, second=Size, third=Hex, ptr=Opaque, fifth=Long),
     Syscall(

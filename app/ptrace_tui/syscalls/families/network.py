@@ -22,6 +22,7 @@ MessageFlags = Flags(
     "MSG_",
     "OOB PEEK DONTROUTE CTRUNC PROXY TRUNC DONTWAIT EOR WAITALL FIN SYN CONFIRM RST ERRQUEUE "
     "NOSIGNAL MORE WAITFORONE BATCH ZEROCOPY FASTOPEN CMSG_CLOEXEC",
+    role=Role.MESSAGE_FLAGS,
 )
 Level = Enum("SOL_")
 Credentials = Struct("ucred")
@@ -64,7 +65,6 @@ _SOCKET_VALUES: dict[str, Type] = {
     "SO_RCVTIMEO_OLD SO_SNDTIMEO_OLD": Timeval,
     "SO_RCVTIMEO_NEW SO_SNDTIMEO_NEW": Struct("__kernel_sock_timeval"),
     "SO_BINDTODEVICE SO_PEERSEC": Characters,
-    "SO_ATTACH_FILTER": Struct("sock_fprog"),
 }
 _IP_VALUES = {
     "IP_ADD_MEMBERSHIP IP_DROP_MEMBERSHIP": Struct(
@@ -80,73 +80,135 @@ _TCP_VALUES: dict[str, Type] = {
     "TCP_CONGESTION TCP_ULP": Characters,
     "TCP_INFO": Struct("tcp_info", brief="tcpi_state tcpi_rtt tcpi_snd_cwnd tcpi_total_retrans"),
 }
-OptionValue = Switch(
-    "level",
-    {
-        "SOL_SOCKET": Switch("optname", _SOCKET_VALUES, Plain),
+
+
+def _option_value(socket_values: dict[str, Type]) -> Switch:
+    levels = {
+        "SOL_SOCKET": Switch("optname", _SOCKET_VALUES | socket_values, Plain),
         "SOL_IP": Switch("optname", _IP_VALUES, Plain),
         "SOL_IPV6": Switch("optname", _IPV6_VALUES, Plain),
         "SOL_TCP": Switch("optname", _TCP_VALUES, Plain),
-    },
-    Plain,
-)
+    }
+    return Switch("level", levels, Plain)
+
+
+GivenValue = _option_value({"SO_ATTACH_FILTER": Struct("sock_fprog")})
+FoundValue = _option_value({"SO_PEERPIDFD": NewFd})
 GivenAddress = In(Sized(SocketAddress, Part.ADDRESS, size=Length(Op.COUNTED)))
 FoundAddress = Out(Sized(SocketAddress, Part.ADDRESS, size=Length(Op.SIZED)))
 Room = InOut(Index)
 NAMED_AFTER = Trait.NAMES_AT_EXIT
 
 SYSCALLS = [
-    Syscall("socket", NET, family=Family, type=SocketType, protocol=Protocol, returns=Fd),
+    Syscall("socket", NET, family=Family, type=SocketType, protocol=Protocol, returns=NewFd),
     Syscall("socketpair", NET, family=Family, type=SocketType, protocol=Protocol, usockvec=FdPair),
     Syscall("bind", NET, fd=Fd, umyaddr=GivenAddress, addrlen=Int, traits=NAMED_AFTER),
     Syscall("listen", NET, fd=Fd, backlog=Index, traits=NAMED_AFTER),
-    Syscall("connect", NET, fd=Fd, uservaddr=GivenAddress, addrlen=Int, traits=NAMED_AFTER),
-    Syscall("accept", NET, fd=Fd, upeer_sockaddr=FoundAddress, upeer_addrlen=Room, returns=Fd),
+    Syscall(
+        "connect",
+        NET,
+        fd=AwaitedFd,
+        uservaddr=GivenAddress,
+        addrlen=Int,
+        traits=NAMED_AFTER,
+        waits=Awaited.SERVER,
+    ),
+    Syscall(
+        "accept",
+        NET,
+        fd=AwaitedFd,
+        upeer_sockaddr=FoundAddress,
+        upeer_addrlen=Room,
+        returns=NewFd,
+        waits=Awaited.CLIENT,
+    ),
     Syscall(
         "accept4",
         NET,
-        fd=Fd,
+        fd=AwaitedFd,
         upeer_sockaddr=FoundAddress,
         upeer_addrlen=Room,
         flags=SocketFlags,
-        returns=Fd,
+        returns=NewFd,
+        waits=Awaited.CLIENT,
     ),
     Syscall("getsockname", NET, fd=Fd, usockaddr=FoundAddress, usockaddr_len=Room),
     Syscall("getpeername", NET, fd=Fd, usockaddr=FoundAddress, usockaddr_len=Room),
     Syscall("shutdown", NET, fd=Fd, how=Enum("SHUT_")),
-    Syscall("send", NET, fd=Fd, buff=In(Bytes(size="len")), len=Size, flags=MessageFlags),
-    Syscall("recv", NET, fd=Fd, ubuf=Out(Bytes(size=RESULT)), size=Size, flags=MessageFlags),
+    Syscall(
+        "send",
+        NET,
+        fd=DestinationFd,
+        buff=In(Bytes(size="len")),
+        len=Count,
+        flags=MessageFlags,
+        returns=Moved,
+    ),
+    Syscall(
+        "recv",
+        NET,
+        fd=SourceFd,
+        ubuf=Out(Bytes(size=RESULT)),
+        size=Count,
+        flags=MessageFlags,
+        returns=Moved,
+    ),
     Syscall(
         "sendto",
         NET,
-        fd=Fd,
+        fd=DestinationFd,
         buff=In(Bytes(size="len")),
-        len=Size,
+        len=Count,
         flags=MessageFlags,
         addr=GivenAddress,
         addr_len=Int,
+        returns=Moved,
     ),
     Syscall(
         "recvfrom",
         NET,
-        fd=Fd,
+        fd=SourceFd,
         ubuf=Out(Bytes(size=RESULT)),
-        size=Size,
+        size=Count,
         flags=MessageFlags,
         addr=FoundAddress,
         addr_len=Room,
+        returns=Moved,
     ),
-    Syscall("sendmsg", NET, fd=Fd, msg=Scattered(Shape.MESSAGE), flags=MessageFlags),
-    Syscall("recvmsg", NET, fd=Fd, msg=Scattered(Shape.MESSAGE, out=True), flags=MessageFlags),
-    Syscall("sendmmsg", NET, fd=Fd, mmsg=Scattered(Shape.MESSAGES), vlen=UInt, flags=MessageFlags),
+    Syscall(
+        "sendmsg",
+        NET,
+        fd=DestinationFd,
+        msg=Scattered(Shape.MESSAGE),
+        flags=MessageFlags,
+        returns=Moved,
+    ),
+    Syscall(
+        "recvmsg",
+        NET,
+        fd=SourceFd,
+        msg=Scattered(Shape.MESSAGE, out=True, role=Role.MADE),
+        flags=MessageFlags,
+        returns=Moved,
+    ),
+    Syscall(
+        "sendmmsg",
+        NET,
+        fd=DestinationFd,
+        mmsg=Scattered(Shape.MESSAGES),
+        vlen=UInt,
+        flags=MessageFlags,
+        returns=Messages,
+    ),
     Syscall(
         "recvmmsg",
         NET,
-        fd=Fd,
-        mmsg=Scattered(Shape.MESSAGES, out=True),
+        fd=SourceFd,
+        mmsg=Scattered(Shape.MESSAGES, out=True, role=Role.MADE),
         vlen=UInt,
         flags=MessageFlags,
         timeout=InOut(Timespec),
+        returns=Messages,
     ),
     Syscall(
         "setsockopt",
@@ -154,7 +216,7 @@ SYSCALLS = [
         fd=Fd,
         level=Level,
         optname=OptionName,
-        optval=In(Sized(OptionValue, size="optlen", limit=512)),
+        optval=In(Sized(GivenValue, size="optlen", limit=512)),
         optlen=Int,
     ),
     Syscall(
@@ -163,7 +225,7 @@ SYSCALLS = [
         fd=Fd,
         level=Level,
         optname=OptionName,
-        optval=Out(Sized(OptionValue, size=Length(Op.SIZED), limit=512)),
+        optval=Out(Sized(FoundValue, size=Length(Op.SIZED), limit=512)),
         optlen=Room,
     ),
 ]

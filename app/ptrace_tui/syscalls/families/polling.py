@@ -4,8 +4,8 @@
 from ptrace_tui.syscalls.families.common import *
 
 PollEvents = Flags("POLL", "IN PRI OUT ERR HUP NVAL (RD|WR)(NORM|BAND) MSG REMOVE RDHUP")
-_ASKED = Struct("pollfd", only="fd events", fd=Fd, events=PollEvents)
-_ANSWERED = Struct("pollfd", fd=Fd, events=PollEvents, revents=PollEvents)
+_ASKED = Struct("pollfd", only="fd events", fd=AwaitedFd, events=PollEvents)
+_ANSWERED = Struct("pollfd", fd=AwaitedFd, events=PollEvents, revents=PollEvents)
 PollFds = Naming(
     Filled(In(Array(_ASKED, size="nfds")), Out(Array(_ANSWERED, size="nfds"), When.POSITIVE)),
     Shape.DESCRIPTORS,
@@ -23,16 +23,40 @@ Deadline = In(Timespec, When.ENTRY)  # the kernel overwrites it with the time le
 MaskHolder = In(Struct("sigset_argument", sigmask=In(SigSet)))
 
 SYSCALLS = [
-    Syscall("poll", DESC, ufds=PollFds, nfds=UInt, timeout_msecs=Index),
+    Syscall("poll", DESC, ufds=PollFds, nfds=UInt, timeout_msecs=Index, waits=Awaited.EVENTS),
     Syscall(
-        "ppoll", DESC, ufds=PollFds, nfds=UInt, tsp=Deadline, sigmask=In(SigSet), sigsetsize=Size
+        "ppoll",
+        DESC,
+        ufds=PollFds,
+        nfds=UInt,
+        tsp=Deadline,
+        sigmask=In(SigSet),
+        sigsetsize=Size,
+        waits=Awaited.EVENTS,
     ),
-    Syscall("select", DESC, n=Index, inp=FirstSet, outp=Set, exp=Set, tvp=In(Timeval, When.ENTRY)),
     Syscall(
-        "pselect6", DESC, n=Index, inp=FirstSet, outp=Set, exp=Set, tsp=Deadline, sig=MaskHolder
+        "select",
+        DESC,
+        n=Index,
+        inp=FirstSet,
+        outp=Set,
+        exp=Set,
+        tvp=In(Timeval, When.ENTRY),
+        waits=Awaited.EVENTS,
     ),
-    Syscall("epoll_create", DESC, size=Int, returns=Fd),
-    Syscall("epoll_create1", DESC, flags=Flags("EPOLL_", "CLOEXEC"), returns=Fd),
+    Syscall(
+        "pselect6",
+        DESC,
+        n=Index,
+        inp=FirstSet,
+        outp=Set,
+        exp=Set,
+        tsp=Deadline,
+        sig=MaskHolder,
+        waits=Awaited.EVENTS,
+    ),
+    Syscall("epoll_create", DESC, size=Int, returns=NewFd),
+    Syscall("epoll_create1", DESC, flags=Flags("EPOLL_", "CLOEXEC"), returns=NewFd),
     Syscall(
         "epoll_ctl",
         DESC,
@@ -41,26 +65,36 @@ SYSCALLS = [
         fd=Fd,
         event=Switch("op", {"EPOLL_CTL_DEL": Unused}, In(EpollEvent)),
     ),
-    Syscall("epoll_wait", DESC, epfd=Fd, events=ReadyEvents, maxevents=Int, timeout=Index),
+    Syscall(
+        "epoll_wait",
+        DESC,
+        epfd=AwaitedFd,
+        events=ReadyEvents,
+        maxevents=Int,
+        timeout=Index,
+        waits=Awaited.EVENTS,
+    ),
     Syscall(
         "epoll_pwait",
         DESC,
-        epfd=Fd,
+        epfd=AwaitedFd,
         events=ReadyEvents,
         maxevents=Int,
         timeout=Index,
         sigmask=In(SigSet),
         sigsetsize=Size,
+        waits=Awaited.EVENTS,
     ),
     Syscall(
         "epoll_pwait2",
         DESC,
-        epfd=Fd,
+        epfd=AwaitedFd,
         events=ReadyEvents,
         maxevents=Int,
         timeout=In(Timespec64),
         sigmask=In(SigSet),
         sigsetsize=Size,
+        waits=Awaited.EVENTS,
     ),
     Syscall("epoll_ctl_old", DESC),
     Syscall("epoll_wait_old", DESC),

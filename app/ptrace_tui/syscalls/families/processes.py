@@ -9,7 +9,7 @@ OldCloneFlags = Flags("CLONE_", but=f"{_CLONE_BUT} NEWTIME", fields={0xFF: Signa
 CloneArgs = Struct(
     "clone_args",
     flags=CloneFlags,
-    pidfd=Out(Index),
+    pidfd=Out(NewFd),
     child_tid=Address,
     parent_tid=Address,
     exit_signal=Signal,
@@ -19,7 +19,10 @@ CloneArgs = Struct(
 )
 _PIDFD, _PARENT_SETTID = 0x1000, 0x100000
 ParentTid = Switch(
-    "clone_flags", {_PIDFD: Out(Fd), _PARENT_SETTID: Out(Pid)}, Unused, mask=_PIDFD | _PARENT_SETTID
+    "clone_flags",
+    {_PIDFD: Out(NewFd), _PARENT_SETTID: Out(Pid)},
+    Unused,
+    mask=_PIDFD | _PARENT_SETTID,
 )
 ChildTid = Switch("clone_flags", {0: Unused}, Address, mask=0x1200000)  # CHILD_SETTID, _CLEARTID
 Tls = Switch("clone_flags", {0: Unused}, Address, mask=0x80000)  # CLONE_SETTLS
@@ -39,7 +42,7 @@ CREATES_TASK, EXECUTES = Trait.CREATES_TASK, Trait.EXECUTES
 
 SYSCALLS = [
     Syscall("fork", PROCESS, traits=CREATES_TASK),
-    Syscall("vfork", PROCESS, traits=CREATES_TASK),
+    Syscall("vfork", PROCESS, traits=CREATES_TASK, waits=Awaited.CHILD),
     Syscall(
         "clone",
         PROCESS,
@@ -64,12 +67,19 @@ SYSCALLS = [
     Syscall(
         "clone3", PROCESS, uargs=In(Sized(CloneArgs, size="size")), size=Size, traits=CREATES_TASK
     ),
-    Syscall("execve", FILE | PROCESS, filename=Path, argv=Argv, envp=Environment, traits=EXECUTES),
+    Syscall(
+        "execve",
+        FILE | PROCESS,
+        filename=ExecutedPath,
+        argv=Argv,
+        envp=Environment,
+        traits=EXECUTES,
+    ),
     Syscall(
         "execveat",
         FILE | DESC | PROCESS,
         fd=DirFd,
-        filename=Path,
+        filename=ExecutedPath,
         argv=Argv,
         envp=Environment,
         flags=Flags("AT_", "SYMLINK_NOFOLLOW EMPTY_PATH EXECVE_CHECK"),
@@ -84,21 +94,29 @@ SYSCALLS = [
         stat_addr=ChildStatus,
         options=WaitFlags,
         ru=Out(Rusage, When.POSITIVE),
+        waits=Awaited.CHILD,
     ),
-    Syscall("waitpid", PROCESS, pid=Pid, stat_addr=ChildStatus, options=WaitFlags),
+    Syscall(
+        "waitpid", PROCESS, pid=Pid, stat_addr=ChildStatus, options=WaitFlags, waits=Awaited.CHILD
+    ),
     Syscall(
         "waitid",
         PROCESS,
         which=Enum("P_", "ALL PID PGID PIDFD"),
-        upid=Switch("which", {"P_PIDFD": Fd, "P_ALL": Unused}, Pid),
+        upid=Switch("which", {"P_PIDFD": AwaitedFd, "P_ALL": Unused}, Pid),
         infop=Out(SigInfo),
         options=WaitFlags,
         ru=Out(Rusage),
+        waits=Awaited.CHILD,
     ),
     Syscall(
-        "pidfd_open", DESC | PROCESS, pid=Pid, flags=Flags("PIDFD_", "NONBLOCK THREAD"), returns=Fd
+        "pidfd_open",
+        DESC | PROCESS,
+        pid=Pid,
+        flags=Flags("PIDFD_", "NONBLOCK THREAD"),
+        returns=NewFd,
     ),
-    Syscall("pidfd_getfd", DESC, pidfd=Fd, fd=Index, flags=Reserved, returns=Fd),
+    Syscall("pidfd_getfd", DESC, pidfd=Fd, fd=Index, flags=Reserved, returns=NewFd),
     Syscall("unshare", TASK, unshare_flags=Flags("CLONE_", but=_CLONE_BUT, bits=None)),
     Syscall("setns", DESC | TASK, fd=Fd, flags=NamespaceFlags),
     Syscall(

@@ -97,6 +97,7 @@ SYSCALLS = [
         utime=Timeout,
         uaddr2=Second,
         val3=Third,
+        waits=Sometimes(Awaited.FUTEX, "op", _WAITS, _COMMAND),
     ),
     Syscall(
         "futex_wait",
@@ -107,6 +108,7 @@ SYSCALLS = [
         flags=FutexFlags,
         timeout=In(Timespec64),
         clockid=Clock,
+        waits=Awaited.FUTEX,
     ),
     Syscall("futex_wake", FUTEX, uaddr=Address, mask=Bitset, nr=Index, flags=FutexFlags),
     Syscall(
@@ -117,6 +119,7 @@ SYSCALLS = [
         flags=Reserved,
         timeout=In(Timespec64),
         clockid=Clock,
+        waits=Awaited.FUTEX,
     ),
     Syscall(
         "futex_requeue",

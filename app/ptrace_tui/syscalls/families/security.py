@@ -20,6 +20,7 @@ KeyThird = Switch(
     Hex,
 )
 KeyFourth = Switch("option", {"KEYCTL_SEARCH": Text}, Hex)
+_NEW_LISTENER = 8
 SeccompArgument = Switch(
     "op",
     {
@@ -86,6 +87,7 @@ SYSCALLS = [
         op=Enum("SECCOMP_", r"SET_MODE_\w+ GET_\w+"),
         flags=Flags("SECCOMP_FILTER_FLAG_"),
         uargs=SeccompArgument,
+        returns=Switch("flags", {0: Long}, NewFd, _NEW_LISTENER),
     ),
     Syscall(
         "landlock_create_ruleset",
@@ -93,7 +95,7 @@ SYSCALLS = [
         attr=In(Sized(Ruleset, size="size")),
         size=Size,
         flags=Flags("LANDLOCK_CREATE_RULESET_"),
-        returns=Switch("flags", {0: Fd}, Long),
+        returns=Switch("flags", {0: NewFd}, Long),
     ),
     Syscall(
         "landlock_add_rule",

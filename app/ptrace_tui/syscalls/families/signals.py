@@ -15,6 +15,7 @@ Action = Struct(
 OldAction = Struct("old_sigaction", sa_handler=Handler, sa_flags=ActionFlags, sa_mask=OldSigSet)
 How = Enum("SIG_", "BLOCK UNBLOCK SETMASK")
 Stack = Struct("sigaltstack", ss_flags=Flags("SS_", "ONSTACK DISABLE AUTODISARM"))
+IfNew = Switch("ufd", {0xFFFFFFFF: NewFd}, Fd)
 SENDS = SIGNAL | PROCESS
 
 SYSCALLS = [
@@ -34,7 +35,7 @@ SYSCALLS = [
     Syscall("rt_sigaction", SIGNAL, sig=Signal, act=In(Action), oact=Out(Action), sigsetsize=Size),
     Syscall("rt_sigprocmask", SIGNAL, how=How, nset=In(SigSet), oset=Out(SigSet), sigsetsize=Size),
     Syscall("rt_sigpending", SIGNAL, uset=Out(SigSet), sigsetsize=Size),
-    Syscall("rt_sigsuspend", SIGNAL, unewset=In(SigSet), sigsetsize=Size),
+    Syscall("rt_sigsuspend", SIGNAL, unewset=In(SigSet), sigsetsize=Size, waits=Awaited.SIGNAL),
     Syscall(
         "rt_sigtimedwait",
         SIGNAL,
@@ -43,12 +44,13 @@ SYSCALLS = [
         uts=In(Timespec),
         sigsetsize=Size,
         returns=Signal,
+        waits=Awaited.SIGNAL,
     ),
     Syscall("rt_sigreturn", SIGNAL, traits=Trait.RESTORES_REGISTERS),
     Syscall("sigaltstack", SIGNAL, uss=In(Stack), uoss=Out(Stack)),
-    Syscall("pause", SIGNAL),
-    Syscall("restart_syscall", SIGNAL),
-    Syscall("signalfd", SIGNAL | DESC, ufd=Fd, user_mask=In(SigSet), sizemask=Size, returns=Fd),
+    Syscall("pause", SIGNAL, waits=Awaited.SIGNAL),
+    Syscall("restart_syscall", SIGNAL, waits=Awaited.TIME),
+    Syscall("signalfd", SIGNAL | DESC, ufd=Fd, user_mask=In(SigSet), sizemask=Size, returns=IfNew),
     Syscall(
         "signalfd4",
         SIGNAL | DESC,
@@ -56,13 +58,15 @@ SYSCALLS = [
         user_mask=In(SigSet),
         sizemask=Size,
         flags=Flags("SFD_"),
-        returns=Fd,
+        returns=IfNew,
     ),
     Syscall("signal", SIGNAL, sig=Signal, handler=Handler, returns=Handler),
     Syscall("sigaction", SIGNAL, sig=Signal, act=In(OldAction), oact=Out(OldAction)),
     Syscall("sigprocmask", SIGNAL, how=How, nset=In(OldSigSet), oset=Out(OldSigSet)),
     Syscall("sigpending", SIGNAL, uset=Out(OldSigSet)),
-    Syscall("sigsuspend", SIGNAL, unused1=Unused, unused2=Unused, mask=SignalMask),
+    Syscall(
+        "sigsuspend", SIGNAL, unused1=Unused, unused2=Unused, mask=SignalMask, waits=Awaited.SIGNAL
+    ),
     Syscall("sigreturn", SIGNAL, traits=Trait.RESTORES_REGISTERS),
     Syscall("sgetmask", SIGNAL, returns=SignalMask),
     Syscall("ssetmask", SIGNAL, newmask=SignalMask, returns=SignalMask),

@@ -29,7 +29,7 @@ SYSCALLS = [
     Syscall("clock_getres", CLOCK, which_clock=Clock, tp=Out(Timespec)),
     Syscall("adjtimex", CLOCK, txc_p=Adjustment, returns=ClockState),
     Syscall("clock_adjtime", CLOCK, which_clock=Clock, utx=Adjustment, returns=ClockState),
-    Syscall("nanosleep", TIMER, rqtp=In(Timespec), rmtp=TimeLeft),
+    Syscall("nanosleep", TIMER, rqtp=In(Timespec), rmtp=TimeLeft, waits=Awaited.TIME),
     Syscall(
         "clock_nanosleep",
         TIMER,
@@ -37,6 +37,7 @@ SYSCALLS = [
         flags=TimerFlags,
         rqtp=In(Timespec),
         rmtp=Switch("flags", {_ABSOLUTE: Address}, TimeLeft, mask=_ABSOLUTE),
+        waits=Awaited.TIME,
     ),
     Syscall("alarm", TIMER, seconds=Index),
     Syscall("getitimer", TIMER, which=Which, value=Out(Interval)),
@@ -64,7 +65,7 @@ SYSCALLS = [
         TIMER | DESC,
         clockid=Clock,
         flags=Flags("TFD_", "CLOEXEC NONBLOCK"),
-        returns=Fd,
+        returns=NewFd,
     ),
     Syscall(
         "timerfd_settime",

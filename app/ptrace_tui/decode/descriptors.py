@@ -1,0 +1,25 @@
+"""The descriptors that a row's arguments are, or lead to."""
+
+from collections.abc import Iterable, Iterator
+
+from ptrace_tui.decode.calls import decode_call
+from ptrace_tui.decode.values import Descriptor, Value
+from ptrace_tui.store.row import Row
+from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.plan import RESULT_ARG
+
+
+def _within(value: Value) -> Iterator[Descriptor]:
+    if isinstance(value, Descriptor) and value.number >= 0:
+        yield value
+    for _, child in value.children():
+        yield from _within(child)
+
+
+def descriptors_at(session: Session, row: Row, positions: Iterable[int]) -> list[Descriptor]:
+    """Those at some positions of a syscall's row, such as its roles' `made` or `waited_on`."""
+    assert row.call.syscall
+    event = decode_call(session, row)
+    names, shown = list(row.call.syscall.args), dict(event.args)
+    values = (event.result if arg == RESULT_ARG else shown.get(names[arg]) for arg in positions)
+    return [found for value in values if value for found in _within(value)]
