@@ -6,20 +6,27 @@ may add while others read. Only syscalls and probes are counted.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.analysis.aggregates_latency import BUCKET_BITS, Latency, buckets_of
+from ptrace_tui.analysis.aggregates_latency import (
+    BUCKET_BITS,
+    AtLeast,
+    Latency,
+    buckets_of,
+    total_time,
+)
 from ptrace_tui.format.events import Kind
 from ptrace_tui.format.records import Count, Thread
-from ptrace_tui.store.calls import distinct
+from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Columns, Status
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.table import all_names
 
 Mask = NDArray[np.bool_] | None
 
@@ -58,6 +65,11 @@ def _counted(session: Session, columns: Columns, mask: Mask) -> Iterator[_Picked
             yield _Picked(part, chosen)
 
 
+def _early(session: Session, columns: Columns, mask: Mask) -> NDArray[Any]:
+    places = session.early_calls.among(columns)
+    return places if mask is None else places[mask[places]]
+
+
 def _reduce(how: np.ufunc, start: int, groups: NDArray[Any], size: int, values: Any) -> list[int]:
     found = np.full(size, start, np.int64)
     how.at(found, groups, values)
@@ -75,10 +87,24 @@ def _failures(keys: NDArray[Any], rows: _Picked) -> Iterator[tuple[int, int, int
 @dataclass
 class CallStats:
     name: str
+    kind: Kind
     thread: Thread | None = None  # under its latest name, if the tally is by thread
     calls: int = 0
+    early: int = 0  # calls that began before tracing did, which make the times lower bounds
     errnos: Counter[int] = field(default_factory=Counter)
     latency: Latency = field(default_factory=Latency)
+
+    @property
+    def label(self) -> str:
+        """A probed function can have the name of a syscall."""
+        ambiguous = self.kind is Kind.PROBE and self.name in all_names()
+        return f"{self.name} (probe)" if ambiguous else self.name
+
+    def time(self, measure: str) -> int:
+        """One of the latency's figures, such as `p50_ns`."""
+        ns: int = getattr(self.latency, measure)
+        sure = self.early < self.latency.count and measure not in ("total_ns", "max_ns")
+        return ns if sure or not self.early else AtLeast(ns)
 
     @property
     def errors(self) -> int:
@@ -86,19 +112,18 @@ class CallStats:
 
 
 class CallTally:
-    """By the call's name, so that one call's ABIs share a row; on request, by thread too."""
+    """By the call's kind and name, so that its ABIs share a row; on request, by thread too."""
 
     def __init__(self, *, by_thread: bool = False) -> None:
         self._by_thread = by_thread
-        self._stats: dict[tuple[object, str], CallStats] = {}
+        self._stats: dict[tuple[object, Kind, str], CallStats] = {}
         self._latest: dict[object, Thread | None] = {}
 
-    def _of(self, name: str, thread: Thread) -> CallStats:
+    def _of(self, call: Call, thread: Thread) -> CallStats:
         whose = (process_key(thread), thread.tid) if self._by_thread else None
         self._latest[whose] = thread if self._by_thread else None
-        return self._stats.get((whose, name)) or self._stats.setdefault(
-            (whose, name), CallStats(name)
-        )
+        key = whose, call.kind, call.name
+        return self._stats.get(key) or self._stats.setdefault(key, CallStats(call.name, call.kind))
 
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
         for rows in _counted(session, columns, mask):
@@ -115,7 +140,7 @@ class CallTally:
                 strict=True,
             )
             found = {
-                key: self._of(session.calls[key & 0xFFFF].name, session.threads[key >> 16])
+                key: self._of(session.calls[key & 0xFFFF], session.threads[key >> 16])
                 for key in sorted({cell >> BUCKET_BITS for cell in cells})
             }
             for cell, count, total, least, most in measures:
@@ -126,10 +151,14 @@ class CallTally:
                     stats.latency.add(bucket, count, total, least, most)
             for key, errno, count in _failures(keys, rows):
                 found[key].errnos[errno] += count
+        for place in _early(session, columns, mask).tolist():
+            self._of(
+                session.calls[columns.call[place]], session.threads[columns.thread[place]]
+            ).early += 1
 
-    def add_counted(self, name: str, thread: Thread, count: Count) -> None:
+    def add_counted(self, call: Call, thread: Thread, count: Count) -> None:
         """Calls that are no rows, since the kernel counted them."""
-        stats = self._of(name, thread)
+        stats = self._of(call, thread)
         stats.calls += count.calls
         if count.errno:
             stats.errnos[count.errno] += count.calls
@@ -139,7 +168,7 @@ class CallTally:
     def rows(self) -> list[CallStats]:
         """The longest total first."""
         found = self._stats.copy()
-        for (whose, _), stats in found.items():
+        for (whose, _, _), stats in found.items():
             stats.thread = self._latest[whose]
         return sorted(found.values(), key=lambda s: (-s.latency.total_ns, -s.calls, s.name))
 
@@ -172,6 +201,7 @@ class _Sums:
 
     def __init__(self, measures: int) -> None:
         self.table = np.zeros((measures, 0), np.int64)
+        self.early: set[int] = set()  # the codes whose time is a lower bound
 
     def add(self, codes: NDArray[Any], rows: _Picked, *more: NDArray[Any]) -> None:
         codes = codes.astype(np.intp)
@@ -181,6 +211,12 @@ class _Sums:
         np.add.at(self.table[1], codes[rows.failed()], 1)
         for sums, values in zip(self.table[2:], (np.maximum(rows["dur"], 0), *more), strict=True):
             np.add.at(sums, codes, values)
+
+    def of(self, codes: NDArray[Any]) -> Iterator[list[int]]:
+        for code, sums in zip(codes.tolist(), self.table[:, codes].T.tolist(), strict=True):
+            if code in self.early:
+                sums[2] = AtLeast(sums[2])
+            yield sums
 
 
 class FileStats(NamedTuple):
@@ -209,6 +245,7 @@ class FileTally:
             moved = np.where(rows["status"] == int(Status.OK), rows["result"], 0)
             calls = rows["call"].astype(np.intp)
             self._sums.add(rows["file"], rows, moved * reads[calls], moved * writes[calls])
+        self._sums.early.update(columns.file[_early(session, columns, mask)].tolist())
 
     def rows(self, by: str = "calls", limit: int | None = None) -> list[FileStats]:
         """The files with most of a measure first: `by` is a field of FileStats, or `bytes`."""
@@ -222,13 +259,21 @@ class FileTally:
             )
             codes = codes[np.argsort(-values[codes], kind="stable")]
         names = [self._names[code] for code in codes[:limit].tolist()]
-        return list(map(FileStats, names, *table[:, codes[:limit]].tolist()))
+        return [
+            FileStats(name, *sums)
+            for name, sums in zip(names, self._sums.of(codes[:limit]), strict=True)
+        ]
 
 
 class Activity(NamedTuple):
     calls: int
     errors: int
     total_ns: int
+
+    @classmethod
+    def joined(cls, parts: Collection["Activity"]) -> "Activity":
+        calls, errors = sum(part.calls for part in parts), sum(part.errors for part in parts)
+        return cls(calls, errors, total_time([part.total_ns for part in parts]))
 
 
 class ThreadTally:
@@ -240,15 +285,16 @@ class ThreadTally:
         self._threads = session.threads
         for rows in _counted(session, columns, mask):
             self._sums.add(rows["thread"], rows)
+        self._sums.early.update(columns.thread[_early(session, columns, mask)].tolist())
 
     def rows(self) -> dict[Thread, Activity]:
         """Each thread once, under its latest name."""
         table = self._sums.table
         codes = np.flatnonzero(table[0])
         found: dict[tuple[ProcessKey, int], tuple[Thread, Activity]] = {}
-        for code, sums in zip(codes.tolist(), table[:, codes].T.tolist(), strict=True):
+        for code, sums in zip(codes.tolist(), self._sums.of(codes), strict=True):
             thread = self._threads[code]
             key = process_key(thread), thread.tid
-            earlier = found[key][1] if key in found else (0, 0, 0)
-            found[key] = thread, Activity(*(a + b for a, b in zip(earlier, sums, strict=True)))
+            earlier = [found[key][1]] if key in found else []
+            found[key] = thread, Activity.joined([*earlier, Activity(*sums)])
         return dict(found.values())

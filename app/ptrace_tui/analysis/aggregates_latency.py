@@ -1,5 +1,6 @@
 """A distribution of durations in bounded memory: 32 buckets for each power of two."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,14 @@ def buckets_of(durations: NDArray[Any]) -> NDArray[np.int64]:
 def _lower_edge(bucket: int) -> int:
     octave, step = divmod(bucket - 2, 1 << _STEP_BITS)
     return ((1 << _STEP_BITS) + step << octave) >> _STEP_BITS if bucket > 1 else 0
+
+
+class AtLeast(int):
+    """A time that takes in a call whose beginning was not seen."""
+
+
+def total_time(times: Collection[int]) -> int:
+    return AtLeast(sum(times)) if any(isinstance(ns, AtLeast) for ns in times) else sum(times)
 
 
 @dataclass

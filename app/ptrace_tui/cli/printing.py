@@ -181,7 +181,7 @@ class _Printer:
             writer.rows(unfinished)
         self._progress.clear()
         if self._summary:
-            self._summary.finish(len(unfinished))
+            self._summary.finish(unfinished)
             if not writer.summary(self._summary):
                 TextWriter(session, standard_error(), Look()).summary(self._summary)
         if _wants_answers(self._options):

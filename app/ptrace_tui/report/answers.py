@@ -24,6 +24,7 @@ def _wait_objects(scope: Scope) -> Iterator[dict[str, Any]]:
             "ts_ns": row.ts_ns,
             "waited_ns": waiter.waited_ns,
             "unfinished": row.unfinished,
+            "began_before_attach": row.began_before_attach,
             "pid": row.thread.pid,
             "tids": waiter.tids,
             "comm": unicode(row.thread.comm),

@@ -17,6 +17,7 @@ from ptrace_tui.store.row import Row
 # A spreadsheet runs a cell that starts so. One that starts with our own mark gets another, so
 # that taking one off always gives the value back.
 _FORMULA = r"^(\s*[=+\-@]|')"
+_RARE = "probe", "lower_bounds"  # columns that only some summaries have, which go last
 
 
 def _printed(column: Any) -> Any:
@@ -56,5 +57,6 @@ class CsvWriter(Writer):
             for found in summary.objects()
         ]
         if flat:
-            self._write(pa.RecordBatch.from_pylist(flat))
+            keys = sorted({key: None for found in flat for key in found}, key=_RARE.__contains__)
+            self._write(pa.record_batch({key: [found.get(key) for found in flat] for key in keys}))
         return bool(flat)

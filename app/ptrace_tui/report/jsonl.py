@@ -66,6 +66,8 @@ class JsonLines:
             found["stack_complete"] = bool(stack.frames) and not stack.remark
         if row.unfinished:
             found |= {"unfinished": True, "waits_on": waits_on(session, row).pids}
+        elif row.began_before_attach and row.raw.dur_ns >= 0:
+            found["dur_at_least_ns"] = row.raw.dur_ns
         return _members(found)
 
     def lines(self, rows: Iterable[Row]) -> list[str]:
@@ -74,13 +76,14 @@ class JsonLines:
         always_extras = self._wall_clock or has_stacks(self._session)
         for row in rows:
             raw, thread = row.raw, row.thread
-            extras = self._extras(row) if always_extras or row.number < 0 else ""
+            early = raw.flags and row.began_before_attach
+            extras = self._extras(row) if always_extras or early or row.number < 0 else ""
             if raw.kind > _LAST_CALL_KIND:
                 found.append(f"{self._notice(row)}{extras}}}\n")
                 continue
             found.append(
                 f'{{"type":"{"probe" if raw.kind else "syscall"}","ts_ns":{row.ts_ns},'
-                f'"dur_ns":{raw.dur_ns if raw.dur_ns >= 0 else "null"},'
+                f'"dur_ns":{raw.dur_ns if raw.dur_ns >= 0 and not early else "null"},'
                 f'"pid":{thread.pid},"tid":{thread.tid},"comm":{_comm(thread.comm)},'
                 f'"cpu":{raw.cpu},{self._call(row)}{extras}}}\n'
             )
@@ -94,6 +97,8 @@ def totals_object(session: Session) -> dict[str, Any]:
         "lost": session.lost_calls,
         "lost_other": session.lost_other,
     }
+    if session.notes:
+        found["notes"] = list(dict.fromkeys(note.text for note in session.notes[:]))
     return found | ({"damage": damage} if (damage := session.damage()) else {})
 
 
@@ -110,7 +115,7 @@ class JsonWriter(Writer):
         self.out.write("".join(self._lines(rows)).encode())
 
     def summary(self, summary: Summary) -> bool:
-        self._objects(summary.objects())
+        self._objects([*summary.objects(), *summary.unfinished_objects()])
         return True
 
     def finish(self) -> None:

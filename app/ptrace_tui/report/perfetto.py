@@ -117,6 +117,8 @@ class PerfettoWriter(Writer):
             event = track + self._described(row)
             if raw.tag and (frames := stack_of(self.session, row)):
                 event += _annotation("stack", " < ".join(frame.name for frame in frames))
+            if row.began_before_attach:
+                event += _annotation("began", "before tracing did")
             if row.unfinished:
                 packets.append(_event(row.ts_ns, _BEGIN + event))
             elif raw.kind <= Kind.PROBE and raw.dur_ns > 0:

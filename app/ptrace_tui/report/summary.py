@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ptrace_tui.analysis.aggregates import CallStats, CallTally, Mask
+from ptrace_tui.analysis.aggregates_latency import AtLeast, total_time
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable, unicode
+from ptrace_tui.format.events import Kind
 from ptrace_tui.report.loss import counted, session_loss
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key
+from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.errnos import errno_name
 
@@ -21,11 +24,15 @@ def _errnos(stats: CallStats) -> dict[str, int]:
     return {errno_name(errno): count for errno, count in ranked}
 
 
+def _milliseconds(ns: int) -> str:
+    return f"{'>' if isinstance(ns, AtLeast) else ''}{ns / 1e6:.3f}"
+
+
 def _cells(stats: CallStats, all_ns: int) -> list[str]:
     latency = stats.latency
-    times = [f"{getattr(latency, name) / 1e6:.3f}" if latency.count else "-" for name in _TIMES]
+    times = [_milliseconds(stats.time(name)) if latency.count else "-" for name in _TIMES]
     share = f"{100 * latency.total_ns / all_ns:.1f}" if all_ns else "-"
-    return [printable(stats.name), str(stats.calls), str(stats.errors), *times, share]
+    return [printable(stats.label), str(stats.calls), str(stats.errors), *times, share]
 
 
 class Summary:
@@ -33,16 +40,16 @@ class Summary:
         self._session = session
         self._errnos = errnos
         self._tally = CallTally(by_thread=by_thread)
-        self._unfinished = 0
+        self._unfinished: Sequence[Row] = ()
 
     def add(self, columns: Columns, mask: Mask = None) -> None:
         self._tally.add(self._session, columns, mask)
 
-    def finish(self, unfinished: int) -> None:
-        """Takes in the calls that the kernel counted, and how many never returned."""
+    def finish(self, unfinished: Sequence[Row]) -> None:
+        """Takes in the calls that the kernel counted, and those that never returned."""
         self._unfinished = unfinished
         for call, thread, count in self._session.counts:
-            self._tally.add_counted(call.name, thread, count)
+            self._tally.add_counted(call, thread, count)
 
     def _tables(self) -> list[list[CallStats]]:
         """One, or one for each thread, by id."""
@@ -62,17 +69,39 @@ class Summary:
                 timed = stats.latency.count
                 found |= {name: getattr(stats.latency, name) if timed else None for name in _TIMES}
                 found["total_ns"] = stats.latency.total_ns
+                if stats.kind is Kind.PROBE:
+                    found["probe"] = True
+                if stats.early:
+                    found["lower_bounds"] = stats.early
                 yield found | ({"errnos": _errnos(stats)} if self._errnos else {})
 
+    def _blocked(self) -> list[tuple[str, list[int]]]:
+        """For each name, how long its unfinished calls had lasted; the longest total first."""
+        times: dict[str, list[int]] = {}
+        for row in self._unfinished:
+            if (elapsed := self._session.last_ns - row.ts_ns) > 0:
+                times.setdefault(row.call.name, []).append(elapsed)
+        return sorted(times.items(), key=lambda item: -sum(item[1]))
+
+    def unfinished_objects(self) -> Iterator[dict[str, Any]]:
+        for name, times in self._blocked():
+            yield {
+                "type": "unfinished",
+                "name": name,
+                "calls": len(times),
+                "total_at_least_ns": sum(times),
+                "max_at_least_ns": max(times),
+            }
+
     def _table(self, table: Sequence[CallStats]) -> Iterator[Span]:
-        all_ns = sum(stats.latency.total_ns for stats in table)
+        all_ns = total_time([stats.time("total_ns") for stats in table])
         counts = sum(stats.calls for stats in table), sum(stats.errors for stats in table)
         rows: list[tuple[Any, Sequence[str]]] = [("call", _HEADINGS)]
         for stats in table:
             rows.append(("plain", _cells(stats, all_ns)))
             if self._errnos:
                 rows += [("error", (f"  {e}", "", str(n))) for e, n in _errnos(stats).items()]
-        rows.append(("call", ("total", *map(str, counts), f"{all_ns / 1e6:.3f}")))
+        rows.append(("call", ("total", *map(str, counts), _milliseconds(all_ns))))
         widths = [max(len(r[at]) for _, r in rows if at < len(r)) for at in range(len(_HEADINGS))]
         for style, (name, *figures) in rows:
             yield style, "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
@@ -87,8 +116,13 @@ class Summary:
             yield from self._table(table)
         if not tables:
             yield "plain", "no calls"
-        if self._unfinished:
-            yield "comment", f"not counted: {counted(self._unfinished, 'call')} still unfinished"
+        if early := sum(stats.early for table in tables for stats in table):
+            yield "comment", f"> at least: {counted(early, 'call')} began before tracing did"
+        if unfinished := len(self._unfinished):
+            yield "comment", f"not counted: {counted(unfinished, 'call')} still unfinished"
+        for name, times in self._blocked():
+            calls = counted(len(times), "call")
+            yield "comment", f"  {name}: {calls}, blocked for at least {sum(times) / 1e6:.3f} ms"
         if restrictions := self._session.header.restrictions:
             yield "comment", f"recorded with {printable(', '.join(restrictions))}"
         if loss := session_loss(self._session):

@@ -36,6 +36,7 @@ _OF_ROW: dict[str, pa.DataType] = {
     "unfinished": pa.bool_(),
     "lost": _NUMBER,
     "stack": _TEXT,
+    "dur_at_least_ns": _NUMBER,
 }
 SCHEMA = pa.schema(_OF_SESSION | _OF_ROW)
 
@@ -50,9 +51,10 @@ class Tabulator:
         lost = facts.type == "lost"
         who = (None,) * 4 if lost else (thread.pid, thread.tid, unicode(thread.comm), raw.cpu)
         frames = stack_of(self._session, row) if raw.tag else None
+        duration, early = raw.dur_ns if raw.dur_ns >= 0 else None, row.began_before_attach
         return (
             row.ts_ns,
-            raw.dur_ns if raw.dur_ns >= 0 else None,
+            None if early else duration,
             facts.type,
             *who,
             row.call.abi.label if row.call.syscall else None,
@@ -66,6 +68,7 @@ class Tabulator:
             row.unfinished,
             min(raw.args[0], 2**63 - 1) if lost else None,
             to_json([frame.json() for frame in frames]) if frames else None,
+            duration if early else None,
         )
 
     def batch(self, rows: Iterable[Row]) -> pa.RecordBatch:

@@ -59,6 +59,8 @@ class TextWriter(Writer):
         who = f"{_comm(thread.comm)}/{thread.tid} " if thread.tid else ""
         when = self._wall_time(row.ts_ns) if self.look.wall_clock else f"{row.ts_ns / 1e6:10.3f}"
         took = f"{dur / 1e6:6.3f} ms" if dur >= 0 else _NO_DURATION
+        if row.raw.flags and row.began_before_attach and dur >= 0:
+            took = f">{took.lstrip()}"
         return f"{when} ({took}): {who}{head}{' ' * (gap - len(who))}{tail}"
 
     def _under(self, remarks: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from ptrace_tui.format.records import Thread
 from ptrace_tui.store.calls import Call
 
 NO_ROW = -1
+_BEFORE_ATTACH = int(EventFlag.BEFORE_ATTACH)  # an enum's `&` is too slow for every row
 
 
 class Row(NamedTuple):
@@ -24,4 +25,5 @@ class Row(NamedTuple):
 
     @property
     def began_before_attach(self) -> bool:
-        return bool(self.raw.flags & EventFlag.BEFORE_ATTACH)
+        """If so, `ts_ns` is when it was first seen, and its duration is a lower bound."""
+        return bool(self.raw.flags & _BEFORE_ATTACH)

@@ -34,6 +34,7 @@ from ptrace_tui.format.records import (
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Call, Calls
 from ptrace_tui.store.columns import Columns, ColumnStore
+from ptrace_tui.store.early_calls import EarlyCalls
 from ptrace_tui.store.files import Files
 from ptrace_tui.store.indexing import index_events
 from ptrace_tui.store.processes import Processes, Threads
@@ -67,6 +68,7 @@ class Session:
         self.names: dict[int, Name] = {}
         self.files = Files(self.names)
         self.blocked: dict[int, Row] = {}  # by tid
+        self.early_calls = EarlyCalls(self.threads)
         self.counts: list[tuple[Call, Thread, Count]] = []  # calls that are not among the rows
         self.notes: list[Note] = []
         self.chunks: list[Chunk] = []
@@ -195,8 +197,10 @@ class Session:
         self._waiting, self._waiting_bytes = [], 0
         events = Events.joined(parts)
         try:
+            events = self.early_calls.take(self.columns.stop, events)
             columns = self._index(self.columns.stop, events)
         except ValueError:
+            self.early_calls.forget_from(self.columns.stop)
             self._damaged += frames
             return
         start = columns.start
@@ -230,9 +234,12 @@ class Session:
 
     def _take_blocked(self, events: Events) -> None:
         columns = self._index(0, events)
-        for row in self._rows(events, columns, np.arange(len(events)), [NO_ROW] * len(events)):
-            if row.call.kind is Kind.SYSCALL:
-                self.blocked[row.thread.tid] = row
+        rows = self._rows(events, columns, np.arange(len(events)), [NO_ROW] * len(events))
+        calls = {row.thread.tid: row for row in rows if row.call.kind is Kind.SYSCALL}
+        self.blocked.update(calls)
+        if early := [row for row in calls.values() if row.began_before_attach]:
+            self._index_waiting()  # so that a replay pairs the same rows as the live view did
+            self.early_calls.expect(early)
 
     def records(self, kind: type[R]) -> list[R]:
         """Every record so far of a kind that the store itself has no use for."""
@@ -247,7 +254,7 @@ class Session:
         return found
 
     def _read_chunk(self, chunk: Chunk) -> Events:
-        return read_events(self.descriptor, chunk.frame)
+        return self.early_calls.marked(chunk.start, read_events(self.descriptor, chunk.frame))
 
     def chunk_of(self, row: int) -> Chunk:
         return self.chunks[bisect.bisect_right(self.chunks, row, key=lambda chunk: chunk.start) - 1]

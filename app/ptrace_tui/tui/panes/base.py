@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from textual.message import Message
 
+from ptrace_tui.analysis.aggregates_latency import AtLeast
 from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.store.row import Row
@@ -142,6 +143,8 @@ def show_size(value: int) -> Spans:
 def show_duration(ns: float) -> Spans:
     """Slow ones stand out. A negative one is unknown."""
     style = "slow" if ns >= 1e6 else "plain"
+    if isinstance(ns, AtLeast):
+        return [(style, ">" + format_duration(ns).replace(" ", ""))]
     return [(style, format_duration(ns))] if ns >= 0 else [("muted", "·")]
 
 

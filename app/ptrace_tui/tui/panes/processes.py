@@ -109,7 +109,7 @@ class ProcessesPane(TablePane):
             yield Entry((process.key, thread.tid), cells, f"tid == {thread.tid}")
         if rest:
             label = _Label(b"%d more threads" % len(rest), 0, self._stem(below, not more), None)
-            sums = map(sum, zip(*(own[thread] for thread in rest), strict=True))
+            sums = Activity.joined([own[thread] for thread in rest])
             yield Entry(
                 (process.key, 0), (0, label, _NO_STATUS, *sums, -1), f"pid == {process.pid}"
             )
@@ -136,7 +136,7 @@ class ProcessesPane(TablePane):
 
     @staticmethod
     def _process(process: Process, stem: str, own: dict[Thread, Activity], now_ns: int) -> Entry:
-        sums = [sum(measure) for measure in zip(Activity(0, 0, 0), *own.values(), strict=True)]
+        sums = Activity.joined(own.values())
         status = _RUNNING if process.wait_status is None else process.wait_status & 0xFFFF
         began = process.images[0].time_ns if process.images else None
         began = process.started_ns or began

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from textual.app import SuspendNotSupported
 
+from ptrace_tui.analysis.aggregates_latency import AtLeast
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
 from ptrace_tui.format.events import Kind
@@ -45,6 +46,7 @@ class _Group:
     calls: int = 0
     errors: int = 0
     total_ns: int = 0
+    early: bool = False  # one of the calls began before tracing did
     names: Counter[int] = field(default_factory=Counter)
 
 
@@ -86,9 +88,9 @@ class StacksPane(TablePane):
         self._tallied = 0
 
     def _add(self, columns: Columns, mask: Mask) -> None:
-        ids = stack_ids(self.session, columns.start, columns.stop)[mask].astype(np.int64)
+        ids = stack_ids(self.session, columns.start, columns.stop).astype(np.int64)
         pairs, place, calls = np.unique(
-            ids << 16 | columns.call[mask], return_inverse=True, return_counts=True
+            ids[mask] << 16 | columns.call[mask], return_inverse=True, return_counts=True
         )
         errors = np.bincount(place, columns.status[mask] == Status.FAILED)
         totals = np.bincount(place, np.maximum(columns.dur[mask], 0))
@@ -100,6 +102,9 @@ class StacksPane(TablePane):
                 group.errors += int(failed)
                 group.total_ns += int(total)
                 group.names[call] += int(count)
+        early = self.session.early_calls.among(columns)
+        for stack in ids[early[mask[early]]].tolist():
+            self._groups[stack].early = True
 
     def compute(self, scope: Scope) -> Iterator[Entry]:
         if not has_stacks(self.session):
@@ -123,7 +128,7 @@ class StacksPane(TablePane):
 
     def _figures(self, number: int) -> tuple[int, int, int]:
         group = self._groups[number]
-        return group.calls, group.errors, group.total_ns
+        return group.calls, group.errors, AtLeast(group.total_ns) if group.early else group.total_ns
 
     def _lines(self, number: int, stack: Stack) -> Iterator[Entry]:
         figures, calls = self._figures(number), self._groups[number].names.most_common()

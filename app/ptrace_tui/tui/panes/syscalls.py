@@ -1,9 +1,13 @@
 """Each call's count, errors and latency."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 
 from ptrace_tui.analysis.aggregates import CallTally
 from ptrace_tui.escape import printable
+from ptrace_tui.format.events import Kind
+from ptrace_tui.query.fields import type_of
+from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.table import all_names
 from ptrace_tui.tui.conditions import equals
 from ptrace_tui.tui.model.view import Scope
 from ptrace_tui.tui.panes.base import (
@@ -22,6 +26,15 @@ _FIRST, _LAST, _SLOW = 7, 30, 20
 _AXES = {1: "   1µs       1ms      1s", 2: " 1µs  1ms 1s"}  # by doublings a cell
 _HISTOGRAM = 7
 _ROOMY = 100
+_TIMES = "total_ns", "p50_ns", "p99_ns", "max_ns"
+
+
+def call_is(session: Session, name: str, kind: Kind, *, negated: bool = False) -> str:
+    """A condition. It tells the type too where a probe has the name of a syscall."""
+    if name not in session.calls.probe_names.values() or name not in all_names():
+        return equals("name", name, "!=" if negated else "==")
+    both = f"{equals('name', name)} and type == {type_of(kind)}"
+    return f"not ({both})" if negated else both
 
 
 def _draw_histogram(counts: list[int], width: int) -> Spans:
@@ -39,6 +52,7 @@ class SyscallsPane(TablePane):
     HELP = "counts, errors and latency by call"
     EMPTY = "No call has returned."
     SORT = 3
+    _calls: Mapping[Hashable, tuple[str, Kind]] = {}
     COLUMNS = (
         Column("call", 17, lambda name: [("call", printable(name))]),
         Column("count", 9, show_count, number=True),
@@ -65,12 +79,14 @@ class SyscallsPane(TablePane):
         for columns, mask in scope.new_slices():
             self._tally.add(scope.session, columns, mask)
         rows = self._tally.rows()
+        self._calls = {stats.label: (stats.name, stats.kind) for stats in rows}
         whole = sum(stats.latency.total_ns for stats in rows) or 1
         for stats in rows:
             took = stats.latency
-            times = (
-                [took.total_ns, took.p50_ns, took.p99_ns, took.max_ns] if took.count else [-1] * 4
-            )
+            times = [stats.time(name) if took.count else -1 for name in _TIMES]
             shape = took.histogram(), took.total_ns / whole
-            cells = stats.name, stats.calls, stats.errors, *times, *shape
-            yield Entry(stats.name, cells, equals("name", stats.name))
+            cells = stats.label, stats.calls, stats.errors, *times, *shape
+            yield Entry(stats.label, cells, call_is(scope.session, stats.name, stats.kind))
+
+    def selected_call(self) -> tuple[str, Kind] | None:
+        return self._calls.get(self.selected.key) if self.selected else None
