@@ -2,6 +2,7 @@
 
 import errno
 import re
+import resource
 
 _MEMORY = "out of memory; free some or raise ulimit -v, or take fewer rows with -e or --max-size"
 _TASKS = "cannot start a thread or a process; raise ulimit -u, ulimit -v or the container's limit"
@@ -31,3 +32,9 @@ def shortage_behind(error: BaseException) -> str | None:
             return sentence
     cause = error.__cause__ or error.__context__
     return shortage_behind(cause) if cause else None
+
+
+def address_space_limit() -> int | None:
+    """Under ulimit -v or -d, memory counts as soon as it is reserved, whether used or not."""
+    limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)

@@ -1,17 +1,10 @@
 """The processes that a target had started before the attach. Only later ones are followed."""
 
 import os
-from collections.abc import Iterator
 
 from ptrace_tui.collector.feedback import ancestors
 from ptrace_tui.collector.orders import Target
-from ptrace_tui.collector.procfs import has_exited, status_of, text_of, threads_of
-
-
-def _children(pid: int) -> Iterator[int]:
-    """The kernel lists a child under the thread that started it."""
-    for tid in threads_of(pid):
-        yield from map(int, text_of(pid, f"task/{tid}/children").split())
+from ptrace_tui.system.procfs import children_of, has_exited, status_of
 
 
 def _descendants(roots: list[int], viewer: int | None) -> set[int]:
@@ -19,7 +12,7 @@ def _descendants(roots: list[int], viewer: int | None) -> set[int]:
     found: set[int] = set()
     waiting = list(roots)
     while waiting:
-        children = set(_children(waiting.pop())) - found
+        children = set(children_of(waiting.pop())) - found
         children.discard(viewer)
         found |= children
         waiting += children
