@@ -28,7 +28,7 @@ from ptrace_tui.tui.model.view import View
 from ptrace_tui.tui.notices import about
 from ptrace_tui.tui.panes.base import TablePane
 from ptrace_tui.tui.panes.registry import PANES
-from ptrace_tui.tui.panes.syscalls import SyscallsPane
+from ptrace_tui.tui.panes.syscalls import SyscallsPane, call_is
 from ptrace_tui.tui.panes.timeline import TimelinePane
 
 if TYPE_CHECKING:
@@ -184,17 +184,17 @@ class Commands:
         else:
             self.narrow("failed")
 
-    def _call_name(self) -> str:
+    def _call(self) -> tuple[str, Kind]:
         pane = self.workspace.current
-        if isinstance(pane, SyscallsPane) and pane.selected:
-            return str(pane.selected.key)
-        return self._subject().call.name
+        if isinstance(pane, SyscallsPane) and (call := pane.selected_call()):
+            return call
+        return self._subject().call.name, self._subject().call.kind
 
     def hide_call(self) -> None:
-        self.narrow(equals("name", self._call_name(), "!="))
+        self.narrow(call_is(self.model.session, *self._call(), negated=True))
 
     def only_call(self) -> None:
-        self.narrow(equals("name", self._call_name()))
+        self.narrow(call_is(self.model.session, *self._call()))
 
     def only_process(self) -> None:
         self.narrow(f"pid == {self._subject().thread.pid}")
@@ -289,7 +289,7 @@ class Commands:
 
     def man(self) -> None:
         is_signal = (row := self.workspace.subject()) and row.call.kind is Kind.SIGNAL
-        name = "signal" if is_signal else self._call_name()
+        name = "signal" if is_signal else self._call()[0]
         width = min(self.app.size.width - 8, 92)
 
         def show(_: Check) -> None:

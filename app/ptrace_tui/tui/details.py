@@ -106,7 +106,8 @@ class Details(Document):
             waited = format_duration(max(self.model.source.now_ns() - row.ts_ns, 0))
             yield _fact("so far", ("slow", "over " * row.began_before_attach + waited))
         elif row.raw.dur_ns >= 0:
-            yield _fact("took", ("plain", format_duration(row.raw.dur_ns)))
+            took = format_duration(row.raw.dur_ns)
+            yield _fact("took", ("plain", f"over {took}" if row.began_before_attach else took))
         if row.call.syscall:
             cpu = "" if row.unfinished else f" on CPU {row.raw.cpu}"
             yield _fact("call", ("plain", f"{row.call.number} ({row.call.abi.name.lower()}){cpu}"))

@@ -122,10 +122,13 @@ class Layout:
         ts, dur = row.ts_ns, row.raw.dur_ns
         when = f"{ts / 1e9:.6f}" if self.wall_ns is None else clock_time(self.wall_ns + ts)
         style = "slower" if dur >= SLOWER_NS else "slow" if dur >= SLOW_NS else "muted"
+        took = format_duration(dur) if dur >= 0 else ""
+        if took and row.began_before_attach:
+            took = ">" + took.replace(" ", "")
         spans = self._columns(
             ("error", "▌") if row.status == Status.FAILED else ("plain", " "),
             ("muted", when),
-            (style, format_duration(dur) if dur >= 0 else ""),
+            (style, took),
             thread_spans(row.thread, self.thread_width),
         )
         room = max(self.width - width_of(spans), 16)
