@@ -12,6 +12,7 @@ import termios
 import threading
 import time
 import tty
+from collections.abc import Callable
 from typing import IO
 
 from ptrace_tui import __version__
@@ -252,8 +253,10 @@ class RemoteTrace:
         )
         threading.Thread(target=self.collector.keep_in_touch, daemon=True).start()
 
-    def begin(self) -> None:
+    def begin(self, when_ready: Callable[[], None] | None = None) -> None:
         hello = self.collector.wait_ready()
+        if when_ready:
+            when_ready()
         if self.workload:
             self.workload.pid = hello.get("workload", 0)
             self.collector.ask({"order": "release"})

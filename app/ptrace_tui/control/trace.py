@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 from ptrace_tui.collector.orders import Recording, Target, start_order
@@ -20,8 +21,8 @@ class Trace(Protocol):
     @property
     def workload(self) -> Workload | None: ...
 
-    def begin(self) -> None:
-        """Waits until the collector is tracing, then lets the workload run."""
+    def begin(self, when_ready: Callable[[], None] | None = None) -> None:
+        """Waits until the collector is tracing, calls `when_ready`, then lets the workload run."""
 
     def interrupt(self) -> None:
         """Does what is left to do when Ctrl+C is typed at our terminal."""
@@ -51,8 +52,10 @@ class LocalTrace:
             target = dataclasses.replace(target, workload=self.workload.pid)
         self.collector = LocalCollector(command, session_fd, start_order(target, recording))
 
-    def begin(self) -> None:
+    def begin(self, when_ready: Callable[[], None] | None = None) -> None:
         self.collector.wait_ready()
+        if when_ready:
+            when_ready()
         self.began_ns = time.monotonic_ns()
         if self.workload:
             self.workload.release()
