@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.symbols.elf import Elf, ElfError, open_elf
+from ptrace_tui.symbols.roots import real_path
 
 _DELETED = " (deleted)"
-_LINKS_MAX = 40
 _TRIPLETS = f"{os.uname().machine}-linux-gnu", "i386-linux-gnu"
 _LIBRARY_DIRECTORIES = (
     *(f"{parent}/{triplet}" for triplet in _TRIPLETS for parent in ("/lib", "/usr/lib")),
@@ -52,21 +52,7 @@ class _View:
         self._environment = {name: value for name, _, value in pairs}
 
     def _real(self, path: str) -> str:
-        """Follows links within the process's root, where the kernel would leave it for ours."""
-        done: list[str] = []
-        left, links = os.path.join(os.getcwd(), path).split("/"), 0
-        while left:
-            part = left.pop(0)
-            here = "/".join([self._root, *done, part])
-            if part == "..":
-                del done[-1:]
-            elif part and links < _LINKS_MAX and done[:1] != ["proc"] and os.path.islink(here):
-                target, links = os.readlink(here), links + 1
-                left[:0] = target.split("/")
-                done = [] if target.startswith("/") else done
-            elif part not in ("", "."):
-                done.append(part)
-        return "/" + "/".join(done)
+        return real_path(self._root, path)
 
     def _open(self, path: str, through: str | None = None) -> Elf:
         return open_elf(through or self._root + path, path, list(dict.fromkeys([self._root, ""])))

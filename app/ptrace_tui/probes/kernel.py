@@ -2,6 +2,7 @@
 
 import bisect
 import contextlib
+import itertools
 import os
 import re
 from functools import cached_property
@@ -23,7 +24,8 @@ from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, Spec, nearest
 from ptrace_tui.probes.types import Signature
 from ptrace_tui.symbols.btf import VMLINUX, Btf
-from ptrace_tui.symbols.elf import DEBUG_DIRECTORY, Elf, ElfError, open_elf
+from ptrace_tui.symbols.debug_files import debug_directories
+from ptrace_tui.symbols.elf import Elf, ElfError, open_elf
 from ptrace_tui.symbols.kallsyms import KernelSymbol, kernel_symbols
 from ptrace_tui.syscalls.abi import machine_abis
 
@@ -56,9 +58,10 @@ class Kernel:
     def _debug_file(self) -> Elf | None:
         """The distribution's vmlinux with DWARF, if it is installed and is this very kernel."""
         release = os.uname().release
-        for place in (f"boot/vmlinux-{release}", f"lib/modules/{release}/vmlinux"):
+        places = f"boot/vmlinux-{release}", f"lib/modules/{release}/vmlinux"
+        for (_, directory), place in itertools.product(debug_directories([""]), places):
             with contextlib.suppress(ElfError, OSError):
-                file = open_elf(f"{DEBUG_DIRECTORY}/{place}")
+                file = open_elf(f"{directory}/{place}")
                 if file.build_id and file.build_id in _NOTES.read_bytes().hex():
                     return file
         return None

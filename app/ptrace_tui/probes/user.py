@@ -158,7 +158,18 @@ class Binary:
     def resolve(self, spec: Spec, scope: Scope) -> list[Site]:
         with self.file.parsing():
             symbols = {self._candidate(symbol): symbol for symbol in self._symbols(spec)}
-            return [self._site(spec, symbols[c], c, scope) for c in choose(spec, list(symbols))]
+            problem = self.file.dwarf_problem
+            try:
+                chosen = choose(spec, list(symbols))
+                sites = [self._site(spec, symbols[c], c, scope) for c in chosen]
+            except ProbeError as error:
+                if problem:
+                    raise ProbeError(f"{error}\n{self.file.name}: {problem}") from None
+                raise
+        if problem:
+            for site in sites:
+                site.warnings.insert(0, problem)
+        return sites
 
 
 def _our_libraries() -> list[tuple[int, str]]:

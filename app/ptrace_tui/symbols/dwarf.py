@@ -65,7 +65,7 @@ class SourceMap:
         self._dwarf: Any = elf.dwarf
         self._functions: dict[int, _Spans] = {}
         self._lines: dict[int, list[Line]] = {}
-        self._files: dict[int, dict[int, bytes]] = {}
+        self._files: dict[Unit, dict[int, bytes]] = {}
 
     def ranges(self, die: Die) -> Iterator[tuple[int, int]]:
         """The stretches of an entry's code."""
@@ -131,12 +131,12 @@ class SourceMap:
                 return
 
     def files(self, unit: Unit) -> dict[int, bytes]:
-        """A unit's source files, by the numbers that its entries use."""
-        if unit.cu_offset not in self._files:
-            program = self._dwarf.line_program_for_CU(unit)
+        """A unit's source files, by the numbers that its entries use. It may be a supplement's."""
+        if unit not in self._files:
+            program = unit.dwarfinfo.line_program_for_CU(unit)
             home = attribute(unit.get_top_DIE(), "DW_AT_comp_dir") or b""
-            self._files[unit.cu_offset] = dict(_file_names(program.header, home)) if program else {}
-        return self._files[unit.cu_offset]
+            self._files[unit] = dict(_file_names(program.header, home)) if program else {}
+        return self._files[unit]
 
     def lines(self, unit: Unit) -> list[Line]:
         """A unit's line table, by address."""

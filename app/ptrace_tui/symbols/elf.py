@@ -1,4 +1,4 @@
-"""ELF files: their segments, sections, build id and symbols, and their separate debug files."""
+"""ELF files: their segments, sections, symbols and DWARF, with those of their debug files."""
 
 import contextlib
 import io
@@ -6,7 +6,7 @@ import lzma
 import os
 import stat
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -14,18 +14,20 @@ from elftools.elf.elffile import ELFFile
 
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
-from ptrace_tui.symbols.siblings import refuse_loops
+from ptrace_tui.symbols import debug_files
+from ptrace_tui.symbols.debug_files import DEBUG_PATH_VARIABLE, Location, SupplementLink
+from ptrace_tui.symbols.dwarf_sections import make_dwarf
+from ptrace_tui.symbols.roots import real_path
 from ptrace_tui.symbols.symtab import SymbolTable, read_symbols, version_names
 
 if TYPE_CHECKING:
     from elftools.dwarf.dwarfinfo import DWARFInfo
 
-DEBUG_DIRECTORY = "/usr/lib/debug"
-DEBUG_PATH_VARIABLE = "PTRACE_TUI_DEBUG_PATH"
-
 _MACHINES = {"EM_X86_64": "x86_64", "EM_386": "i386", "EM_AARCH64": "aarch64", "EM_ARM": "arm"}
 _SECTION_MAX = 2 << 30  # expanded
 _EXECUTABLE = 1
+_ZDEBUG = ".zdebug_"  # an older way to compress: "ZLIB", the size in big-endian, then the stream
+_ZLIB, _ZSTD = 1, 2
 
 
 class ElfError(UsageError):
@@ -53,6 +55,18 @@ def open_regular(path: str) -> BinaryIO:
         return open(f"/proc/self/fd/{handle}", "rb")
     finally:
         os.close(handle)
+
+
+def _expand(data: bytes, size: int, method: int) -> bytes:
+    if size > _SECTION_MAX:
+        raise ValueError("a section is too large")
+    if method == _ZLIB:
+        return zlib.decompressobj().decompress(data, size) if size else b""
+    if method != _ZSTD:
+        raise ValueError(f"a section is compressed by the unknown method {method}")
+    import pyarrow
+
+    return pyarrow.decompress(data, size, "zstd", asbytes=True)
 
 
 def open_elf(path: str, name: str | None = None, roots: Sequence[str] = ("",)) -> "Elf":
@@ -104,8 +118,9 @@ class Elf:
 
     def close(self) -> None:
         self.stream.close()
-        if debug := self.__dict__.get("debug_file"):
-            debug.close()
+        for name in ("debug_file", "supplement"):
+            if other := self.__dict__.get(name):
+                other.close()
 
     @contextlib.contextmanager
     def parsing(self) -> Iterator[None]:
@@ -150,8 +165,11 @@ class Elf:
     @cached_property
     def _sections(self) -> dict[str, Any]:
         with self.parsing():
-            found = {section.name: section for section in self.file.iter_sections()}
-        return {name: s for name, s in found.items() if s["sh_type"] != "SHT_NOBITS"}
+            return {
+                section.name.replace(_ZDEBUG, ".debug_"): section
+                for section in self.file.iter_sections()
+                if section["sh_type"] != "SHT_NOBITS"
+            }
 
     def has_section(self, name: str) -> bool:
         return name in self._sections
@@ -161,20 +179,20 @@ class Elf:
         found = self._sections.get(name)
         return found and Section(found["sh_addr"], self._contents(found))
 
+    def _data(self, name: str) -> bytes:
+        found = self.section(name)
+        return found.data if found else b""
+
     def _contents(self, section: Any) -> bytes:
         data = self.read(section["sh_offset"], section["sh_size"])
-        if not section.compressed:
-            return data
         with self.parsing():
-            header = self.file.structs.Elf_Chdr.parse(data)
-            if header.ch_size > _SECTION_MAX:
-                raise ValueError(f"{section.name} is too large")
-            body = data[self.file.structs.Elf_Chdr.sizeof() :]
-            if header.ch_type == "ELFCOMPRESS_ZLIB":
-                return zlib.decompressobj().decompress(body, header.ch_size)
-            import pyarrow
-
-            return pyarrow.decompress(body, header.ch_size, "zstd", asbytes=True)
+            if section.compressed:
+                layout = self.file.structs.Elf_Chdr
+                method = int.from_bytes(data[:4], "little")
+                return _expand(data[layout.sizeof() :], layout.parse(data).ch_size, method)
+            if section.name.startswith(_ZDEBUG) and data.startswith(b"ZLIB"):
+                return _expand(data[12:], int.from_bytes(data[4:12], "big"), _ZLIB)
+        return data
 
     @cached_property
     def build_id(self) -> str | None:
@@ -185,71 +203,108 @@ class Elf:
                         return str(note["n_desc"])
         return None
 
+    def _files_at(self, locations: Iterable[Location]) -> Iterator["Elf"]:
+        """Those that are there and can be read. The caller closes them."""
+        for root, path in dict.fromkeys(locations):
+            with contextlib.suppress(ElfError, OSError):
+                real = real_path(root, path)
+                yield open_elf(root + real, real, self._roots)
+
     @cached_property
     def debug_file(self) -> "Elf | None":
-        """The separate file with this one's symbols and DWARF, by build id or .gnu_debuglink."""
+        """The separate file with this one's DWARF, or failing that with its symbols."""
         if self.has_section(".debug_info"):
             return None
-        link = self.section(".gnu_debuglink")
-        for path in self._debug_paths(link):
-            with contextlib.suppress(ElfError), contextlib.ExitStack() as unless_taken:
-                other = unless_taken.enter_context(open_elf(path, roots=self._roots))
-                if self._is_described_by(other, link):
-                    unless_taken.pop_all()
-                    return other
+        link, locations = self._data(".gnu_debuglink"), list[Location]()
+        if self.build_id:
+            locations += debug_files.by_build_id(self.build_id, self._roots)
+        if link:
+            locations += debug_files.by_debuglink(link, self.name, self._roots)
+        for wanted in (".debug_info", ".symtab"):
+            for other in self._files_at(locations):
+                with contextlib.suppress(ElfError):
+                    if other.has_section(wanted) and self._is_described_by(other, link):
+                        return other
+                other.close()
         return None
 
-    def debug_paths_of(self, build_id: str) -> Iterator[str]:
-        """Where a debug file with a build id may be."""
-        extra = filter(None, os.environ.get(DEBUG_PATH_VARIABLE, "").split(":"))
-        for directory in (*extra, *(root + DEBUG_DIRECTORY for root in self._roots)):
-            yield f"{directory}/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
-
-    def _debug_paths(self, link: Section | None) -> Iterator[str]:
+    def _is_described_by(self, other: "Elf", link: bytes) -> bool:
         if self.build_id:
-            yield from self.debug_paths_of(self.build_id)
-        if link:
-            name = os.path.basename(os.fsdecode(link.data.partition(b"\0")[0]))
-            home = os.path.dirname(os.path.abspath(self.name))
-            for root in self._roots:
-                for directory in (home, f"{home}/.debug", DEBUG_DIRECTORY + home):
-                    yield f"{root}{directory}/{name}"
-
-    def _is_described_by(self, other: "Elf", link: Section | None) -> bool:
-        if not other.has_section(".debug_info") and not other.has_section(".symtab"):
-            return False
-        if self.build_id or not link:
             return self.build_id == other.build_id
-        checksum = zlib.crc32(other.read(0, other._size))
-        return checksum == int.from_bytes(link.data[-4:], "little")
+        return zlib.crc32(other.read(0, other._size)) == int.from_bytes(link[-4:], "little")
+
+    @cached_property
+    def _supplement_link(self) -> SupplementLink | None:
+        with self.parsing():
+            if section := self._data(".debug_sup"):
+                return SupplementLink.from_sup(section)
+            if section := self._data(".gnu_debugaltlink"):
+                return SupplementLink.from_altlink(section)
+        return None
+
+    def _is_supplement(self, wanted: str) -> bool:
+        """Those that use it have its id in their links too, but with a path."""
+        link = self._supplement_link
+        return link == ("", wanted) if link else self.build_id == wanted
+
+    @cached_property
+    def supplement(self) -> "Elf | None":
+        """The file that holds the part of the DWARF that dwz shared out, if it is to be found."""
+        holder = self.debug_file or self
+        if not (link := holder._supplement_link):
+            return None
+        for other in self._files_at(debug_files.of_supplement(link, holder.name, self._roots)):
+            with contextlib.suppress(ElfError):
+                if other._is_supplement(link.id):
+                    return other
+            other.close()
+        return None
 
     @property
-    def dwarf_file(self) -> "Elf | None":
-        """Whichever of this file and its debug file has .debug_info."""
+    def dwarf_problem(self) -> str:
+        """Why `dwarf` is None though there is some: any name or type may lie in the supplement."""
         holder = self.debug_file or self
-        return holder if holder.has_section(".debug_info") else None
+        link = holder._supplement_link
+        if not link or not link.path or self.supplement or not holder.has_section(".debug_info"):
+            return ""
+        return (
+            f"its debug information needs the file {printable(link.path)}, which is missing, "
+            "damaged or of another build; install the package that has it, or name its "
+            f"directory in {DEBUG_PATH_VARIABLE}"
+        )
+
+    def _own_dwarf(self) -> "DWARFInfo":
+        with self.parsing():
+            return make_dwarf(self._data, self.word_size, self.file.get_machine_arch())
 
     @cached_property
     def dwarf(self) -> "DWARFInfo | None":
         """For pyelftools; use it inside `parsing`."""
-        if not (holder := self.dwarf_file):
+        holder = self.debug_file or self
+        if not holder.has_section(".debug_info") or self.dwarf_problem:
             return None
-        refuse_loops()
-        with holder.parsing():
-            return holder.file.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        dwarf = holder._own_dwarf()
+        if self.supplement:
+            dwarf.supplementary_dwarfinfo = self.supplement._own_dwarf()
+        return dwarf
 
     @cached_property
     def symbols(self) -> SymbolTable:
         """The functions of .dynsym and .symtab, here and in the debug file."""
-        tables = [self._symbols(".dynsym"), self._symbols(".symtab")]
-        if not self.has_section(".symtab"):
-            if self.debug_file:
-                tables.append(self.debug_file._symbols(".symtab"))
-            elif packed := self.section(".gnu_debugdata"):  # Fedora's symbols without DWARF
-                with self.parsing():
-                    inner = lzma.LZMADecompressor().decompress(packed.data, _SECTION_MAX)
-                tables.append(Elf(io.BytesIO(inner), self.name)._symbols(".symtab"))
+        tables = [self._symbols(".dynsym")]
+        if self.debug_file and self.debug_file.has_section(".symtab"):
+            tables.append(self.debug_file._symbols(".symtab"))  # stripping may have thinned ours
+        else:
+            tables += self._symbols(".symtab"), self._packed_symbols()
         return SymbolTable.joined(tables)
+
+    def _packed_symbols(self) -> SymbolTable:
+        """Fedora's, which it keeps in a stripped file."""
+        if not (packed := self._data(".gnu_debugdata")):
+            return SymbolTable.joined([])
+        with self.parsing():
+            inner = lzma.LZMADecompressor().decompress(packed, _SECTION_MAX)
+        return Elf(io.BytesIO(inner), self.name)._symbols(".symtab")
 
     def _symbols(self, name: str) -> SymbolTable:
         if not (table := self._sections.get(name)):

@@ -113,6 +113,7 @@ class Module:
                 symbol = self._elf.symbols.at(address)
                 with self._elf.parsing():
                     places = self._sources.places(address) if not quickly and self._sources else []
+                self.problem = self.problem or self._elf.dwarf_problem
             except ElfError:
                 self.problem = "its symbols or debug information are damaged"
         *inlined, outer = places or [Place("", b"", 0)]
@@ -152,7 +153,7 @@ class Modules:
         narrow_vdso = path == VDSO and region.start < 2**32
         key = path, region.device, region.inode, region.generation, narrow_vdso
         module = self._mapped.get(key)
-        if not module or module.overwritten() or module.problem:
+        if not module or module.overwritten() or (module.problem and not module.stream):
             stream: BinaryIO | None = None
             if path == VDSO:
                 stream = _read_vdso(pid if narrow_vdso else os.getpid())
