@@ -1,4 +1,1 @@
-/* Only bcc's own headers use this; the programs do not depend on the page size. */
-#pragma once
-
-#define PAGE_SIZE 4096
+/* bcc's own headers include this for PAGE_SIZE, which compiler.py defines as the machine's. */
