@@ -118,6 +118,11 @@ def find_exits(elf: Elf, function: Symbol) -> Exits:
     return Exits(sorted(set(returns)), complete)
 
 
+def jumps_back_to(elf: Elf, function: Symbol, address: int) -> bool:
+    """Whether a loop, or a tail call to itself, passes this address more than once in a call."""
+    return any(i.jumps and i.target == address for i in _decode(elf, function))
+
+
 def after_stack_check(elf: Elf, function: Symbol) -> int:
     """A Go function starts again after growing its stack; what follows the check runs once."""
     for instruction in _decode(elf, function)[:_STACK_CHECK_MAX]:

@@ -60,16 +60,16 @@ def _hazard(file: Elf, name: str, scope: Scope) -> str | None:
 
 def plan_return(
     file: Elf, function: Symbol, name: str, scope: Scope, warnings: list[str]
-) -> tuple[list[int], bool]:
-    """The `ret`s to probe, or none for the kernel's return probe; and if calls may be missed."""
+) -> list[int]:
+    """The `ret`s to probe, or none for the kernel's return probe."""
     returns, complete = find_exits(file, function)
     if complete and not returns:
         raise ProbeError(f"{name} never returns; probe its entry, without %return")
     if complete and len(returns) <= _FEW_EXITS:
-        return returns, False
+        return returns
     hazard = _hazard(file, name, scope)
     if not hazard:
-        return [], False
+        return []
     if not returns:
         raise ProbeError(
             f"the kernel's return probe could kill the program ({hazard}), and no `ret` of {name} "
@@ -77,4 +77,4 @@ def plan_return(
         )
     if not complete:
         warnings.append("it may leave by a jump; a call whose return is not seen counts as lost")
-    return returns, not complete
+    return returns

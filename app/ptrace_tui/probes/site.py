@@ -40,5 +40,5 @@ class Site:
     values: Values
     warnings: list[str]
     exits: list[int] = field(default_factory=list)  # `ret`s that stand in for a return probe
-    counts_misses: bool = False  # a call whose return is not seen is a loss
+    counts_misses: bool = False  # a second entry in one frame means that a return was missed
     goroutine: bool = False

@@ -15,7 +15,7 @@ from ptrace_tui.probes.choosing import (
     is_named,
     refuse_inner_return,
 )
-from ptrace_tui.probes.code import after_stack_check, check_place
+from ptrace_tui.probes.code import after_stack_check, check_place, jumps_back_to
 from ptrace_tui.probes.dwarf import DebugInfo
 from ptrace_tui.probes.fetch import plan_values
 from ptrace_tui.probes.machines import GOROUTINE_REGISTERS, MACHINES, with_go_convention
@@ -146,12 +146,17 @@ class Binary:
         if in_go and not offset:
             address = after_stack_check(file, symbol)
         check_place(file, symbol, address, trusted=not spec.offset)
+        loops = not offset and jumps_back_to(file, symbol, address)
+        if loops:
+            warnings.append(
+                "it jumps back to its first instruction, and each pass looks like a new call"
+            )
         position = self._position(address)
         place = f"{candidate.describe(offset)}, offset {position:#x} of {file.name}"
         site = Site(name, place, machine, file, position, spec.returns, values, warnings)
         if spec.returns:
-            exits, site.counts_misses = plan_return(file, symbol, name, scope, warnings)
-            site.exits = list(map(self._position, exits))
+            site.exits = list(map(self._position, plan_return(file, symbol, name, scope, warnings)))
+            site.counts_misses = not loops
             site.goroutine = in_go and machine.abi in GOROUTINE_REGISTERS
         return site
 
