@@ -15,8 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ptrace_tui.symbols.cfi import FrameTable, How
+from ptrace_tui.symbols.debug_files import DEBUG_PATH_VARIABLE
 from ptrace_tui.symbols.dwarf import SourceMap
-from ptrace_tui.symbols.elf import DEBUG_PATH_VARIABLE, Elf, ElfError, open_elf
+from ptrace_tui.symbols.elf import Elf, ElfError, open_elf
 from ptrace_tui.symbols.layout import Layout, Mapping
 from ptrace_tui.symbols.modules import Module, Modules, Region
 from ptrace_tui.symbols.symtab import demangle
@@ -103,7 +104,7 @@ def test_lines_and_inlined_calls_agree_with_addr2line(program):
 def test_frame_rules_agree_with_pyelftools(build):
     with open_elf(str(build("stacks", "-fomit-frame-pointer", "-static"))) as elf:
         table, compared = FrameTable(elf), 0
-        for entry in elf.dwarf.EH_CFI_entries()[:400]:
+        for entry in elf.file.get_dwarf_info().EH_CFI_entries()[:400]:
             for row in entry.get_decoded().table if isinstance(entry, FDE) else ():
                 if (
                     row["cfa"].expr
