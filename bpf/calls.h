@@ -60,6 +60,7 @@ int on_sys_enter(struct bpf_raw_tracepoint_args *context)
 
     bool returns = !(plan->traits & TRAIT_NEVER_RETURNS);
     thread->in_call = false;
+    thread->has_called = true;
     if (!thread->announced || !returns)
         announce_self(context, run, task, thread);
     begin_call(task, thread, plan, abi, number);
@@ -112,6 +113,26 @@ static __always_inline bool was_trapped(void *task, s64 result)
            READ(sigpending, signal, u64, pending) & 1 << (SIGSYS - 1);
 }
 
+/* Whether a thread was in this call, whose entry we did not see, when tracing began. */
+static __always_inline bool may_predate_run(const struct run *run, void *task,
+                                            const struct thread *thread)
+{
+    return !thread->has_called && LOAD(task_struct, start_time, u64, task) < run->calibration_ns;
+}
+
+/* The other ways to miss an entry: to join the targets later, a skipped program, and seccomp. */
+static __always_inline bool sees_every_entry(void *task)
+{
+    if (MOVABLE || MAY_SKIP)
+        return false;
+#if HAS(task_struct, seccomp)
+    /* A struct seccomp begins with its mode. */
+    if (read_kernel(u32, (u64)task + OFFSET(task_struct, seccomp)))
+        return false;
+#endif
+    return true;
+}
+
 int on_sys_exit(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
@@ -152,6 +173,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         }
     }
     bool wanted = true;
+    u64 longest = now - event->start_ns; /* that it can have taken */
     if (!thread->in_call) {
         if (thread->held)
             return PASS_ON;
@@ -160,9 +182,16 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         event->start_ns = 0;
         thread->faulted = ~0U;
         thread->entry_length = ~0U;
-        if (was_trapped(task, result))
+        longest = may_predate_run(run, task, thread) ? now - run->calibration_ns : 0;
+        if (was_trapped(task, result)) {
             event->head.flags = EVENT_FLAG_NO_RESULT;
+        } else if (longest && sees_every_entry(task)) {
+            event->head.flags = EVENT_FLAG_BEFORE_ATTACH;
+            event->start_ns = run->calibration_ns;
+        }
+        thread->has_called = true;
     }
+    bool entered = thread->in_call;
     thread->in_call = false;
     if (is_narrow(event->head.abi))
         result = (u32)result >= (u32)-MAX_ERRNO ? (s64)(s32)result : (u32)result;
@@ -173,7 +202,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         thread->phase |= outcome_of(plan, result);
     if (ONLY_FAILURES && !(thread->phase & WHEN_FAILURE))
         wanted = false;
-    if (MIN_DURATION_NS && (!event->start_ns || now - event->start_ns < MIN_DURATION_NS))
+    if (MIN_DURATION_NS && longest < MIN_DURATION_NS)
         wanted = false;
     if (!wanted && !thread->work)
         return PASS_ON;
@@ -183,13 +212,13 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         thread->work &= WORK_EXEC_ROW;
         return advance(context, thread);
     }
-    if (count_call(thread))
+    if (entered && count_call(thread))
         return PASS_ON;
-    if (!event->start_ns || !takes_stack_at_entry(plan))
+    if (!entered || !takes_stack_at_entry(plan))
         event->tag = take_stack(context, run, STACK_AT_CALL);
     if (!COUNT_ONLY) {
         plan = variant_of(plan, event);
-        if (!event->start_ns || plan->traits & TRAIT_NAMES_AT_EXIT)
+        if (!entered || plan->traits & TRAIT_NAMES_AT_EXIT)
             name_file(run, task, thread, plan);
         copy_arguments(thread, plan);
     }

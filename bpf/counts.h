@@ -36,7 +36,7 @@ static __always_inline u64 leading_bits(u64 value)
 static __always_inline bool count_call(struct thread *thread)
 {
     const struct event *event = &thread->event;
-    if (!event->start_ns || !thread->announced || thread->work || on_unwanted_cpu(KIND_SYSCALL))
+    if (!thread->announced || thread->work || on_unwanted_cpu(KIND_SYSCALL))
         return false;
     if (thread->calls_sent < ROWS_BEFORE_COUNTING) {
         thread->calls_sent++;

@@ -190,8 +190,9 @@ static __always_inline void fetch_values(void *context, const struct probe *prob
 static __always_inline struct thread *probed_thread(const struct run *run, void *task,
                                                     const struct probe *probe, bool *selected)
 {
-    /* State made after the exit program has run would pass to the next task at this address. */
-    if (LOAD(task_struct, flags, u32, task) & PF_EXITING)
+    /* With tracing off, a return only clears its entry. State made after the exit program has run
+     * would pass to the next task at this address. */
+    if (!run->enabled || LOAD(task_struct, flags, u32, task) & PF_EXITING)
         return find_thread(task);
     struct thread *thread = traced_thread(run, task, selected);
     bool executing = thread && thread->in_call && probe->flags & PROBE_KERNEL;
@@ -259,7 +260,8 @@ int on_probe(void *context)
     struct hit_key key = {.probe = cookie & (COOKIE_RETURN - 1)};
     struct run *run = this_run();
     struct probe *probe = probes.lookup(&key.probe);
-    if (!run || !probe || !(run->enabled || returning))
+    bool enabled = run && run->enabled;
+    if (!run || !probe || !(enabled || returning))
         return 0;
     /* The kernel runs a return probe for any process that has one there, whoever set it. */
     void *task = current_task();
@@ -273,7 +275,7 @@ int on_probe(void *context)
         return 0;
     }
     u64 now = bpf_ktime_get_ns(), caller = 0;
-    if (run->enabled)
+    if (enabled)
         announce_self(context, run, task, thread);
     key.tid = thread->identity.tid;
     key.frame = read_register(context, probe, probe->stack_source);
@@ -327,7 +329,7 @@ int on_probe(void *context)
     else
         event->head.flags = EVENT_FLAG_NO_RESULT;
     bool quick = returning && (event->start_ns ? now - event->start_ns : 0) < MIN_DURATION_NS;
-    if (run->enabled && !quick)
+    if (enabled && !quick)
         send_hit(context, thread, hit);
     hits.delete(&key);
     return 0;

@@ -24,6 +24,7 @@ enum aside {
 enum event_flag {
     EVENT_FLAG_NO_RESULT = 1,
     EVENT_FLAG_SCRIPT = 2,
+    EVENT_FLAG_BEFORE_ATTACH = 8, /* `start_ns` is when tracing began */
 };
 
 /*

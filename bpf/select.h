@@ -121,7 +121,8 @@ static __always_inline u64 standing_of(void *task)
 
 /*
  * The current thread's state, made on first use; NULL if it is not traced. `selected` then tells
- * a thread that is no target from one for which there was no memory.
+ * a thread that is no target from one for which there was no memory. Either answer is remembered,
+ * so ask only while the run is enabled: before that, the targets may not be set.
  */
 static __always_inline struct thread *traced_thread(const struct run *run, void *task,
                                                     bool *selected)
@@ -146,7 +147,9 @@ static __always_inline struct thread *traced_thread(const struct run *run, void 
     }
     u32 selection = selection_of(run, (u64)task);
     if (selection != SELECTION_TRACED && selection != SELECTION_HELD) {
-        *known = tag;
+        /* Another task may have moved this one since its tag was made. */
+        if (!MOVABLE || standing_of(task) == tag)
+            *known = tag;
         return NULL;
     }
     if (thread)

@@ -10,8 +10,8 @@ struct run {
     u32 enabled;
     u32 pid_level; /* the depth of the collector's PID namespace */
     u64 pid_namespace;
-    u64 calibration_ns;
-    u64 name_epoch; /* counts the renames and mounts on the machine */
+    u64 calibration_ns; /* once it is enabled, when that was */
+    u64 name_epoch;     /* counts the renames and mounts on the machine */
     u64 lost_calls;
     u64 lost_other;
 };
@@ -38,7 +38,7 @@ struct thread {
     u8 work;
     u8 field_flags; /* given to each field that is added */
     u8 phase;       /* enum when */
-    u8 unused;
+    u8 has_called;  /* an entry or an exit has been seen */
     struct event event;
     /* A copy is checked against PAYLOAD_MAX at run time, but the verifier bounds its offset and
      * its size separately. The name's buffer is the slack that it asks for. */
@@ -101,8 +101,9 @@ static __always_inline struct thread *create_thread(void *task)
 }
 
 /*
- * Run by the collector in its own context, to start and to stop. It also learns the collector's
- * PID namespace, and lets it compare clocks, which differ in a time namespace.
+ * Run by the collector in its own context, to switch tracing on or off. Until it is on, this also
+ * learns the collector's PID namespace, and lets it compare clocks, which differ in a time
+ * namespace. The targets must be set first: what the programs learn of a task, they remember.
  */
 int toggle(struct bpf_raw_tracepoint_args *context)
 {
@@ -113,7 +114,8 @@ int toggle(struct bpf_raw_tracepoint_args *context)
     u32 level = READ(pid, level, u32, pid);
     run->pid_level = level;
     run->pid_namespace = READ(upid, ns, u64, pid + OFFSET(pid, numbers) + level * UPID_SIZE);
-    run->calibration_ns = bpf_ktime_get_ns();
-    run->enabled = !run->enabled;
+    if (!run->enabled)
+        run->calibration_ns = bpf_ktime_get_ns();
+    run->enabled = context->args[0];
     return 0;
 }

@@ -8,6 +8,7 @@
  *   COUNT_ONLY       count calls, and copy no arguments
  *   ONLY_FAILURES    drop calls that succeed
  *   MIN_DURATION_NS  drop calls quicker than this
+ *   MAY_SKIP         the kernel often skips the programs, so a missing entry proves nothing
  *
  * A header with settings of its own lists them at its top.
  */

@@ -9,8 +9,11 @@ from ptrace_tui.collector.orders import Message
 class Engine(Protocol):
     """Made with a Target, a Recording and a Recorder; raises a UserError if it cannot trace."""
 
-    def start(self) -> None:
-        """Begins to record. The session's header has been written."""
+    def start(self) -> list[str]:
+        """Switches tracing on, starts the recorder's clock, and gives its notes for the user.
+
+        It writes nothing: the session's header follows.
+        """
 
     def step(self, watched: Sequence[int]) -> Sequence[int]:
         """Waits at most 50 ms, records what came, and returns the `watched` that are readable."""
@@ -22,4 +25,4 @@ class Engine(Protocol):
         """Carries out an order given while tracing, and returns the reply."""
 
     def stop(self) -> None:
-        """Detaches, and records what is left."""
+        """Switches tracing off, stops the clock, and records what is left."""

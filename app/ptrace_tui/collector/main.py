@@ -14,6 +14,7 @@ from ptrace_tui.collector.output import Output
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.format.header import Header
+from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.selection import vdso_hint
 
@@ -28,18 +29,18 @@ def _make_engine(target: Target, recording: Recording, recorder: Recorder) -> En
     return BpfEngine(target, recording, recorder)
 
 
-def _header(target: Target, recording: Recording) -> Header:
+def _header(target: Target, recording: Recording, now_ns: int) -> Header:
     return Header(
         version=__version__,
         host=os.uname().nodename,
         kernel=os.uname().release,
         abi=machine_abis()[0].label,
         engine=recording.engine,
-        wall_ns=time.time_ns(),
+        wall_ns=time.time_ns() - now_ns,
         target=target.label,
         command=target.command,
         pids=[target.workload] if target.workload else target.pids + target.tids,
-        restrictions=recording.restrictions(),
+        restrictions=recording.restrictions() + target.restrictions(),
         options=dataclasses.asdict(recording),
     )
 
@@ -53,7 +54,16 @@ def _obey(engine: Engine, order: Message) -> Message:
     return reply | {"id": order.get("id")}
 
 
-def _run(engine: Engine, channel: Channel, recorder: Recorder, time_limit_ns: int | None) -> str:
+def _out_of_time(target: Target, recording: Recording, recorder: Recorder) -> bool:
+    """A workload is released after tracing starts, so its time runs from its first row."""
+    began_ns = recorder.first_row_ns if target.workload else 0
+    limit_ns = recording.time_limit_ns
+    return limit_ns is not None and began_ns is not None and recorder.now() >= began_ns + limit_ns
+
+
+def _run(
+    engine: Engine, channel: Channel, recorder: Recorder, target: Target, recording: Recording
+) -> str:
     """Records until there is a reason to stop, and returns that."""
     terminated: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: terminated.append(number))
@@ -68,7 +78,7 @@ def _run(engine: Engine, channel: Channel, recorder: Recorder, time_limit_ns: in
             return "detached"
         if terminated:
             return "terminated"
-        if time_limit_ns is not None and recorder.now() >= time_limit_ns:
+        if _out_of_time(target, recording, recorder):
             return "time-limit"
     return "exited"
 
@@ -82,14 +92,13 @@ def _collect(channel: Channel, order: Message) -> None:
     target, recording = Target(**order["target"]), Recording(**order["recording"])
     recorder = Recorder(Output(channel.session_fd), recording)
     engine = _make_engine(target, recording, recorder)
-    recorder.origin_ns = time.monotonic_ns()
-    recorder.begin(_header(target, recording))
-    if hint := vdso_hint(recording.calls):
-        recorder.note(hint)
-    engine.start()
+    notes = engine.start()
     try:
+        recorder.begin(_header(target, recording, recorder.now()))
+        for text in filter(None, [vdso_hint(recording.calls), *notes]):
+            recorder.note(text)
         channel.reply({"hello": __version__, "pid": os.getpid()})
-        reason = _run(engine, channel, recorder, recording.time_limit_ns)
+        reason = _run(engine, channel, recorder, target, recording)
     finally:
         engine.stop()
     recorder.end(recorder.stop_reason or reason)
@@ -107,7 +116,8 @@ def main() -> int:
     except UserError as error:
         channel.reply({"error": str(error), "status": error.status})
         return error.status
-    except Exception:
-        channel.reply({"error": f"the collector has a bug:\n{traceback.format_exc()}", "status": 1})
+    except Exception as error:
+        text = shortage_behind(error) or f"the collector has a bug:\n{traceback.format_exc()}"
+        channel.reply({"error": text, "status": 1})
         return 1
     return 0

@@ -38,6 +38,11 @@ class Target:
         """Whether a rule picks the processes, rather than a list."""
         return self.everything or self.uid is not None or bool(self.cgroup)
 
+    def restrictions(self) -> list[str]:
+        """The options in force that leave out some calls of a traced process."""
+        chosen = {"-t": self.tids, "-C": self.cpus}
+        return [f"{option} {','.join(map(str, ids))}" for option, ids in chosen.items() if ids]
+
 
 @dataclass(frozen=True)
 class Recording:

@@ -1,10 +1,10 @@
 """From an engine's records to the chunks of a session, within the limits that the user set."""
 
-import time
 from collections.abc import Sequence
 
 import numpy as np
 
+from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.orders import Recording
 from ptrace_tui.collector.output import Output
 from ptrace_tui.collector.secrets import mask_payload
@@ -37,7 +37,8 @@ class Recorder:
     def __init__(self, output: Output, recording: Recording) -> None:
         self.output = output
         self._recording = recording
-        self.origin_ns = time.monotonic_ns()  # when the session's clock reads 0
+        self.clock = Clock()
+        self.first_row_ns: int | None = None
         self.stop_reason: str | None = None  # set once a limit is reached
         self._calls = 0
         self._rows = 0
@@ -45,7 +46,7 @@ class Recorder:
         self._unreported = [0, 0]
 
     def now(self) -> int:
-        return time.monotonic_ns() - self.origin_ns
+        return self.clock.now()
 
     def begin(self, header: Header) -> None:
         self.output.write(PREAMBLE + b"".join(encode_records(header.to_records())))
@@ -71,6 +72,8 @@ class Recorder:
     def events(self, events: Events) -> None:
         if self.stop_reason or not len(events):
             return
+        if self.first_row_ns is None:
+            self.first_row_ns = int(events["end_ns"][0])
         events = self._within_event_limit(events)
         if not self._recording.keep_secrets:
             events = mask_secrets(events)

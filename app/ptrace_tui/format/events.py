@@ -35,7 +35,7 @@ class EventFlag(IntFlag):
     NO_RESULT = 1
     SCRIPT = 2  # an execve whose new image has its interpreter's argv
     UNFINISHED = 4
-    BEFORE_ATTACH = 8  # an unfinished call that began before tracing did
+    BEFORE_ATTACH = 8  # it began before tracing did; if it has returned, `dur_ns` is a lower bound
 
 
 class RawEvent(NamedTuple):

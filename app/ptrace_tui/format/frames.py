@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from ptrace_tui.format.magic import MAGIC
+from ptrace_tui.shortages import shortage_behind
 
 VERSION = 1
 PREAMBLE = MAGIC + struct.pack("<I", VERSION)
@@ -110,6 +111,8 @@ def read_batch(descriptor: int, frame: Frame, schema: pa.Schema) -> pa.RecordBat
             raise Damaged("a chunk has the wrong columns")
         batch.validate(full=True)
     except (pa.ArrowException, OSError, LookupError, ValueError, EOFError, struct.error) as error:
+        if shortage_behind(error):
+            raise
         raise Damaged(f"a chunk cannot be read: {error}") from None
     if any(column.null_count for column in batch.columns):
         raise Damaged("a chunk has missing values")

@@ -2,7 +2,7 @@
 
 import select
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ptrace_tui.collector import blocked
 from ptrace_tui.collector.bpf.blocked import calls_in_progress
@@ -17,12 +17,15 @@ from ptrace_tui.collector.bpf.rings import Rings, ring_settings
 from ptrace_tui.collector.bpf.stacks import stack_settings, start_stacks
 from ptrace_tui.collector.bpf.targets import Targets
 from ptrace_tui.collector.bpf.tracepoints import Tracepoints
-from ptrace_tui.collector.helper import Helper
+from ptrace_tui.collector.clock import Clock
+from ptrace_tui.collector.descendants import left_out_note
+from ptrace_tui.collector.helper import Helper, Job
 from ptrace_tui.collector.orders import Message, Recording, Target
 from ptrace_tui.collector.preexisting import BlockedWithPreexisting
 from ptrace_tui.collector.priority import raise_priority
 from ptrace_tui.collector.privileges import require_bpf_privileges
 from ptrace_tui.collector.recorder import Recorder
+from ptrace_tui.collector.unreadable import closed_targets_note
 from ptrace_tui.collector.waits.observer import WaitObserver
 from ptrace_tui.errors import UsageError
 from ptrace_tui.format.events import EVENTS, Events, Kind, RawEvent, encode_events
@@ -31,6 +34,17 @@ _PASS_MS = 50
 _SETTLE_S = 0.005  # for programs that were running when tracing was switched off
 _HOLD_NS = 500_000_000
 _NEVER = 2**63 - 1
+_OFF, _ON = 0, 1
+
+
+class _OnceStarted:
+    def __init__(self, job: Job, clock: Clock) -> None:
+        self._job = job
+        self._clock = clock
+
+    def run(self, last: bool) -> Iterable[bytes]:
+        self._clock.wait_for_start()
+        return self._job.run(last)
 
 
 class BpfEngine:
@@ -53,7 +67,7 @@ class BpfEngine:
                 **ring_settings(recording),
                 **stack_settings(recording),
             },
-            late_settings=("DATA_LIMIT", "ONLY_FAILURES", "MIN_DURATION_NS", "INHERIT"),
+            late_settings=("DATA_LIMIT", "ONLY_FAILURES", "MIN_DURATION_NS", "INHERIT", "MAY_SKIP"),
         )
         load_plans(module, recording)
         self._tracepoints.load(module)
@@ -73,27 +87,30 @@ class BpfEngine:
     def _run(self) -> Run:
         return Run(*RUN.unpack_from(self._runs.get(0) or b""))
 
-    def start(self) -> None:
-        self._probes.start()
+    def start(self) -> list[str]:
         self._calibrate()
         self._start_helpers()  # first, so that they hold no attachment
         touch_memory()
         raise_priority()
-        for text in (*self._targets.notes, *self._rings.notes):
-            self._recorder.note(text)
         self._rings.provide(self._targets.threads)
         self._tracepoints.attach()
         self._targets.select(self._module)
-        run_once(self._toggle)
+        notes = [closed_targets_note(self._target), left_out_note(self._target)]
+        run_once(self._toggle, _ON)
+        self._recorder.clock.start(self._run().calibration_ns - self._clock_offset)
+        self._probes.start()
         self._targets.prune()
+        return [*self._targets.notes, *self._rings.notes, *filter(None, notes)]
+
+    def _kernel_origin_ns(self) -> int:
+        return self._recorder.clock.origin_ns + self._clock_offset
 
     def _start_helpers(self) -> None:
         target, recording, now = self._target, self._recording, self._recorder.now
-        origin_ns = self._recorder.origin_ns + self._clock_offset
         threads = self._module.map("threads")
 
         def look(known: dict[int, int]) -> list[blocked.InProgress]:
-            calls = calls_in_progress(threads, origin_ns, known)
+            calls = calls_in_progress(threads, self._kernel_origin_ns(), known)
             return [call for call in calls if not target.cpus or call.event.cpu in target.cpus]
 
         roots = [target.workload] if target.workload else target.pids + target.tids
@@ -105,15 +122,14 @@ class BpfEngine:
             (list) if target.workload else self._targets.threads,
             lambda: bool(self._run().enabled),
         )
-        self._helpers.append(Helper(job, blocked.INTERVAL))
+        self._helpers.append(Helper(_OnceStarted(job, self._recorder.clock), blocked.INTERVAL))
         if recording.stacks:
             stacks = start_stacks(self._module, target, recording, self._clock_offset, now)
             self._helpers.append(stacks)
 
     def _calibrate(self) -> None:
-        run_once(self._toggle)
         before = time.monotonic_ns()
-        run_once(self._toggle)
+        run_once(self._toggle, _OFF)
         after, kernel = time.monotonic_ns(), self._run().calibration_ns
         self._clock_offset = 0 if before <= kernel <= after else kernel - after
 
@@ -148,7 +164,7 @@ class BpfEngine:
         self._recorder.lost(run.lost_calls - self._lost[0], run.lost_other - self._lost[1])
         self._lost = run.lost_calls, run.lost_other
         self._count_skipped_runs()
-        origin_ns = self._recorder.origin_ns + self._clock_offset
+        origin_ns = self._kernel_origin_ns()
         if events := self._drain.run(self._rings.drain_into, before_ns, origin_ns):
             self._recorder.events(events)
             self._probes.follow(events)
@@ -169,8 +185,10 @@ class BpfEngine:
         raise UsageError(f"the collector knows no order {order.get('order')!r}")
 
     def stop(self) -> None:
-        run_once(self._toggle)
+        run_once(self._toggle, _OFF)
         time.sleep(_SETTLE_S)
+        self._recorder.clock.stop()
+        self._probes.step()
         stranded = self._rings.flush()
         self._pass(_NEVER)
         self._recorder.lost(stranded, 0)

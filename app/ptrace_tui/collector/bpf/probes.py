@@ -22,6 +22,7 @@ from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events, Kind
 from ptrace_tui.format.probes import Probe
+from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.system.linux import syscall
 
 _SET_PDEATHSIG = 1
@@ -38,8 +39,8 @@ def _work(channel: socket.socket, module: Module, target: Target, recording: Rec
         from ptrace_tui.collector.bpf.probes_worker import Worker
 
         Worker(channel, module, target, recording).serve()
-    except Exception:
-        send(channel, {"bug": traceback.format_exc()})
+    except Exception as error:
+        send(channel, {"bug": shortage_behind(error) or traceback.format_exc()})
 
 
 class Probes:
@@ -116,11 +117,10 @@ class Probes:
         return [] if self._failure else [self._channel.fileno()]
 
     def start(self) -> None:
-        """Call it once the session has its header."""
+        """Call it once tracing is on. The next step writes to the session."""
         self._started = True
         if self._used:
             self._outbox.append({"started": True})
-        self.step()
 
     def step(self) -> None:
         with contextlib.suppress(BlockingIOError):
@@ -141,7 +141,7 @@ class Probes:
         if not self._used or not self._follows or self._failure:
             return
         new = (events["kind"] == Kind.FORK) & (events["arg0"] == events["arg1"])
-        times = events["end_ns"][new] + self._recorder.origin_ns
+        times = events["end_ns"][new] + self._recorder.clock.origin_ns
         forks = list(zip(events["arg0"][new].tolist(), times.tolist(), strict=True))
         for at in range(0, len(forks), _FORKS_PER_MESSAGE):
             self._outbox.append({"forks": forks[at : at + _FORKS_PER_MESSAGE]})

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 
 from ptrace_tui.collector.bpf.compiler import Module
 from ptrace_tui.collector.bpf.probes_events import Attacher, Sentinel, refusal
-from ptrace_tui.collector.bpf.probes_plans import PROBES_MAX, HitKey, missed_returns, pack_plan
-from ptrace_tui.collector.procfs import proc_is_ours, text_of, threads_of
+from ptrace_tui.collector.bpf.probes_plans import PROBES_MAX, Hit, missed_returns, pack_plan
+from ptrace_tui.collector.bpf.probes_unreturned import exists, is_over
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError
+from ptrace_tui.system.procfs import proc_is_ours, threads_of
 
 _CLOSING_MAX = 32
 
@@ -33,26 +34,11 @@ def _watch(pid: int) -> _Process | None:
     return None
 
 
-def _exists(tid: int) -> bool:
-    try:
-        os.getpgid(tid)
-    except ProcessLookupError:
-        return False
-    return True
-
-
-def _is_inside(tid: int, site: Site) -> bool:
-    """Whether the thread could still be seen to return from the function."""
-    in_kernel = not site.file and proc_is_ours()
-    return f" {site.name}" in text_of(tid, "stack") if in_kernel else _exists(tid)
-
-
 def _why(site: Site) -> str:
     if not site.file:
         return "the kernel follows only a few calls of a function at once"
-    if site.exits:
-        return "those calls left by a jump or an exception"
-    return "the kernel follows at most 64 nested calls"
+    left = "those calls ended in an exception, a jump or the end of their thread"
+    return left if site.exits else f"{left}, or lay deeper than the 64 that the kernel follows"
 
 
 class Placed:
@@ -153,13 +139,14 @@ class Placed:
         """Forgets the calls of dead threads, and those of `ending`; counts the missed returns."""
         ending = set(ending)
         for key in list(self._hits):
-            probe, tid = HitKey.unpack(key)
-            site = self._sites.get(probe)
-            if probe not in ending and site and _exists(tid):
+            hit = Hit.unpack(key)
+            site = self._sites.get(hit.probe)
+            if hit.probe not in ending and site and exists(hit.tid):
                 continue
-            left = site and site.counts_misses and not _is_inside(tid, site)
-            if left and self._hits.get(key):  # or else it returned just now
-                self._swept[probe] += 1
+            state = self._hits.get(key)
+            over = state and site and site.returns and is_over(Hit.unpack(key, state), site)
+            if over and self._hits.get(key) == state:  # or else it returned just now
+                self._swept[hit.probe] += 1
                 self.lost += 1
             self._hits.discard(key)
 

@@ -14,7 +14,7 @@ _PROBE = struct.Struct("=6B3HI")
 _FETCH = struct.Struct("=HHI")
 _STEP = struct.Struct("=QQ")
 _FETCH_SIZE = _FETCH.size + STEPS_MAX * _STEP.size
-_HIT_KEY = struct.Struct("=II16x")
+_HIT_KEY = struct.Struct("=II8xQ")
 _NO_REGISTER = 0xFFFF
 _COOKIE_RETURN = 0x80000000
 _FETCH_STRING, _FETCH_LATE, _FETCH_RESULT = 1, 2, 4
@@ -29,13 +29,18 @@ class _Flag(IntFlag):
     SIGNED = 32
 
 
-class HitKey(NamedTuple):
+class Hit(NamedTuple):
+    """A call that has been entered."""
+
     probe: int
     tid: int
+    frame: int  # the stack pointer at its entry
+    caller: int  # its return address, where probes on `ret`s stand in for a return probe
 
     @classmethod
-    def unpack(cls, key: bytes) -> "HitKey":
-        return cls(*_HIT_KEY.unpack(key))
+    def unpack(cls, key: bytes, value: bytes = b"") -> "Hit":
+        probe, tid, frame = _HIT_KEY.unpack(key)
+        return cls(probe, tid, frame, int.from_bytes(value[:8], "little"))
 
 
 def cookie(probe: int, pid: int, returning: bool) -> int:

@@ -11,7 +11,6 @@ from ptrace_tui.collector.bpf.probes_channel import receive, send
 from ptrace_tui.collector.bpf.probes_events import require, supported
 from ptrace_tui.collector.bpf.probes_placed import Placed
 from ptrace_tui.collector.orders import Message, Recording, Target
-from ptrace_tui.collector.procfs import proc_is_ours, status_of
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.format.probes import Probe, encode_shapes
 from ptrace_tui.probes.binaries import Scope
@@ -19,6 +18,7 @@ from ptrace_tui.probes.resolver import Resolver
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, parse_spec
 from ptrace_tui.syscalls.abi import machine_abis
+from ptrace_tui.system.procfs import proc_is_ours, status_of
 
 _SWEEP_S = 1
 _GAPS_TOLD = 3

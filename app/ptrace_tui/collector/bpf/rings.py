@@ -11,8 +11,8 @@ from ptrace_tui.collector.bpf.ring import Ring, power_of_two
 from ptrace_tui.collector.bpf.thread_rings import MAX_THREAD_RINGS, ThreadRings
 from ptrace_tui.collector.orders import Recording
 from ptrace_tui.collector.privileges import raise_limit
-from ptrace_tui.collector.procfs import cpus_that_are
 from ptrace_tui.errors import TracingError
+from ptrace_tui.system.cpus import cpus_that_are
 from ptrace_tui.units import format_size
 
 DEFAULT_RING = 16 << 20
@@ -39,7 +39,9 @@ class Rings:
         cpus = cpus_that_are("online")
         per_thread = recording.buffers == "pid"
         share = power_of_two((_ALL_SPARE_RINGS if per_thread else _ALL_RINGS) // len(cpus))
-        wanted = recording.ring_bytes or max(min(DEFAULT_RING, share), _SMALLEST_DEFAULT)
+        # The viewer rounds -m by its own pages, which may be smaller.
+        asked = recording.ring_bytes and max(recording.ring_bytes, mmap.PAGESIZE)
+        wanted = asked or max(min(DEFAULT_RING, share), _SMALLEST_DEFAULT)
         self._size = wanted
         self._open_all(cpus)
         if self._size < wanted:
@@ -49,7 +51,7 @@ class Rings:
             )
         for cpu, ring in self._rings.items():
             self._table[cpu] = ring.descriptor
-        self._threads = ThreadRings(module, recording.ring_bytes) if per_thread else None
+        self._threads = ThreadRings(module, asked) if per_thread else None
         self._batches = None if per_thread else Batches(module, self._size)
 
     def _open_all(self, cpus: list[int]) -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 from ptrace_tui.collector.bpf.compiler import Module
 from ptrace_tui.collector.feedback import ancestors, carriers
 from ptrace_tui.collector.orders import Target
-from ptrace_tui.collector.procfs import all_pids, has_exited, proc_is_ours, status_of, threads_of
 from ptrace_tui.errors import TracingError
+from ptrace_tui.system.procfs import all_pids, has_exited, proc_is_ours, status_of, threads_of
 
 _TRACED, _HELD, _EXCLUDED, _COLLECTOR = 1, 2, 3, 4
 _THREAD_TARGET = 0x80000000

@@ -13,7 +13,7 @@ from ptrace_tui.collector.bpf.ring import Ring, power_of_two
 MAX_THREAD_RINGS = 4096
 BUDGET = 256 << 20
 
-_LARGEST, _SMALLEST = 16 << 20, 32 << 10
+_LARGEST, _SMALLEST = 16 << 20, max(32 << 10, mmap.PAGESIZE)
 _SPARE_DESCRIPTORS = 1024  # left for probes and the rest
 _PER_PASS = 64
 _PASS_S = 0.002  # opening and closing rings must not hold up the drain

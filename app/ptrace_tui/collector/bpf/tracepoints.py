@@ -66,13 +66,15 @@ def perf_numbers() -> dict[str, int]:
 
 class Tracepoints:
     def __init__(self) -> None:
-        self._numbers = perf_numbers() if kernel_preempts_programs() else {}
+        preempts = kernel_preempts_programs()
+        self._numbers = perf_numbers() if preempts else {}
+        self._may_skip = preempts and not self._numbers
         self._programs: dict[str, int] = {}
         self._links: list[int] = []
 
     def settings(self) -> dict[str, int]:
         """For the compiler."""
-        return {"THROUGH_PERF": int(bool(self._numbers))}
+        return {"THROUGH_PERF": int(bool(self._numbers)), "MAY_SKIP": int(self._may_skip)}
 
     def _kind(self, name: str) -> int:
         return TRACEPOINT_PROGRAM if name in self._numbers else RAW_TRACEPOINT_PROGRAM

@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 
 from ptrace_tui.collector.blocked import BlockedCalls, InProgress
+from ptrace_tui.collector.descendants import left_out_note
 from ptrace_tui.collector.orders import Message, Recording, Target
-from ptrace_tui.collector.procfs import proc_is_ours
 from ptrace_tui.collector.ptrace.process import run_tracer
 from ptrace_tui.collector.ptrace.refusals import check_options
 from ptrace_tui.collector.ptrace.rows import Batch
@@ -18,6 +18,7 @@ from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.collector.waits.observer import WaitObserver
 from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events
+from ptrace_tui.system.procfs import proc_is_ours
 
 _PASS_MS = 50
 
@@ -27,6 +28,7 @@ class PtraceEngine:
         check_options(target, recording)
         if not proc_is_ours():
             raise TracingError("ptrace needs this PID namespace's /proc: mount -t proc proc /proc")
+        self._target = target
         self._recorder = recorder
         self._tracer_stays = uses_filter(target, recording)
         self._calls: list[InProgress] = []
@@ -36,11 +38,12 @@ class PtraceEngine:
         self._tracer, theirs = multiprocessing.Pipe()
         self._pid = os.fork()
         if not self._pid:
-            run_tracer(target, recording, theirs)
+            run_tracer(target, recording, recorder.clock, theirs)
         theirs.close()
 
-    def start(self) -> None:
-        self._tracer.send(self._recorder.origin_ns)
+    def start(self) -> list[str]:
+        note = left_out_note(self._target)
+        self._tracer.send(None)
         try:
             refusal = self._tracer.recv()
         except (EOFError, ConnectionError):
@@ -50,6 +53,7 @@ class PtraceEngine:
             )
         if refusal:
             raise refusal
+        return [note] if note else []
 
     def step(self, watched: Sequence[int]) -> Sequence[int]:
         poller = select.poll()
@@ -68,6 +72,7 @@ class PtraceEngine:
             batch = TracingError("the tracer was killed, and its last calls are not recorded")
         if isinstance(batch, TracingError) or batch.last:
             self._tracer.close()
+            self._recorder.clock.stop()
         if isinstance(batch, TracingError):
             raise batch
         self._recorder.records(batch.threads)

@@ -8,36 +8,44 @@ import contextlib
 import os
 import resource
 import signal
+import time
 import traceback
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from ptrace_tui.collector import blocked
+from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.ptrace.rows import Rows
 from ptrace_tui.collector.ptrace.tracer import Tracer
 from ptrace_tui.errors import TracingError
+from ptrace_tui.shortages import shortage_behind
 
 _BATCH_S = 0.025
 
 
-def run_tracer(target: Target, recording: Recording, collector: Connection) -> NoReturn:
-    """Gets the session's origin, and answers None once attached, then sends Batches. A
-    TracingError may come in place of either. Anything more from the collector means stop."""
+def run_tracer(
+    target: Target, recording: Recording, clock: Clock, collector: Connection
+) -> NoReturn:
+    """Waits for a word, and answers None once attached, then sends Batches. A TracingError may
+    come in place of either. Anything more from the collector means stop."""
     tracer = None
     try:
         _isolate(collector.fileno())
-        rows = Rows(recording, collector.recv())
+        rows = Rows(recording, clock)
         tracer = Tracer(target, recording, rows)
+        collector.recv()
+        clock.start(time.monotonic_ns())
         tracer.attach()
         collector.send(None)
-        _trace(tracer, rows, collector)
+        _trace(tracer, rows, clock, collector)
     except TracingError as error:
         collector.send(error)
     except (EOFError, ConnectionError):
         pass  # the collector has gone
-    except Exception:
-        collector.send(TracingError(f"the tracer has a bug:\n{traceback.format_exc()}"))
+    except Exception as error:
+        text = shortage_behind(error) or f"the tracer has a bug:\n{traceback.format_exc()}"
+        collector.send(TracingError(text))
     finally:
         try:
             signal.setitimer(signal.ITIMER_REAL, 0)
@@ -58,7 +66,7 @@ def _isolate(kept: int) -> None:
         name.write("ptrace-relay")  # out of reach of `killall ptrace-tui`
 
 
-def _trace(tracer: Tracer, rows: Rows, collector: Connection) -> None:
+def _trace(tracer: Tracer, rows: Rows, clock: Clock, collector: Connection) -> None:
     signals: set[int] = set()
     for number in (signal.SIGALRM, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.add(number))
@@ -77,4 +85,5 @@ def _trace(tracer: Tracer, rows: Rows, collector: Connection) -> None:
             look_ns = rows.now() + int(blocked.INTERVAL * 1e9)
         if any(batch := rows.take(tracer.in_progress() if look else None)) or look:
             collector.send(batch)
+    clock.stop()
     collector.send(rows.take(tracer.in_progress())._replace(last=True))

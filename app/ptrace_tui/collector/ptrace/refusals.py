@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.privileges import has_capability
-from ptrace_tui.collector.procfs import status_of
 from ptrace_tui.errors import UsageError
+from ptrace_tui.system.procfs import status_of
 
 _CAP_SYS_PTRACE = 19
 _YAMA_SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")

@@ -11,6 +11,9 @@ from ptrace_tui.syscalls.abi import Abi
 CONT, DETACH, SYSCALL, LISTEN = 7, 17, 24, 0x4208
 _GETEVENTMSG, _GETSIGINFO, _SEIZE, _INTERRUPT = 0x4201, 0x4202, 0x4206, 0x4207
 _PEEKSIGINFO, _GET_SYSCALL_INFO = 0x4209, 0x420E
+_POKEDATA, _POKEUSER, _GETREGSET, _SETREGSET = 5, 6, 0x4204, 0x4205
+_NT_PRSTATUS = 1
+_FIRST_ARGUMENT_AT = {Abi.X86_64: 112, Abi.I386: 40}  # rdi and rbx, in struct user
 _TRACESYSGOOD = 1
 _WALL = 0x40000000
 
@@ -45,7 +48,7 @@ _status = ctypes.c_int()
 _STATUS = ctypes.byref(_status)
 
 
-def request(what: int, tid: int, address: int | bytes = 0, data: object = 0) -> int:
+def request(what: int, tid: int, address: object = 0, data: object = 0) -> int:
     """Raises OSError: ProcessLookupError if the thread has been killed since it stopped."""
     result: int = _ptrace(what, tid, address, data)
     if result == -1:
@@ -91,3 +94,17 @@ def pending_signals(tid: int) -> list[int]:
     """The first few that are queued for this thread alone."""
     count = request(_PEEKSIGINFO, tid, struct.pack("=QIi", 0, 0, _SIGNALS_PEEKED), _answer)
     return [info[0] for info in _SIGINFO.iter_unpack(_answer.raw[: count * _SIGINFO.size])]
+
+
+def write_word(tid: int, address: int, value: int) -> None:
+    request(_POKEDATA, tid, ctypes.c_void_p(address), ctypes.c_ulong(value))
+
+
+def set_first_argument(tid: int, abi: Abi, value: int) -> None:
+    if abi in _FIRST_ARGUMENT_AT:
+        request(_POKEUSER, tid, _FIRST_ARGUMENT_AT[abi], ctypes.c_ulong(value))
+        return
+    registers = (ctypes.c_size_t * 2)(ctypes.addressof(_answer), len(_answer))
+    request(_GETREGSET, tid, _NT_PRSTATUS, registers)
+    ctypes.memmove(_answer, value.to_bytes(8, "little"), abi.word)
+    request(_SETREGSET, tid, _NT_PRSTATUS, registers)

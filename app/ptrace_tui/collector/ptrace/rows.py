@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ptrace_tui.collector import unreadable
 from ptrace_tui.collector.blocked import InProgress
 from ptrace_tui.collector.capture.calls import Call
 from ptrace_tui.collector.capture.names import AT_FDCWD, Names
@@ -14,15 +15,16 @@ from ptrace_tui.collector.capture.payload import Payload, signed_int
 from ptrace_tui.collector.capture.plans import FAILURE
 from ptrace_tui.collector.capture.threads import Activities, identify
 from ptrace_tui.collector.capture.vectors import LIST_BYTES_MAX, add_list
+from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.orders import Recording
 from ptrace_tui.collector.preexisting import BEFORE_ATTACH, Sleeping
-from ptrace_tui.collector.procfs import status_of
-from ptrace_tui.collector.waits import procfs
 from ptrace_tui.format.events import UNKNOWN, EventFlag, Kind, RawEvent
 from ptrace_tui.format.payload import FILE_FIELD, IMAGE, LATE, OUT
 from ptrace_tui.format.records import Name, Thread
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.plan import Part
+from ptrace_tui.system import procfs
+from ptrace_tui.system.procfs import status_of
 
 _SI_USER, _SI_KERNEL, _SI_TIMER, _SI_SIGIO = 0, 0x80, -2, -5
 _NO_SENDER = -1
@@ -37,9 +39,11 @@ class Tracee:
     in_call: bool = False  # its exit stop is awaited, whether or not the call is recorded
     call: Call | None = None
     result_at_entry: int = 0  # what the result's register held when the call began
-    start_ns: int | None = None  # None if the call began before the attach
+    start_ns: int | None = None  # None if the call never returns
+    resumed: bool = False  # the call began before the attach, and `start_ns` is when we came
     end_ns: int | None = None  # set from the call's return until its row is made
     slept_in: Sleeping | None = None  # the call that the attach interrupted
+    seized_ns: int = 0
     executed: bool = False
 
 
@@ -59,18 +63,15 @@ def _has_sender(number: int, code: int) -> bool:
 
 
 class Rows:
-    def __init__(self, recording: Recording, origin_ns: int) -> None:
+    def __init__(self, recording: Recording, clock: Clock) -> None:
         self.names = Names()
         self._activities = Activities()
         self._recording = recording
-        self._origin_ns = origin_ns
+        self.now = clock.now
         self._threads: list[Thread] = []
         self._events: list[RawEvent] = []
         self._notes: list[str] = []
         self._noted: set[str] = set()
-
-    def now(self) -> int:
-        return time.monotonic_ns() - self._origin_ns
 
     def take(self, blocked: list[InProgress] | None) -> Batch:
         self._activities.forget()
@@ -92,6 +93,12 @@ class Rows:
             if activity.comm != thread.comm:
                 thread = identify(thread.pid, thread.tid, thread.process_start_ns, activity.comm)
                 tracee.thread, tracee.announced = thread, False
+            if unreadable.is_closed(activity):
+                self.note(
+                    f"cannot read the memory, descriptors or program of {os.fsdecode(thread.comm)}"
+                    f", since {unreadable.WHY}: its strings show as addresses and its files have "
+                    f"no names; {unreadable.REMEDY}"
+                )
         return self._announce(tracee)
 
     def _announce(self, tracee: Tracee) -> int:
@@ -116,14 +123,15 @@ class Rows:
         if self._recording.min_duration_ns and duration < self._recording.min_duration_ns:
             return
         thread = self._identify(tracee) if alive else self._announce(tracee)
-        self._events.append(call.event(thread, tracee.cpu, now, duration))
+        flags = EventFlag.BEFORE_ATTACH if tracee.resumed else 0
+        self._events.append(call.event(thread, tracee.cpu, now, duration, flags=flags))
 
     def in_progress(self, tracee: Tracee) -> InProgress | None:
         if tracee.call is None:
             return None
         if not tracee.announced:
             self._identify(tracee)
-        flags = BEFORE_ATTACH if tracee.start_ns is None else EventFlag.UNFINISHED
+        flags = BEFORE_ATTACH if tracee.resumed else EventFlag.UNFINISHED
         event = tracee.call.event(tracee.thread.id, tracee.cpu, tracee.start_ns or 0, flags=flags)
         return InProgress(tracee.thread, event)
 
@@ -147,7 +155,7 @@ class Rows:
         payload = Payload(tid, 0, self.names)
         payload.flags = LATE | IMAGE
         for arg, part, file in (1, Part.ARGV, "cmdline"), (2, Part.ENVIRONMENT, "environ"):
-            strings = procfs.read(f"{tid}/{file}", LIST_BYTES_MAX + 1)
+            strings = procfs.read(tid, file, LIST_BYTES_MAX + 1)
             readable = bool(strings) or os.access(f"/proc/{tid}/{file}", os.R_OK)
             whole = readable and len(strings) <= LIST_BYTES_MAX
             add_list(payload, arg, part, strings[:LIST_BYTES_MAX], whole=whole)
@@ -162,14 +170,12 @@ class Rows:
     def _warn_if_set_id(self, thread: Thread) -> None:
         try:
             mode = os.stat(f"/proc/{thread.tid}/exe").st_mode
-        except PermissionError:
-            mode = stat.S_ISUID
         except OSError:
             return
         if mode & (stat.S_ISUID | stat.S_ISGID) and os.geteuid():
             self.note(
-                f"{thread.comm.decode(errors='replace')} is set-uid or unreadable: under ptrace "
-                "it gains no privileges, and its memory may be closed to us; use --engine bpf"
+                f"{thread.comm.decode(errors='replace')} is set-uid: under ptrace "
+                "it gains no privileges; use --engine bpf"
             )
 
     def signal(self, tracee: Tracee, info: tuple[int, ...]) -> None:

@@ -11,14 +11,15 @@ from ptrace_tui.collector.capture.plans import Plans
 from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.preexisting import attached_threads, sleeping_call
-from ptrace_tui.collector.procfs import status_of
 from ptrace_tui.collector.ptrace import requests
 from ptrace_tui.collector.ptrace.refusals import explain_refusal
 from ptrace_tui.collector.ptrace.requests import Event, request
 from ptrace_tui.collector.ptrace.rows import Rows, Tracee
+from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS, UntracedClones
 from ptrace_tui.collector.ptrace.workload import EXECUTING_CALLS, uses_filter
 from ptrace_tui.errors import TracingError
 from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.system.procfs import status_of
 
 _ARM_ABIS = Abi.AARCH64, Abi.ARM
 _PR_SET_SECCOMP = 22
@@ -46,6 +47,7 @@ class Tracer:
         self._sandboxed = False
         self._tracees: dict[int, Tracee] = {}
         self._unwanted: set[int] = set()
+        self._untraced = UntracedClones()
         # Stops that are not answered yet: a child's first, if it came before its parent's report.
         self._early: dict[int, tuple[int, int]] = {}
 
@@ -85,7 +87,8 @@ class Tracer:
             requests.seize(tid, seccomp=self._filtered)
         except OSError:
             raise TracingError(explain_refusal(tid, workload=workload)) from None
-        self._adopt(tid).slept_in = slept_in
+        tracee = self._adopt(tid)
+        tracee.slept_in, tracee.seized_ns = slept_in, self._rows.now()
 
     def _adopt(self, tid: int) -> Tracee:
         """For a thread that was not seen to start."""
@@ -127,6 +130,7 @@ class Tracer:
                 self._on_death(tid, status)
             elif tid in self._unwanted:
                 self._unwanted.remove(tid)
+                self._untraced.restore(tid)
                 _resume(tid, status, requests.DETACH)
             elif tracee is None and status >> 16 != Event.EXEC:
                 self._early[tid] = status, self._rows.now()
@@ -164,6 +168,8 @@ class Tracer:
             return self._on_exec(tid, tracee, requests.event_message(tid))
         elif not event and not tracee.held:
             self._rows.signal(tracee, requests.signal_info(tid))
+        if event != Event.SECCOMP:
+            self._untraced.restore(tid)
         return tracee
 
     def _on_entry(self, tid: int, tracee: Tracee, abi: Abi, number: int, args: list[int]) -> None:
@@ -177,16 +183,22 @@ class Tracer:
             return
         if name == "seccomp" or (name == "prctl" and signed_int(args[0]) == _PR_SET_SECCOMP):
             self._sandboxed = True  # a refusal by its own filter would outrank our filter's stop
+        if recipe:
+            tracee.call = Call(tid, recipe, args, self._rows.names)
+        if name in CLONING_CALLS and not self._untraced.take_flag(tid, abi, name, args[0]):
+            self._rows.note("a child that is made with CLONE_UNTRACED is missed; use --engine bpf")
         if recipe is None:
             return
-        tracee.call = Call(tid, recipe, args, self._rows.names)
         tracee.result_at_entry = args[0] if abi in _ARM_ABIS else number
-        tracee.start_ns = self._rows.now() if recipe.returns and not resumed else None
+        tracee.resumed = bool(resumed)
+        tracee.start_ns = tracee.seized_ns if resumed else self._rows.now()
         if not recipe.returns:
+            tracee.start_ns = None
             self._rows.call(tracee)
 
     def _on_exit(self, tid: int, tracee: Tracee, result: int) -> None:
         tracee.in_call = False
+        self._untraced.restore(tid)
         if call := tracee.call:
             tracee.end_ns = self._rows.now()
             call.payload.tid = tid
@@ -201,6 +213,7 @@ class Tracer:
 
     def _on_fork(self, parent: Tracee, tid: int) -> None:
         child = self._rows.fork(parent, tid)
+        self._untraced.pass_on(parent.thread.tid, tid)
         whole_process = child.thread.pid in (*self._target.pids, self._target.workload)
         if self._target.inherit or whole_process:
             self._tracees.setdefault(tid, child)
@@ -221,6 +234,7 @@ class Tracer:
     def _on_death(self, tid: int, status: int) -> None:
         self._early.pop(tid, None)
         self._unwanted.discard(tid)
+        self._untraced.restore(tid)
         tracee = self._tracees.pop(tid, None)
         if tracee and not tracee.held:
             self._rows.exit(tracee, status, last=tid == tracee.thread.pid)
@@ -232,4 +246,14 @@ class Tracer:
         while self._filtered and (stop := stops.pop() if stops else requests.wait())[0] >= 0:
             if stop[0] and os.WIFSTOPPED(stop[1]):
                 with contextlib.suppress(ProcessLookupError):
-                    _resume(*stop, requests.CONT)
+                    self._let_pass(*stop)
+
+    def _let_pass(self, tid: int, status: int) -> None:
+        if status >> 16 == Event.SECCOMP:
+            _, abi, number, args = requests.syscall_info(tid)
+            name, _ = self._plans.find(abi, signed_int(number))
+            if name in CLONING_CALLS:
+                self._untraced.take_flag(tid, abi, name, args[0])
+        else:
+            self._untraced.restore(tid)
+        _resume(tid, status, requests.SYSCALL if tid in self._untraced else requests.CONT)

@@ -8,13 +8,14 @@ import struct
 
 from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.ptrace.requests import AUDIT_ARCH
+from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS
 from ptrace_tui.syscalls.abi import Abi, machine_abis, names
 from ptrace_tui.syscalls.selection import parse_call_set
 from ptrace_tui.system.linux import syscall
 
-# The tracer has to see these even when they are not recorded.
 EXECUTING_CALLS = ("execve", "execveat")
-SANDBOXING_CALLS = ("seccomp", "prctl")
+# The tracer has to see these even when they are not recorded.
+_ALWAYS_SEEN = (*EXECUTING_CALLS, *CLONING_CALLS, "seccomp", "prctl")
 
 _PR_SET_NO_NEW_PRIVS, _PR_SET_PTRACER = 38, 0x59616D61
 _SET_MODE_FILTER, _FLAG_SPEC_ALLOW = 1, 4
@@ -50,7 +51,7 @@ def _choose_by_number(abi: Abi, recording: Recording) -> list[tuple[int, int, in
 
     def action(number: int) -> int:
         name = names(abi).get(number, f"syscall_{number}")
-        return _TRACE if name in wanted or name in EXECUTING_CALLS + SANDBOXING_CALLS else _ALLOW
+        return _TRACE if name in wanted or name in _ALWAYS_SEEN else _ALLOW
 
     edges = {0, *names(abi), *(number + 1 for number in names(abi))}
     runs = [(next(run), taken) for taken, run in itertools.groupby(sorted(edges), action)]
