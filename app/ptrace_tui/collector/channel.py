@@ -14,7 +14,7 @@ class Channel:
     def __init__(self) -> None:
         self.orders_fd = os.dup(0)
         self.session_fd = os.dup(1)
-        self._replies_fd = os.dup(2)
+        self.replies_fd = os.dup(2)
         self._partial = b""
         self._orders: deque[Message] = deque()
         self.closed = False
@@ -36,7 +36,8 @@ class Channel:
     def receive(self) -> list[Message]:
         """The orders that have arrived. Call it when `orders_fd` is readable."""
         self._read()
-        orders = list(self._orders)
+        # "wake" has done its work by arriving, and wants no reply.
+        orders = [order for order in self._orders if order.get("order") != "wake"]
         self._orders.clear()
         return orders
 
@@ -44,4 +45,4 @@ class Channel:
         data = REPLY_PREFIX + encode_message(message)
         with contextlib.suppress(OSError):  # the viewer has gone, and the orders end too
             while data:
-                data = data[os.write(self._replies_fd, data) :]
+                data = data[os.write(self.replies_fd, data) :]

@@ -9,6 +9,7 @@ import traceback
 from ptrace_tui import __version__
 from ptrace_tui.collector.channel import Channel
 from ptrace_tui.collector.engine import Engine
+from ptrace_tui.collector.leaving_sudo import leave_sudo
 from ptrace_tui.collector.orders import Message, Recording, Target
 from ptrace_tui.collector.output import Output
 from ptrace_tui.collector.recorder import Recorder
@@ -17,6 +18,7 @@ from ptrace_tui.format.header import Header
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.selection import vdso_hint
+from ptrace_tui.system.waking import continue_on_input
 
 
 def _make_engine(target: Target, recording: Recording, recorder: Recorder) -> Engine:
@@ -112,6 +114,9 @@ def main() -> int:
     channel = Channel()
     try:
         if order := channel.first_order():
+            if inodes := order.get("through_sudo"):
+                leave_sudo(channel, inodes)
+            continue_on_input(channel.orders_fd)
             _collect(channel, order)
     except UserError as error:
         channel.reply({"error": str(error), "status": error.status})

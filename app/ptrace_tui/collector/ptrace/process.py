@@ -20,6 +20,7 @@ from ptrace_tui.collector.ptrace.rows import Rows
 from ptrace_tui.collector.ptrace.tracer import Tracer
 from ptrace_tui.errors import TracingError
 from ptrace_tui.shortages import shortage_behind
+from ptrace_tui.system.waking import continue_on_input
 
 _BATCH_S = 0.025
 
@@ -32,6 +33,7 @@ def run_tracer(
     tracer = None
     try:
         _isolate(collector.fileno())
+        continue_on_input(collector.fileno())
         rows = Rows(recording, clock)
         tracer = Tracer(target, recording, rows)
         collector.recv()
