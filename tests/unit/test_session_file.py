@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ptrace_tui.errors import UsageError
+from ptrace_tui.errors import UsageError, UserError
 from ptrace_tui.format import frames
 from ptrace_tui.format.events import EVENTS, Events, Kind, RawEvent, encode_events
 from ptrace_tui.format.magic import MAGIC
@@ -197,7 +197,7 @@ def test_a_save_that_fails_leaves_the_earlier_file(builder, tmp_path, monkeypatc
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(UsageError, match="No space left"):
+    with pytest.raises(UserError, match="No space left"):
         save_session(session, str(tmp_path / "earlier"))
     assert (tmp_path / "earlier").read_bytes() == earlier
     assert sorted(path.name for path in tmp_path.iterdir()) == ["earlier", "s"]

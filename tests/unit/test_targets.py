@@ -33,9 +33,9 @@ ID = "3f9a" + "c" * 60
         ("-e read", "give a command"),
     ],
 )
-def test_senseless_combinations_are_refused(line, message):
-    with pytest.raises(UsageError, match=message):
-        request_of(parse_arguments(shlex.split(line)))
+def test_senseless_combinations_are_refused(line, message, capsys):
+    assert main(shlex.split(line)) == 2
+    assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,8 @@ from ptrace_tui.report.diff import diff_lines, diff_objects
 from ptrace_tui.store.opening import open_session
 
 
-def _scope(options: Namespace, path: str) -> Scope:
-    as_input = Namespace(**vars(options) | {"input": path})
-    check_destination(as_input)
+def _scope(as_input: Namespace) -> Scope:
+    path = as_input.input
     session = open_session(path)
     while session.refresh():
         pass
@@ -25,14 +24,13 @@ def _scope(options: Namespace, path: str) -> Scope:
 
 
 def run_diff(options: Namespace) -> int:
-    """0 if the runs are the same, 1 if they differ. Trouble of any kind is a UsageError."""
+    """0 if the runs are the same, 1 if they differ."""
     first, second = options.diff
-    if format_of(options) not in ("text", "json"):
-        raise UsageError("--diff writes text or json; give --format one of those")
-    if first == second == "-":
-        raise UsageError("--diff: only one session can come from standard input")
-    comparison = compare(_scope(options, first), _scope(options, second))
+    inputs = [Namespace(**vars(options) | {"input": path}) for path in options.diff]
+    for as_input in inputs:
+        check_destination(as_input)
     with open_output(options) as output:
+        comparison = compare(*map(_scope, inputs))
         output.empty()
         if format_of(options) == "json":
             write_objects(output, diff_objects(comparison))
@@ -41,5 +39,5 @@ def run_diff(options: Namespace) -> int:
                 options, output, diff_lines(comparison, (first, second), terminal_width(output))
             )
     if output.error:
-        raise UsageError(str(output.error))
+        raise output.error
     return 0 if comparison.same else 1

@@ -1,50 +1,59 @@
-"""Choosing what to do. Each job imports what it needs, so that none pays for the others."""
+"""Doing the job. Each imports what it needs, so that none pays for the others."""
 
-import sys
 from argparse import Namespace
 
-from ptrace_tui.cli.parser import wants_screen
+from ptrace_tui.cli.compatibility import check_options, names_a_target
+from ptrace_tui.cli.messages import warn
+from ptrace_tui.cli.output import streaming
+from ptrace_tui.cli.purpose import Job, job_of, wants_answers
 from ptrace_tui.cli.source import open_source, stream_session
-from ptrace_tui.cli.targets import names_a_target
-from ptrace_tui.errors import UsageError
+from ptrace_tui.cli.streams import checked_printing
 
 DEFAULT_MAX_SIZE = 2 << 30
 _KEPT_WHEN_PRINTING = 256 << 20
 
 
 def run(options: Namespace) -> int:
-    if options.man or options.completion:
-        from ptrace_tui.cli.manual import completion_script, man_page
+    for warning in check_options(options):
+        warn(warning)
+    job = job_of(options)
+    if options.demo:
+        from ptrace_tui.cli.demo import DEMO_SESSION
 
-        sys.stdout.write(man_page() if options.man else completion_script(options.completion))
-        return 0
-    if options.doctor and options.remote:
-        raise UsageError(
-            f"--doctor checks this machine; run: ssh {options.remote} ptrace-tui --doctor"
-        )
-    if options.doctor:
+        options.input = str(DEMO_SESSION)
+    match job:
+        case Job.SERVE:
+            from ptrace_tui.control.agent import serve
+
+            return serve()
+        case Job.DIFF:
+            from ptrace_tui.cli.diff import run_diff
+
+            return run_diff(options)
+        case Job.STREAM:
+            with streaming():
+                return stream_session(options)
+        case Job.WATCH | Job.BROWSE:
+            return _show(options)
+        case Job.RECORD | Job.PRINT | Job.EXTRACT | Job.REPLAY:
+            return _print(options)
+    with checked_printing():
+        return _describe(options, job)
+
+
+def _describe(options: Namespace, job: Job) -> int:
+    if job is Job.DOCTOR:
         from ptrace_tui.cli.doctor import run_doctor
 
         return run_doctor()
-    if options.serve:
-        from ptrace_tui.control.agent import serve
-
-        return serve()
-    if options.diff:
-        from ptrace_tui.cli.diff import run_diff
-
-        return run_diff(options)
-    if options.probe_list or options.dry_run:
+    if job in Job.PROBE_LIST | Job.DRY_RUN:
         from ptrace_tui.cli.probes import describe_probes
 
         return describe_probes(options)
-    if options.demo:
-        from ptrace_tui.cli.demo import use_demo
+    from ptrace_tui.cli.manual import completion_script, man_page
 
-        use_demo(options)
-    if options.save == "-":
-        return stream_session(options)
-    return _show(options) if wants_screen(options) else _print(options)
+    print(man_page() if job is Job.MANUAL else completion_script(options.completion), end="")
+    return 0
 
 
 def _show(options: Namespace) -> int:
@@ -70,7 +79,7 @@ def _print(options: Namespace) -> int:
         check_output(options)
         if source.live and not options.save:
             trimmer = source.session.trimmer
-            trimmer.quiet = not (options.findings or options.report)  # these look back at rows
+            trimmer.quiet = not wants_answers(options)  # these look back at rows
             default = _KEPT_WHEN_PRINTING if trimmer.quiet else DEFAULT_MAX_SIZE
             trimmer.limit = options.max_size or default
         print_session(options, source)

@@ -1,32 +1,58 @@
 """The entry point."""
 
-import os
 import signal
 import sys
+import threading
 
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.parser import parse_arguments
-from ptrace_tui.errors import UserError
+from ptrace_tui.cli.streams import checked_printing, drop_unwritten, hold_closed_streams
+from ptrace_tui.errors import UsageError, UserError
+from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.startup import start_lean
 
 
+def _shortages_of_threads() -> list[str]:
+    """From now on, gathers what other threads die for want of."""
+    found: list[str] = []
+
+    def on_death(death: threading.ExceptHookArgs) -> None:
+        if death.exc_value and (shortage := shortage_behind(death.exc_value)):
+            found.append(shortage)
+        else:
+            threading.__excepthook__(death)
+
+    threading.excepthook = on_death
+    return found
+
+
 def main(argv: list[str] | None = None) -> int:
+    hold_closed_streams()
     start_lean()
+    shortages = _shortages_of_threads()
+    failure = UserError.status
     try:
-        options = parse_arguments(sys.argv[1:] if argv is None else argv)
+        with checked_printing():
+            options = parse_arguments(sys.argv[1:] if argv is None else argv)
+        if options.diff:
+            failure = UsageError.status  # there, 1 says that the runs differ
         from ptrace_tui.cli.jobs import run
 
         status = run(options)
-        sys.stdout.flush()
+        if shortages:
+            raise UserError(shortages[0])
         return status
     except UserError as error:
         warn(str(error))
-        return error.status
-    except MemoryError:
-        warn("out of memory; a session takes about 50 bytes a row")
-        return 1
+        return max(error.status, failure)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except Exception as error:
+        if not (shortage := shortage_behind(error)):
+            raise
+        warn(shortage)
+        return failure
+    finally:
+        drop_unwritten()

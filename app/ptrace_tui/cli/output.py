@@ -1,6 +1,7 @@
 """Where the output off the screen goes."""
 
 import contextlib
+import errno
 import os
 import select
 import stat
@@ -9,10 +10,12 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 
-from ptrace_tui.control.access import give_to_invoker
+from ptrace_tui.cli.messages import warn
+from ptrace_tui.cli.output_file import OutputFile
+from ptrace_tui.cli.purpose import Job, job_of
 from ptrace_tui.errors import UsageError, UserError
-from ptrace_tui.format.magic import MAGIC
 from ptrace_tui.report.formats import FORMATS, format_for
+from ptrace_tui.store.places import lock, unlock
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _STALLED_S = 1.0
@@ -40,37 +43,23 @@ def _same_file(one: str | int, other: str | int) -> bool:
         return named and os.path.realpath(str(one)) == os.path.realpath(str(other))
 
 
-def _refusal(path: str) -> str | None:
-    if os.path.isdir(path) or path.endswith("/"):
-        return "it is a directory"
-    if not os.path.exists(path):
-        directory = os.path.dirname(os.path.realpath(path))
-        if not os.path.isdir(directory):
-            return "its directory does not exist"
-        return None if os.access(directory, os.W_OK | os.X_OK) else "Permission denied"
-    if os.path.isfile(path):
-        with contextlib.suppress(OSError), open(path, "rb") as file:
-            if file.read(len(MAGIC)) == MAGIC:
-                return "it is a session, and would be lost"
-    return None if os.access(path, os.W_OK) else "Permission denied"
+def _require_stdout(remedy: str) -> None:
+    if not sys.__stdout__:
+        raise UsageError(f"standard output is closed; {remedy}")
 
 
 def check_destination(options: Namespace) -> None:
     """Raises UsageError for what would fail or destroy something. Touches no file."""
     path, name = _path(options), format_of(options)
-    if path == "":
-        raise UsageError("-o: the name is empty; give a file's name")
     place = path or _stream(options)
-    if place == _STDOUT and not sys.__stdout__:
-        raise UsageError("standard output is closed; give -o FILE")
+    if place == _STDOUT and job_of(options) not in Job.RECORD | Job.EXTRACT:
+        _require_stdout("give -o FILE")
     for flag, session in (("-i", options.input), ("-w", options.save)):
         if session and _same_file(place, session if session != "-" else _STDIN):
             raise UsageError(f"the output would overwrite the session of {flag}; send it elsewhere")
     source = _STDIN if options.input == "-" else options.input
     if source and options.save and _same_file(source, options.save):
         raise UsageError("-w would replace the session that -i reads; give it another name")
-    if path and (why := _refusal(path)):
-        raise UsageError(f"cannot write {path}: {why}; give -o another name")
     if FORMATS[name].binary and not path:
         if os.isatty(_stream(options)):
             raise UsageError(f"{name} is binary and would garble the terminal; give -o FILE")
@@ -81,8 +70,9 @@ def check_destination(options: Namespace) -> None:
 class Output:
     """Once a write has failed, `failed` is set and later ones do nothing."""
 
-    def __init__(self, descriptor: int, label: str) -> None:
+    def __init__(self, descriptor: int, label: str, file: OutputFile | None = None) -> None:
         self.descriptor = descriptor
+        self._file = file
         self.failed = False
         self.error: UserError | None = None  # None too if the reader has merely gone
         self._label = label
@@ -103,10 +93,10 @@ class Output:
     def _fail(self, error: OSError) -> None:
         self.failed = True
         if not isinstance(error, ConnectionError) and not self._hung_up():
-            self.error = UserError(
-                f"cannot write {self._label}: {error.strerror}; "
-                "the output is incomplete: make room, or send it elsewhere"
-            )
+            why = f"{error.strerror}; the output is incomplete: make room, or send it elsewhere"
+            if error.errno == errno.EBADF:
+                why = "it is closed, or open only for reading; send it to a file"
+            self.error = UserError(f"cannot write {self._label}: {why}")
 
     def _hung_up(self) -> bool:
         poller = select.poll()
@@ -126,41 +116,55 @@ class Output:
 
     def empty(self) -> None:
         """Clears a file named by -o. That waits until there is something to replace it with."""
-        if self.descriptor > _STDERR and self.is_file():
-            os.ftruncate(self.descriptor, 0)
+        if self._file:
+            self._file.start()
+            self.descriptor = self._file.descriptor
 
     def wants_color(self, when: str) -> bool:
         able = os.isatty(self.descriptor) and os.environ.get("TERM") != "dumb"
         return when == "always" or (when == "auto" and able and not os.environ.get("NO_COLOR"))
 
 
+def standard_output() -> Output:
+    return Output(_STDOUT, "standard output")
+
+
 def standard_error() -> Output:
-    """If it was closed when we started, its number may be some other file's by now."""
-    return Output(_STDERR if sys.__stderr__ else os.open(os.devnull, os.O_WRONLY), "standard error")
+    return Output(_STDERR, "standard error")
 
 
 @contextlib.contextmanager
 def open_output(options: Namespace) -> Iterator[Output]:
-    """A new file is for its owner alone, as a session is. It goes if nothing comes of the run."""
+    """If the run fails, an earlier file stays, and what a trace wrote goes beside it."""
     path = _path(options)
     if not path:
-        yield (
-            standard_error() if _stream(options) == _STDERR else Output(_STDOUT, "standard output")
-        )
+        yield standard_error() if _stream(options) == _STDERR else standard_output()
         return
-    new = not os.path.lexists(path)
+    file = OutputFile(path)
+    output, live = Output(file.descriptor, path, file), job_of(options) is Job.PRINT
+    ended_well = False
     try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOCTTY, 0o600)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}; give -o another name") from None
-    try:
-        if new:
-            give_to_invoker(descriptor)
-        yield Output(descriptor, path)
-    except BaseException:
-        if new and not os.fstat(descriptor).st_size:
-            with contextlib.suppress(OSError):
-                os.unlink(path)
+        yield output
+        ended_well = True
+    except KeyboardInterrupt:  # one of the ways to end a trace
+        ended_well = live and not file.is_empty()
         raise
     finally:
-        os.close(descriptor)
+        if ended_well and not output.error:
+            file.keep()
+        elif told := file.give_up(keep_partial=live):
+            warn(told)
+
+
+@contextlib.contextmanager
+def streaming() -> Iterator[None]:
+    """For `-w -`. A file that the shell has opened is guarded as one that -w names is."""
+    _require_stdout("give -w a file")
+    if os.isatty(_STDOUT):
+        raise UsageError("-w - would put a binary session on the terminal; pipe or redirect it")
+    if standard_output().is_file():
+        lock(_STDOUT, "standard output's file")
+    try:
+        yield
+    finally:
+        unlock(_STDOUT)

@@ -2,9 +2,8 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Callable
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from ptrace_tui import __version__
 from ptrace_tui.errors import UsageError
@@ -33,6 +32,17 @@ examples:
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.removeprefix('argument ')} (see --help)")
+
+
+class _Store(argparse.Action):
+    """Keeps the last value, and takes note when that hides a different one."""
+
+    def __call__(
+        self, parser: object, options: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        if flag and getattr(options, self.dest) not in (self.default, value):
+            options.overridden = [*options.overridden, flag]
+        setattr(options, self.dest, value)
 
 
 def _checked(parse: Callable[[str], T]) -> Callable[[str], T]:
@@ -204,21 +214,23 @@ def build_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
         add_help=False,
     )
+    parser.register("action", None, _Store)
+    parser.set_defaults(overridden=[])
     for add_group in (_add_targets, _add_recording, _add_output, _add_running):
         add_group(parser)
     return parser
 
 
-def wants_screen(options: argparse.Namespace) -> bool:
-    in_text = (
-        *(options.output, options.format, options.no_tui, options.findings, options.report),
-        *(options.summary, options.with_summary, options.errno_summary, options.summary_mode),
-    )
-    return not any(in_text) and sys.stdin.isatty() and sys.stdout.isatty()
-
-
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
-    options = build_parser().parse_args(argv)
+    """`given` holds the options that are not at their defaults, each as the user spelled it."""
+    parser = build_parser()
+    options = parser.parse_args(argv)
     if options.command[:1] == ["--"]:
         del options.command[0]
+    words = {word.partition("=")[0] for word in argv}
+    options.given = {"command": "a command"} if options.command else {}
+    for action in parser._actions:
+        flags = action.option_strings
+        if flags and getattr(options, action.dest, action.default) != action.default:
+            options.given[action.dest] = next((flag for flag in flags if flag in words), flags[0])
     return options

@@ -40,10 +40,6 @@ def _lines(site: Site) -> list[str]:
 
 
 def describe_probes(options: Namespace) -> int:
-    if options.remote or options.input:
-        raise UsageError(
-            "--probe-list and --dry-run read this machine's files; drop --remote or -i"
-        )
     resolver, scope = Resolver(), _scope(options)
     if options.probe_list:
         names = resolver.matching(options.probe_list, scope)
@@ -51,8 +47,6 @@ def describe_probes(options: Namespace) -> int:
             raise UsageError(f"no function matches {options.probe_list!r}; try * around the name")
         print("\n".join(map(printable, names)))
         return 0
-    if not options.probe:
-        raise UsageError("--dry-run shows where probes would go; give one with --probe")
     for text in options.probe:
         sites = resolver.resolve(text, scope)
         print(printable(text))

@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 
-from ptrace_tui.cli.parser import wants_screen
+from ptrace_tui.cli.purpose import Job, job_of
 from ptrace_tui.collector.orders import Recording
 from ptrace_tui.syscalls.selection import parse_call_set
 
@@ -20,7 +20,7 @@ def recording_of(options: Namespace) -> Recording:
     if options.calls:
         parse_call_set(options.calls)  # a mistake shows before anything starts
     # In text, --max-events counts the rows that the filter lets through.
-    counts_matches = (options.filter or options.paths) and not wants_screen(options)
+    counts_matches = (options.filter or options.paths) and job_of(options) is Job.PRINT
     return Recording(
         calls=options.calls or [],
         only_failures=options.failure,

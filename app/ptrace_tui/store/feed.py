@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from ptrace_tui.control.descriptors import write_all
 from ptrace_tui.errors import UsageError
+from ptrace_tui.shortages import shortage_behind
 
 # A session's chunks are compressed already, so a real one shrinks by a few times at most.
 MAX_EXPANSION = 100
@@ -91,6 +92,8 @@ class Feed:
                     )
                 yield data
         except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+            if shortage_behind(error):
+                raise
             self.problem = f"{self._label} cannot be decompressed to its end ({error})"
 
     def copy_to(self, descriptor: int) -> None:

@@ -8,6 +8,7 @@ from ptrace_tui.errors import UsageError
 from ptrace_tui.format.magic import MAGIC
 from ptrace_tui.format.reader import check_preamble
 from ptrace_tui.format.records import Note
+from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.store.feed import Feed
 from ptrace_tui.store.new_file import NewFile
 from ptrace_tui.store.session import Session
@@ -54,6 +55,8 @@ def _open(path: str) -> tuple[Session, Feed | None]:
                     return Session(os.dup(descriptor), label), None
         feed = Feed(descriptor, label, _ENOUGH)
     except OSError as error:
+        if shortage_behind(error):
+            raise
         raise UsageError(
             f"cannot read {label}: {error.strerror}; -i takes a file saved by -w"
         ) from None

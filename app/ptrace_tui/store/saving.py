@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.errors import UsageError
 from ptrace_tui.format.events import EVENTS, Kind, encode_events
 from ptrace_tui.format.frames import PREAMBLE, Frame
 from ptrace_tui.format.records import End, Setting, encode_records
 from ptrace_tui.store.new_file import NewFile
+from ptrace_tui.store.places import writing
 from ptrace_tui.store.session import Session
 
 
@@ -59,12 +59,11 @@ def save_session(
     """
     file = NewFile(path)
     try:
-        with open(file.descriptor, "wb", closefd=False) as out, session.reading:
-            out.writelines(_chunks(session, None if rows is None else np.sort(rows), why))
-        os.fsync(file.descriptor)
+        with writing(path):
+            with open(file.descriptor, "wb", closefd=False) as out, session.reading:
+                out.writelines(_chunks(session, None if rows is None else np.sort(rows), why))
+            os.fsync(file.descriptor)
         file.commit()
-    except OSError as error:
-        raise UsageError(f"cannot save {path}: {error.strerror}; choose another place") from None
     finally:
         file.abandon()
         os.close(file.descriptor)

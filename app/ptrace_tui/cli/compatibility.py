@@ -1,0 +1,229 @@
+"""Which options go together. No option is ignored in silence.
+
+One that cannot have its effect is refused. If it only sets a look or tunes the engine, as an alias
+might for every run, the result is still what was asked for: then a warning is enough.
+"""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ptrace_tui.cli.output import format_of
+from ptrace_tui.cli.purpose import Job, job_of, wants_answers, wants_rows, wants_summary
+from ptrace_tui.errors import UsageError
+from ptrace_tui.report.formats import FORMATS
+
+_NONE = Job(0)
+_ANY = ~_NONE
+_TRACES = Job.STREAM | Job.RECORD | Job.WATCH | Job.PRINT
+_OPENS = Job.EXTRACT | Job.BROWSE | Job.REPLAY
+_SCREEN = Job.WATCH | Job.BROWSE
+_PRINTS = Job.PRINT | Job.REPLAY
+_READS_ROWS = _OPENS | Job.WATCH | Job.PRINT | Job.DIFF
+_FINDS_PROBES = Job.PROBE_LIST | Job.DRY_RUN
+# --dry-run is added to a command line that would trace, and sets the rest of it aside.
+_DRY = Job.DRY_RUN
+
+
+class Use(NamedTuple):
+    works: Job
+    warns: Job = _NONE  # in every other job, it is refused
+
+
+# By the name that the parser gives it.
+USES = {
+    "command": Use(_TRACES | _FINDS_PROBES),
+    "pid": Use(_TRACES | _FINDS_PROBES),
+    "tid": Use(_TRACES | _FINDS_PROBES),
+    "all": Use(_TRACES, _FINDS_PROBES),
+    "uid": Use(_TRACES, _DRY),
+    "cgroup": Use(_TRACES, _DRY),
+    "cpu": Use(_TRACES, _DRY),
+    "filter_pids": Use(_TRACES | _FINDS_PROBES),
+    "no_inherit": Use(_TRACES, _DRY),
+    "user": Use(_TRACES, _DRY),
+    "remote": Use(_TRACES),
+    "input": Use(_OPENS),
+    "ignored": Use(_ANY),  # strace's -f and -y ask for what is always done
+    "calls": Use(_TRACES | _READS_ROWS, _DRY),
+    "failure": Use(_TRACES | _READS_ROWS, _DRY),
+    "duration": Use(_TRACES | _READS_ROWS, _DRY),
+    "no_syscalls": Use(_TRACES | _READS_ROWS, _DRY),
+    "string_limit": Use(_TRACES, _DRY),
+    "keep_secrets": Use(_TRACES, _DRY),
+    "stacks": Use(_TRACES, _DRY),
+    "probe": Use(_TRACES | Job.DRY_RUN),
+    "probe_everywhere": Use(_TRACES, _DRY),
+    "probe_list": Use(Job.PROBE_LIST),
+    "dry_run": Use(Job.DRY_RUN),
+    "filter": Use(_READS_ROWS, _DRY),
+    "paths": Use(_READS_ROWS, _DRY),
+    "time": Use(_SCREEN | _PRINTS, _ANY),
+    "show_prefix": Use(_SCREEN | _PRINTS, _ANY),
+    "theme": Use(_SCREEN, _ANY),
+    "color": Use(_ANY),  # but see _idle
+    "save": Use(_TRACES | _OPENS, _DRY),
+    "output": Use(_PRINTS | Job.DIFF),
+    "format": Use(_PRINTS | Job.DIFF),
+    "summary": Use(_PRINTS, _DRY),
+    "with_summary": Use(_PRINTS, _DRY),
+    "errno_summary": Use(_PRINTS, _DRY),
+    "summary_mode": Use(_PRINTS, _DRY),
+    "findings": Use(_PRINTS, _DRY),
+    "report": Use(_PRINTS, _DRY),
+    "no_tui": Use(_ANY),
+    "max_events": Use(_TRACES | Job.EXTRACT | Job.REPLAY, _DRY),
+    "time_limit": Use(_TRACES | Job.EXTRACT | Job.REPLAY, _DRY),
+    "max_size": Use(_TRACES, _DRY),
+    "engine": Use(_TRACES, _ANY),
+    "buffers": Use(_TRACES, _DRY),
+    "mmap_pages": Use(_TRACES, _DRY),
+    "diff": Use(Job.DIFF),
+    "demo": Use(_OPENS),
+    "doctor": Use(Job.DOCTOR),
+    "completion": Use(Job.COMPLETION),
+    "man": Use(Job.MANUAL),
+    "serve": Use(Job.SERVE),
+}
+
+_OPENS_A_SESSION = "{input} opens a recorded session"
+_AMONG_ITS_ROWS = "choose among its rows with --filter"
+_DROP = "leave out one of them"
+# What a job does, and the remedy for an option that has no place in it.
+_JOBS = {
+    Job.MANUAL: ("--man prints the man page", _DROP),
+    Job.COMPLETION: ("--completion prints a script", _DROP),
+    Job.DOCTOR: ("--doctor checks this machine", _DROP),
+    Job.SERVE: ("--serve is the far end of --remote", _DROP),
+    Job.DIFF: ("--diff compares two saved sessions", _DROP),
+    Job.PROBE_LIST: ("--probe-list lists functions in this machine's files", _DROP),
+    Job.DRY_RUN: ("--dry-run only finds probes in this machine's files", _DROP),
+    Job.STREAM: ("-w - sends the session and shows no rows", "pipe it into ptrace-tui -i -"),
+    Job.RECORD: (
+        "-w alone records every row and shows none",
+        "record less with -e, or choose rows afterwards with -i",
+    ),
+    Job.WATCH: ("this is a trace on the screen", _DROP),
+    Job.PRINT: ("this trace is not on the screen", _DROP),
+    Job.EXTRACT: ("{input} with -w only saves rows of a recorded session", _AMONG_ITS_ROWS),
+    Job.BROWSE: (f"{_OPENS_A_SESSION} on the screen", _AMONG_ITS_ROWS),
+    Job.REPLAY: (f"{_OPENS_A_SESSION} off the screen", _AMONG_ITS_ROWS),
+}
+_BETTER_REMEDIES = {
+    (Job.DOCTOR, "remote"): "run: ssh {remote} ptrace-tui --doctor",
+    (Job.BROWSE, "max_events"): "add --no-tui",
+    (Job.BROWSE, "time_limit"): "add --no-tui",
+}
+
+_TARGETS = ("command", "pid", "tid", "all", "uid", "cgroup", "cpu")
+_NEVER_EMPTY = ("uid", "cgroup", "user", "remote", "input", "save", "output", "probe_list")
+# None of the first may go with any of the second.
+_CONFLICTS = (
+    (("command",), ("pid", "tid", "cgroup"), "to stop after a while, use --time-limit"),
+    (("command",), ("uid",), "to run it as another user, use --user"),
+    (("all",), ("pid", "tid", "uid", "cgroup"), "-a means every process, so drop one of them"),
+    (("pid", "tid"), ("uid", "cgroup"), "name the processes, or give the rule that picks them"),
+    (("no_inherit",), ("all", "uid", "cgroup"), "children are traced whenever they fit the rule"),
+    (("demo",), ("input",), "it opens a session of its own"),
+    (("no_syscalls",), ("calls", "failure"), "there would be no calls to choose among"),
+)
+
+
+def names_a_target(options: Namespace) -> bool:
+    return any(getattr(options, name) for name in _TARGETS)
+
+
+def means_every_process(options: Namespace) -> bool:
+    targets = [name for name in _TARGETS if getattr(options, name)]
+    return "all" in targets or targets == ["cpu"]
+
+
+def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
+    named, everything = names_a_target(options), means_every_process(options)
+    picks = job is Job.WATCH and not named  # the picker will give -p
+    if picks and options.remote:
+        yield "--remote needs a command or -p, since the list to pick from is of this machine"
+    if job in _TRACES and not named and not picks:
+        yield "give a command to run, or -p PID to attach, or -i FILE (see --help)"
+    if options.user and not options.command:
+        yield "--user runs a command as that user; to trace a user's processes, use -u"
+    if options.no_inherit and everything:
+        yield "-C by itself means every process, so it cannot go with --no-inherit"
+    several = everything or picks or options.uid or options.cgroup or options.pid
+    if options.filter_pids and not several:
+        yield "--filter-pids needs -a, -u, -G, -C or -p; to hide rows, use --filter"
+
+
+def _wrong_recording(options: Namespace, job: Job) -> Iterator[str]:
+    if job is Job.DRY_RUN and not options.probe:
+        yield "--dry-run shows where probes would go; give one with --probe"
+    if job in _TRACES and job is not Job.WATCH and not options.probe:  # the screen can add some
+        if options.probe_everywhere:
+            yield "--probe-everywhere says how probes are set; give one with --probe"
+        if options.no_syscalls and options.duration:
+            yield "--no-syscalls leaves --duration nothing to time; give a probe with --probe"
+
+
+def _wrong_output(options: Namespace, job: Job) -> Iterator[str]:
+    name = format_of(options)
+    if job in _OPENS and options.save == "-":
+        yield "-i cannot go with -w -; give -w a file"
+    if job is Job.DIFF and name not in ("text", "json"):
+        yield "--diff writes text or json; give --format one of those"
+    if job is Job.DIFF and options.diff == ["-", "-"]:
+        yield "--diff: only one session can come from standard input"
+    if job in _PRINTS and wants_answers(options) and name not in ("text", "json"):
+        yield f"{name} has no place for --findings or --report; use text or json"
+    if job in _PRINTS and FORMATS[name].binary and not wants_rows(options):
+        yield f"{name} holds rows only; use -S for both, or --format text or json"
+    limited = options.max_events or options.time_limit is not None
+    only_answers = wants_answers(options) and not wants_summary(options) and not options.save
+    if job is Job.REPLAY and limited and only_answers:
+        yield (
+            "an answer is worked out from every row, so with -i it cannot go with --max-events or "
+            "--time-limit; first save those rows with -w"
+        )
+
+
+def _idle(options: Namespace, job: Job) -> Iterator[tuple[str, str]]:
+    """Looks and tunings that other options leave with nothing to act on, each with the reason."""
+    text = job in _PRINTS | Job.DIFF and format_of(options) == "text"
+    if options.color == "always" and job not in _SCREEN and not text:
+        yield "color", "only rows, summaries and answers in text have colours"
+    if job in _PRINTS and not wants_rows(options):
+        for name in ("time", "show_prefix"):
+            yield name, "no rows are printed"
+    if job in _TRACES and options.engine == "ptrace":
+        for name in ("buffers", "mmap_pages"):
+            yield name, "the ptrace engine has no buffers"
+
+
+def check_options(options: Namespace) -> list[str]:
+    """Raises UsageError for options that do not go together. Returns the warnings."""
+    job, given = job_of(options), options.given
+    words = {"input": "--demo" if options.demo else "-i", "remote": options.remote}
+    doing, remedy = _JOBS[job]
+    doing = doing.format_map(words)
+    for name in _NEVER_EMPTY:
+        if getattr(options, name) == "":
+            raise UsageError(f"{given[name]} was given an empty name")
+    idle = list(_idle(options, job))
+    for name, flag in given.items():
+        if job in USES[name].works:
+            continue
+        if job not in USES[name].warns:
+            remedy = _BETTER_REMEDIES.get((job, name), remedy).format_map(words)
+            raise UsageError(f"{doing}, so it cannot go with {flag}; {remedy}")
+        idle.append((name, doing))
+    for firsts, seconds, advice in _CONFLICTS:
+        first = next((given[name] for name in firsts if name in given), None)
+        second = next((given[name] for name in seconds if name in given), None)
+        if first and second:
+            raise UsageError(f"{first} cannot go with {second}; {advice}")
+    for rule in (_wrong_targets, _wrong_recording, _wrong_output):
+        for fault in rule(options, job):
+            raise UsageError(fault)
+    warnings = [f"{given[name]} has no effect: {why}" for name, why in idle if name in given]
+    for flag in dict.fromkeys(options.overridden):
+        warnings.append(f"{flag} is given more than once, and only the last counts")
+    return warnings
