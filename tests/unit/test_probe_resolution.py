@@ -119,7 +119,7 @@ def test_returns_of_arm_code_are_seen_at_its_rets(resolve, tmp_path, flag, name,
 
 def test_libc_is_found_without_the_loaders_cache(resolve, monkeypatch):
     (expected,) = resolve("libc:getpid")
-    monkeypatch.setattr(binaries, "_read", lambda path: "")
+    monkeypatch.setattr(binaries.procfs, "text_of", lambda pid, name: "")
     (found,) = Resolver().resolve("libc:getpid", Scope())
     assert binaries.identity(found.file) == binaries.identity(expected.file)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from ptrace_tui.collector.capture.memory import read_number
-from ptrace_tui.format.records import encode_records
+from ptrace_tui.format.records import Note, encode_records
 from ptrace_tui.format.stacks import FIRST_SLEEPING_TAG
 from ptrace_tui.symbols.layout import Layout, Layouts
 from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample
 from ptrace_tui.symbols.unwind import AARCH64, ARM, I386, STACK_AT, X86_64, Snapshot, walk
 from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.system.memory import read_number
 
 _MACHINES = {Abi.X86_64: X86_64, Abi.I386: I386, Abi.AARCH64: AARCH64, Abi.ARM: ARM}
 _FIRST_ID = 1 << 30  # clear of those that the snapshots' helper gives out
@@ -55,3 +55,4 @@ class SleepingStacks:
         samples, self._samples, self._loaded = self._samples, [], {}
         for records in self._namer.records(samples):
             yield from encode_records(records)
+        yield from encode_records([Note(0, text) for text in self._namer.new_problems()])

@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.symbols.elf import Elf, ElfError, open_elf
 from ptrace_tui.symbols.roots import real_path
+from ptrace_tui.system import procfs
+from ptrace_tui.system.maps import mapped_file, maps_of
 
 _DELETED = " (deleted)"
 _TRIPLETS = f"{os.uname().machine}-linux-gnu", "i386-linux-gnu"
@@ -33,22 +34,15 @@ def _is_called(path: str, name: str) -> bool:
     return bool(re.fullmatch(pattern, os.path.basename(path)))
 
 
-def _read(path: str) -> str:
-    try:
-        return os.fsdecode(Path(path).read_bytes())
-    except OSError:
-        return ""
-
-
 class _View:
     """The file system as one process sees it."""
 
     def __init__(self, pid: int | None, command: str | None) -> None:
-        self._proc = f"/proc/{pid or 'self'}"
+        self._pid = pid or procfs.own_pid()
         self._running = bool(pid) and command is None
         self._command = command
-        self._root = f"{self._proc}/root" if pid else ""
-        pairs = (entry.partition("=") for entry in _read(f"{self._proc}/environ").split("\0"))
+        self._root = procfs.path_of(pid, "root") if pid else ""
+        pairs = (entry.partition("=") for entry in procfs.text_of(self._pid, "environ").split("\0"))
         self._environment = {name: value for name, _, value in pairs}
 
     def _real(self, path: str) -> str:
@@ -59,11 +53,10 @@ class _View:
 
     def mapped(self) -> Iterator[tuple[str, str]]:
         """The path of each file with code, and a way to open the very file that is mapped."""
-        for line in _read(f"{self._proc}/maps").split("\n") if self._running else ():
-            words = line.split(None, 5)
-            if len(words) == 6 and "x" in words[1] and words[5].startswith("/"):
-                start, stop = (int(bound, 16) for bound in words[0].split("-"))
-                yield words[5].removesuffix(_DELETED), f"{self._proc}/map_files/{start:x}-{stop:x}"
+        for found in maps_of(self._pid) if self._running else ():
+            if found.executable and found.path.startswith(b"/"):
+                path = os.fsdecode(found.path).removesuffix(_DELETED)
+                yield path, mapped_file(self._pid, found.start, found.stop)
 
     def _open_mapped(self, path: str, link: str) -> Elf:
         try:
@@ -92,7 +85,7 @@ class _View:
                 [self._command] if "/" in self._command else self._on_path(self._command)
             )
         with contextlib.suppress(ElfError, OSError):
-            link = f"{self._proc}/exe"
+            link = procfs.path_of(self._pid, "exe")
             return self._open(os.readlink(link).removesuffix(_DELETED), link)
         return None
 
@@ -107,7 +100,8 @@ class _View:
             directories += ":".join(paths).split(":")
         yield from self._environment.get("LD_PRELOAD", "").replace(":", " ").split()
         yield from self._listed(filter(None, directories))
-        yield from re.findall(r"(?<=\0)/[^\0]+", _read(f"{self._root}/etc/ld.so.cache"))
+        cache = procfs.text_of(self._pid, "root/etc/ld.so.cache")
+        yield from re.findall(r"(?<=\0)/[^\0]+", cache)
         yield from self._listed(iter(_LIBRARY_DIRECTORIES))
 
     def _listed(self, directories: Iterator[str]) -> Iterator[str]:

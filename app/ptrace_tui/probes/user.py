@@ -4,7 +4,6 @@ import ctypes
 import os
 import re
 from functools import cached_property
-from pathlib import Path
 
 from ptrace_tui.probes.binaries import Scope, identity
 from ptrace_tui.probes.choosing import (
@@ -24,6 +23,8 @@ from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, Spec, nearest
 from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.symtab import Symbol, demangle
+from ptrace_tui.system.maps import maps_of
+from ptrace_tui.system.procfs import own_pid
 
 _MANGLED = ("_Z", "_R")
 _UNWRITABLE = re.compile(r"\boperator\b|\)[^(]*::[^()]*\(")  # an operator, or one inside a function
@@ -87,7 +88,7 @@ class Binary:
 
     def _implementation(self, symbol: Symbol, warnings: list[str]) -> Symbol:
         """An IFUNC picks by the CPU, so the choice is known if we have loaded the same library."""
-        for base, path in _our_libraries():
+        for path, base in _our_libraries().items():
             try:
                 status = os.stat(path)
                 if (status.st_dev, status.st_ino) != identity(self.file):
@@ -177,14 +178,13 @@ class Binary:
         return sites
 
 
-def _our_libraries() -> list[tuple[int, str]]:
-    """Where each file of this process is loaded."""
-    lines = (
-        line.split(None, 5)
-        for line in Path("/proc/self/maps").read_text(errors="replace").splitlines()
-    )
-    return [
-        (int(words[0].partition("-")[0], 16), words[5])
-        for words in lines
-        if len(words) == 6 and not int(words[2], 16) and ".so" in words[5]
-    ]
+def _our_libraries() -> dict[str, int]:
+    """Where each library of this process is loaded.
+
+    The first mapping tells: with large pages, several may begin at the start of the file.
+    """
+    bases: dict[str, int] = {}
+    for found in maps_of(own_pid()):
+        if not found.offset and b".so" in found.path:
+            bases.setdefault(os.fsdecode(found.path), found.start)
+    return bases

@@ -260,6 +260,10 @@ class Elf:
             other.close()
         return None
 
+    def open_debug_files(self) -> list["Elf"]:
+        """For a caller whose roots may be gone by the time that it needs the DWARF."""
+        return [other for other in (self.debug_file, self.supplement) if other]
+
     @property
     def dwarf_problem(self) -> str:
         """Why `dwarf` is None though there is some: any name or type may lie in the supplement."""

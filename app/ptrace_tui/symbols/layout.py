@@ -1,14 +1,12 @@
 """Which file lies at which address of a process, as that changes over time."""
 
 import bisect
-import contextlib
-import os
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ptrace_tui.symbols.modules import Module, Modules, Region, read_regions
+from ptrace_tui.system.procfs import living_thread, thread_stat
 
 Image = tuple[int, int]  # the start of the stack and the end of the code: one run of one program
 
@@ -48,10 +46,8 @@ class Layout:
 
 
 def _read_image(pid: int) -> Image | None:
-    with contextlib.suppress(OSError):
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-        return int(fields[25]), int(fields[24])
-    return None
+    stat = thread_stat(living_thread(pid))
+    return (stat.start_stack, stat.end_code) if stat else None
 
 
 class Layouts:
@@ -104,4 +100,4 @@ class Layouts:
         for pid, layout in self._gone.items():
             if self._by_pid.get(pid) is layout:
                 del self._by_pid[pid]
-        self._gone = {p: old for p, old in self._by_pid.items() if not os.path.exists(f"/proc/{p}")}
+        self._gone = {p: old for p, old in self._by_pid.items() if not thread_stat(p)}

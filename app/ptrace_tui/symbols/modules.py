@@ -1,13 +1,14 @@
 """The files behind executable mappings, opened early and kept, so that deleting one is harmless."""
 
 import contextlib
+import ctypes
 import fcntl
 import io
 import itertools
 import os
 from collections import OrderedDict
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import BinaryIO, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -15,6 +16,9 @@ from ptrace_tui.symbols.cfi import FrameTable, How, Rule
 from ptrace_tui.symbols.dwarf import Place, SourceMap
 from ptrace_tui.symbols.elf import Elf, ElfError, open_regular
 from ptrace_tui.symbols.symtab import demangle
+from ptrace_tui.system import procfs
+from ptrace_tui.system.maps import mapped_file, maps_of
+from ptrace_tui.system.memory import read_memory
 
 VDSO = b"[vdso]"
 
@@ -52,8 +56,12 @@ class Module:
     _serials = itertools.count()
 
     def __init__(
-        self, path: bytes, stream: BinaryIO | None = None, roots: Sequence[str] = ("",)
+        self,
+        path: bytes,
+        stream: BinaryIO | None = None,
+        roots: Callable[[], Sequence[str]] = lambda: [""],
     ) -> None:
+        """`roots` is asked when the file is first read: a root is reached through a thread."""
         self.serial = next(self._serials)
         self.path = path
         self.stream = stream
@@ -67,9 +75,15 @@ class Module:
 
     @cached_property
     def _elf(self) -> Elf | None:
-        with contextlib.suppress(ElfError):  # a compiler's code, in a file of its own
-            return Elf(self.stream, os.fsdecode(self.path), self._roots) if self.stream else None
-        return None
+        if not self.stream:
+            return None
+        try:
+            elf = Elf(self.stream, os.fsdecode(self.path), self._roots())
+        except ElfError:  # a compiler's code, in a file of its own
+            return None
+        with contextlib.suppress(ElfError):  # `places` tells of damage
+            elf.open_debug_files()
+        return elf
 
     def _address(self, offset: int) -> int | None:
         if self.overwritten():
@@ -138,7 +152,7 @@ class Modules:
         family = [pid]
         while len(family) <= _ANCESTORS_ASKED and family[-1] in self._parents:
             family.append(self._parents[family[-1]])
-        return [*(f"/proc/{member}/root" for member in family), ""]
+        return [*(procfs.path_of(member, "root") for member in family), ""]
 
     def expect(self, path: str) -> None:
         """Holds on to a program that is about to run, in case it is gone at once."""
@@ -156,10 +170,10 @@ class Modules:
         if not module or module.overwritten() or (module.problem and not module.stream):
             stream: BinaryIO | None = None
             if path == VDSO:
-                stream = _read_vdso(pid if narrow_vdso else os.getpid())
+                stream = _vdso_of(pid) if narrow_vdso else _own_vdso()
             elif region.inode:
                 stream = self._open(pid, region, mapped_at_ns)
-            module = self._mapped[key] = Module(path, stream, self._roots(pid))
+            module = self._mapped[key] = Module(path, stream, partial(self._roots, pid))
             if not stream and (region.inode or path == VDSO):
                 module.problem = "it was gone or out of reach before it could be read"
         self._recent[key] = module
@@ -168,12 +182,14 @@ class Modules:
             self._recent.popitem(last=False)
         return module
 
+    def _ways_to(self, pid: int, region: Region) -> Iterator[str]:
+        yield mapped_file(pid, region.start, region.stop)
+        yield from (root + os.fsdecode(region.path) for root in self._roots(pid))
+        yield procfs.path_of(pid, "exe")
+        yield from (f"/proc/self/fd/{stream.fileno()}" for stream in self._expected)
+
     def _open(self, pid: int, region: Region, mapped_at_ns: int) -> BinaryIO | None:
-        path = os.fsdecode(region.path)
-        mapped = f"/proc/{pid}/map_files/{region.start:x}-{region.stop:x}"
-        held = (f"/proc/self/fd/{stream.fileno()}" for stream in self._expected)
-        named = (root + path for root in self._roots(pid))
-        for candidate in (mapped, *named, f"/proc/{pid}/exe", *held):
+        for candidate in self._ways_to(pid, region):
             with contextlib.suppress(OSError):
                 stream = open_regular(candidate)
                 if _is_mapped_file(stream, region, mapped_at_ns):
@@ -196,22 +212,23 @@ def _is_mapped_file(stream: BinaryIO, region: Region, mapped_at_ns: int) -> bool
 
 def read_regions(pid: int) -> list[Region]:
     """A process's executable mappings now; none if it has gone."""
-    regions = []
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/maps", "rb") as lines:
-        for line in lines:
-            span, access, offset, device, inode, *path = line.rstrip(b"\n").split(None, 5)
-            if b"x" in access:
-                start, stop = (int(end, 16) for end in span.split(b"-"))
-                major, minor = (int(part, 16) for part in device.split(b":"))
-                identity = os.makedev(major, minor), int(inode), 0, b"".join(path)
-                regions.append(Region(start, stop, int(offset, 16), *identity))
-    return regions
+    return [
+        Region(found.start, found.stop, found.offset, found.device, found.inode, 0, found.path)
+        for found in maps_of(pid)
+        if found.executable
+    ]
 
 
-def _read_vdso(pid: int) -> BinaryIO | None:
-    with contextlib.suppress(OSError), open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        for region in read_regions(pid):
-            if region.path == VDSO:
-                size = region.stop - region.start
-                return io.BytesIO(os.pread(memory.fileno(), size, region.start))
+def _vdso_of(pid: int) -> BinaryIO | None:
+    for found in maps_of(pid):
+        if found.path == VDSO and (data := read_memory(pid, found.start, found.stop - found.start)):
+            return io.BytesIO(data)
+    return None
+
+
+def _own_vdso() -> BinaryIO | None:
+    """Every 64-bit process has the same."""
+    for found in maps_of(procfs.own_pid()):
+        if found.path == VDSO:
+            return io.BytesIO(ctypes.string_at(found.start, found.stop - found.start))
     return None

@@ -19,6 +19,7 @@ Sample = tuple[int, Backtrace, bytes]  # a tag, the user stack, and the kernel's
 
 _PATIENCE_S = 15  # of CPU time for one batch, after which the DWARF is left unread
 _CACHED_MAX = 1 << 18
+_PROBLEMS_MAX = 20
 _KERNEL_FUNCTION_MAX = 1 << 16  # kallsyms has no sizes
 # Go's call frame information does not mark where a stack begins (True) or was switched (False).
 # Whatever lies beyond these functions is left over, and no caller.
@@ -32,7 +33,8 @@ _GO_ENDS = {
 class Namer:
     def __init__(self, first_id: int = 1) -> None:
         self._first_id = first_id
-        self.problems: dict[str, None] = {}  # sentences for the user, in order
+        self._problems: list[str] = []
+        self._problems_told = 0
         self._frame_ids: dict[tuple[bytes, bytes, int, bytes, int, bool], int] = {}
         self._stack_ids: dict[tuple[bytes, bool], int] = {}
         self._sites: dict[tuple[int, int, bool], list[int]] = {}
@@ -61,6 +63,16 @@ class Namer:
         yield self._stacks
         self._frames, self._stacks = [], []
         yield [StackLinks(steps.tobytes(), np.array(ids, "<u4")[order].tobytes())]
+
+    def new_problems(self) -> list[str]:
+        """Sentences for the user. Each is given once."""
+        told, self._problems_told = self._problems_told, len(self._problems)
+        return self._problems[told:]
+
+    def _note(self, path: bytes, problem: str) -> None:
+        text = f"stacks in {printable(path)} lack detail: {problem}"
+        if text not in self._problems and len(self._problems) < _PROBLEMS_MAX:
+            self._problems.append(text)
 
     def _frame(self, *facts: *tuple[bytes, bytes, int, bytes, int, bool]) -> int:
         if facts not in self._frame_ids:
@@ -92,8 +104,8 @@ class Namer:
                 self._frame(os.fsencode(name), path, offset, file, line, n < len(places))
                 for n, (name, file, line) in enumerate(places, 1)
             ]
-            if problem := module.problem or late * "its debug information took too long to read":
-                self.problems[f"stacks in {printable(module.path)} lack detail: {problem}"] = None
+            if module.problem or late:
+                self._note(path, module.problem or "its debug information took too long to read")
         return self._sites[key]
 
     def _user_frames(self, user: Backtrace) -> list[int]:

@@ -26,7 +26,6 @@ _PASS_MS = 10
 _SWEEP_S = 2.0
 _SWITCH_S = 0.0005
 _BATCH_MAX = 1 << 18
-_NOTES_MAX = 20
 
 
 class Unwinding:
@@ -106,7 +105,6 @@ class StackJob:
         self._counts = counts
         self._now = now
         self._namer = Namer()
-        self._noted: set[str] = set()
         self._unwound: Future[None] = Future()
         sys.setswitchinterval(_SWITCH_S)  # a file has to be opened before it is deleted
         Thread(target=self._unwind, daemon=True).start()
@@ -131,10 +129,9 @@ class StackJob:
         yield from encode_records([Note(self._now(), text) for text in self._news(last)])
 
     def _news(self, last: bool) -> Iterator[str]:
-        for text in [*self._unwinding.problems, *self._namer.problems][:_NOTES_MAX]:
-            if text not in self._noted:
-                self._noted.add(text)
-                yield text
+        while self._unwinding.problems:
+            yield self._unwinding.problems.pop(0)
+        yield from self._namer.new_problems()
         if last and (lost := int.from_bytes((self._counts.get(0) or b"")[8:], "little")):
             yield (
                 f"{lost:,} of the stacks were lost because unwinding fell behind; record fewer "

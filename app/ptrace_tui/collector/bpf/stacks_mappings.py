@@ -10,14 +10,16 @@ from functools import partial
 
 from ptrace_tui.collector.bpf.ring import Ring
 from ptrace_tui.collector.perf_events import WATERMARK, PerfEvent
-from ptrace_tui.collector.procfs import cpus_that_are, threads_of
 from ptrace_tui.symbols.layout import Layouts, Mapping
 from ptrace_tui.symbols.modules import Modules, Region
+from ptrace_tui.syscalls.plan import PATH_MAX
+from ptrace_tui.system.cpus import cpus_that_are
+from ptrace_tui.system.procfs import threads_of
 
 Change = tuple[int, Callable[[], None]]  # when it happened, and what tells the layouts
 
 _RING_BYTES = 512 << 10
-_LONGEST_RECORD = 4096 + 128
+_LONGEST_RECORD = PATH_MAX + 128
 _EVENTS_MAX = 4096  # one for each thread and CPU; past this, one for each CPU sees everybody
 
 _SAMPLE_TIME, _SET_OUTPUT = 1 << 2, 0x2405
