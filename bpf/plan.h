@@ -13,6 +13,13 @@ enum op {
     OP_SIZED = 5,
     OP_BITS = 6,
     OP_DESCRIPTOR = 7,
+    OP_DIRECTORY = 8,
+    OP_SOCKET_DIRECTORY = 9,
+    OP_ACCESS = 10,
+    OP_RECEIVED = 11,
+    OP_FITTED = 12,
+    OP_OPTION = 13,
+    OP_SELF_SIZED = 14,
 };
 
 enum when {

@@ -1,13 +1,14 @@
 /* Arguments that lead to more memory or to descriptors: iovecs, messages, descriptor arrays. */
 
 #define IOVEC_MAX 32
-#define MESSAGES_MAX 8
+#define BATCH_MAX 1024 /* the messages that one sendmmsg or recvmmsg can move */
+#define ROOM_KEPT 64   /* for a batch's total */
 #define ADDRESS_MAX 128
-#define CONTROL_MAX 1024
+#define CONTROL_MAX 1280
 #define CONTROL_STEPS 32
 #define SET_WORDS 16 /* descriptors below 1024 are named in an fd_set */
-#define SOL_SOCKET 1
 #define SCM_RIGHTS 1
+#define SCM_PIDFD 4
 
 /* Every member of a msghdr takes one word, and an mmsghdr adds one for the length. */
 enum message_word {
@@ -37,17 +38,14 @@ static __always_inline u64 user_word(const struct thread *thread, u64 array, u64
     return word;
 }
 
-static __always_inline s32 user_int(u64 address)
-{
-    s32 value;
-    return bpf_probe_read_user(&value, sizeof(value), (void *)address) ? -1 : value;
-}
-
 static __always_inline bool copy_part(struct thread *thread, u8 part, u8 index, u64 address,
                                       u64 length, u64 limit)
 {
+    u64 room = room_left(thread);
+    if (room < ROOM_KEPT)
+        return true;
     struct field *field = open_field(thread, thread->vector.arg, part, index);
-    if (copy_bytes(thread, field, address, length, limit))
+    if (copy_bytes(thread, field, address, length, smaller(limit, room - ROOM_KEPT)))
         return true;
     thread->faulted |= VECTOR_FAULTED;
     return false;
@@ -71,20 +69,23 @@ static __always_inline void want_passed_descriptors(struct thread *thread, u64 c
         u64 size = user_word(thread, at, 0);
         if (at >= end || size < word + 8 || size > end - at)
             return;
-        bool rights = user_int(at + word) == SOL_SOCKET && user_int(at + word + 4) == SCM_RIGHTS;
+        s32 type = user_int(at + word + 4);
+        bool rights =
+            user_int(at + word) == SOL_SOCKET && (type == SCM_RIGHTS || type == SCM_PIDFD);
         thread->resume = at + size;
         thread->cursor = rights ? at + word + 8 : at + size;
     }
 }
 
 /* Copies an iovec array and its buffers, of which `total` bytes in all are valid. */
-static __always_inline void copy_iovecs(struct thread *thread, u64 array, u64 count, u64 total)
+static __always_inline void copy_iovecs(struct thread *thread, u64 array, u64 count, u64 total,
+                                        bool discarded)
 {
     u64 entry = 2 * word_size(thread);
     if (!copy_part(thread, PART_VECTOR, 0, array, (u32)count * entry, IOVEC_MAX * entry))
         return;
     /* Held in the map, where the verifier does not track them, so that its paths rejoin. */
-    thread->cursor = count;
+    thread->cursor = discarded ? 0 : count;
     thread->resume = total;
 #pragma nounroll
     for (u64 index = 0; index < IOVEC_MAX && index < thread->cursor; index++) {
@@ -93,6 +94,27 @@ static __always_inline void copy_iovecs(struct thread *thread, u64 array, u64 co
         copy_part(thread, PART_DATA, index, user_word(thread, array, 2 * index), length,
                   DATA_LIMIT);
     }
+}
+
+/* Adds up the lengths that the call left in its mmsghdrs. */
+static __always_inline void add_total(struct thread *thread, u64 array)
+{
+    volatile u64 *total = &thread->resume;
+    u64 word = word_size(thread);
+    *total = 0;
+#pragma nounroll
+    for (u64 index = 0; index < BATCH_MAX && index < thread->event.result; index++) {
+        u32 length;
+        if (bpf_probe_read_user(&length, 4, (void *)(array + (8 * index + MESSAGE_LENGTH) * word)))
+            return;
+        *total += length;
+    }
+    struct field *field = open_field(thread, thread->vector.arg, PART_TOTAL, 0);
+    if (!field || room_left(thread) < sizeof(u64))
+        return;
+    field->flags = FIELD_FLAG_OUT;
+    *(u64 *)(field + 1) = *total;
+    close_field(thread, field, sizeof(u64));
 }
 
 /* One iovec array or one message for each tail call. */
@@ -105,6 +127,11 @@ int stage_messages(struct bpf_raw_tracepoint_args *context)
     u8 shape = thread->vector.shape;
     bool out = thread->field_flags & FIELD_FLAG_OUT;
     u64 array = argument(event, thread->vector.arg);
+    if (thread->copied) { /* the total is yet to be added */
+        thread->copied = 0;
+        add_total(thread, array);
+        return advance(context, thread);
+    }
     u64 count = (u32)argument(event, thread->vector.length_arg);
     u64 total = out ? event->result : ~0ULL;
     u64 messages = shape != SHAPE_MESSAGES ? 1 : smaller(out ? total : count, MESSAGES_MAX);
@@ -114,6 +141,7 @@ int stage_messages(struct bpf_raw_tracepoint_args *context)
     if (index >= messages || !array)
         return advance(context, thread);
 
+    bool discarded = false;
     if (shape != SHAPE_IOVEC) {
         u64 size = (shape == SHAPE_MESSAGES ? 8 : 7) * word_size(thread);
         u64 header = array + index * size;
@@ -123,6 +151,8 @@ int stage_messages(struct bpf_raw_tracepoint_args *context)
         u64 length = (u32)user_word(thread, header, MESSAGE_NAME_LENGTH);
         if (address)
             copy_part(thread, PART_ADDRESS, index, address, length, ADDRESS_MAX);
+        if (address && !out)
+            want_socket_directory(thread, address, thread->vector.arg);
         address = user_word(thread, header, MESSAGE_CONTROL);
         length = user_word(thread, header, MESSAGE_CONTROL_LENGTH);
         if (address && copy_part(thread, PART_CONTROL, index, address, length, CONTROL_MAX))
@@ -131,8 +161,10 @@ int stage_messages(struct bpf_raw_tracepoint_args *context)
             total = (u32)user_word(thread, header, MESSAGE_LENGTH);
         array = user_word(thread, header, MESSAGE_IOVEC);
         count = user_word(thread, header, MESSAGE_IOVEC_COUNT);
+        discarded =
+            out && discards(event->args[0], argument(event, shape == SHAPE_MESSAGE ? 2 : 3));
     }
-    copy_iovecs(thread, array, count, total);
+    copy_iovecs(thread, array, count, total, discarded);
     return advance(context, thread);
 }
 

@@ -6,7 +6,7 @@ from ptrace_tui.decode.context import Context, Getter, Reader
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.scalars import REMEMBERED, signed
 from ptrace_tui.decode.socketcall import unpacked
-from ptrace_tui.decode.sockets import buffer, received
+from ptrace_tui.decode.sockets import buffer, discarded, is_discarded
 from ptrace_tui.decode.structs import number, reader
 from ptrace_tui.decode.values import (
     Brief,
@@ -24,7 +24,7 @@ from ptrace_tui.decode.vectors import scattered
 from ptrace_tui.format.events import EventFlag
 from ptrace_tui.format.payload import CUT, IMAGE, LATE, string_list
 from ptrace_tui.syscalls import memory, types
-from ptrace_tui.syscalls.plan import NO_ARG, Op, Part, When
+from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, NO_ARG, Op, Part, When
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
 from ptrace_tui.syscalls.types import Site, Type
 
@@ -72,7 +72,7 @@ def _copy(kind: memory.Pointer, site: Site, out: bool) -> Getter:
     arg, part = site.arg, int(slot.part)
     read: Reader
     if isinstance(kind.content, memory.Bytes):
-        read = _path if kind.content.path else partial(received if out else buffer, site)
+        read = _path if kind.content.path else partial(buffer, site)
     else:
         read = reader(kind.content, site)
 
@@ -86,12 +86,21 @@ def _copy(kind: memory.Pointer, site: Site, out: bool) -> Getter:
             context.find(arg, part, out),
             context.find(slot.length_arg, Part.STRUCT, out),
         )
-        if not field:
+        if not field or not (field.data or field.flags & CUT):  # it wrote nothing there
             return None
         cut = field.flags & CUT or (length and number(length.data) > len(field.data))
         return read(field.data, bool(cut), context)
 
-    return get_clipped if slot.op is Op.SIZED else get
+    def get_received(context: Context) -> Value | None:
+        return discarded(context.args[arg]) if is_discarded(site, context) else get(context)
+
+    def get_fitted(context: Context) -> Value | None:
+        room = context.args[slot.length_arg]
+        return get(context) if room and context.raw.result <= room else None
+
+    if slot.op in LENGTH_IN_MEMORY:
+        return get_clipped
+    return {Op.RECEIVED: get_received, Op.FITTED: get_fitted}.get(slot.op, get)
 
 
 def _pointer(kind: memory.Pointer | memory.Filled, site: Site) -> Getter:

@@ -6,7 +6,7 @@ from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.structs import number
 from ptrace_tui.decode.values import Record, Value, pointer
 from ptrace_tui.format.payload import CUT, OUT, Field
-from ptrace_tui.syscalls.plan import Op, Part, Slot, When
+from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, Op, Part, Slot, When, option_unit
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
 from ptrace_tui.syscalls.types import Site
 
@@ -16,19 +16,21 @@ def _true_length(field: Field, slot: Slot, args: list[int], fields: list[Field])
     if slot.op is Op.FIXED:
         return field
     length, flags = args[slot.length_arg], field.flags
-    if slot.op is Op.SIZED:
+    if slot.op in LENGTH_IN_MEMORY:
         rooms = [number(other.data) for other in fields if other.arg == slot.length_arg]
         length = min(rooms) if len(rooms) == 2 else 0
+    if slot.op is Op.OPTION:
+        length *= option_unit(args)
     if slot.when & When.ENTRY:
         flags &= ~OUT
-    if slot.op is not Op.RETURNED and length > len(field.data):
+    if slot.op is not Op.RECEIVED and length > len(field.data):
         flags |= CUT
     return field._replace(flags=flags, data=field.data[:length])
 
 
 def unpacked(kind: ArgumentsOf, site: Site, getters: list[Getter]) -> Getter:
     words = struct.Struct(f"<{len(kind.call.args)}I")
-    slots = {slot.arg: slot for slot in kind.call.plan(site.abi, 0).slots}
+    slots = {slot.arg: slot for slot in reversed(kind.call.plan(site.abi, 0).slots)}
 
     def get(context: Context) -> Value:
         array = context.find(site.arg, Part.STRUCT, False)

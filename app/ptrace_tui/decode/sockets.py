@@ -6,7 +6,7 @@ import struct
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.structs import number, read_as, reads
-from ptrace_tui.decode.values import Items, Number, Record, Remark, Text, Value
+from ptrace_tui.decode.values import Brief, Items, Number, Record, Remark, Text, Value, pointer
 from ptrace_tui.syscalls.families.network import OPTION_NAMES, Credentials, Family, Level
 from ptrace_tui.syscalls.memory import Array, InternetAddress, Plain, SocketAddress, Struct
 from ptrace_tui.syscalls.types import (
@@ -22,7 +22,7 @@ from ptrace_tui.syscalls.types import (
     Type,
 )
 
-_AF_UNIX, _AF_PACKET, _MSG_TRUNC = 1, 17, 0x20
+_AF_UNIX, _AF_PACKET, _MSG_TRUNC, _MSG_ERRQUEUE = 1, 17, 0x20, 0x2000
 _ADDRESSES = {
     2: Struct(
         "sockaddr_in", only="sin_port sin_addr", sin_port=NetworkShort, sin_addr=InternetAddress
@@ -160,9 +160,13 @@ def buffer(site: Site, data: bytes, cut: bool, context: Context) -> Value:
     return Text(data, cut)
 
 
-def received(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def is_discarded(site: Site, context: Context) -> bool:
     """Under MSG_TRUNC, TCP counts the bytes and leaves the buffer as it was."""
-    flags = site.positions.get("flags")
-    if flags and context.args[flags] & _MSG_TRUNC and context.file.startswith(b"TCP"):
-        return Remark("(discarded)")
-    return buffer(site, data, cut, context)
+    if "flags" not in site.positions or not context.file.startswith((b"TCP", b"MPTCP")):
+        return False
+    flags = context.args[site.positions["flags"]]
+    return flags & (_MSG_TRUNC | _MSG_ERRQUEUE) == _MSG_TRUNC and context.raw.result > 0
+
+
+def discarded(address: int) -> Value:
+    return Brief(Remark("(discarded)"), lambda: pointer(address))

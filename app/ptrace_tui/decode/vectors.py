@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.packed import converter
-from ptrace_tui.decode.sockets import buffer, control_messages, received, socket_address
+from ptrace_tui.decode.sockets import (
+    buffer,
+    control_messages,
+    discarded,
+    is_discarded,
+    socket_address,
+)
 from ptrace_tui.decode.values import Items, Number, Record, Value, pointer
 from ptrace_tui.format.payload import CUT, LATE, OUT, Field
 from ptrace_tui.syscalls.families.network import MessageFlags
@@ -14,6 +20,7 @@ from ptrace_tui.syscalls.plan import Part, Shape
 from ptrace_tui.syscalls.types import Site
 
 _IOVECS = {8: struct.Struct("<QQ"), 4: struct.Struct("<II")}
+_ASIDE = Part.FILE, Part.TOTAL
 _HEADERS = {8: struct.Struct("<QI4xQQQQI4x"), 4: struct.Struct("<7I")}
 
 
@@ -30,23 +37,26 @@ class _Header(NamedTuple):
 def _parts(context: Context, arg: int, out: bool) -> list[Field]:
     """The argument's fields of one direction. A second try replaces the whole of the first."""
     own = [
-        f for f in context.fields if f.arg == arg and f.flags & OUT == out and f.part != Part.FILE
+        f for f in context.fields if f.arg == arg and f.flags & OUT == out and f.part not in _ASIDE
     ]
     return [field for field in own if field.flags & LATE] or own
 
 
-def _iovecs(site: Site, parts: list[Field], context: Context) -> Value | None:
+def _iovecs(
+    site: Site, parts: list[Field], context: Context, *, filled: bool = True
+) -> Value | None:
     array = next((field for field in parts if field.part == Part.VECTOR), None)
     if not array:
         return None
     buffers = {field.item: field for field in parts if field.part == Part.DATA}
-    read = received if array.flags & OUT else buffer
     layout = _IOVECS[site.abi.word]
     items: list[Value] = []
     for index in range(len(array.data) // layout.size):
         address, length = layout.unpack_from(array.data, index * layout.size)
         field = buffers.get(index)
-        base = read(site, field.data, bool(field.flags & CUT), context) if field else None
+        base = buffer(site, field.data, bool(field.flags & CUT), context) if field else None
+        if not filled:
+            base = discarded(address)
         items.append(Record([("iov_base", base or pointer(address)), ("iov_len", Number(length))]))
     return Items(items, bool(array.flags & CUT))
 
@@ -63,15 +73,16 @@ def _message(site: Site, parts: list[Field], given: _Header | None, context: Con
         return Record([], partial=True)
     found = {field.part: field for field in parts}
     name, control = pointer(header.name), pointer(header.control)
-    if field := found.get(Part.ADDRESS):
+    if (field := found.get(Part.ADDRESS)) and header.name_length:
         data = field.data[: given.name_length] if given else field.data
         name = socket_address(site, data, len(data) < header.name_length, context)
     if field := found.get(Part.CONTROL):
         control = control_messages(site, field.data, bool(field.flags & CUT), context)
+    filled = not (parts[0].flags & OUT and is_discarded(site, context))
     members = [
         ("msg_name", name),
         ("msg_namelen", Number(header.name_length)),
-        ("msg_iov", _iovecs(site, parts, context) or pointer(header.iovecs)),
+        ("msg_iov", _iovecs(site, parts, context, filled=filled) or pointer(header.iovecs)),
         ("msg_iovlen", Number(header.iovec_count)),
         ("msg_control", control),
         ("msg_controllen", Number(header.control_length)),

@@ -14,9 +14,13 @@ class Length(NamedTuple):
 
     op: Op
     arg: str = ""
+    offset: int = 0  # for SELF_SIZED: where the struct holds its size
+    least: int = 0  # and the size of its first version
 
 
 RESULT = Length(Op.RETURNED)
+RECEIVED = Length(Op.RECEIVED)
+RESULT_IF_ROOM = Length(Op.FITTED)  # with no room, the call asks for the size
 _ARRAY_ITEMS = 256
 
 
@@ -81,7 +85,9 @@ class Run(Type):
         part, limit = self.extent(site)
         if isinstance(size, int):
             return Slot(Op.FIXED, site.arg, when, part, unit=unit * size, limit=limit)
-        op, name = Length(Op.COUNTED, size) if isinstance(size, str) else size
+        op, name, offset, least = Length(Op.COUNTED, size) if isinstance(size, str) else size
+        if op is Op.SELF_SIZED:
+            return Slot(op, site.arg, when, part, offset, unit=least, limit=limit)
         length_arg = site.positions[name] if name else site.arg + 1
         return Slot(op, site.arg, when, part, length_arg, unit=unit, limit=limit)
 
@@ -144,7 +150,10 @@ class Pointer(Type):
 
     def captures(self, site: Site) -> Captures:
         content = self.content
-        yield self.slot(site, self.when)
+        slot = self.slot(site, self.when)
+        yield slot
+        if slot.part is Part.ADDRESS and self.when & When.ENTRY:
+            yield Slot(Op.SOCKET_DIRECTORY, site.arg, self.when)
         if isinstance(content, Descriptor):
             yield Vector(Shape.DESCRIPTORS, site.arg, self.when, count=1, stride=4)
         else:
@@ -217,9 +226,10 @@ class String(Type):
 
     path: bool = False
     role: Role | None = None
+    most: int = 0  # if the call reads no more bytes than this, it needs no NUL after them
 
     def captures(self, site: Site) -> Captures:
-        return [Slot(Op.STRING, site.arg, When.INPUT, Part.STRING, limit=PATH_MAX)]
+        return [Slot(Op.STRING, site.arg, When.INPUT, Part.STRING, unit=self.most, limit=PATH_MAX)]
 
 
 @dataclass(eq=False)

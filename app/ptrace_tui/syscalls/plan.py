@@ -1,6 +1,6 @@
 """The capture plan: what an engine copies for a call. Mirrored by bpf/plan.h."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 
@@ -10,6 +10,7 @@ COPY_MAX = 4096
 RESULT_ARG = 6
 CWD_ARG = 7
 NO_ARG = 255
+_SOL_SOCKET, _SO_GET_FILTER, _FILTER_INSTRUCTION = 1, 26, 8
 
 
 class Part(IntEnum):
@@ -26,18 +27,36 @@ class Part(IntEnum):
     ENVIRONMENT = 8  # the same
     END = 9  # the strings before it are the whole list
     INDIRECT = 10  # what a pointer inside the argument leads to; `index` is Slot.indirect
+    TOTAL = 11  # the bytes in all the messages that sendmmsg or recvmmsg moved (u64)
+    ACCESS = 12  # one byte: 1 if the descriptor is open for writing
 
 
 class Op(IntEnum):
     """How a slot's length is found."""
 
-    STRING = 1  # up to the NUL
+    STRING = 1  # up to the NUL; failing that `unit` bytes, if the call needs no more
     FIXED = 2  # `unit` bytes
     COUNTED = 3  # `unit` times argument `length_arg`
     RETURNED = 4  # `unit` times the result, or times argument `length_arg` if that is less
     SIZED = 5  # the socklen_t that `length_arg` points to: the lesser of entry and exit
     BITS = 6  # argument `length_arg` counts bits
     DESCRIPTOR = 7  # nothing is copied: the argument, or the result, is named
+    DIRECTORY = 8  # the same, and AT_FDCWD is named too
+    SOCKET_DIRECTORY = 9  # AT_FDCWD is named if the argument is a Unix address with a relative path
+    ACCESS = 10  # a Part.ACCESS for the descriptor
+    RECEIVED = 11  # recv's buffer: as RETURNED, but nothing if its flags had the bytes discarded
+    FITTED = 12  # as RETURNED, but nothing if there was no room for it all
+    OPTION = 13  # as SIZED, times `option_unit`
+    SELF_SIZED = 14  # the u32 that lies `length_arg` bytes into it, or `unit` if that is more
+
+
+LENGTH_IN_MEMORY = Op.SIZED, Op.OPTION
+
+
+def option_unit(args: Sequence[int]) -> int:
+    """The bytes in what getsockopt's length counts: for a filter, that is instructions."""
+    option = args[1] & 0xFFFFFFFF, args[2] & 0xFFFFFFFF
+    return _FILTER_INSTRUCTION if option == (_SOL_SOCKET, _SO_GET_FILTER) else 1
 
 
 class When(IntFlag):
@@ -55,7 +74,7 @@ class Shape(IntEnum):
 
     IOVEC = 1  # `length_arg` iovecs: VECTOR, then a DATA for each of the first 32
     MESSAGE = 2  # a msghdr: STRUCT, ADDRESS, CONTROL, then its iovecs; SCM_RIGHTS are named
-    MESSAGES = 3  # the same for the first 8 of `length_arg` mmsghdrs
+    MESSAGES = 3  # the same for the first 8 of `length_arg` mmsghdrs, and a TOTAL
     STRINGS = 4  # argv at `arg` and the environment at `arg + 1`
     DESCRIPTORS = 5  # name `count` (or `length_arg`) ints that lie `stride` bytes apart
     DESCRIPTOR_SETS = 6  # name the members of the fd_sets in arguments 1 to 3

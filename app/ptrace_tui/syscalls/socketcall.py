@@ -23,10 +23,12 @@ class ArgumentsOf(Type):
         if self.call.fd_arg == 0:
             yield Vector(Shape.DESCRIPTORS, site.arg, When.INPUT, count=1, stride=word)
         for slot in self.call.plan(site.abi, site.data_limit).slots:
-            if slot.arg == RESULT_ARG or slot.op is Op.DESCRIPTOR:
+            if slot.arg == RESULT_ARG or slot.op in (Op.DESCRIPTOR, Op.SOCKET_DIRECTORY):
                 continue
             moved = replace(slot, arg=site.arg, indirect=slot.arg * word + 1, length_arg=NO_ARG)
-            if slot.part is Part.DATA:
+            if slot.op is Op.RECEIVED:  # the one op that looks into the array
+                yield moved
+            elif slot.part is Part.DATA:
                 yield replace(moved, op=Op.RETURNED, when=When.SUCCESS)
             elif slot.op is Op.FIXED:
                 yield moved

@@ -64,7 +64,8 @@ class Sometimes(NamedTuple):
 class Syscall:
     """Arguments have the kernel's names. An entry with `abis` comes before one without.
 
-    A call with a source or a destination needs no `waits`: it waits for data or for room.
+    A call with a source or a destination needs no `waits`: it waits for data or for room. If
+    a call is `tentative`, programs expect that it may be refused, and go on without it.
     """
 
     def __init__(
@@ -76,6 +77,7 @@ class Syscall:
         returns: Type = Long,
         traits: Trait = Trait.NONE,
         waits: Awaited | Sometimes | None = None,
+        tentative: bool = False,
         abis: Iterable[Abi] = (),
         **args: Type,
     ) -> None:
@@ -84,6 +86,7 @@ class Syscall:
         self.returns = returns
         self.traits = traits
         self.waits = waits
+        self.tentative = tentative
         self.abis = tuple(abis)
         self.args = {key.removesuffix("_"): kind for key, kind in args.items()}
         self.structs: Mapping[str, str] = {}
@@ -163,13 +166,16 @@ class Syscall:
         if not variants:
             return usual
         switch_arg = list(self.args).index(first.on)
-        return replace(usual, switch_arg=switch_arg, switch_mask=first.mask, variants=variants)
+        return replace(
+            usual, switch_arg=switch_arg, switch_mask=first.mask & 0xFFFFFFFF, variants=variants
+        )
 
     def _plan(self, sites: list[tuple[Site, Type]]) -> Plan:
         captures = [capture for site, kind in sites for capture in kind.captures(site)]
         slots = [capture for capture in captures if isinstance(capture, Slot)]
         file_arg = self.file_arg
-        others = tuple(s for s in slots if (s.op, s.arg) != (Op.DESCRIPTOR, file_arg))
+        naming = Op.DESCRIPTOR, Op.DIRECTORY
+        others = tuple(s for s in slots if s.op not in naming or s.arg != file_arg)
         return Plan(
             arg_count=len(self.args),
             traits=self.traits,

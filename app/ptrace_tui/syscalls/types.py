@@ -8,7 +8,7 @@ from enum import auto
 from typing import NamedTuple
 
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.syscalls.plan import RESULT_ARG, Op, Slot, Vector, When
+from ptrace_tui.syscalls.plan import RESULT_ARG, Op, Part, Slot, Vector, When
 from ptrace_tui.syscalls.uapi import constants
 
 Captures = Iterable[Slot | Vector]
@@ -117,7 +117,10 @@ class Descriptor(Scalar):
 
     def captures(self, site: Site) -> Captures:
         when = When.SUCCESS if site.arg == RESULT_ARG else When.INPUT
-        return [Slot(Op.DESCRIPTOR, site.arg, when)]
+        named = Slot(Op.DIRECTORY if self.directory else Op.DESCRIPTOR, site.arg, when)
+        if self.role is Role.EITHER_END:
+            return [named, Slot(Op.ACCESS, site.arg, when, Part.ACCESS)]
+        return [named]
 
 
 @dataclass(eq=False)

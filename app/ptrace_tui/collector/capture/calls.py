@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from ptrace_tui.collector.capture import plans
 from ptrace_tui.collector.capture.names import AT_FDCWD, Names
 from ptrace_tui.collector.capture.payload import Payload, signed_int
-from ptrace_tui.collector.capture.vectors import copy_vector
+from ptrace_tui.collector.capture.vectors import add_total, copy_vector
 from ptrace_tui.format.events import UNKNOWN, EventFlag, Kind, RawEvent
 from ptrace_tui.format.payload import OUT
-from ptrace_tui.syscalls.plan import CWD_ARG, NO_ARG, RESULT_ARG, Op, Slot
+from ptrace_tui.syscalls.plan import CWD_ARG, NO_ARG, RESULT_ARG, Op, Shape, Slot, option_unit
 
 _U32 = 0xFFFFFFFF
 _MAX_ERRNO = 4095
@@ -36,7 +36,7 @@ class Call:
         self.outcome = 0  # as the bits of When
         self._file = self._name_file(fresh=False)
         if recipe.socket_length_arg is not None:
-            self._entry_length = self._socket_length(args[recipe.socket_length_arg])
+            self._entry_length = self._read_size(args[recipe.socket_length_arg])
         self._copy(plans.ENTRY)
 
     def finish(self, result: int) -> None:
@@ -53,6 +53,9 @@ class Call:
         if recipe.names_at_exit:
             self._file = self._name_file(fresh=True) or self._file
         self.payload.flags = OUT
+        vector = recipe.plan.vector
+        if vector and vector.shape is Shape.MESSAGES and self.outcome == plans.POSITIVE:
+            add_total(self.payload, vector.arg, self.args[vector.arg], result)
         self._copy(self.outcome)
 
     def event(
@@ -80,23 +83,45 @@ class Call:
 
     def _copy_slot(self, slot: Slot) -> None:
         payload = self.payload
-        value = self.result if slot.arg == RESULT_ARG else self.args[slot.arg]
-        if slot.op is Op.DESCRIPTOR:
-            payload.name(slot.arg, signed_int(value or 0))
-            return
-        if value and slot.indirect:
-            value = payload.read_word(value + slot.indirect - 1)
-        if not value:
-            return
-        if slot.op is Op.STRING:
-            payload.copy_string(slot.arg, slot.part, slot.indirect, value, slot.limit)
+        value = (self.result or 0) if slot.arg == RESULT_ARG else self.args[slot.arg]
+        if slot.op is Op.DESCRIPTOR or slot.op is Op.DIRECTORY:
+            payload.name(slot.arg, signed_int(value), directory=slot.op is Op.DIRECTORY)
+        elif slot.op is Op.ACCESS:
+            payload.add_access(slot.arg, signed_int(value))
+        elif value and slot.indirect:
+            self._copy_from(slot, payload.read_word(value + slot.indirect - 1) or 0)
         else:
-            payload.copy(slot.arg, slot.part, slot.indirect, value, self._length(slot), slot.limit)
+            self._copy_from(slot, value)
 
-    def _socket_length(self, address: int) -> int:
+    def _copy_from(self, slot: Slot, address: int) -> None:
+        payload, field = self.payload, (slot.arg, slot.part, slot.indirect)
+        if not address:
+            return
+        if slot.op is Op.SOCKET_DIRECTORY:
+            payload.name_socket_directory(slot.arg, address)
+        elif slot.op is Op.STRING:
+            if not payload.copy_string(*field, address, slot.limit) and slot.unit:
+                payload.copy(*field, address, slot.unit, slot.limit)
+        elif (length := self._length(slot, address)) is not None:
+            payload.copy(*field, address, length, slot.limit)
+
+    def _read_size(self, address: int) -> int:
         return max(self.payload.read_int(address) or 0, 0)
 
-    def _length(self, slot: Slot) -> int:
+    def _received(self, slot: Slot) -> int | None:
+        """An indirect slot is socketcall's, which has the arguments in an array."""
+        args = self.args
+        if slot.indirect:
+            words = (self.payload.read_word(args[slot.arg] + 4 * index) for index in range(4))
+            args = tuple(word or 0 for word in words)
+        if self.payload.discards(args[0], args[3]):
+            return None
+        return min(self.result or 0, args[2])
+
+    def _length(self, slot: Slot, address: int) -> int | None:
+        """None if the call wrote nothing there."""
+        if slot.op is Op.SELF_SIZED:
+            return max(self._read_size(address + slot.length_arg), slot.unit)
         given = _U32 if slot.length_arg == NO_ARG else self.args[slot.length_arg]
         # Many lengths are ints, whose register may hold anything in its upper half.
         count = given & _U32 or min(given, _U32)
@@ -105,8 +130,14 @@ class Call:
                 return count * slot.unit
             case Op.RETURNED:
                 return min((self.result or 0) % 2**64, count) * slot.unit
-            case Op.SIZED:
-                return min(self._socket_length(given), self._entry_length)
+            case Op.RECEIVED:
+                return self._received(slot)
+            case Op.FITTED:
+                result = self.result or 0
+                return result * slot.unit if count and result <= count else None
+            case Op.SIZED | Op.OPTION:
+                unit = option_unit(self.args) if slot.op is Op.OPTION else 1
+                return min(self._read_size(given), self._entry_length) * unit
             case Op.BITS:
                 return (count + 7) // 8
         return slot.unit

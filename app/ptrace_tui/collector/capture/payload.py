@@ -1,13 +1,19 @@
 """Building a row's payload from a thread's memory. Mirrors bpf/fields.h."""
 
-from ptrace_tui.collector.capture.memory import read_bytes, read_number, read_string
-from ptrace_tui.collector.capture.names import Names
+import socket
+import stat
+
+from ptrace_tui.collector.capture.names import AT_FDCWD, Names
 from ptrace_tui.format.payload import CUT, FILE_FIELD, OUT, Field, pack_fields
 from ptrace_tui.syscalls.plan import Part
+from ptrace_tui.system.descriptors import inode_at
+from ptrace_tui.system.memory import read_bytes, read_number, read_string
+from ptrace_tui.system.socket_tables import protocol_of
 
 PAYLOAD_MAX = 10752
 WANTED_MAX = 64  # descriptors named for one call
 _FIELD_HEAD = 8
+_MSG_TRUNC, _MSG_ERRQUEUE = int(socket.MSG_TRUNC), int(socket.MSG_ERRQUEUE)
 
 
 def signed_int(value: int) -> int:
@@ -53,13 +59,38 @@ class Payload:
             self.add(arg, part, data, item, cut=len(data) < length)
         return data
 
-    def copy_string(self, arg: int, part: int, item: int, address: int, limit: int) -> None:
+    def copy_string(self, arg: int, part: int, item: int, address: int, limit: int) -> bool:
         limit = min(limit, self._room - 2)
-        if limit >= 0 and (text := read_string(self.tid, address, limit + 1)) is not None:
-            self.add(arg, part, text[:limit], item, cut=len(text) > limit)
+        if limit < 0 or (text := read_string(self.tid, address, limit + 1)) is None:
+            return False
+        self.add(arg, part, text[:limit], item, cut=len(text) > limit)
+        return True
 
-    def name(self, arg: int, descriptor: int) -> None:
-        if descriptor < 0 or self._wanted >= WANTED_MAX:
+    def add_access(self, arg: int, descriptor: int) -> None:
+        if link := inode_at(b"/proc/%d/fd/%d" % (self.tid, descriptor), follow=False):
+            self.add(arg, Part.ACCESS, b"\1" if link.mode & stat.S_IWUSR else b"\0")
+
+    def discards(self, descriptor: int, flags: int) -> bool:
+        """Under MSG_TRUNC, TCP counts the bytes and leaves the buffer as it was."""
+        if flags & (_MSG_TRUNC | _MSG_ERRQUEUE) != _MSG_TRUNC:
+            return False
+        try:
+            return protocol_of(self.tid, signed_int(descriptor)).startswith(("TCP", "MPTCP"))
+        except OSError:  # closed meanwhile, so we cannot tell
+            return True
+
+    def name_socket_directory(self, arg: int, address: int) -> None:
+        start = read_bytes(self.tid, address, 3)
+        if (
+            start
+            and int.from_bytes(start[:2], "little") == socket.AF_UNIX
+            and start[2] not in b"/\0"
+        ):
+            self.name(arg, AT_FDCWD, directory=True)
+
+    def name(self, arg: int, descriptor: int, *, directory: bool = False) -> None:
+        is_file = descriptor >= 0 or (directory and descriptor == AT_FDCWD)
+        if not is_file or self._wanted >= WANTED_MAX:
             return
         self._wanted += 1
         if identity := self.names.of_descriptor(self.tid, descriptor, fresh=self.flags == OUT):

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ptrace_tui.collector.orders import Recording
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.syscalls.plan import Op, Plan, Slot, Trait, When
+from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, Plan, Slot, Trait, When
 from ptrace_tui.syscalls.selection import parse_call_set
 from ptrace_tui.syscalls.table import lookup
 
@@ -49,7 +49,9 @@ def _recipe(plan: Plan, abi: Abi, number: int, data_limit: int) -> Recipe:
         names_at_exit=Trait.NAMES_AT_EXIT in plan.traits,
         slots={phase: [slot for slot in plan.slots if slot.when & phase] for phase in _PHASES},
         vector_phases=int(plan.vector.when) if plan.vector else 0,
-        socket_length_arg=next((s.length_arg for s in plan.slots if s.op is Op.SIZED), None),
+        socket_length_arg=next(
+            (s.length_arg for s in plan.slots if s.op in LENGTH_IN_MEMORY), None
+        ),
         variants={key: _recipe(v, abi, number, data_limit) for key, v in plan.variants.items()},
     )
 

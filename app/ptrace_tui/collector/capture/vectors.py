@@ -4,15 +4,16 @@ import socket
 import struct
 from collections.abc import Sequence
 
-from ptrace_tui.collector.capture.memory import read_bytes, read_string
 from ptrace_tui.collector.capture.payload import WANTED_MAX, Payload
 from ptrace_tui.syscalls.plan import NO_ARG, Part, Shape, Vector
+from ptrace_tui.system.memory import read_bytes, read_string
 
 LIST_BYTES_MAX = 131072  # of argv, and of the environment
 _IOVEC_MAX = 32
 _MESSAGES_MAX = 8
 _ADDRESS_MAX = 128
-_CONTROL_MAX = 1024
+_CONTROL_MAX = 1280
+_PASSING = (socket.SOL_SOCKET, socket.SCM_RIGHTS), (socket.SOL_SOCKET, 4)  # and SCM_PIDFD
 _SET_BITS = 1024
 _U32 = 0xFFFFFFFF
 _EVERYTHING = 2**64
@@ -38,10 +39,23 @@ def copy_vector(
         case Shape.IOVEC if address:
             _copy_iovecs(payload, arg, address, count, total, data_limit)
         case Shape.MESSAGE if address:
-            _copy_message(payload, vector, 0, address, total, data_limit)
+            discarded = result is not None and payload.discards(args[0], args[2])
+            _copy_message(payload, vector, 0, address, total, None if discarded else data_limit)
         case Shape.MESSAGES if address:
+            discarded = result is not None and payload.discards(args[0], args[3])
+            limit = None if discarded else data_limit
             for index in range(min(count if result is None else total, _MESSAGES_MAX)):
-                _copy_message(payload, vector, index, address, total, data_limit)
+                _copy_message(payload, vector, index, address, total, limit)
+
+
+def add_total(payload: Payload, arg: int, array: int, count: int) -> None:
+    """Adds up the lengths that the call left in so many mmsghdrs."""
+    total = 0
+    for index in range(count):
+        if (length := payload.read_int(array + (8 * index + 7) * payload.word)) is None:
+            return
+        total += length
+    payload.add(arg, Part.TOTAL, total.to_bytes(8, "little"))
 
 
 def _words(payload: Payload, data: bytes) -> tuple[int, ...]:
@@ -49,11 +63,13 @@ def _words(payload: Payload, data: bytes) -> tuple[int, ...]:
 
 
 def _copy_iovecs(
-    payload: Payload, arg: int, array: int, count: int, total: int, data_limit: int
+    payload: Payload, arg: int, array: int, count: int, total: int, data_limit: int | None
 ) -> None:
-    """`total` bytes of the buffers are valid."""
+    """`total` bytes of the buffers are valid, or none if there is no `data_limit`."""
     entry = 2 * payload.word
     iovecs = payload.copy(arg, Part.VECTOR, 0, array, (count & _U32) * entry, _IOVEC_MAX * entry)
+    if data_limit is None:
+        return
     words = _words(payload, iovecs or b"")
     for index, (base, size) in enumerate(zip(words[::2], words[1::2], strict=False)):
         length = min(size, total)
@@ -62,7 +78,7 @@ def _copy_iovecs(
 
 
 def _copy_message(
-    payload: Payload, vector: Vector, index: int, array: int, total: int, data_limit: int
+    payload: Payload, vector: Vector, index: int, array: int, total: int, data_limit: int | None
 ) -> None:
     arg, several = vector.arg, vector.shape is Shape.MESSAGES
     size = (8 if several else 7) * payload.word
@@ -72,6 +88,8 @@ def _copy_message(
     name, name_length, iovecs, count, control, control_length, *rest = _words(payload, header)
     if name:
         payload.copy(arg, Part.ADDRESS, index, name, name_length & _U32, _ADDRESS_MAX)
+        if total == _EVERYTHING:
+            payload.name_socket_directory(arg, name)
     if control:
         messages = payload.copy(arg, Part.CONTROL, index, control, control_length, _CONTROL_MAX)
         _name_passed(payload, arg, messages or b"")
@@ -89,7 +107,7 @@ def _name_passed(payload: Payload, arg: int, control: bytes) -> None:
         level, kind, *descriptors = struct.unpack_from(
             f"={(size - word) // 4}i", control, at + word
         )
-        if (level, kind) == (socket.SOL_SOCKET, socket.SCM_RIGHTS):
+        if (level, kind) in _PASSING:
             for descriptor in descriptors:
                 payload.name(arg, descriptor)
         at += (size + word - 1) & -word

@@ -75,6 +75,7 @@ SYSCALLS = [
         entries=UInt,
         params=Filled(In(Asked, When.ENTRY), Out(Granted)),
         returns=NewFd,
+        tentative=True,
     ),
     Syscall(
         "io_uring_enter",

@@ -95,6 +95,7 @@ SYSCALLS = [
         uattr=Attributes,
         size=UInt,
         returns=Switch("cmd", {_OPENING: NewFd}, Long),
+        tentative=True,
     ),
     # The struct's first version: its size is inside it.
     Syscall(

@@ -70,7 +70,16 @@ PtraceData = Switch(
 Segment = Struct("user_desc", base_addr=Hex32, limit=Hex32)
 
 SYSCALLS = [
-    Syscall("prctl", TASK | CREDS, option=Option, arg2=Second, arg3=Third, arg4=Fourth, arg5=Fifth),
+    Syscall(
+        "prctl",
+        TASK | CREDS,
+        option=Option,
+        arg2=Second,
+        arg3=Third,
+        arg4=Fourth,
+        arg5=Fifth,
+        tentative=True,
+    ),
     Syscall(
         "arch_prctl",
         TASK,
@@ -78,6 +87,7 @@ SYSCALLS = [
             "ARCH_", r"([GS]ET|REQ|MAP|ENABLE|FORCE)_\w+ SHSTK_(ENABLE|DISABLE|LOCK|UNLOCK|STATUS)"
         ),
         arg2=ArchArgument,
+        tentative=True,
     ),
     Syscall("ptrace", TASK, request=Request, pid=Pid, addr=Address, data=PtraceData),
     Syscall("set_thread_area", TASK, u_info=InOut(Segment)),
@@ -89,7 +99,15 @@ SYSCALLS = [
         ptr=Switch("func", {1: In(Segment), 0x11: In(Segment)}, Opaque),
         bytecount=Size,
     ),
-    Syscall("rseq", TASK, rseq=Address, rseq_len=UInt, flags=Flags("RSEQ_FLAG_"), sig=Hex32),
+    Syscall(
+        "rseq",
+        TASK,
+        rseq=Address,
+        rseq_len=UInt,
+        flags=Flags("RSEQ_FLAG_"),
+        sig=Hex32,
+        tentative=True,
+    ),
     Syscall("uprobe", TASK, traits=Trait.RESTORES_REGISTERS),
     Syscall("uretprobe", TASK, traits=Trait.RESTORES_REGISTERS),
 ]

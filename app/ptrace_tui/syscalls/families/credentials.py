@@ -11,7 +11,14 @@ def _with_ids(kind: Type, suffix: str = "", abis: tuple[Abi, ...] = ()) -> list[
 
     def entry(name: str, classes: Class = CREDS, /, **args: Type) -> Syscall:
         return Syscall(
-            name + suffix, classes, returns=Long, traits=Trait.NONE, waits=None, abis=abis, **args
+            name + suffix,
+            classes,
+            returns=Long,
+            traits=Trait.NONE,
+            waits=None,
+            tentative=False,
+            abis=abis,
+            **args,
         )
 
     found = Out(kind)

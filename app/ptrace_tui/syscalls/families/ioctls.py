@@ -109,4 +109,14 @@ _OPENING = (
 )
 IoctlResult = Switch("cmd", {_OPENING: NewFd}, Long)
 
-SYSCALLS = [Syscall("ioctl", DESC, fd=Fd, cmd=IoctlCommand, arg=IoctlArgument, returns=IoctlResult)]
+SYSCALLS = [
+    Syscall(
+        "ioctl",
+        DESC,
+        fd=Fd,
+        cmd=IoctlCommand,
+        arg=IoctlArgument,
+        returns=IoctlResult,
+        tentative=True,
+    )
+]

@@ -59,7 +59,7 @@ SYSCALLS = [
     Syscall("pkey_alloc", MEMORY, flags=Reserved, init_val=Flags("PKEY_DISABLE_")),
     Syscall("pkey_free", MEMORY, pkey=Index),
     Syscall("mseal", MEMORY, start=Address, len=Size, flags=Reserved),
-    Syscall("madvise", MEMORY, start=Address, len_in=Size, behavior=Advice),
+    Syscall("madvise", MEMORY, start=Address, len_in=Size, behavior=Advice, tentative=True),
     Syscall(
         "process_madvise",
         MEMORY | DESC,
@@ -99,6 +99,7 @@ SYSCALLS = [
         MEMORY | DESC,
         flags=Flags("O_ UFFD_", "CLOEXEC NONBLOCK USER_MODE_ONLY"),
         returns=NewFd,
+        tentative=True,
     ),
     Syscall(
         "process_vm_readv",
@@ -131,8 +132,9 @@ SYSCALLS = [
         nmask=In(Nodes),
         maxnode=Size,
         flags=MoveFlags,
+        tentative=True,
     ),
-    Syscall("set_mempolicy", MEMORY, mode=Policy, nmask=In(Nodes), maxnode=Size),
+    Syscall("set_mempolicy", MEMORY, mode=Policy, nmask=In(Nodes), maxnode=Size, tentative=True),
     Syscall(
         "get_mempolicy",
         MEMORY,
@@ -141,6 +143,7 @@ SYSCALLS = [
         maxnode=Size,
         addr=Address,
         flags=Flags("MPOL_F_", "NODE ADDR MEMS_ALLOWED"),
+        tentative=True,
     ),
     Syscall(
         "set_mempolicy_home_node", MEMORY, start=Address, len=Size, home_node=Offset, flags=Reserved

@@ -64,6 +64,7 @@ SYSCALLS = [
         op=Enum("EPOLL_CTL_"),
         fd=Fd,
         event=Switch("op", {"EPOLL_CTL_DEL": Unused}, In(EpollEvent)),
+        tentative=True,
     ),
     Syscall(
         "epoll_wait",

@@ -65,7 +65,12 @@ SYSCALLS = [
         abis=[Abi.X86_64],
     ),
     Syscall(
-        "clone3", PROCESS, uargs=In(Sized(CloneArgs, size="size")), size=Size, traits=CREATES_TASK
+        "clone3",
+        PROCESS,
+        uargs=In(Sized(CloneArgs, size="size")),
+        size=Size,
+        traits=CREATES_TASK,
+        tentative=True,
     ),
     Syscall(
         "execve",
@@ -115,6 +120,7 @@ SYSCALLS = [
         pid=Pid,
         flags=Flags("PIDFD_", "NONBLOCK THREAD"),
         returns=NewFd,
+        tentative=True,
     ),
     Syscall("pidfd_getfd", DESC, pidfd=Fd, fd=Index, flags=Reserved, returns=NewFd),
     Syscall("unshare", TASK, unshare_flags=Flags("CLONE_", but=_CLONE_BUT, bits=None)),
@@ -132,9 +138,9 @@ SYSCALLS = [
     Syscall("gettid", TASK),
     Syscall("getpgrp", TASK),
     Syscall("getpgid", TASK, pid=Pid),
-    Syscall("setpgid", TASK, pid=Pid, pgid=Pid),
+    Syscall("setpgid", TASK, pid=Pid, pgid=Pid, tentative=True),
     Syscall("getsid", TASK, pid=Pid),
-    Syscall("setsid", TASK),
+    Syscall("setsid", TASK, tentative=True),
     Syscall("set_tid_address", TASK, tidptr=Address),
     Syscall("getrlimit", TASK, resource=Resource, rlim=Out(Rlimit)),
     Syscall("setrlimit", TASK, resource=Resource, rlim=In(Rlimit)),
@@ -148,6 +154,7 @@ SYSCALLS = [
         TASK,
         personality=Switch("personality", {0xFFFFFFFF: Hex32}, Persona),
         returns=Persona,
+        tentative=True,
     ),
     Syscall(
         "kcmp", TASK, pid1=Pid, pid2=Pid, type=Enum("KCMP_", but="TYPES"), idx1=Size, idx2=Size

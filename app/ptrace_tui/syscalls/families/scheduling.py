@@ -87,6 +87,7 @@ SYSCALLS = [
         cmd=Enum("MEMBARRIER_CMD_", but="FLAG_CPU SHARED"),
         flags=Flags("MEMBARRIER_CMD_FLAG_"),
         cpu_id=Int,
+        tentative=True,
     ),
     Syscall(
         "futex",

@@ -80,6 +80,7 @@ SYSCALLS = [
         arg3=KeyThird,
         arg4=KeyFourth,
         arg5=Hex,
+        tentative=True,
     ),
     Syscall(
         "seccomp",
@@ -96,6 +97,7 @@ SYSCALLS = [
         size=Size,
         flags=Flags("LANDLOCK_CREATE_RULESET_"),
         returns=Switch("flags", {0: NewFd}, Long),
+        tentative=True,
     ),
     Syscall(
         "landlock_add_rule",
