@@ -42,6 +42,7 @@ def _header(target: Target, recording: Recording, now_ns: int) -> Header:
         target=target.label,
         command=target.command,
         pids=[target.workload] if target.workload else target.pids + target.tids,
+        viewer=target.viewer or 0,
         restrictions=recording.restrictions() + target.restrictions(),
         options=dataclasses.asdict(recording),
     )

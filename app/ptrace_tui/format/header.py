@@ -20,6 +20,7 @@ class Header:
     target: str = ""  # in words: a command line, or "pid 42"
     command: list[str] = field(default_factory=list)  # empty unless a workload was run
     pids: list[int] = field(default_factory=list)
+    viewer: int = 0  # the pid of the ptrace-tui that started the trace
     restrictions: list[str] = field(default_factory=list)  # options that left calls out
     options: dict[str, Any] = field(default_factory=dict)
 

@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import os
+import signal
 import struct
 from enum import IntEnum
 
@@ -37,6 +38,8 @@ class Event(IntEnum):
     STOP = 128
 
 
+BIRTHS = Event.FORK, Event.VFORK, Event.CLONE
+_STOPPING = signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU
 _SYSCALL_INFO = struct.Struct("=B3xI16xq6Q")
 _SIGINFO = struct.Struct("=iii4x3Q88x")
 _SIGNALS_PEEKED = 4
@@ -62,6 +65,15 @@ def seize(tid: int, *, seccomp: bool) -> None:
     events = [Event.FORK, Event.VFORK, Event.CLONE, Event.EXEC, *[Event.SECCOMP] * seccomp]
     request(_SEIZE, tid, 0, _TRACESYSGOOD | sum(1 << event for event in events))
     request(_INTERRUPT, tid)
+
+
+def resume(tid: int, status: int, how: int) -> None:
+    """Lets a thread go on as if it had no tracer: with its signal, or stopped by job control."""
+    number, event = os.WSTOPSIG(status), status >> 16
+    if event == Event.STOP and number in _STOPPING and how != DETACH:
+        request(LISTEN, tid)
+    else:
+        request(how, tid, 0, 0 if event or number == SYSCALL_STOP else number)
 
 
 def wait(options: int = 0) -> tuple[int, int]:

@@ -1,6 +1,5 @@
 """Following tracees from stop to stop."""
 
-import contextlib
 import os
 import signal
 
@@ -13,6 +12,7 @@ from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.preexisting import attached_threads, sleeping_call
 from ptrace_tui.collector.ptrace import requests
 from ptrace_tui.collector.ptrace.refusals import explain_refusal
+from ptrace_tui.collector.ptrace.relay import Relay
 from ptrace_tui.collector.ptrace.requests import Event, request
 from ptrace_tui.collector.ptrace.rows import Rows, Tracee
 from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS, UntracedClones
@@ -23,17 +23,7 @@ from ptrace_tui.system.procfs import status_of
 
 _ARM_ABIS = Abi.AARCH64, Abi.ARM
 _PR_SET_SECCOMP = 22
-_STOPPING = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 _ORPHANED_AFTER_NS = 1_000_000_000
-
-
-def _resume(tid: int, status: int, how: int) -> None:
-    """Lets a thread go on as if it had no tracer: with its signal, or stopped by job control."""
-    number, event = os.WSTOPSIG(status), status >> 16
-    if event == Event.STOP and number in _STOPPING and how != requests.DETACH:
-        request(requests.LISTEN, tid)
-    else:
-        request(how, tid, 0, 0 if event or number == requests.SYSCALL_STOP else number)
 
 
 class Tracer:
@@ -131,12 +121,12 @@ class Tracer:
             elif tid in self._unwanted:
                 self._unwanted.remove(tid)
                 self._untraced.restore(tid)
-                _resume(tid, status, requests.DETACH)
+                requests.resume(tid, status, requests.DETACH)
             elif tracee is None and status >> 16 != Event.EXEC:
                 self._early[tid] = status, self._rows.now()
             else:
                 tracee = self._on_event(tid, tracee or self._adopt(tid), status >> 16)
-                _resume(tid, status, self._next_stop(tracee))
+                requests.resume(tid, status, self._next_stop(tracee))
         except ProcessLookupError:
             pass  # it was killed while it was stopped, and its death is reported next
 
@@ -162,7 +152,7 @@ class Tracer:
             if not tracee.in_call:
                 _, abi, value, args = requests.syscall_info(tid)
                 self._on_entry(tid, tracee, abi, signed_int(value), args)
-        elif event in (Event.FORK, Event.VFORK, Event.CLONE):
+        elif event in requests.BIRTHS:
             self._on_fork(tracee, requests.event_message(tid))
         elif event == Event.EXEC:
             return self._on_exec(tid, tracee, requests.event_message(tid))
@@ -240,20 +230,6 @@ class Tracer:
             self._rows.exit(tracee, status, last=tid == tracee.thread.pid)
 
     def see_out(self) -> None:
-        """Without a tracer, the calls that our filter picks would fail with ENOSYS. So while any
-        process has the filter, this lets each stop pass, and records nothing."""
-        stops = [(tid, status) for tid, (status, _) in self._early.items()]
-        while self._filtered and (stop := stops.pop() if stops else requests.wait())[0] >= 0:
-            if stop[0] and os.WIFSTOPPED(stop[1]):
-                with contextlib.suppress(ProcessLookupError):
-                    self._let_pass(*stop)
-
-    def _let_pass(self, tid: int, status: int) -> None:
-        if status >> 16 == Event.SECCOMP:
-            _, abi, number, args = requests.syscall_info(tid)
-            name, _ = self._plans.find(abi, signed_int(number))
-            if name in CLONING_CALLS:
-                self._untraced.take_flag(tid, abi, name, args[0])
-        else:
-            self._untraced.restore(tid)
-        _resume(tid, status, requests.SYSCALL if tid in self._untraced else requests.CONT)
+        if self._filtered:
+            unanswered = [(tid, status) for tid, (status, _) in self._early.items()]
+            Relay(self._plans, self._untraced).run(unanswered)
