@@ -2,7 +2,7 @@
 
 #define DEPTH_MAX 192 /* directories and mounts above a file */
 #define LOOKUPS_PER_CALL 4
-#define UNIX_PATH_MAX 108
+#define UNIX_PATH_MAX 109 /* sun_path, and the NUL that the kernel adds to a path that fills it */
 #define NSFS_MAGIC 0x6e736673
 
 static __always_inline void add_component(struct thread *thread, u64 text)

@@ -68,6 +68,8 @@ enum part {
     PART_ENVIRONMENT = 8,
     PART_END = 9,
     PART_INDIRECT = 10,
+    PART_TOTAL = 11,
+    PART_ACCESS = 12,
 };
 
 enum field_flag {

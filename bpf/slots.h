@@ -1,7 +1,5 @@
 /* Copying the arguments that a plan's slots describe. */
 
-#define PART_TOTAL 11
-#define PART_ACCESS 12
 #define MESSAGES_MAX 8
 #define NOT_WRITTEN (~0ULL) /* in place of a length */
 #define FMODE_WRITE 2
