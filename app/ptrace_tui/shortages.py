@@ -4,6 +4,8 @@ import errno
 import re
 import resource
 
+from ptrace_tui.errors import UserError
+
 _MEMORY = "out of memory; free some or raise ulimit -v, or take fewer rows with -e or --max-size"
 _TASKS = "cannot start a thread or a process; raise ulimit -u, ulimit -v or the container's limit"
 _BY_ERRNO = {
@@ -19,6 +21,8 @@ _BY_WORDS = {
     "|bad_alloc|can't allocate lock": _MEMORY,
     "Too many open files": _BY_ERRNO[errno.EMFILE],
 }
+# With less, numpy's and Arrow's libraries crash as they load. In KiB, as ulimit counts.
+_LEAST = {"-v": (resource.RLIMIT_AS, 225_000), "-d": (resource.RLIMIT_DATA, 100_000)}
 
 
 def shortage_behind(error: BaseException) -> str | None:
@@ -38,3 +42,10 @@ def address_space_limit() -> int | None:
     """Under ulimit -v or -d, memory counts as soon as it is reserved, whether used or not."""
     limits = [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
     return min((limit for limit in limits if limit != resource.RLIM_INFINITY), default=None)
+
+
+def require_address_space() -> None:
+    for flag, (kind, least) in _LEAST.items():
+        limit = resource.getrlimit(kind)[0]
+        if limit != resource.RLIM_INFINITY and limit < least << 10:
+            raise UserError(f"too little memory to start; raise ulimit {flag} well above {least}")

@@ -8,6 +8,7 @@ from ptrace_tui.cli.output import streaming
 from ptrace_tui.cli.purpose import Job, job_of, wants_answers
 from ptrace_tui.cli.source import open_source, stream_session
 from ptrace_tui.cli.streams import checked_printing
+from ptrace_tui.shortages import require_address_space
 
 DEFAULT_MAX_SIZE = 2 << 30
 _KEPT_WHEN_PRINTING = 256 << 20
@@ -17,6 +18,8 @@ def run(options: Namespace) -> int:
     for warning in check_options(options):
         warn(warning)
     job = job_of(options)
+    if job is not Job.COMPLETION:
+        require_address_space()
     if options.demo:
         from ptrace_tui.cli.demo import DEMO_SESSION
 
