@@ -15,6 +15,8 @@ def start_lean() -> None:
     atexit.register(gc.freeze)  # nor need they be collected on the way out
     if address_space_limit():
         _reserve_little()
+    if os.getuid() == os.geteuid() and not os.access("/proc/self/environ", os.R_OK):
+        _reclaim_proc_entries()
 
 
 def _reserve_little() -> None:
@@ -24,3 +26,14 @@ def _reserve_little() -> None:
     os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"
     arena_max = -8
     ctypes.CDLL(None).mallopt(arena_max, 1)
+
+
+def _reclaim_proc_entries() -> None:
+    """A Python with file capabilities starts undumpable, which gives its /proc entries to root.
+
+    This opens us to nobody new: the kernel still asks a debugger for all our capabilities.
+    """
+    import ctypes
+
+    set_dumpable = 4
+    ctypes.CDLL(None).prctl(set_dumpable, 1, 0, 0, 0)

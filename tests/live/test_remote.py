@@ -93,6 +93,18 @@ def test_a_dropped_link_keeps_what_arrived_and_stops_the_far_collector(far, atta
     assert ticker.communicate()[0] == "fine\n"
 
 
+def test_the_far_targets_workers_are_counted(far, trace):
+    far.run("cp", "/bin/sh", f"{HOME}/foreman")
+    script = "tail -f --pid=$$ -s 0.1 /dev/null & echo $$,$!; read line <gate"
+    far.run("mkfifo", "gate")
+    foreman = far.start("./foreman", "-c", script)
+    ids = foreman.stdout.readline().strip()
+    traced = trace("--remote", "far", "--time-limit", "100ms", "-p", "foreman", env=far.env)
+    far.path("gate").write_text("\n")
+    foreman.communicate()
+    assert f"already running and is not traced; to add it, use -p {ids}\n" in traced.stderr
+
+
 def test_the_workload_runs_on_after_the_trace_ends(far, trace):
     script = "sleep 0.5; echo late; exit 4"
     traced = trace("--remote", "far", "--max-events", "1", "sh", "-c", script, env=far.env)

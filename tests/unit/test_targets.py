@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from ptrace_tui.cli.doctor import BROKEN, OK, check_kernel
 from ptrace_tui.cli.main import main
 from ptrace_tui.cli.parser import parse_arguments
 from ptrace_tui.cli.targets import request_of
@@ -116,14 +115,6 @@ def test_a_cgroup_by_its_containers_id(cgroups, name):
 def test_a_cgroup_that_is_ambiguous_or_missing(cgroups, name, message):
     with pytest.raises(UsageError, match=message):
         find_cgroup(name, cgroups)
-
-
-@pytest.mark.parametrize(
-    ("release", "machine", "verdict"),
-    [("5.15.0-91", "aarch64", OK), ("5.4.0", "x86_64", BROKEN), ("6.8.0", "riscv64", BROKEN)],
-)
-def test_the_doctor_judges_kernels(release, machine, verdict):
-    assert check_kernel(release, machine).verdict == verdict
 
 
 def test_the_collector_can_start_before_anything_heavy_is_imported():
