@@ -10,13 +10,14 @@ from elftools.dwarf.die import DIE
 from ptrace_tui.probes.choosing import base_name
 from ptrace_tui.probes.convention import entry_locations
 from ptrace_tui.probes.dwarf_locations import FrameAddress, has_one_place, locate
-from ptrace_tui.probes.dwarf_types import declaration_with, name_of, type_of
+from ptrace_tui.probes.dwarf_types import name_of, type_of
 from ptrace_tui.probes.machines import Machine
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.probes.types import Location, Signature, Variable
 from ptrace_tui.symbols.cfi import FrameTable
-from ptrace_tui.symbols.dwarf import Die, SourceMap, Unit, attribute
+from ptrace_tui.symbols.dwarf import SourceMap
 from ptrace_tui.symbols.elf import Elf
+from ptrace_tui.symbols.entries import Die, Unit, attribute, declaration_with
 from ptrace_tui.symbols.symtab import Symbol
 
 _C = (0x01, 0x02, 0x0C, 0x1D, 0x2C)

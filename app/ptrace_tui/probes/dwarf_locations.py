@@ -6,7 +6,7 @@ from typing import Any
 from elftools.dwarf.dwarf_expr import DWARFExprParser
 
 from ptrace_tui.probes.types import Location
-from ptrace_tui.symbols.dwarf import Die, attribute
+from ptrace_tui.symbols.entries import Die, attribute
 
 Operations = list[tuple[str, Any]]
 FrameAddress = Callable[[], Location | None]  # the canonical one, as a register plus an offset

@@ -3,12 +3,11 @@
 import os
 
 from ptrace_tui.probes.types import UNKNOWN, VOID, Member, Type, TypeKind
-from ptrace_tui.symbols.dwarf import Die, attribute
+from ptrace_tui.symbols.entries import Die, attribute, declaration_with, referenced
 
 _QUALIFIERS = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
 _POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")
 _AGGREGATES = ("structure_type", "class_type", "union_type")
-_ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
 _ENCODINGS: dict[int, TypeKind] = {
     1: "unsigned",
     2: "bool",
@@ -23,14 +22,6 @@ _ENCODINGS: dict[int, TypeKind] = {
 
 def name_of(die: Die) -> str:
     return os.fsdecode(attribute(die, "DW_AT_name") or b"")
-
-
-def declaration_with(die: Die, name: str) -> Die | None:
-    """The entry, or the declaration that it stands for, whichever has the attribute."""
-    if name in die.attributes:
-        return die
-    links = (link for link in _ORIGINS if link in die.attributes)
-    return next((declaration_with(die.get_DIE_from_attribute(link), name) for link in links), None)
 
 
 def _enum(die: Die, size: int) -> Type:
@@ -70,7 +61,7 @@ def type_of(typed: Die, const: bool = False) -> Type:
     holder = declaration_with(typed, "DW_AT_type")
     if not holder:
         return VOID
-    die = holder.get_DIE_from_attribute("DW_AT_type")
+    die = referenced(holder, "DW_AT_type")
     tag, size = str(die.tag).removeprefix("DW_TAG_"), int(attribute(die, "DW_AT_byte_size") or 0)
     if tag in _QUALIFIERS:
         return type_of(die, const or tag == "const_type")

@@ -7,13 +7,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from ptrace_tui.symbols.elf import Elf
+from ptrace_tui.symbols.entries import Die, Unit, attribute
 from ptrace_tui.symbols.symtab import demangle
 
-Unit = Any  # pyelftools' CompileUnit
-Die = Any  # and its DIE
-
 _HOLDERS = {f"DW_TAG_{tag}" for tag in ("namespace", "module", "structure_type", "class_type")}
-_ORIGINS_MAX = 8
 
 
 class Line(NamedTuple):
@@ -39,18 +36,6 @@ class _Spans:
     def at(self, address: int) -> Any:
         index = bisect.bisect_right(self._spans, address, key=lambda span: span[0]) - 1
         return self._spans[index][2] if index >= 0 and address < self._spans[index][1] else None
-
-
-def attribute(die: Die, name: str) -> Any:
-    """The value, here or in the declaration that this entry stands for; else None."""
-    for _ in range(_ORIGINS_MAX):
-        if name in die.attributes:
-            return die.attributes[name].value
-        links = [n for n in ("DW_AT_abstract_origin", "DW_AT_specification") if n in die.attributes]
-        if not links:
-            break
-        die = die.get_DIE_from_attribute(links[0])
-    return None
 
 
 def _function_name(die: Die) -> str:
