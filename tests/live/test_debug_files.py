@@ -290,6 +290,12 @@ def test_probes_name_a_missing_supplement(programs, form):
     assert "use arg1 to arg6 in place of note" in done.stderr
 
 
+def test_lines_without_types_make_no_function_void(build):
+    done = run("--dry-run", "--probe", f"{build('parcels', SOURCES[1], '-g1')}:deliver%return")
+    assert "result: x64" in done.stdout
+    assert "its result's type is unknown" in done.stderr
+
+
 @pytest.mark.privileged
 def test_debug_files_in_another_mount_namespace(build, spawn, attach, tmp_path):
     """Its absolute links mean its own root, where we have no such files."""

@@ -144,6 +144,7 @@ def variants(trace, build, program, tmp_path_factory):
         "static": ["-static"],
         "dwarf4": ["-gdwarf-4"],
         "compressed": ["-gz"],
+        "large_pages": ["-Wl,-z,max-page-size=65536,-z,noseparate-code"],
         "debug_frame": ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"],
     }
     for name, extra in flags.items():
@@ -164,7 +165,8 @@ def variants(trace, build, program, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "name", ["fixed", "static", "dwarf4", "compressed", "debug_frame", "linked", "no_index"]
+    "name",
+    ["fixed", "static", "dwarf4", "compressed", "large_pages", "debug_frame", "linked", "no_index"],
 )
 def test_builds(variants, name):
     assert_plain(variants[name])

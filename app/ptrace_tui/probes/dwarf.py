@@ -40,6 +40,14 @@ def _parameters(function: Die) -> Iterator[Die]:
             yield from _parameters(die)
 
 
+def _is_typed(function: Die) -> bool:
+    """With -g1, a function has its name and lines only, and would pass for `void f(void)`."""
+    if attribute(function, "DW_AT_type") is not None or any(_parameters(function)):
+        return True
+    top = (declaration_with(function, "DW_AT_name") or function).cu.get_top_DIE()
+    return any(str(die.tag).endswith(("_type", "_imported_unit")) for die in top.iter_children())
+
+
 def _starts_function(unit: Unit, offset: int, low_pc_at: int, symbol: Symbol) -> bool:
     try:
         die = DIE(unit, unit.dwarfinfo.debug_info_sec.stream, offset)
@@ -151,7 +159,8 @@ class DebugInfo:
     def signature(
         self, symbol: Symbol, offset: int, machine: Machine, clone: bool
     ) -> Signature | None:
-        if not (function := self._function(symbol)):
+        function = self._function(symbol)
+        if not function or not _is_typed(function):
             return None
         address = symbol.address + offset if offset else self._low_pc(symbol, function)
         frame: FrameAddress = partial(self._frame_address, address)

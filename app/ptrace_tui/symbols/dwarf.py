@@ -68,16 +68,18 @@ class SourceMap:
             yield low.value, high.value + (0 if "addr" in high.form else low.value)
 
     @cached_property
-    def _listed_units(self) -> _Spans:
+    def _index(self) -> list[Any]:
         table = self._dwarf.get_aranges()
-        entries = table.entries if table else ()
-        return _Spans((e.begin_addr, e.begin_addr + e.length, e.info_offset) for e in entries)
+        return list(table.entries) if table else []
+
+    @cached_property
+    def _listed_units(self) -> _Spans:
+        return _Spans((e.begin_addr, e.begin_addr + e.length, e.info_offset) for e in self._index)
 
     @cached_property
     def _unlisted_units(self) -> _Spans:
         """Clang and Go write no .debug_aranges."""
-        table = self._dwarf.get_aranges()
-        listed = {entry.info_offset for entry in table.entries} if table else set()
+        listed = {entry.info_offset for entry in self._index}
         units = (unit for unit in self._dwarf.iter_CUs() if unit.cu_offset not in listed)
         return _Spans((*s, u.cu_offset) for u in units for s in self.ranges(u.get_top_DIE()))
 
