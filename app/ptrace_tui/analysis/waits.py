@@ -1,37 +1,38 @@
-"""What blocked calls wait for, from the collector's looks at them."""
+"""What calls wait for: those that are blocked, those that were for long, and deadlocks."""
 
-import re
-import threading
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ptrace_tui.analysis import families
+from ptrace_tui.analysis.long_waits import long_waits, look_from_rows, reason_of, roles_of
+from ptrace_tui.analysis.looks import CallKey, Looks, looks_of, sentence
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.wording import counted, listed, one_of
+from ptrace_tui.analysis.wording import counted, one_of
 from ptrace_tui.escape import printable
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
-from ptrace_tui.units import format_size
+from ptrace_tui.syscalls.syscall import Awaited
 
-_CallKey = tuple[int, int]  # a tid, and when its call began
-_MOST_ENDED = 200
-_SOCKET = re.compile(rb"socket:\[(\d+)\]")
-_PLAIN = (
-    (families.FUTEXES, "waits on a futex"),
-    (families.SLEEPS, "sleeps"),
-    (families.SIGNAL_WAITS, "waits for a signal"),
-    (families.CHILD_WAITS, "waits for a child"),
-    (families.ACCEPTS, "waits for a connection"),
-    (families.POLLS, "waits for events"),
-    (families.READS, "waits for data"),
-    (families.WRITES, "waits to write"),
-    ({"connect"}, "waits for the connection to be made"),
-)
+_MOST_NAMESAKES = 8  # threads of one name on different futexes, listed one by one
+_PLAIN: dict[Awaited | None, str] = {
+    Awaited.DATA: "waits for data",
+    Awaited.ROOM: "waits to write",
+    Awaited.DATA_OR_ROOM: "waits to read or write",
+    Awaited.CLIENT: "waits for a connection",
+    Awaited.SERVER: "waits for the connection to be made",
+    Awaited.EVENTS: "waits for events",
+    Awaited.COMPLETIONS: "waits for completions",
+    Awaited.CHILD: "waits for a child",
+    Awaited.FUTEX: "waits on a futex",
+    Awaited.SEMAPHORE: "waits on a semaphore",
+    Awaited.LOCK: "waits for the lock",
+    Awaited.TIME: "sleeps",
+    Awaited.SIGNAL: "waits for a signal",
+}
 
 
 class Waiting(NamedTuple):
@@ -39,104 +40,21 @@ class Waiting(NamedTuple):
     text: str  # printable; empty if nothing is known
 
 
-class _Index:
-    """The latest look at each call, and the names of sockets, kept up as the session grows."""
-
-    def __init__(self) -> None:
-        self.looks: dict[_CallKey, list[Wait]] = {}
-        self.cycles: dict[_CallKey, list[Wait]] = {}  # the latest look that saw a deadlock
-        self.sockets: dict[int, bytes] = {}
-        self.latest_ns = 0
-        self._waits_read = self._names_read = 0
-
-    def update(self, session: Session) -> None:
-        waits = session.records(Wait)
-        for wait in waits[self._waits_read :]:
-            key = wait.tid, wait.began_ns
-            look = self.looks.get(key)
-            if not look or look[0].seen_ns != wait.seen_ns:
-                look = self.looks[key] = []
-            look.append(wait)
-            self.latest_ns = max(self.latest_ns, wait.seen_ns)
-            if wait.cycle:
-                self.cycles[key] = look
-        if len(waits) > self._waits_read:
-            names = list(session.names.values())
-            for name in names[self._names_read :]:
-                if name.text[:1].isupper():
-                    self.sockets[name.inode] = name.text
-            self._names_read = len(names)
-        self._waits_read = len(waits)
-
-    def file(self, wait: Wait) -> str:
-        socket = _SOCKET.fullmatch(wait.file[:40])
-        return printable(self.sockets.get(int(socket[1]), wait.file) if socket else wait.file)
-
-
-_indexes: WeakKeyDictionary[Session, _Index] = WeakKeyDictionary()
-_indexing = threading.Lock()
-
-
-def _index(session: Session) -> _Index:
-    with _indexing:
-        index = _indexes.setdefault(session, _Index())
-        index.update(session)
-        return index
-
-
-def _holder(wait: Wait) -> str:
-    name = f"{printable(wait.holder_comm)}/{wait.holder_tid or wait.holder}"
-    itself = wait.holder == wait.pid and wait.holder_tid in (0, wait.tid)
-    return f"{name} (itself)" if itself else name
-
-
-def _watched(index: _Index, wait: Wait) -> str:
-    text = f"{wait.fd}<{index.file(wait)}>" + " to write" * (wait.detail == "write")
-    return f"{text} ({_holder(wait)})" if wait.holder else text
-
-
-def _sentence(index: _Index, look: list[Wait], own_file: bytes = b"") -> str:
-    wait = look[0]
-    file, detail = printable(own_file) or index.file(wait), printable(wait.detail)
-    holders = listed([_holder(each) for each in look if each.holder], 4, wait.omitted)
-    nowhere = "was not found" + " among the traced processes" * (not wait.scanned)
-    queue = f"; {format_size(wait.queued)} unread" if wait.queued > 0 else ""
-    match wait.reason:
-        case Reason.LOCK:
-            held = f"held by {holders} ({detail})" if holders else f"whose holder {nowhere}"
-            return f"waits for the lock on {file}, {held}"
-        case Reason.PIPE | Reason.SOCKET:
-            where = f"is with {holders}" if holders else nowhere
-            return f"waits to {detail} {file}, whose other end {where}{queue}"
-        case Reason.UNACCEPTED:
-            return f"waits on {file}, which {holders or 'the listener'} has not accepted{queue}"
-        case Reason.FIFO:
-            return f"waits for the other end of the FIFO {file} to be opened"
-        case Reason.CHILD:
-            return f"waits for {'its child' if len(look) == 1 else 'one of its children'} {holders}"
-        case Reason.THREAD:
-            return f"waits for the thread {holders} to end"
-        case Reason.MUTEX:
-            return f"waits for the mutex at {detail}, held by {holders}"
-        case Reason.WATCH:
-            return "watches " + listed([_watched(index, each) for each in look], 8, wait.omitted)
-    return ""
-
-
 def _pids(look: list[Wait]) -> list[int]:
     return sorted({wait.holder for wait in look} - {0})
 
 
+def _explained(looks: Looks, look: list[Wait], row: Row) -> str:
+    own_file = row.file if look[0].fd in (-1, row.raw.args[0] % 2**32) else b""
+    text = sentence(looks, look, own_file)
+    return f"deadlock: {text}" if look[0].cycle else text
+
+
 def waits_on(session: Session, row: Row) -> Waiting:
     """For a call that is blocked, or that was for long enough to be looked into."""
-    index = _index(session)
-    look = index.looks.get((row.thread.tid, row.ts_ns))
-    if not look:
-        return Waiting([], "")
-    own_file = row.file if look[0].fd in (-1, row.raw.args[0] % 2**32) else b""
-    return Waiting(
-        _pids(look), "deadlock: " * bool(look[0].cycle) + _sentence(index, look, own_file)
-    )
+    looks = looks_of(session)
+    look = looks.at(row)
+    return Waiting(_pids(look), _explained(looks, look, row) if look else "")
 
 
 @dataclass
@@ -147,12 +65,13 @@ class Waiter:
     waited_ns: int
     text: str
     look: list[Wait]
-    tids: list[int] = field(default_factory=list)
+    reason: str | None
+    tids: list[int]
 
     @property
     def who(self) -> str:
-        others = f" and {len(self.tids) - 1:,} more" * (len(self.tids) > 1)
-        return f"{printable(self.row.thread.comm)}/{self.row.thread.tid}{others}"
+        name = f"{printable(self.row.thread.comm)}/{self.row.thread.tid}"
+        return f"{name} and {len(self.tids) - 1:,} more" if len(self.tids) > 1 else name
 
     @property
     def pids(self) -> list[int]:
@@ -164,7 +83,8 @@ class Waiter:
 
     @property
     def idle(self) -> bool:
-        return not self.look and self.row.call.name in families.FUTEXES
+        """Only a pool is known to be. A lone thread on a futex may be stuck on any kind of lock."""
+        return self.reason == Reason.CONDITION and len(self.tids) > 1
 
     @property
     def filter(self) -> str:
@@ -173,46 +93,68 @@ class Waiter:
         return one_of("tid", self.tids) or f"pid == {self.row.thread.pid}"
 
 
-def _waiter(scope: Scope, index: _Index, row: Row) -> Waiter:
-    text = waits_on(scope.session, row).text
-    if not text:
-        text = next(
-            (words for names, words in _PLAIN if row.call.name in names), "has not returned"
-        )
-        text += f" on {printable(row.file)}" * bool(row.file)
-    now_ns = max(scope.now_ns, index.latest_ns)  # a session that is cut short has no later time
-    waited_ns = now_ns - row.ts_ns if row.unfinished else row.raw.dur_ns
-    look = index.looks.get((row.thread.tid, row.ts_ns), [])
-    return Waiter(row, max(waited_ns, 0), text, look, [row.thread.tid])
+def _plain(row: Row, reason: str | None) -> str:
+    if reason == Reason.FIFO:
+        return f"waits for the other end of the FIFO {printable(row.file)} to be opened"
+    awaited = roles_of(row).waits
+    text = _PLAIN.get(awaited, "has not returned")
+    if awaited is Awaited.FUTEX and row.call.name != "futex_waitv":
+        return f"{text} at {row.raw.args[0]:#x}"
+    return f"{text} on {printable(row.file)}" if row.file else text
 
 
-def _ended(scope: Scope, index: _Index) -> Iterator[Row]:
-    """The longest of the calls that were looked into, and have since returned."""
-    keys = set(index.looks)
-    places = np.flatnonzero(np.isin(scope.columns.ts, [began_ns for _, began_ns in keys]))
-    places = places[scope.selected[places]]
-    places = places[np.argsort(-scope.columns.dur[places], kind="stable")[:_MOST_ENDED]]
-    rows = scope.session.rows(np.sort(places) + scope.columns.start)
-    return (row for row in rows if (row.thread.tid, row.ts_ns) in keys)
+def _now_ns(scope: Scope, looks: Looks) -> int:
+    """A session that is cut short has no later time than its last look."""
+    end = scope.session.end
+    return end.time_ns if end else max(scope.now_ns, looks.latest_ns)
+
+
+def _waiter(scope: Scope, looks: Looks, row: Row) -> Waiter:
+    look = looks.at(row)
+    if not row.unfinished and not _pids(look):
+        look = look_from_rows(scope, row) or look
+    reason = look[0].reason if look else reason_of(scope.session, row)
+    text = _explained(looks, look, row) if look else ""
+    waited_ns = _now_ns(scope, looks) - row.ts_ns if row.unfinished else row.raw.dur_ns
+    text = text or _plain(row, reason)
+    return Waiter(row, max(waited_ns, 0), text, look, reason, [row.thread.tid])
+
+
+def _as_one(alike: list[Waiter]) -> Waiter:
+    return replace(alike[0], tids=[tid for waiter in alike for tid in waiter.tids])
+
+
+def _blocked(scope: Scope, looks: Looks) -> Iterator[Waiter]:
+    """Threads that wait for the same thing are one line, and so is a crowd of one name."""
+    alike: dict[tuple[int, str, str], list[Waiter]] = defaultdict(list)
+    for row in sorted(scope.selected_blocked, key=lambda row: row.ts_ns):
+        waiter = _waiter(scope, looks, row)
+        alike[row.thread.pid, row.call.name, waiter.text].append(waiter)
+    namesakes: dict[tuple[int, bytes], list[Waiter]] = defaultdict(list)
+    for waiter in map(_as_one, alike.values()):
+        if waiter.idle:
+            yield replace(waiter, text=f"{counted(len(waiter.tids), 'thread')} idle on futexes")
+        elif not waiter.look and roles_of(waiter.row).waits is Awaited.FUTEX:
+            namesakes[waiter.row.thread.pid, waiter.row.thread.comm].append(waiter)
+        else:
+            yield waiter
+    for waiters in namesakes.values():
+        if len(waiters) > _MOST_NAMESAKES:
+            yield replace(_as_one(waiters), text=f"wait on {len(waiters):,} different futexes")
+        else:
+            yield from waiters
 
 
 def find_waiters(scope: Scope) -> list[Waiter]:
     """Deadlocks, other blocked calls with those explained first, then the waits that ended."""
-    index = _index(scope.session)
-    folded: dict[tuple[int, str, str], Waiter] = {}
-    for row in sorted(scope.selected_blocked, key=lambda row: row.ts_ns):
-        waiter = _waiter(scope, index, row)
-        same = folded.setdefault((row.thread.pid, row.call.name, waiter.text), waiter)
-        if same is not waiter:
-            same.tids.append(row.thread.tid)
-    for waiter in folded.values():
-        if waiter.idle and len(waiter.tids) > 1:
-            waiter.text = f"{counted(len(waiter.tids), 'thread')} idle on futexes"
-    waiters = [*folded.values(), *(_waiter(scope, index, row) for row in _ended(scope, index))]
-    return sorted(
-        waiters,
-        key=lambda w: (not w.deadlocked, not w.row.unfinished, not w.look, w.idle, -w.waited_ns),
-    )
+    looks = looks_of(scope.session)
+    ended = (_waiter(scope, looks, row) for row in long_waits(scope, looks))
+
+    def rank(w: Waiter) -> tuple[int, ...]:
+        explained = w.reason not in (None, Reason.CONDITION)
+        return not w.deadlocked, not w.row.unfinished, not explained, w.idle, -w.waited_ns
+
+    return sorted([*_blocked(scope, looks), *ended], key=rank)
 
 
 class Deadlock(NamedTuple):
@@ -222,24 +164,38 @@ class Deadlock(NamedTuple):
     lasts: bool  # every call of it is still blocked
 
 
+def _names_in_cycles(scope: Scope, looks: Looks) -> dict[CallKey, bytes]:
+    """The name that each thread had in that very call, as far as its row is still there."""
+    times = [began_ns for _, began_ns in list(looks.cycles)]
+    columns = scope.columns
+    places = np.flatnonzero(np.isin(columns.ts, times)).tolist() if times else []
+    rows = [(scope.threads[columns.thread[place]], int(columns.ts[place])) for place in places]
+    rows += [(row.thread, row.ts_ns) for row in scope.blocked]
+    return {(thread.tid, began_ns): thread.comm for thread, began_ns in rows}
+
+
 def find_deadlocks(scope: Scope) -> list[Deadlock]:
     """Those that a signal or a timeout has since broken up, too."""
-    index = _index(scope.session)
-    cycles: dict[_CallKey, list[list[Wait]]] = {}
-    latest: dict[int, _CallKey] = {}  # the call that each cycle's lowest thread was in
-    for look in sorted(index.cycles.values(), key=lambda look: (look[0].seen_ns, look[0].tid)):
+    looks = looks_of(scope.session)
+    cycles: dict[CallKey, list[list[Wait]]] = {}
+    latest: dict[int, CallKey] = {}  # the call that each cycle's lowest thread was in
+    for look in sorted(looks.cycles.values(), key=lambda look: (look[0].seen_ns, look[0].tid)):
         wait = look[0]
         if wait.tid == wait.cycle or wait.cycle not in latest:
             latest[wait.cycle] = wait.tid, wait.began_ns
         cycles.setdefault(latest[wait.cycle], []).append(look)
-    comms = {thread.tid: printable(thread.comm) for thread in scope.threads}
+    names = _names_in_cycles(scope, looks)
     blocked = {(row.thread.tid, row.ts_ns) for row in scope.blocked}
-    return [
-        Deadlock(
-            [look[0].tid for look in looks],
-            max(look[0].began_ns for look in looks),
-            [f"{comms.get(x[0].tid, '')}/{x[0].tid} {_sentence(index, x)}" for x in looks],
-            all((look[0].tid, look[0].began_ns) in blocked for look in looks),
-        )
-        for looks in cycles.values()
-    ]
+
+    def deadlock(members: list[list[Wait]]) -> Deadlock:
+        as_holders = {w.holder_tid or w.holder: w.holder_comm for look in members for w in look}
+        keys = [(look[0].tid, look[0].began_ns) for look in members]
+        comms = [names.get(key) or as_holders.get(key[0], b"") for key in keys]
+        sentences = [
+            f"{printable(comm)}/{look[0].tid} {sentence(looks, look)}"
+            for comm, look in zip(comms, members, strict=True)
+        ]
+        tids, times = zip(*keys, strict=True)
+        return Deadlock(list(tids), max(times), sentences, blocked.issuperset(keys))
+
+    return list(map(deadlock, cycles.values()))

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.orders import Recording
 from ptrace_tui.collector.recorder import mask_secrets
-from ptrace_tui.format.events import BLOCKED, Events, RawEvent, encode_events
+from ptrace_tui.format.events import BLOCKED, EventFlag, Events, RawEvent, encode_events
 from ptrace_tui.format.records import Resumed, Thread, encode_records
+from ptrace_tui.system import procfs
 
 INTERVAL = 0.2
 _BLOCKED_AFTER_NS = 50_000_000
@@ -15,6 +17,16 @@ _BLOCKED_AFTER_NS = 50_000_000
 class InProgress(NamedTuple):
     thread: Thread
     event: RawEvent  # its `end_ns` is when the call began
+
+
+def _renamed(call: InProgress) -> InProgress:
+    """An engine learns of a thread's new name only when a recorded call returns."""
+    old = call.thread
+    stat = procfs.thread_stat(old.tid) if procfs.proc_is_ours() else None
+    if not stat or stat.comm == old.comm:
+        return call
+    thread = identify(old.pid, old.tid, old.process_start_ns, stat.comm)
+    return InProgress(thread, call.event._replace(thread=thread.id))
 
 
 class Observer(Protocol):
@@ -40,9 +52,13 @@ class BlockedCalls:
 
     def run(self, last: bool) -> Iterator[bytes]:
         began_by = self._now() - (0 if last else _BLOCKED_AFTER_NS)
-        calls = [call for call in self._look(self._recorded) if call.event.end_ns <= began_by]
+        calls = [
+            call
+            for call in self._look(self._recorded)
+            if call.event.end_ns <= began_by or call.event.flags & EventFlag.BEFORE_ATTACH
+        ]
         current = {call.thread.tid: call.event.end_ns for call in calls}
-        new = [c for c in calls if self._recorded.get(c.thread.tid) != c.event.end_ns]
+        new = [_renamed(c) for c in calls if self._recorded.get(c.thread.tid) != c.event.end_ns]
         yield from encode_records([Resumed(tid) for tid in self._recorded.keys() - current.keys()])
         yield from encode_records([call.thread for call in new])
         events = Events.from_rows([call.event for call in new])

@@ -11,6 +11,8 @@ from multiprocessing.connection import Connection
 from typing import Protocol
 
 from ptrace_tui.format.records import Note, encode_records
+from ptrace_tui.shortages import shortage_behind
+from ptrace_tui.system.waking import continue_on_input
 
 _REST = 9
 
@@ -58,10 +60,14 @@ class Helper:
             del received[:end]
             yield chunk
 
-    def finish(self) -> Iterator[bytes]:
-        """Asks for the last round, and waits for it."""
+    def wind_up(self) -> None:
+        """Asks for the last round."""
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
+
+    def finish(self) -> Iterator[bytes]:
+        """Waits for the last round."""
+        self.wind_up()
         while self.alive:
             yield from self.chunks()
         self._socket.close()
@@ -69,6 +75,7 @@ class Helper:
 
 
 def _serve(job: Job, interval: float, wake: list[int], collector: Connection) -> None:
+    continue_on_input(collector.fileno())
     with contextlib.suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, 0)
     poller = select.poll()
@@ -85,6 +92,9 @@ def _serve(job: Job, interval: float, wake: list[int], collector: Connection) ->
             last = any(ready == collector.fileno() for ready, _ in poller.poll(pause * 1000))
         for chunk in job.run(last):
             collector.send_bytes(chunk)
-    except Exception:
-        text = f"{type(job).__name__} stopped on a bug:\n{traceback.format_exc()}"
+    except Exception as error:
+        if why := shortage_behind(error):
+            text = f"{type(job).__name__} stopped: {why}"
+        else:
+            text = f"{type(job).__name__} stopped on a bug:\n{traceback.format_exc()}"
         collector.send_bytes(b"".join(encode_records([Note(0, text)])))

@@ -1,7 +1,7 @@
 """Calls that were blocked before the attach, read from /proc without disturbing their threads."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from ptrace_tui.collector.blocked import BlockedCalls, InProgress, Observer
 from ptrace_tui.collector.capture.calls import Call
@@ -14,34 +14,14 @@ from ptrace_tui.format.records import encode_records
 from ptrace_tui.syscalls.abi import Abi, machine_abis
 from ptrace_tui.system.memory import read_bytes
 from ptrace_tui.system.procfs import read, status_of, thread_stat, threads_of
+from ptrace_tui.system.sleeping import Sleeping as Sleeping
+from ptrace_tui.system.sleeping import is_running, times_slept
+from ptrace_tui.system.sleeping import sleeping_call as sleeping_call
 
 BEFORE_ATTACH = EventFlag.UNFINISHED | EventFlag.BEFORE_ATTACH
 _INT_0X80 = b"\xcd\x80"
 _ELF_32 = b"\x7fELF\x01"
-
-
-class Sleeping(NamedTuple):
-    """The registers of a thread that sleeps inside a call."""
-
-    number: int
-    args: tuple[int, ...]
-    stack_pointer: int
-    instruction_pointer: int
-
-
-def _syscall_line(tid: int) -> bytes:
-    return read(tid, "syscall")
-
-
-def sleeping_call(tid: int) -> Sleeping | None:
-    """None if it runs, is stopped, is outside any call, or belongs to the kernel."""
-    words, activity = _syscall_line(tid).split(), thread_stat(tid)
-    if len(words) != 9 or not activity or activity.state not in "SD":
-        return None
-    *args, stack_pointer, instruction_pointer = (int(word, 16) for word in words[1:])
-    if not instruction_pointer:
-        return None
-    return Sleeping(int(words[0]), tuple(args), stack_pointer, instruction_pointer)
+_MOST_COUNTED_AHEAD = 1000
 
 
 def abi_of(tid: int, call: Sleeping) -> Abi:
@@ -74,11 +54,16 @@ class BlockedWithPreexisting:
         self._look = look
         self._tids = tids
         self._tracing = tracing
+        self._drops_rows = recording.count_only or recording.only_failures
         self._plans = Plans(recording)
         self._names = Names()
         self._blocked = BlockedCalls(self.look, now, recording, observers)
         self._found: dict[int, tuple[Sleeping, InProgress]] = {}
-        self._scanned = False
+        self._still: list[int] = []
+        self._suspects: dict[int, Sleeping] | None = None  # None until the scan
+        # Counted ahead as well, since a short trace may be over before the first round.
+        ahead = itertools.islice(tids(), _MOST_COUNTED_AHEAD)
+        self._slept = {tid: times_slept(tid) for tid in ahead}
         self._stacks = None
         if recording.stacks:
             from ptrace_tui.collector.sleeping_stacks import SleepingStacks
@@ -92,21 +77,47 @@ class BlockedWithPreexisting:
         yield from chunks
 
     def look(self, known: dict[int, int]) -> list[InProgress]:
-        """Reads /proc before it asks the engine, so a call begun in between counts as seen."""
-        if not self._scanned:
-            self._scanned = self._tracing()
-            self._scan()
-        still = {tid: call for tid in list(self._found) if (call := self._still_blocked(tid))}
+        """Once tracing is off, a call that returns gets no row, so it stays blocked.
+
+        One that returned just before is ended by its row, unless rows are being left out.
+        """
+        if self._suspects is None:
+            self._suspects = {tid: now for tid in self._tids() if (now := sleeping_call(tid))}
+        slept = {tid: times_slept(tid) for tid in self._suspects}
+        still = [tid for tid, (call, _) in self._found.items() if sleeping_call(tid) == call]
+        over = [tid for tid in self._found.keys() - still if not self._may_go_on(tid)]
+        if tracing := self._tracing():
+            self._slept = slept
+        if tracing or self._drops_rows:
+            self._still = still
+            for tid in over:
+                del self._found[tid]
         seen = self._look(known)
         for call in seen:
+            self._suspects.pop(call.thread.tid, None)
             self._found.pop(call.thread.tid, None)
-        return seen + [call for tid, call in still.items() if tid in self._found]
+        self._try(self._suspects)
+        return seen + [self._found[tid][1] for tid in self._still if tid in self._found]
 
-    def _scan(self) -> None:
-        for tid in self._tids():
-            sleeping = sleeping_call(tid)
-            if sleeping and tid not in self._found and (call := self._capture(tid, sleeping)):
-                self._found[tid] = sleeping, call
+    def _may_go_on(self, tid: int) -> bool:
+        """A thread that runs may only have woken inside the same call."""
+        return is_running(tid) or sleeping_call(tid) == self._found[tid][0]
+
+    def _try(self, suspects: dict[int, Sleeping]) -> None:
+        """A call began before the attach if the engine lacked it during one unbroken sleep.
+
+        Asked between two sleeps of a busy loop, the engine would lack that call too.
+        """
+        for tid, sleeping in list(suspects.items()):
+            if sleeping_call(tid) != sleeping:
+                if not is_running(tid):
+                    del suspects[tid]
+            elif times_slept(tid) == self._slept.get(tid):
+                del suspects[tid]
+                if call := self._capture(tid, sleeping):
+                    self._found[tid] = sleeping, call
+                    if sleeping_call(tid) == sleeping:  # or what was read may be of another call
+                        self._still.append(tid)
 
     def _capture(self, tid: int, sleeping: Sleeping) -> InProgress | None:
         abi = abi_of(tid, sleeping)
@@ -121,12 +132,3 @@ class BlockedWithPreexisting:
             registers = sleeping.stack_pointer, sleeping.instruction_pointer
             event = event._replace(tag=self._stacks.take(int(pid), tid, abi, *registers))
         return InProgress(thread, event)
-
-    def _still_blocked(self, tid: int) -> InProgress | None:
-        sleeping, call = self._found[tid]
-        if sleeping_call(tid) == sleeping:
-            return call
-        # A thread that runs may only have woken inside the same call, and is looked at again.
-        if not _syscall_line(tid).startswith(b"running"):
-            del self._found[tid]
-        return None

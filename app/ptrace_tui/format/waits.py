@@ -14,6 +14,7 @@ class Reason(StrEnum):
     CHILD = "child"
     THREAD = "thread"  # a join
     MUTEX = "mutex"  # `detail` is its address
+    CONDITION = "condition"  # a condition variable with several waiters; `detail` as above
     WATCH = "watch"  # one descriptor of a poll, select or epoll; `detail` is what is awaited
 
 

@@ -3,6 +3,7 @@
 A Python built against an old libc, as conda's and uv's are, leaves the newer ones out of `os`.
 """
 
+import contextlib
 import ctypes
 import os
 
@@ -31,3 +32,11 @@ def pidfd_open(pid: int) -> int:
 
 def memfd_create(name: str) -> int:
     return syscall("memfd_create", name.encode(), _MFD_CLOEXEC)
+
+
+def robust_list(tid: int) -> int:
+    """The address that the thread gave to set_robust_list; 0 if none, or if it is not told."""
+    head, size = ctypes.c_size_t(), ctypes.c_size_t()
+    with contextlib.suppress(OSError):
+        syscall("get_robust_list", tid, ctypes.byref(head), ctypes.byref(size))
+    return head.value

@@ -7,8 +7,9 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+READ_MAX = 1 << 26
+
 _PF_EXITING, _PF_KTHREAD = 0x4, 0x200000
-_READ_MAX = 1 << 26
 # What a thread lets go of as it exits, though the rest of its process goes on using it.
 _SHARED = ("auxv", "cmdline", "environ", "exe", "fdinfo/", "maps", "mount", "net/", "root/")
 
@@ -25,7 +26,7 @@ def _read(path: str, limit: int) -> bytes:
     return b"".join(parts)
 
 
-def read(pid: int, name: str, limit: int = _READ_MAX) -> bytes:
+def read(pid: int, name: str, limit: int = READ_MAX) -> bytes:
     """A file of the process, through a living thread if need be."""
     data = _read(f"/proc/{pid}/{name}", limit)
     if not data and name.startswith(_SHARED):

@@ -28,11 +28,11 @@ class UnixSocket(NamedTuple):
     unread: int
 
 
-def _link(tid: int) -> socket.socket:
+def _link(tid: int | None) -> socket.socket:
     """A netlink socket sees one network namespace: the one in which it was made."""
     with contextlib.ExitStack() as stack:
         own, other = "/proc/thread-self/ns/net", f"/proc/{tid}/ns/net"
-        if os.readlink(own) != os.readlink(other):
+        if tid and os.readlink(own) != os.readlink(other):
             home, away = (stack.enter_context(open(path, "rb")) for path in (own, other))
             syscall("setns", home.fileno(), 0)  # fails where there would be no way back
             syscall("setns", away.fileno(), 0)
@@ -53,7 +53,7 @@ def _parse(body: bytes) -> UnixSocket:
     return UnixSocket(inode, name, peer, words.get(_ICONS, ()), words.get(_RQLEN, (-1,))[0])
 
 
-def _ask(tid: int, flags: int, states: int, inode: int) -> Iterator[UnixSocket]:
+def _ask(tid: int | None, flags: int, states: int, inode: int) -> Iterator[UnixSocket]:
     head = _QUERY.size, _SOCK_DIAG_BY_FAMILY, flags, 0, 0
     show = _SHOW_NAME | _SHOW_PEER | _SHOW_ICONS | _SHOW_RQLEN
     with contextlib.suppress(OSError), _link(tid) as link:
@@ -68,8 +68,8 @@ def _ask(tid: int, flags: int, states: int, inode: int) -> Iterator[UnixSocket]:
 
 
 def unix_socket(tid: int, inode: int) -> UnixSocket | None:
-    """A socket of the thread's network namespace."""
-    found = list(_ask(tid, _REQUEST, _ANY, inode))
+    """A socket of the thread's network namespace, or of ours, from which it may have got it."""
+    found = list(_ask(None, _REQUEST, _ANY, inode)) or list(_ask(tid, _REQUEST, _ANY, inode))
     return found[0] if found else None
 
 

@@ -38,7 +38,8 @@ def inet_sockets(tid: int, protocol: str, inode: int | None = None) -> list[Inet
     """Those of TCP, UDP or RAW, or of their v6 forms; with `inode`, that one alone."""
     name = protocol.replace("v6", "6").lower()
     found = []
-    for line in procfs.read(tid, f"net/{name}", _TABLE_MAX).split(b"\n")[1:-1]:
+    text = procfs.read(tid, f"net/{name}", _TABLE_MAX if inode is None else procfs.READ_MAX)
+    for line in text.split(b"\n")[1:-1]:
         words = line.split()
         if inode is None or inode == int(words[9]):
             unsent, unread = (int(word, 16) for word in words[4].split(b":"))

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from ptrace_tui.collector.blocked import InProgress
 from ptrace_tui.format.waits import Wait
 from ptrace_tui.syscalls.abi import Abi, names
+from ptrace_tui.syscalls.roles import Roles, roles
+from ptrace_tui.syscalls.table import lookup
 from ptrace_tui.system import procfs
 from ptrace_tui.system.descriptors import Descriptor, descriptor
 from ptrace_tui.system.memory import read_memory
+from ptrace_tui.system.sleeping import calls_are_hidden, sleeping_call
 
 MOST_RECORDED = 32  # holders of one thing, or descriptors of one event loop
 
@@ -20,13 +23,28 @@ class Blocked:
     name: str
     abi: Abi
     args: tuple[int, ...]
+    number: int = -1
 
     @classmethod
     def of(cls, call: InProgress) -> "Blocked":
         thread, event = call.thread, call.event
         abi = Abi(event.abi)
         name = names(abi).get(event.number, "").removesuffix("_time64")
-        return cls(thread.pid, thread.tid, event.end_ns, name, abi, event.args)
+        return cls(thread.pid, thread.tid, event.end_ns, name, abi, event.args, event.number)
+
+    @property
+    def roles(self) -> Roles:
+        return roles(lookup(self.abi, self.number), self.abi, self.args)
+
+    def goes_on(self) -> bool:
+        """Whether the thread is still in it: on a busy machine, an engine's word may be stale."""
+        now = sleeping_call(self.tid)
+        if not now:
+            return calls_are_hidden(self.tid)
+        same_call = (
+            now.number == self.number or names(self.abi).get(now.number) == "restart_syscall"
+        )
+        return same_call and not (now.args[0] ^ self.args[0]) % 2**32
 
     def int_arg(self, index: int) -> int:
         return (self.args[index] + 2**31) % 2**32 - 2**31

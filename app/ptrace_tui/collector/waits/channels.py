@@ -14,10 +14,6 @@ from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.system import procfs
 from ptrace_tui.system.descriptors import Descriptor, Inode, borrowed
 
-READS = ("read", "readv", "preadv2", "recv", "recvfrom", "recvmsg", "recvmmsg")
-WRITES = ("write", "writev", "pwritev2", "send", "sendto", "sendmsg", "sendmmsg", "sendfile")
-_SOCKETCALLS = dict.fromkeys((10, 12, 17, 19), "read") | dict.fromkeys((9, 11, 16, 20), "write")
-
 
 def _unread_in_pipe(own: Descriptor) -> int:
     """Asks through a copy of the descriptor: opening the pipe anew would add an end to it."""
@@ -53,7 +49,10 @@ def _socket(own: Descriptor, action: str, search: Search) -> list[Wait]:
             own.pid, lambda files: ((d, action) for d in files.on(link))
         )
     reason = Reason.SOCKET if peer.accepted else Reason.UNACCEPTED
-    return held_by(Wait(reason, own.fd, own.link, action, peer.queued, scanned=scanned), holders)
+    return held_by(
+        Wait(reason, own.fd, search.sockets.name(own), action, peer.queued, scanned=scanned),
+        holders,
+    )
 
 
 def other_end(own: Descriptor, action: str, search: Search) -> list[Wait]:
@@ -64,27 +63,28 @@ def other_end(own: Descriptor, action: str, search: Search) -> list[Wait]:
     return _pipe(own, inode, action, search) if inode and stat.S_ISFIFO(inode.mode) else []
 
 
+def _end(call: Blocked, arg: int | None) -> Descriptor | None:
+    if arg is None:
+        return None
+    if not call.roles.inner:
+        return call.descriptor(arg)
+    data = call.memory(arg, 4)  # on i386, the socket call's own arguments are in memory
+    return call.numbered(int.from_bytes(data, "little")) if data else None
+
+
 def look_at_transfer(call: Blocked, search: Search) -> list[Wait]:
-    own = call.descriptor()
-    action = "read" if call.name in READS else "write"
-    return other_end(own, action, search) if own else []
-
-
-def look_at_socketcall(call: Blocked, search: Search) -> list[Wait]:
-    """On i386, the socket call's own arguments are in memory."""
-    action = _SOCKETCALLS.get(call.args[0])
-    data = call.memory(1, 4)
-    own = call.numbered(int.from_bytes(data, "little")) if data else None
-    return other_end(own, action, search) if own and action else []
-
-
-def look_at_splice(call: Blocked, search: Search) -> list[Wait]:
-    """Either side may be what holds it up: the source, unless that is a pipe with data in it."""
-    source, sink = call.descriptor(0), call.descriptor(2 if call.name == "splice" else 1)
+    """Of two sides, the source is what holds it up, unless that is a pipe with data in it."""
+    source, sink = _end(call, call.roles.source), _end(call, call.roles.destination)
+    if either := _end(call, call.roles.either_end):
+        reads = int(either.fields().get("flags", "0"), 8) & os.O_ACCMODE == os.O_RDONLY
+        return other_end(either, "read" if reads else "write", search)
     waits = other_end(source, "read", search) if source else []
-    if source and waits and not (waits[0].reason == Reason.PIPE and _unread_in_pipe(source)):
-        return waits
-    return other_end(sink, "write", search) if sink else []
+    has_data = (
+        source and sink and waits and waits[0].reason == Reason.PIPE and _unread_in_pipe(source)
+    )
+    if sink and (has_data or not waits):
+        return other_end(sink, "write", search)
+    return waits
 
 
 def look_at_open(call: Blocked, _search: Search) -> list[Wait]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cache
 
 from ptrace_tui.collector.waits.call import Blocked
-from ptrace_tui.collector.waits.tasks import has_timeout, only_siblings_wake
+from ptrace_tui.collector.waits.futexes import has_timeout, only_siblings_wake
 from ptrace_tui.format.waits import Reason, Wait
 
 

@@ -18,7 +18,7 @@ from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.system.descriptors import Descriptor, Inode
 
 _END = 2**63
-_SETLKW, _SETLKW64, _OFD_SETLKW = 7, 14, 38
+_SETLKW, _OFD_SETLKW = 7, 38
 _LINE = re.compile(rb"^lock:.*? (FLOCK|POSIX|OFDLCK) +\w+ +(READ|WRITE) .* (\d+) (\d+|EOF)$", re.M)
 _KINDS = {b"FLOCK": "flock", b"POSIX": "POSIX lock", b"OFDLCK": "OFD lock"}
 
@@ -67,8 +67,6 @@ def _wanted(call: Blocked, own: Descriptor, inode: Inode) -> _Lock | None:
 
 
 def look_at_lock(call: Blocked, search: Search) -> list[Wait]:
-    if call.name != "flock" and call.int_arg(1) not in (_SETLKW, _SETLKW64, _OFD_SETLKW):
-        return []
     own = call.descriptor()
     inode = own and own.inode()
     if not own or not inode or not (wanted := _wanted(call, own, inode)):

@@ -25,7 +25,7 @@ def _watches(call: Blocked, watched: dict[int, int], search: Search) -> list[Wai
         events = watched[fd]
         action = "write" if events & select.POLLOUT else "read" if events & select.POLLIN else ""
         ends = other_end(own, action, search) if own and action else []
-        wait = Wait(Reason.WATCH, fd, own.link if own else b"", action)
+        wait = Wait(Reason.WATCH, fd, search.sockets.name(own) if own else b"", action)
         strangers = [end for end in ends if end.holder != call.pid]
         waits.append(replace((strangers or ends or [wait])[0], reason=wait.reason, omitted=omitted))
     return waits

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from ptrace_tui.collector.blocked import InProgress
-from ptrace_tui.collector.waits import channels, locks, loops, tasks
+from ptrace_tui.collector.waits import channels, children, futexes, locks, loops
 from ptrace_tui.collector.waits.call import Blocked
 from ptrace_tui.collector.waits.deadlocks import find_deadlocks
 from ptrace_tui.collector.waits.search import Search
 from ptrace_tui.format.records import encode_records
 from ptrace_tui.format.waits import Wait
+from ptrace_tui.syscalls.syscall import Awaited
+from ptrace_tui.syscalls.types import Role
 from ptrace_tui.system import procfs
 
 NO_SCAN = "PTRACE_TUI_NO_SCAN"
@@ -24,31 +26,49 @@ _ROUND_SECONDS = 0.05  # no further look begins after this, but in the last roun
 _LAST_ROUND_SECONDS = 1.0
 _REST = 20  # scans are apart by so many times what one took
 
-_LOOKS: dict[str, Callable[[Blocked, Search], list[Wait]]] = {
+_Look = Callable[[Blocked, Search], list[Wait]]
+_BY_AWAITED: dict[Awaited | None, _Look] = {
+    Awaited.LOCK: locks.look_at_lock,
+    Awaited.DATA: channels.look_at_transfer,
+    Awaited.ROOM: channels.look_at_transfer,
+    Awaited.DATA_OR_ROOM: channels.look_at_transfer,
+}
+# These read arguments that each call lays out in its own way.
+_BY_NAME: dict[str, _Look] = {
     name: look
     for names, look in (
-        (("flock", "fcntl", "fcntl64"), locks.look_at_lock),
-        ((*channels.READS, *channels.WRITES, "sendfile64"), channels.look_at_transfer),
-        (("socketcall",), channels.look_at_socketcall),
-        (("splice", "tee"), channels.look_at_splice),
-        (("open", "openat", "openat2", "creat"), channels.look_at_open),
         (("epoll_wait", "epoll_pwait", "epoll_pwait2"), loops.look_at_epoll),
         (("poll", "ppoll"), loops.look_at_poll),
         (("select", "_newselect", "pselect6"), loops.look_at_select),
-        (("wait4", "waitpid", "waitid"), tasks.look_at_child),
-        (("futex",), tasks.look_at_futex),
+        (("wait4", "waitpid", "waitid"), children.look_at_child),
+        (("futex",), futexes.look_at_futex),
     )
     for name in names
 }
 
 
+def _look_for(call: Blocked) -> _Look | None:
+    if look := _BY_NAME.get(call.name):
+        return look
+    roles = call.roles
+    return channels.look_at_open if roles.lookup is Role.OPENED else _BY_AWAITED.get(roles.waits)
+
+
+def _living_threads(pid: int) -> list[int]:
+    """Only a leader stays listed once it has exited."""
+    return [tid for tid in procfs.threads_of(pid) if tid != pid or procfs.is_alive(tid)]
+
+
 @dataclass
 class _State:
+    look: _Look
     due_ns: int
     scan_due_ns: int
     waits: list[Wait] = field(default_factory=list)
     seen_ns: int = -1
+    asleep: bool = True  # in this call, at the latest look
     cycle: int = 0
+    recorded_ns: int = -1
     recorded: tuple[list[Wait], int] = field(default_factory=lambda: ([], 0))
 
 
@@ -66,9 +86,9 @@ class WaitObserver:
         now = self._now()
         self._states = states = {
             call: self._states.get(call)
-            or _State(call.began_ns + _FIRST_LOOK_NS, call.began_ns + _SETTLED_NS)
+            or _State(look, call.began_ns + _FIRST_LOOK_NS, call.began_ns + _SETTLED_NS)
             for call in map(Blocked.of, calls)
-            if call.name in _LOOKS
+            if (look := _look_for(call))
         }
         suspects = {wait.holder for state in states.values() for wait in state.waits} - {0}
         search = Search([*self._roots, *(call.thread.pid for call in calls)], suspects)
@@ -87,17 +107,22 @@ class WaitObserver:
         settled = age >= _SETTLED_NS
         rested = last or now >= max(state.scan_due_ns, self._scan_due_ns)
         search.may_scan = self._scan and settled and rested
-        waits = _LOOKS[call.name](call, search)
+        waits = state.look(call, search)
+        state.asleep = call.goes_on()
         if search.may_scan and search.scan_seconds:
             state.scan_due_ns = now if any(wait.holder for wait in waits) else now + age
-        if waits != [replace(wait, scanned=False) for wait in state.waits]:
-            state.waits = waits or state.waits  # nothing is found once the call has ended
+        if state.asleep and waits != [replace(wait, scanned=False) for wait in state.waits]:
+            state.waits = waits or state.waits
         state.seen_ns = now
         state.due_ns = now + min(age // 2, _LONGEST_PAUSE_NS)
 
     def _deadlocks(self, now: int) -> dict[int, int]:
-        waiting = {c: s.waits for c, s in self._states.items() if now - c.began_ns >= _SETTLED_NS}
-        return find_deadlocks(waiting, procfs.threads_of)
+        waiting = {
+            call: state.waits
+            for call, state in self._states.items()
+            if state.asleep and now - call.began_ns >= _SETTLED_NS
+        }
+        return find_deadlocks(waiting, _living_threads)
 
     def _mark_deadlocks(self, search: Search, now: int, last: bool) -> None:
         """A new cycle counts only if it is still there when its calls are looked at together."""
@@ -108,12 +133,14 @@ class WaitObserver:
                 self._look(call, search, now, last)
             cycles = self._deadlocks(now)
         for call, state in self._states.items():
-            state.cycle = cycles.get(call.tid, 0)
+            # The last look is made after the end, so a cycle that has gone by then lasted.
+            state.cycle = cycles.get(call.tid, state.cycle if last else 0)
 
     def _changes(self, now: int) -> Iterator[Wait]:
         for call, state in self._states.items():
-            if state.recorded != (state.waits, state.cycle):
-                state.recorded = state.waits, state.cycle
+            # The clock stops at the end, and two looks at one time would be read as one.
+            if state.recorded != (state.waits, state.cycle) and state.recorded_ns != now:
+                state.recorded, state.recorded_ns = (state.waits, state.cycle), now
                 for wait in state.waits:
                     yield replace(
                         wait,

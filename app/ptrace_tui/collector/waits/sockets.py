@@ -4,6 +4,7 @@ import contextlib
 import os
 from typing import NamedTuple
 
+from ptrace_tui.collector.capture import sockets
 from ptrace_tui.system.descriptors import Descriptor
 from ptrace_tui.system.sock_diag import unix_listeners, unix_socket
 from ptrace_tui.system.socket_tables import Address, InetSocket, inet_sockets, protocol_of
@@ -57,15 +58,27 @@ def _tcp_peer(table: list[InetSocket], inode: int) -> Peer | None:
     return None
 
 
+def _inode_of(own: Descriptor) -> int:
+    return int(own.link.removeprefix(b"socket:[")[:-1])
+
+
 class Sockets:
     """Reads each network namespace's TCP table once."""
 
     def __init__(self) -> None:
         self._tables: dict[str, list[InetSocket]] = {}
+        self._names = sockets.Sockets()
+
+    def name(self, own: Descriptor) -> bytes:
+        """The descriptor's link, or for a socket, its addresses as a row would have them."""
+        if own.link.startswith(b"socket:["):
+            with contextlib.suppress(OSError):
+                return self._names.name(own.tid, own.fd, _inode_of(own))
+        return own.link
 
     def peer(self, own: Descriptor) -> Peer | None:
         """None unless it is a connected UNIX or TCP socket."""
-        inode = int(own.link.removeprefix(b"socket:[")[:-1])
+        inode = _inode_of(own)
         with contextlib.suppress(OSError):
             protocol = protocol_of(own.tid, own.fd)
             if protocol.startswith("UNIX"):

@@ -1,0 +1,40 @@
+"""The call that a thread sleeps in, which /proc tells without disturbing it."""
+
+from typing import NamedTuple
+
+from ptrace_tui.system import procfs
+
+
+class Sleeping(NamedTuple):
+    """The registers of a thread that sleeps inside a call."""
+
+    number: int
+    args: tuple[int, ...]
+    stack_pointer: int
+    instruction_pointer: int
+
+
+def sleeping_call(tid: int) -> Sleeping | None:
+    """None if it runs, is stopped, is outside any call, or belongs to the kernel."""
+    words = procfs.read(tid, "syscall").split()
+    stat = procfs.thread_stat(tid) if len(words) == 9 else None
+    if not stat or stat.state not in "SD":
+        return None
+    *args, stack_pointer, instruction_pointer = (int(word, 16) for word in words[1:])
+    if not instruction_pointer:
+        return None
+    return Sleeping(int(words[0]), tuple(args), stack_pointer, instruction_pointer)
+
+
+def is_running(tid: int) -> bool:
+    return procfs.read(tid, "syscall").startswith(b"running")
+
+
+def calls_are_hidden(tid: int) -> bool:
+    """They are shown only to those who could attach with ptrace."""
+    return procfs.is_alive(tid) and not procfs.read(tid, "syscall")
+
+
+def times_slept(tid: int) -> int:
+    """It stays the same for as long as one sleep lasts."""
+    return int(procfs.status_of(tid).get("voluntary_ctxt_switches", -1))
