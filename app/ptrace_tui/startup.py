@@ -11,6 +11,8 @@ def start_lean() -> None:
     # OpenBLAS would start a thread for each CPU, which spins for 0.1 s. We do no linear algebra,
     # and a workload does not see this: it gets the environment that we were started with.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    # Arrow starts one for an allocator that it does not use, and complains if it cannot.
+    os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
     gc.set_threshold(20_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor need they be collected on the way out
     if address_space_limit():

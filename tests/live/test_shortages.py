@@ -10,6 +10,7 @@ from ptrace_tui.format.events import EVENTS, Events, encode_events
 from tests.builder import SessionBuilder
 from tests.support import COMMAND, ENVIRONMENT, PATIENCE, load_session
 
+NO_THREADS = "ulimit -s 2000000 -v 2000000"  # a stack would fill the address space
 PRINTING = [
     "--help",
     "--version",
@@ -105,8 +106,12 @@ def test_too_few_descriptors(count):
     assert_one_sentence(in_shell("--engine ptrace true", f"ulimit -n {count}"), "ulimit -n")
 
 
-def test_no_thread_can_be_started(tmp_path):
-    """Each would take a stack as large as the whole address space."""
-    done = in_shell("--engine ptrace touch ran", "ulimit -s 2000000 -v 2000000", cwd=tmp_path)
+def test_a_trace_that_can_start_no_thread_runs_nothing(tmp_path):
+    done = in_shell("--engine ptrace touch ran", NO_THREADS, cwd=tmp_path)
     assert_one_sentence(done, "cannot start a thread")
     assert os.listdir(tmp_path) == []
+
+
+def test_a_replay_needs_no_thread():
+    done = in_shell("--demo -s", NO_THREADS)
+    assert (done.returncode, "openat" in done.stdout, "thread" in done.stderr) == (0, True, False)

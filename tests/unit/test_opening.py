@@ -1,5 +1,6 @@
 """What -i opens, what it recognises, and how a new file gets its name."""
 
+import errno
 import gzip
 import os
 import stat
@@ -116,6 +117,26 @@ def test_an_earlier_session_is_replaced_only_on_commit(chunks, tmp_path, either_
     file.abandon()
     assert (os.listdir(tmp_path), path.read_bytes()) == (["session"], b"new")
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("hard_links", [True, False])
+def test_an_earlier_session_can_be_put_back(chunks, tmp_path, monkeypatch, hard_links):
+    def refuse(*_, **__):
+        raise PermissionError(errno.EPERM, "as on FAT")
+
+    monkeypatch.setattr(os, "O_TMPFILE", os.O_DIRECTORY)
+    if not hard_links:
+        monkeypatch.setattr(os, "link", refuse)
+    (tmp_path / "s").write_bytes(chunks[0])
+    (tmp_path / "s.partial").write_bytes(b"older")
+    file = NewFile(str(tmp_path / "s"))
+    os.write(file.descriptor, b"new")
+    file.commit(keep_earlier=True)
+    assert (tmp_path / "s").read_bytes() == b"new"
+    assert "s.partial-2" in file.restore()
+    file.abandon()
+    files = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    assert files == {"s": chunks[0], "s.partial": b"older", "s.partial-2": b"new"}
 
 
 def test_a_file_that_is_no_session_is_left_alone(tmp_path):

@@ -193,6 +193,13 @@ def _idle(options: Namespace, job: Job) -> Iterator[tuple[str, str]]:
     if job in _PRINTS and not wants_rows(options):
         for name in ("time", "show_prefix"):
             yield name, "no rows are printed"
+    if job in _PRINTS and format_of(options) == "perfetto":
+        for name in ("time", "show_prefix"):
+            yield name, "a Perfetto trace has one form"
+    rows_matter = wants_rows(options) or wants_answers(options) or options.save or options.filter
+    if job is Job.PRINT and not rows_matter:
+        for name in ("stacks", "string_limit", "keep_secrets"):
+            yield name, "a summary only counts and times calls"
     if job in _TRACES and options.engine == "ptrace":
         for name in ("buffers", "mmap_pages"):
             yield name, "the ptrace engine has no buffers"

@@ -93,7 +93,9 @@ class Output:
     def _fail(self, error: OSError) -> None:
         self.failed = True
         if not isinstance(error, ConnectionError) and not self._hung_up():
-            why = f"{error.strerror}; the output is incomplete: make room, or send it elsewhere"
+            kept = self._file and self._file.keeps_earlier
+            result = "the earlier file is kept" if kept else "the output is incomplete"
+            why = f"{error.strerror}; {result}: make room, or send it elsewhere"
             if error.errno == errno.EBADF:
                 why = "it is closed, or open only for reading; send it to a file"
             self.error = UserError(f"cannot write {self._label}: {why}")
@@ -142,17 +144,17 @@ def open_output(options: Namespace) -> Iterator[Output]:
         return
     file = OutputFile(path)
     output, live = Output(file.descriptor, path, file), job_of(options) is Job.PRINT
-    ended_well = False
+    ended_well = interrupted = False
     try:
         yield output
         ended_well = True
     except KeyboardInterrupt:  # one of the ways to end a trace
-        ended_well = live and not file.is_empty()
+        ended_well, interrupted = live and not file.is_empty(), True
         raise
     finally:
         if ended_well and not output.error:
             file.keep()
-        elif told := file.give_up(keep_partial=live):
+        elif told := file.give_up(keep_partial=live or interrupted):
             warn(told)
 
 

@@ -98,6 +98,10 @@ class OutputFile:
         new.take_name(self._found, keep_earlier=True)
         self._replacement, self.descriptor = new, new.descriptor
 
+    @property
+    def keeps_earlier(self) -> bool:
+        return self._replacement is not None
+
     def is_empty(self) -> bool:
         return not os.fstat(self.descriptor).st_size
 

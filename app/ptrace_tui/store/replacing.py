@@ -74,8 +74,8 @@ class Replacement:
         if not self._hidden:  # a link cannot replace a file
             self._give_name(hidden := _hidden_name())
             self._hidden = hidden
+        self._place.remove(self._aside)  # left by a run that was killed
         if keep_earlier:
-            self._place.remove(self._aside)  # left by a run that was killed
             self._add_name(name, self._aside)
             self._earlier = earlier
         try:
@@ -107,7 +107,7 @@ class Replacement:
             ours = place.holds(os.fstat(self.descriptor))
             if ours and keep_partial and os.fstat(self.descriptor).st_size:
                 partial = self._keep_partial()
-                told = f"{place.path} is as it was; what was recorded is beside it, in {partial}"
+                told = f"{place.path} is as it was; what this run wrote is beside it, in {partial}"
             if ours:
                 self._rename(self._aside, place.name)
             elif not place.holds(earlier):
