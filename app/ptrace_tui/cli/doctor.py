@@ -2,39 +2,37 @@
 
 import mmap
 import os
-import re
 import resource
-import subprocess
-import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ptrace_tui.collector.bpf.bcc_package import find_bcc, install_command
+from ptrace_tui.cli.advice import with_sudo_command
+from ptrace_tui.cli.trial import trial_failure
+from ptrace_tui.collector.bpf.bcc_package import bcc_version, usable_bcc
+from ptrace_tui.collector.bpf.requirements import check_btf, check_helpers, check_lockdown
 from ptrace_tui.collector.bpf.rings import DEFAULT_RING
 from ptrace_tui.collector.bpf.tracepoints import kernel_preempts_programs, perf_numbers
 from ptrace_tui.collector.privileges import (
     CAP_IPC_LOCK,
     CAP_SYS_ADMIN,
-    LOCKED_DOWN,
+    Obstacle,
     has_capability,
     kernel_lockdown,
     missing_privileges,
 )
-from ptrace_tui.collector.procfs import cpus_that_are
-from ptrace_tui.collector.ptrace.refusals import yama_scope
 from ptrace_tui.control.access import Access, bpf_access
 from ptrace_tui.control.cgroups import cgroup_root
 from ptrace_tui.errors import UserError
 from ptrace_tui.escape import printable
 from ptrace_tui.symbols.btf import VMLINUX
+from ptrace_tui.system.cpus import cpus_that_are
 from ptrace_tui.units import format_size
 
 OK, LIMITED, BROKEN = "ok", "limited", "FAILED"
 
-_OLDEST = (5, 15)
 _MACHINES = ("x86_64", "aarch64")
 _ENOUGH_DESCRIPTORS = 4096
-_PATIENCE_S = 300
 
 
 class Check(NamedTuple):
@@ -43,26 +41,31 @@ class Check(NamedTuple):
     finding: str  # unless all is well, it ends with the remedy
 
 
-def check_kernel(release: str, machine: str) -> Check:
-    found = f"Linux {release} on {machine}"
-    if machine not in _MACHINES:
-        return Check("kernel", BROKEN, f"{found}; tracing needs x86-64 or aarch64")
-    if tuple(map(int, re.findall(r"\d+", release)[:2])) < _OLDEST:
-        return Check("kernel", BROKEN, f"{found}; upgrade to 5.15 or later, or use --engine ptrace")
-    return Check("kernel", OK, found)
+def _judged(subject: str, examine: Callable[[], str]) -> Check:
+    try:
+        return Check(subject, OK, examine())
+    except Obstacle as obstacle:
+        return Check(subject, BROKEN, f"{obstacle.cause}; {obstacle.remedy}")
 
 
-def _btf() -> Check:
-    if os.access(VMLINUX, os.R_OK):
-        return Check("BTF", OK, str(VMLINUX))
-    remedy = "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF"
-    return Check("BTF", BROKEN, f"{VMLINUX} is missing; {remedy}")
+def _kernel() -> str:
+    system = os.uname()
+    found = f"Linux {system.release} on {system.machine}"
+    if system.machine not in _MACHINES:
+        raise Obstacle(found, "tracing needs x86-64 or aarch64")
+    if os.access(VMLINUX, os.R_OK):  # else BTF's own line says so
+        check_helpers()
+    return found
 
 
-def _bcc() -> Check:
-    if package := find_bcc():
-        return Check("bcc", OK, str(package))
-    return Check("bcc", BROKEN, f"not installed; get it with: {install_command()}")
+def _btf() -> str:
+    check_btf()
+    return str(VMLINUX)
+
+
+def _bcc() -> str:
+    package = usable_bcc()
+    return f"{bcc_version(package)} in {package}" if bcc_version(package) else str(package)
 
 
 def _privileges() -> Check:
@@ -71,11 +74,9 @@ def _privileges() -> Check:
     return Check("privileges", OK, bpf_access().value)
 
 
-def _lockdown() -> Check:
-    mode = kernel_lockdown()
-    if mode == "confidentiality":
-        return Check("lockdown", BROKEN, LOCKED_DOWN)
-    return Check("lockdown", OK, mode)
+def _lockdown() -> str:
+    check_lockdown()
+    return kernel_lockdown()
 
 
 def _collector_has(capability: int) -> bool:
@@ -118,6 +119,15 @@ def _probes(kind: str, what: str) -> Check:
     return Check(f"{kind}s", OK, f"{what} can be probed")
 
 
+def _uprobes(*, bpf_works: bool) -> Check:
+    check = _probes("uprobe", "programs' functions")
+    if check.verdict != OK or not bpf_works:
+        return check
+    if failure := trial_failure("bpf", probing=True):
+        return Check("uprobes", LIMITED, failure)
+    return Check("uprobes", OK, "a function of the C library was probed")
+
+
 def _cgroups() -> Check:
     try:
         return Check("cgroups", OK, f"v2 at {cgroup_root()}")
@@ -126,47 +136,42 @@ def _cgroups() -> Check:
 
 
 def _ptrace() -> Check:
-    scope = yama_scope()
-    if scope < 2 or (scope == 2 and os.geteuid() == 0):
-        return Check("ptrace", OK, "the slower engine can run commands")
-    remedy = "set kernel.yama.ptrace_scope to 1" + " and reboot" * (scope > 2)
-    return Check("ptrace", LIMITED, f"Yama forbids --engine ptrace; {remedy}")
+    if failure := trial_failure("ptrace"):
+        return Check("ptrace", LIMITED, failure)
+    return Check("ptrace", OK, "a command was traced with the slower engine")
 
 
-def _trial() -> Check:
-    """The one check that also meets seccomp, security modules and the verifier."""
+def _bpf_trial() -> Check:
+    """The one check that also meets the compiler, security modules and the verifier."""
     if bpf_access() is Access.SUDO_PASSWORD:
         return Check("trial", LIMITED, "not run, as sudo wants a password; run sudo -v first")
-    command = [sys.executable, "-P", "-m", "ptrace_tui", "--engine", "bpf", "--no-tui", "true"]
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S
-        )
-    except subprocess.TimeoutExpired:
-        return Check("trial", BROKEN, "tracing `true` did not end; look at dmesg")
-    said = done.stderr.decode(errors="replace")
-    if done.returncode or "exit_group(" not in said:
-        return Check(
-            "trial", BROKEN, said.strip().removeprefix("ptrace-tui: ") or "no call was seen"
-        )
-    return Check("trial", OK, "`true` was traced with BPF")
+    if failure := trial_failure("bpf"):
+        return Check("trial", BROKEN, failure)
+    return Check("trial", OK, "a command was traced with BPF")
 
 
 def run_doctor() -> int:
     """1 if syscalls cannot be traced with BPF."""
-    system = os.uname()
+    needs = [
+        _judged("kernel", _kernel),
+        _judged("BTF", _btf),
+        _judged("bcc", _bcc),
+        _privileges(),
+        _judged("lockdown", _lockdown),
+    ]
+    trials = [_bpf_trial()] if all(check.verdict == OK for check in needs) else []
     checks = [
-        check_kernel(system.release, system.machine),
-        *(check() for check in (_btf, _bcc, _privileges, _lockdown, _locked_memory, _open_files)),
+        *needs,
+        _locked_memory(),
+        _open_files(),
         _preemption(),
         _probes("kprobe", "kernel functions"),
-        _probes("uprobe", "programs' functions"),
+        _uprobes(bpf_works=any(trial.verdict == OK for trial in trials)),
         _cgroups(),
         _ptrace(),
+        *trials,
     ]
-    if all(check.verdict != BROKEN for check in checks):
-        checks.append(_trial())
     for subject, verdict, finding in checks:
-        lines = map(printable, finding.split("\n"))
+        lines = map(printable, with_sudo_command(finding, ["--doctor"]).split("\n"))
         print(f"{verdict:8} {subject:14}", f"\n{'':24}".join(lines))
     return int(any(check.verdict == BROKEN for check in checks))

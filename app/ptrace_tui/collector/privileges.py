@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ptrace_tui.collector.perf_events import PerfEvent
 from ptrace_tui.errors import TracingError
+from ptrace_tui.system.procfs import own_pid, status_of
 
 CAP_IPC_LOCK, CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 14, 21, 38, 39
 
@@ -14,10 +15,28 @@ _EVERY_ID = ["0", "0", "4294967295"]
 _PARANOID = Path("/proc/sys/kernel/perf_event_paranoid")
 
 
+class Obstacle(TracingError):
+    """What keeps the BPF engine from working here."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}; {remedy}, or use --engine ptrace")
+        self.cause, self.remedy = cause, remedy
+
+
+def as_root(command: str) -> str:
+    """As the user would type it. Where root logs in, there may be no sudo."""
+    return command if os.geteuid() == 0 and "SUDO_UID" not in os.environ else f"sudo {command}"
+
+
 def has_capability(capability: int) -> bool:
-    lines = Path("/proc/self/status").read_text(errors="replace").splitlines()
-    effective = next(line for line in lines if line.startswith("CapEff:"))
-    return bool(int(effective.split()[1], 16) >> capability & 1)
+    return bool(int(status_of(own_pid())["CapEff"], 16) >> capability & 1)
+
+
+def has_file_capabilities(program: str) -> bool:
+    try:
+        return "security.capability" in os.listxattr(program)
+    except OSError:
+        return False
 
 
 def in_user_namespace() -> bool:
@@ -42,10 +61,11 @@ def perf_is_closed() -> bool:
     return False
 
 
-PERF_CLOSED = (
-    "kernel.perf_event_paranoid keeps perf buffers from CAP_PERFMON",
-    "set it to 2 with sysctl, or add CAP_SYS_ADMIN",
-)
+def closed_perf() -> Obstacle:
+    return Obstacle(
+        "kernel.perf_event_paranoid keeps perf buffers from CAP_PERFMON",
+        f"lower it ({as_root('sysctl kernel.perf_event_paranoid=2')}), or add CAP_SYS_ADMIN",
+    )
 
 
 def may_use_bpf() -> bool:
@@ -62,7 +82,7 @@ def missing_privileges() -> str:
             "host, or use --engine ptrace"
         )
     if not (missing := " and ".join(_lacking())):
-        return "; ".join(PERF_CLOSED)
+        return str(closed_perf())
     return (
         f"tracing with BPF needs {missing}; use sudo (for a container, --cap-add BPF "
         "--cap-add PERFMON), or --engine ptrace"
@@ -78,17 +98,9 @@ def kernel_lockdown() -> str:
     return modes.partition("[")[2].partition("]")[0]
 
 
-LOCKED_DOWN = (
-    "the kernel's lockdown (confidentiality) keeps BPF from reading its memory; boot with "
-    "lockdown=integrity, or use --engine ptrace"
-)
-
-
 def require_bpf_privileges() -> None:
     if not may_use_bpf():
         raise TracingError(missing_privileges())
-    if kernel_lockdown() == "confidentiality":
-        raise TracingError(LOCKED_DOWN)
 
 
 def raise_limit(limit: int) -> int:

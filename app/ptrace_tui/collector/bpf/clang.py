@@ -1,25 +1,28 @@
 """Compiling bpf/ with bcc, against the running kernel's BTF instead of its headers."""
 
-import contextlib
-import ctypes
+import json
 import os
 import re
 import secrets
-from collections.abc import Iterator, Mapping
+import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 
+from ptrace_tui.collector.bpf import bcc_script
+from ptrace_tui.collector.bpf.bcc_package import python_for
 from ptrace_tui.collector.bpf.direct_reads import untyped_cast
+from ptrace_tui.collector.privileges import Obstacle
 from ptrace_tui.errors import TracingError
 from ptrace_tui.resources import data_directory
-from ptrace_tui.symbols.btf import VMLINUX, Btf, BtfKind
-from ptrace_tui.system.linux import memfd_create
+from ptrace_tui.shortages import address_space_limit, shortage_behind
+from ptrace_tui.symbols.btf import Btf, BtfKind
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _MEMBER_USE = re.compile(r"(?<!#define )\b(OFFSET|LOAD|READ|HAS)\(\s*(\w+),\s*(\w+)")
 _FUNCTION_USE = re.compile(r"(?<!#define )\bFUNCTION\((\w+)")
 _LOG_LINES = 25
+_ROOM_FOR_LLVM = 600_000 << 10
 
 
 @dataclass(frozen=True)
@@ -40,16 +43,6 @@ def read_source(path: Path) -> str:
     return _INCLUDE.sub(pasted, path.read_text())
 
 
-def read_btf() -> bytes:
-    try:
-        return VMLINUX.read_bytes()
-    except OSError as error:
-        raise TracingError(
-            f"cannot read {VMLINUX} ({error.strerror}); BPF tracing needs /sys mounted and a "
-            "kernel built with CONFIG_DEBUG_INFO_BTF"
-        ) from None
-
-
 def _offsets(btf: Btf, source: str) -> dict[str, int]:
     uses = set(_MEMBER_USE.findall(source))
     offsets = {}
@@ -59,8 +52,8 @@ def _offsets(btf: Btf, source: str) -> dict[str, int]:
         optional = ("HAS", struct, member) in uses or struct in ("pt_regs", "thread_info")
         if offset is None and not optional:
             raise TracingError(
-                f"this kernel's struct {struct} has no {member}; ptrace-tui needs Linux 5.15 or "
-                "later, and if this is one, a newer ptrace-tui"
+                f"this kernel's struct {struct} has no {member}; use --engine ptrace, or a newer "
+                "ptrace-tui"
             )
         offsets[f"offset_{struct}__{member}"] = -1 if offset is None else offset
     return offsets
@@ -71,40 +64,32 @@ def _functions(btf: Btf, source: str) -> dict[str, int]:
     return {f"function_{name}": known.get(name, [0])[0] for name in _FUNCTION_USE.findall(source)}
 
 
-@contextlib.contextmanager
-def explained(what: str) -> Iterator[None]:
-    """bcc raises bare exceptions and prints the reason; this makes one error of the two."""
-    saved = os.dup(2)
-    with open(memfd_create("bcc-log"), "r+", errors="replace") as log:
-        os.dup2(log.fileno(), 2)
-        try:
-            yield
-        except Exception as error:
-            log.seek(0)
-            tail = "\n".join(log.read().strip().splitlines()[-_LOG_LINES:])
-            raise TracingError(f"cannot {what} ({error}); try --doctor\n{tail}") from None
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
+def failure(what: str, log: str) -> TracingError:
+    """With the end of the compiler's or the verifier's log, where the reason is."""
+    tail = log.strip().splitlines()[-_LOG_LINES:]
+    error = TracingError("\n".join([f"cannot {what}; try --engine ptrace", *tail]))
+    if shortage := shortage_behind(error):
+        return TracingError(shortage)
+    return error
 
 
-def compile_source(bcc: ModuleType, source: str, settings: Mapping[str, int | str]) -> Compiled:
-    btf = Btf(read_btf())
+def compile_source(
+    package: Path, btf: Btf, source: str, settings: Mapping[str, int | str]
+) -> Compiled:
+    """`package` is bcc's directory."""
     defines = {"MARKER": secrets.randbits(30) | 1 << 30, **settings, **_offsets(btf, source)}
     defines |= _functions(btf, source)
     defines["UNTYPED_CAST"] = untyped_cast(btf)
     flags = ["-w", *(f"-D{name}={value}" for name, value in defines.items())]
-    os.environ["BCC_KERNEL_SOURCE"] = str(data_directory("bpf") / "shim")
-    with explained("compile the BPF programs"):
-        bpf = bcc.BPF(text=source.encode(), cflags=flags)
-    lib, module = bcc.lib, ctypes.c_void_p(bpf.module)
-    lib.bpf_table_name.restype = ctypes.c_char_p
-    maps = {}
-    for number in map(ctypes.c_size_t, range(lib.bpf_num_tables(module))):
-        facts = "fd", "type", "key_size", "leaf_size", "max_entries", "flags"
-        getters = (lib[f"bpf_table_{fact}_id"] for fact in facts)
-        maps[lib.bpf_table_name(module, number).decode()] = [get(module, number) for get in getters]
-    names = (lib.bpf_function_name(module, n) for n in range(lib.bpf_num_functions(module)))
-    programs = {name.decode(): bpf.dump_func(name).hex() for name in names}
-    bpf.cleanup()
-    return Compiled(int(defines["MARKER"]), maps, programs)
+    done = subprocess.run(
+        [python_for(package), "-I", "-B", bcc_script.__file__],
+        input=json.dumps({"package": str(package), "source": source, "flags": flags}),
+        env=os.environ | {"BCC_KERNEL_SOURCE": str(data_directory("bpf") / "shim")},
+        capture_output=True,
+        errors="replace",
+    )
+    if done.returncode and (limit := address_space_limit()) and limit < _ROOM_FOR_LLVM:
+        raise Obstacle("bcc has too little memory", f"raise ulimit -v to {_ROOM_FOR_LLVM >> 10}")
+    if done.returncode:
+        raise failure(f"compile the BPF programs with the bcc in {package}", done.stderr)
+    return Compiled(int(defines["MARKER"]), **json.loads(done.stdout))

@@ -1,15 +1,13 @@
-"""Getting the programs compiled, and loading them and their maps through bcc."""
+"""Getting the programs compiled, and loading them and their maps."""
 
-import ctypes
 import hashlib
 import mmap
-import os
 from collections.abc import Mapping, Sequence
 
 from ptrace_tui import __version__
-from ptrace_tui.collector.bpf.bcc_package import load_bcc
+from ptrace_tui.collector.bpf.bcc_package import bcc_version, usable_bcc
 from ptrace_tui.collector.bpf.cache import cached
-from ptrace_tui.collector.bpf.clang import compile_source, explained, read_btf, read_source
+from ptrace_tui.collector.bpf.clang import compile_source, failure, read_source
 from ptrace_tui.collector.bpf.instructions import (
     with_constants,
     with_explicit_jumps,
@@ -18,17 +16,19 @@ from ptrace_tui.collector.bpf.instructions import (
     with_the_threads_stack,
 )
 from ptrace_tui.collector.bpf.live_maps import LiveMap
-from ptrace_tui.collector.bpf.maps import RAW_TRACEPOINT_PROGRAM, Map, load_program
-from ptrace_tui.collector.procfs import cpus_that_are
+from ptrace_tui.collector.bpf.maps import (
+    RAW_TRACEPOINT_PROGRAM,
+    Map,
+    create_map,
+    load_program,
+    verifier_log,
+)
+from ptrace_tui.collector.bpf.requirements import check_kernel
 from ptrace_tui.resources import data_directory
+from ptrace_tui.symbols.btf import VMLINUX, Btf
+from ptrace_tui.system.cpus import cpus_that_are
 
 _PLACEHOLDER = 0x4C41_5445_0000_0000
-
-
-def _checked(result: int) -> int:
-    if result < 0:
-        raise OSError(os.strerror(ctypes.get_errno()))
-    return result
 
 
 class Module:
@@ -42,25 +42,27 @@ class Module:
         shared: "Module | None" = None,
     ) -> None:
         """A late setting needs no compile of its own, but cannot size an array or be in an #if."""
-        bcc = load_bcc()
-        source = read_source(data_directory("bpf") / main)
+        check_kernel()
+        bcc, btf = usable_bcc(), VMLINUX.read_bytes()
+        source = "".join(read_source(data_directory("bpf") / name) for name in ("helpers.h", main))
         late = {name: _PLACEHOLDER + index for index, name in enumerate(late_settings)}
         defines: dict[str, int | str] = {"PAGE_SIZE": mmap.PAGESIZE, **settings}
         defines |= {name: f"LATE({number}ULL)" for name, number in late.items()}
         self._late = {number: settings[name] for name, number in late.items()}
         cpus = cpus_that_are("possible")  # by which bcc sizes the table of rings
-        inputs = __version__, source, sorted(defines.items()), bcc.__version__, cpus
-        key = hashlib.sha256(repr(inputs).encode() + read_btf()).hexdigest()
-        self._compiled = cached(key, lambda: compile_source(bcc, source, defines))
+        inputs = __version__, source, sorted(defines.items()), bcc_version(bcc), cpus
+        key = hashlib.sha256(repr(inputs).encode() + btf).hexdigest()
+        self._compiled = cached(key, lambda: compile_source(bcc, Btf(btf), source, defines))
         self.marker = self._compiled.marker
         self._settings = settings
-        self._lib = bcc.lib
         self._programs: dict[str, int] = {}
         self._maps: dict[str, Map] = dict(shared._maps) if shared else {}
         for name, (_, kind, *shape) in self._compiled.maps.items():
             if name not in self._maps:
-                with explained(f"create the BPF map {name}"):
-                    created = _checked(self._lib["bcc_create_map"](kind, name.encode(), *shape))
+                try:
+                    created = create_map(name, kind, *shape)
+                except OSError as error:
+                    raise failure(f"create the BPF map {name} ({error.strerror})", "") from None
                 self._maps[name] = LiveMap(created, *shape[:2])
 
     def sibling(self, main: str) -> "Module":
@@ -73,16 +75,18 @@ class Module:
     def program(self, name: str, kind: int = RAW_TRACEPOINT_PROGRAM) -> int:
         """Loads a program, once, and returns its descriptor."""
         if name not in self._programs:
-            code, load = self._linked(name), self._lib["bcc_prog_load"]
-            with explained(f"load the BPF program {name}"):
-                loaded = load(kind, name.encode(), code, len(code), b"GPL", 0, 0, None, 0)
-                self._programs[name] = _checked(loaded)
+            code = self._linked(name)
+            try:
+                self._programs[name] = load_program(kind, code, 0, 0, name)
+            except OSError as error:
+                what = f"load the BPF program {name} ({error.strerror})"
+                raise failure(what, verifier_log(kind, code)) from None
         return self._programs[name]
 
     def special_program(self, name: str, kind: int, flags: int, attach_type: int) -> int | None:
-        """Loaded with what bcc's loader cannot pass; None if this kernel does not take it so."""
+        """With flags, or for one way of attaching; None if this kernel does not take it so."""
         try:
-            return load_program(kind, self._linked(name), flags, attach_type)
+            return load_program(kind, self._linked(name), flags, attach_type, name)
         except OSError:
             return None
 

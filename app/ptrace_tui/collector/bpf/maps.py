@@ -1,7 +1,9 @@
 """BPF maps and programs by descriptor, through the bpf() call itself."""
 
+import contextlib
 import ctypes
 import errno
+import os
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,11 +18,12 @@ _TEST_RUN, _GET_INFO, _RAW_TRACEPOINT_OPEN, _LINK_CREATE = 10, 15, 17, 28
 _PROGRAM_LOAD = 5
 _ON_CPU = 1
 _ATTACH_PERF_EVENT, ATTACH_UPROBES = 41, 48
+_LOG_BYTES = 1 << 24
 _RECURSION_MISSES_AT = 208  # in struct bpf_prog_info
 
 
-def _bpf(command: int, layout: str, *values: "int | ctypes.Array[ctypes.c_char]") -> int:
-    words = [v if isinstance(v, int) else ctypes.addressof(v) for v in values]
+def _bpf(command: int, layout: str, *values: "int | bytes | ctypes.Array[ctypes.c_char]") -> int:
+    words = [v if isinstance(v, int | bytes) else ctypes.addressof(v) for v in values]
     attributes = ctypes.create_string_buffer(struct.pack(layout, *words), 128)
     return syscall("bpf", command, attributes, len(attributes))
 
@@ -73,9 +76,15 @@ class Map:
                 yield key
 
 
+def create_map(
+    name: str, kind: int, key_size: int, value_size: int, entries: int, flags: int
+) -> int:
+    return _bpf(_CREATE, "=5I8x15s", kind, key_size, value_size, entries, flags, name.encode())
+
+
 def create_mappable(size: int) -> int:
     """An array of one value, which mmap can share with programs."""
-    return _bpf(_CREATE, "=5I", _ARRAY, 4, size, 1, _MAPPABLE)
+    return create_map("", _ARRAY, 4, size, 1, _MAPPABLE)
 
 
 def attach_raw_tracepoint(program: int, name: str) -> int:
@@ -98,9 +107,22 @@ def attach_uprobes(
     return _bpf(_LINK_CREATE, layout, program, ATTACH_UPROBES, *places, len(cookies), flags, pid)
 
 
-def load_program(kind: int, code: bytes, flags: int, attach_type: int) -> int:
+def load_program(kind: int, code: bytes, flags: int, attach_type: int, name: str = "") -> int:
     program = kind, len(code) // 8, _buffer(code), _buffer(b"GPL\0")
-    return _bpf(_PROGRAM_LOAD, "=IIQQ20xI20xI", *program, flags, attach_type)
+    while True:
+        with contextlib.suppress(BlockingIOError):  # a signal interrupted the verifier
+            return _bpf(
+                _PROGRAM_LOAD, "=IIQQ20xI15s5xI", *program, flags, name.encode(), attach_type
+            )
+
+
+def verifier_log(kind: int, code: bytes) -> str:
+    """Why `load_program` refused it."""
+    log = ctypes.create_string_buffer(_LOG_BYTES)
+    program = kind, len(code) // 8, _buffer(code), _buffer(b"GPL\0")
+    with contextlib.suppress(OSError):
+        os.close(_bpf(_PROGRAM_LOAD, "=IIQQIIQ", *program, 1, len(log), log))
+    return log.value.decode(errors="replace")
 
 
 def run_once(program: int, argument: int = 0, *, on_cpu: int | None = None) -> int:
