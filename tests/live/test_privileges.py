@@ -1,6 +1,9 @@
 """Only the collector is root, and everything else stays the user's."""
 
+import re
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,11 @@ from tests.support import ROOT, read_json, wait_until
 pytestmark = pytest.mark.privileged
 
 JSON = ("ptrace-tui", "--format", "json", "-o")
+
+needs_open_perf = pytest.mark.skipif(
+    int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2,
+    reason="CAP_PERFMON opens perf buffers only with kernel.perf_event_paranoid at 2 or less",
+)
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +59,7 @@ def test_under_sudo_the_workload_is_root_unless_told_and_files_are_the_invokers(
     assert call_names(sandbox.path("as.json"))[0] == "execve"
 
 
+@needs_open_perf
 @pytest.mark.parametrize("buffers", ["cpu", "pid"])
 def test_two_capabilities_are_enough_even_with_little_locked_memory(sandbox, buffers):
     sandbox.allow_sudo(password=True)
@@ -58,13 +67,65 @@ def test_two_capabilities_are_enough_even_with_little_locked_memory(sandbox, buf
     user = ["setpriv", f"--reuid={UID}", f"--regid={UID}", "--clear-groups", *capabilities]
     tracer = [*JSON, "caps.json", "--engine", "bpf", "--buffers", buffers]
     done = sandbox.run("prlimit", "--memlock=2097152", *user, *tracer, "sleep", "0.2")
-    if "perf_event_paranoid" in done.stderr:  # the guest, which may change it, tests the rest
-        assert int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
-        return
     assert done.returncode == 0, done.stderr
     assert "the locked-memory limit cut each buffer" in done.stderr
     assert call_names(sandbox.path("caps.json"))[-1] == "exit_group"
     sandbox.path("caps.json").unlink()
+
+
+@needs_open_perf
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+def test_a_python_with_file_capabilities_needs_no_sudo(sandbox, engine):
+    sandbox.allow_sudo(password=True)
+    python = "/run/capable/bin/python"
+    script = (
+        f"mkdir -p /run/capable/bin && cp -L {sys.executable} {python} && "
+        f"cp {sys.prefix}/pyvenv.cfg /run/capable && "
+        f"ln -sfn {sys.prefix}/lib /run/capable/lib && setcap cap_bpf,cap_perfmon+ep {python}"
+    )
+    assert sandbox.run("sh", "-c", script).returncode == 0
+    tracer = [python, "-P", "-m", "ptrace_tui", *JSON[1:], f"{engine}.json", "--engine", engine]
+    # From a shell, as it then gains the capabilities, which makes it undumpable.
+    done = sandbox.run("env", *tracer, "grep", "CapEff", "/proc/self/status", user=USER)
+    assert (done.returncode, done.stdout) == (0, f"CapEff:\t{0:016}\n"), done.stderr
+    assert call_names(sandbox.path(f"{engine}.json"))[-1] == "exit_group"
+
+
+def test_the_debug_path_reaches_a_collector_through_sudo(sandbox, build):
+    sandbox.allow_sudo(password=False)
+    build_id = "ab" + "c" * 38
+    program = build("storm", f"-Wl,--build-id=0x{build_id}")
+    debug = sandbox.path(f"my symbols/.build-id/{build_id[:2]}/{build_id[2:]}.debug")
+    debug.parent.mkdir(parents=True)
+    subprocess.run(["objcopy", "--only-keep-debug", program, debug], check=True)
+    subprocess.run(["strip", program, "-o", sandbox.path("stripped")], check=True)
+    settings = {"user": USER, "env": {"PTRACE_TUI_DEBUG_PATH": f"{HOME}/my symbols"}}
+    done = sandbox.run("ptrace-tui", "-k", "-e", "getppid", "./stripped", 1, **settings)
+    assert "storm.c:" in done.stderr
+
+
+def test_the_collector_is_given_every_variable_that_it_reads():
+    source = ROOT / "app" / "ptrace_tui"
+
+    def variables(*patterns):
+        files = [path for pattern in patterns for path in source.glob(pattern)]
+        return {name for path in files for name in re.findall(r'"PTRACE_TUI_\w+', path.read_text())}
+
+    packages = "collector", "probes", "symbols", "system"
+    assert variables(*(f"{name}/**/*.py" for name in packages)) == variables("control/launch.py")
+
+
+def test_the_advice_to_use_sudo_can_be_pasted_where_sudo_cannot_find_us(sandbox):
+    """As under pipx, whose directory is not on sudo's PATH."""
+    sandbox.allow_sudo(password=False)
+    rules = sandbox.path("/etc/sudoers")
+    rules.write_text(rules.read_text().replace("/run/bin:", ""))
+    refused = sandbox.run("ptrace-tui", "--user", "root", "sh", "-c", "id -u", user=USER)
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "only root can run a command as root" in refused.stderr
+    advice = re.findall(r"sudo .+", refused.stderr)[-1]
+    done = sandbox.run("sh", "-c", advice, user=USER)
+    assert (done.returncode, done.stdout) == (0, "0\n"), done.stderr
 
 
 @pytest.mark.parametrize(
@@ -115,13 +176,6 @@ def test_the_doctor_passes_a_working_machine(sandbox):
     done = sandbox.run("ptrace-tui", "--doctor", user=USER)
     assert done.returncode == 0, done.stdout
     assert done.stdout.splitlines()[-1].split()[:2] == ["ok", "trial"]
-
-
-def test_only_root_can_choose_the_workloads_user(sandbox):
-    sandbox.allow_sudo(password=False)
-    done = sandbox.run("ptrace-tui", "--user", "root", "id", user=USER)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "only root can run a command as root" in done.stderr
 
 
 @pytest.fixture

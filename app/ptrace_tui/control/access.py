@@ -1,6 +1,5 @@
 """How a collector can come by the privileges for BPF, and whose the files are."""
 
-import contextlib
 import os
 import re
 import shutil
@@ -56,11 +55,3 @@ def _has_terminal() -> bool:
     except OSError:
         return False
     return True
-
-
-def give_to_invoker(descriptor: int) -> None:
-    """Under `sudo ptrace-tui`, makes a file that we have just created the invoking user's."""
-    ids = [os.environ.get(name, "") for name in ("SUDO_UID", "SUDO_GID")]
-    if os.geteuid() == 0 and all(text.isdecimal() for text in ids):
-        with contextlib.suppress(OSError, OverflowError):  # some file systems have no owners
-            os.fchown(descriptor, int(ids[0]), int(ids[1]))
