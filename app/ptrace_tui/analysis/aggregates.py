@@ -20,6 +20,7 @@ from ptrace_tui.analysis.aggregates_latency import (
     buckets_of,
     total_time,
 )
+from ptrace_tui.analysis.transfers import transfers_of
 from ptrace_tui.format.events import Kind
 from ptrace_tui.format.records import Count, Thread
 from ptrace_tui.store.calls import Call, distinct
@@ -32,22 +33,21 @@ Mask = NDArray[np.bool_] | None
 
 _SLICE = 1 << 18
 _FAILED = int(Status.FAILED)
-_READS = {"read", "pread64", "readv", "preadv", "preadv2", "recv", "recvfrom", "recvmsg"}
-_WRITES = {"write", "pwrite64", "writev", "pwritev", "pwritev2", "send", "sendto", "sendmsg"}
-# A row's file is that of its first descriptor: the source for some copies, the sink for others.
-_READS |= {"splice", "tee", "copy_file_range"}
-_WRITES |= {"sendfile", "sendfile64"}
 
 
 class _Picked:
     """The counted rows of a slice. A column is copied only when it is asked for."""
 
-    def __init__(self, columns: Columns, chosen: NDArray[np.bool_]) -> None:
-        self._columns = columns
-        self._places = slice(None) if chosen.all() else np.flatnonzero(chosen)
+    def __init__(self, columns: Columns, places: NDArray[np.intp] | slice) -> None:
+        self.columns = columns
+        self._places = places
+
+    @property
+    def places(self) -> NDArray[np.intp]:
+        return np.arange(len(self.columns))[self._places]
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        column: NDArray[Any] = getattr(self._columns, name)
+        column: NDArray[Any] = getattr(self.columns, name)
         return column[self._places]
 
     def failed(self) -> NDArray[np.bool_]:
@@ -62,7 +62,7 @@ def _counted(session: Session, columns: Columns, mask: Mask) -> Iterator[_Picked
         if mask is not None:
             chosen &= mask[at : at + _SLICE]
         if chosen.any():
-            yield _Picked(part, chosen)
+            yield _Picked(part, slice(None) if chosen.all() else np.flatnonzero(chosen))
 
 
 def _early(session: Session, columns: Columns, mask: Mask) -> NDArray[Any]:
@@ -201,7 +201,12 @@ class _Sums:
 
     def __init__(self, measures: int) -> None:
         self.table = np.zeros((measures, 0), np.int64)
-        self.early: set[int] = set()  # the codes whose time is a lower bound
+        self._bounds: dict[int, frozenset[int]] = {}  # by code
+
+    def bound(self, measure: int, codes: NDArray[Any]) -> None:
+        """Marks a measure of these as a lower bound."""
+        for code in np.unique(codes).tolist():
+            self._bounds[code] = self._bounds.get(code, frozenset()) | {measure}
 
     def add(self, codes: NDArray[Any], rows: _Picked, *more: NDArray[Any]) -> None:
         codes = codes.astype(np.intp)
@@ -214,8 +219,8 @@ class _Sums:
 
     def of(self, codes: NDArray[Any]) -> Iterator[list[int]]:
         for code, sums in zip(codes.tolist(), self.table[:, codes].T.tolist(), strict=True):
-            if code in self.early:
-                sums[2] = AtLeast(sums[2])
+            for measure in self._bounds.get(code, ()):
+                sums[measure] = AtLeast(sums[measure])
             yield sums
 
 
@@ -238,19 +243,18 @@ class FileTally:
 
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
         self._names = session.files
-        names = [call.name if call.syscall else "" for call in session.calls[:]]
-        reads, writes = (np.array([n in some for n in names], bool) for some in (_READS, _WRITES))
-        named = columns.file != 0
-        for rows in _counted(session, columns, named if mask is None else named & mask):
-            moved = np.where(rows["status"] == int(Status.OK), rows["result"], 0)
-            calls = rows["call"].astype(np.intp)
-            self._sums.add(rows["file"], rows, moved * reads[calls], moved * writes[calls])
-        self._sums.early.update(columns.file[_early(session, columns, mask)].tolist())
+        for rows in _counted(session, columns, mask):
+            sides = transfers_of(session.files, rows.columns, rows.places)
+            read, written = np.where(sides.sent, 0, sides.size), np.where(sides.sent, sides.size, 0)
+            self._sums.add(sides.file, _Picked(rows.columns, sides.places), read, written)
+            for measure, unsure in ((3, sides.more & ~sides.sent), (4, sides.more & sides.sent)):
+                self._sums.bound(measure, sides.file[unsure])
+        self._sums.bound(2, columns.file[_early(session, columns, mask)])
 
     def rows(self, by: str = "calls", limit: int | None = None) -> list[FileStats]:
         """The files with most of a measure first: `by` is a field of FileStats, or `bytes`."""
         table = self._sums.table
-        codes = np.flatnonzero(table[0])
+        codes = np.flatnonzero(table[0, 1:]) + 1
         if by == "file":
             codes = np.array(sorted(codes.tolist(), key=self._names.__getitem__), np.intp)
         else:
@@ -285,7 +289,7 @@ class ThreadTally:
         self._threads = session.threads
         for rows in _counted(session, columns, mask):
             self._sums.add(rows["thread"], rows)
-        self._sums.early.update(columns.thread[_early(session, columns, mask)].tolist())
+        self._sums.bound(2, columns.thread[_early(session, columns, mask)])
 
     def rows(self) -> dict[Thread, Activity]:
         """Each thread once, under its latest name."""

@@ -26,7 +26,7 @@ def _lower_edge(bucket: int) -> int:
 
 
 class AtLeast(int):
-    """A time that takes in a call whose beginning was not seen."""
+    """A figure that takes in a call of which only a part was seen."""
 
 
 def total_time(times: Collection[int]) -> int:

@@ -1,46 +1,35 @@
 """Each descriptor's traffic as turns, with every request paired with the reply that follows it."""
 
+import contextlib
+import heapq
 import re
-import socket
-import stat
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ptrace_tui.analysis import families
 from ptrace_tui.analysis.scope import Groups, Places, Scope
+from ptrace_tui.analysis.turns import PIECE, Pieces, Recorded, Turn, find_pieces
 from ptrace_tui.analysis.wording import one_of, rows_between
-from ptrace_tui.format.payload import CUT, parse_fields
+from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import conjoin
-from ptrace_tui.syscalls.plan import Part
+from ptrace_tui.syscalls.roles import roles
 
-_SENDS = families.WRITES | families.BATCH_WRITES
-_BATCHES = families.BATCH_READS | families.BATCH_WRITES
-_TRANSFERS = _SENDS | _BATCHES | families.READS
-_FLAGS_AT = {"recv": 3, "recvfrom": 3, "recvmsg": 2}
-_CHANNEL = re.compile(rb"[A-Z][A-Za-z0-9]*:\[|pipe:\[|/dev/(pts/|tty|ptmx)")
+MOST_KEPT = 10_000  # of the exchanges whose rows have been dropped
+
 _UNIX = re.compile(rb"UNIX:\[\d+")
 _LOCAL_PORT = re.compile(rb"(TCP)(?:v6)?:\[[^>]*:(\d+)(?:->|\]$)")
+_RECENT = 500  # connections
 _CALLS_SHOWN, _BYTES_SHOWN = 256, 4096
-
-
-class Turn(NamedTuple):
-    """Calls in one direction with none in the other between them."""
-
-    sent: bool
-    ts_ns: int
-    size: int | None  # None if a call moved several messages, and so gave no count of bytes
-    calls: int
-    data: bytes  # its beginning, with nothing left out in the middle
-    cut: bool
 
 
 @dataclass(frozen=True)
 class Connection:
-    index: int
+    first_row: int
     pid: int
     who: str
     fd: int
@@ -62,62 +51,67 @@ class Exchange:
     filter: str
 
 
+@dataclass(frozen=True)
+class PastTalk:
+    """What is kept of dropped rows: the slowest exchanges, and those that may yet go on."""
+
+    slowest: Sequence[Exchange] = ()
+    request_count: int = 0
+    open: Pieces = field(default_factory=lambda: np.empty(0, PIECE))
+    asks: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))  # for each piece
+    data: Mapping[int, bytes] = field(default_factory=dict)  # by a piece's row
+
+
+def _slowest(exchanges: Sequence[Exchange], most: int) -> list[Exchange]:
+    return heapq.nlargest(most, exchanges, lambda e: -1 if e.latency_ns is None else e.latency_ns)
+
+
+def _identity(file: bytes) -> bytes:
+    """A UNIX socket's name changes with its peer."""
+    return unix[0] if (unix := _UNIX.match(file)) else file
+
+
 class Conversations:
     """Sockets, pipes and terminals, as each process saw them. Everything is held as arrays, and
     only the exchanges asked for are read from the file."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        places = self._transfers()
-        self._channel_of = self._channels(places)
-        self._groups = Groups(scope.process(places), self._channel_of[scope.columns.file[places]])
-        self._unsorted = places
-        self._places = places = places[self._groups.order]
-        owner, sent = self._groups.of[self._groups.order], scope.named(_SENDS, places)
-        self._sent, self._batch = sent, scope.named(_BATCHES, places)
-        self._sizes = np.where(self._batch, 0, scope.columns.result[places])
-        # Data leaves as a write begins, and has come when a read ends.
-        self._stamps = np.where(sent, scope.columns.ts[places], scope.end(places))
+        self._past = past = scope.past(PastTalk)
+        pieces = np.concatenate((past.open, find_pieces(scope)))
+        if not scope.filtered_as_past:
+            pieces["selected"][: len(past.open)] = False
+        groups = Groups(scope.process_of(pieces["thread"]), self._channels(pieces["file"]))
+        self._asks = self._asks_by_sending(pieces[groups.first])
+        self._asks[groups.of[: len(past.open)]] = past.asks
+        self._pieces = pieces = pieces.take(groups.order)
+        self._connection_bounds = np.append(0, np.cumsum(groups.count))
+        owner, sent = groups.of[groups.order], pieces["sent"]
 
         starts = np.flatnonzero(np.diff(owner * 2 + sent, prepend=-1))
-        self._bounds = np.append(starts, len(places))
+        self._bounds = np.append(starts, len(pieces))
         turn_owner = owner[starts]
-        is_request = sent[starts] == self._asks_by_sending()[turn_owner]
+        is_request = sent[starts] == self._asks[turn_owner]
         continues = np.diff(turn_owner, prepend=-1) == 0
         self._turns = turns = np.flatnonzero(is_request | ~continues)  # each exchange's first
         self._owners, self._asked = turn_owner[turns], is_request[turns]
         self._paired = self._asked & np.append(continues, False)[turns + 1]
         reply_starts = self._bounds[turns + 1]
-        took = np.append(self._stamps, 0)[reply_starts] - self._stamps[reply_starts - 1]
+        took = np.append(pieces["ts"], 0)[reply_starts] - pieces["last_ts"][reply_starts - 1]
         self._latencies = np.where(self._paired, np.maximum(took, 0), -1)
-        so_far = np.append(0, np.cumsum(scope.selected[places]))
+        so_far = np.append(0, np.cumsum(pieces["selected"]))
         self._shown = so_far[self._bounds[turns + 1 + self._paired]] > so_far[self._bounds[turns]]
-        self._connections: dict[int, Connection] = {}
 
-    def _transfers(self) -> Places:
-        scope = self._scope
-        places = scope.find(_TRANSFERS)
-        places = places[scope.columns.result[places] > 0]
-        fifos = {
-            n.text for n in list(scope.session.names.values()) if stat.S_ISFIFO(n.mode & 0xFFFF)
-        }
-        places = places[scope.files_that(lambda f: _CHANNEL.match(f) or f in fifos, places)]
-        keep = np.ones(len(places), bool)
-        for name, position in _FLAGS_AT.items():
-            some = np.flatnonzero(scope.named({name}, places))
-            keep[some] = scope.raw(places[some], position)[0] & int(socket.MSG_PEEK) == 0
-        return places[keep]
-
-    def _channels(self, places: Places) -> Places:
-        """For each file, the first name of its channel: a UNIX socket's changes with its peer."""
+    def _channels(self, files: NDArray[Any]) -> Places:
+        """For each of these files, the first name of its channel."""
         channels = np.arange(len(self._scope.files))
         first: dict[bytes, int] = {}
-        for code in np.flatnonzero(np.bincount(self._scope.columns.file[places])).tolist():
-            if unix := _UNIX.match(self._scope.files[code]):
-                channels[code] = first.setdefault(unix[0], code)
-        return channels
+        for code in np.flatnonzero(np.bincount(files)).tolist():
+            channels[code] = first.setdefault(_identity(self._scope.files[code]), code)
+        found: Places = channels[files]
+        return found
 
-    def _asks_by_sending(self) -> Places:
+    def _asks_by_sending(self, firsts: Pieces) -> NDArray[np.bool_]:
         """A client does, and a server does not. Failing that, whoever speaks first is asking."""
         scope = self._scope
 
@@ -125,85 +119,141 @@ class Conversations:
             codes = np.unique(scope.columns.file[scope.find(names)])
             return {scope.files[code] for code in codes.tolist()}
 
-        def identity(file: bytes) -> bytes:
-            return unix[0] if (unix := _UNIX.match(file)) else file
-
-        clients = set(map(identity, files_of(frozenset({"connect"}))))
+        clients = set(map(_identity, files_of(frozenset({"connect"}))))
         listeners = map(_LOCAL_PORT.match, files_of(families.ACCEPTS | {"listen"}))
         ports = {port[2] for port in listeners if port}
-        firsts = self._unsorted[self._groups.first]
-        asks = scope.named(_SENDS, firsts)
-        for index, code in enumerate(scope.columns.file[firsts].tolist()):
+        asks: NDArray[np.bool_] = firsts["sent"].copy()
+        for index, code in enumerate(firsts["file"].tolist()):
             file = scope.files[code]
             port = _LOCAL_PORT.match(file)
-            if identity(file) in clients:
+            if _identity(file) in clients:
                 asks[index] = True
             elif (port and port[2] in ports) or (_UNIX.match(file) and b"," in file):
                 asks[index] = False
-        return asks.astype(np.intp)
+        return asks
 
-    def connection(self, index: int) -> Connection:
-        if index not in self._connections:
-            scope = self._scope
-            places = self._unsorted[self._groups.members(index)]
-            files = [scope.files[code] for code in np.unique(scope.columns.file[places]).tolist()]
-            sizes = np.where(scope.named(_BATCHES, places), 0, scope.columns.result[places])
-            sent = int(sizes[scope.named(_SENDS, places)].sum())
-            pid, fd = scope.pid(places[0]), int(scope.columns.fd[places[0]])
-            text = conjoin(f"pid == {pid}", one_of("file", files))
-            who, file = scope.who(places[0]), max(files, key=len)
-            self._connections[index] = Connection(
-                index, pid, who, fd, file, sent, int(sizes.sum()) - sent, text
-            )
-        return self._connections[index]
+    def _descriptors(self, pieces: Pieces) -> NDArray[np.int32]:
+        """A row's own descriptor is in memory, but not that of a copy's far side."""
+        scope, fds = self._scope, pieces["fd"].copy()
+        far = np.flatnonzero(pieces["far"])
+        far = far[np.argsort(pieces["row"][far], kind="stable")]
+        for at, row in zip(far.tolist(), scope.session.rows(pieces["row"][far]), strict=True):
+            assert row.call.syscall
+            ends = roles(row.call.syscall, row.call.abi)
+            fds[at] = row.raw.args[max(ends.source or 0, ends.destination or 0)] % 2**31
+        return fds
 
-    def _turn(self, turn: int) -> Turn:
-        start, stop = self._bounds[turn : turn + 2].tolist()
-        batched = bool(self._batch[start:stop].any())
-        numbers = self._places[start:stop][:_CALLS_SHOWN] + self._scope.columns.start
+    def _connection(self, index: int, fd: int) -> Connection:
+        scope = self._scope
+        pieces = self._pieces[slice(*self._connection_bounds[index : index + 2])]
+        files = [scope.files[code] for code in sorted(set(pieces["file"].tolist()))]
+        sent, total = int(pieces["size"][pieces["sent"]].sum()), int(pieces["size"].sum())
+        thread = scope.threads[pieces["thread"][0]]
+        who = f"{printable(thread.comm)}/{thread.tid}"
+        text = conjoin(f"pid == {thread.pid}", one_of("file", files))
+        first_row, file = int(pieces["row"][0]), max(files, key=len)
+        return Connection(first_row, thread.pid, who, fd, file, sent, total - sent, text)
+
+    def _recorded(self, exchanges: Places) -> contextlib.closing[Recorded]:
+        """The bytes of those calls with which the turns of these exchanges begin."""
+        wanted = np.zeros(len(self._bounds) - 1, bool)
+        wanted[self._turns[exchanges]] = True
+        wanted[self._turns[exchanges] + self._paired[exchanges]] = True
+        pieces, lengths = self._pieces, np.diff(self._bounds)
+        starts = np.repeat(self._bounds[:-1], lengths)
+        before = np.cumsum(pieces["size"]) - pieces["size"]
+        early = (np.arange(len(pieces)) - starts < _CALLS_SHOWN) & np.repeat(wanted, lengths)
+        rows = pieces["row"][early & (before - before[starts] < _BYTES_SHOWN)]
+        return contextlib.closing(Recorded(self._scope, rows, self._past.data))
+
+    def _turn(self, turn: int, recorded: Recorded) -> Turn:
+        pieces = self._pieces[self._bounds[turn] : self._bounds[turn + 1]]
         data = b""
-        for row in self._scope.session.rows(numbers):
-            fields = parse_fields(row.raw.payload)
-            pieces = [field for field in fields if field.part == Part.DATA]
-            whole = next((i + 1 for i, field in enumerate(pieces) if field.flags & CUT), None)
-            part = b"".join(field.data for field in pieces[:whole])
-            data += part if row.call.name in _BATCHES else part[: row.raw.result]
-            if len(part) < row.raw.result or whole or len(data) >= _BYTES_SHOWN:
+        for row, size, more in pieces[:_CALLS_SHOWN][["row", "size", "more"]].tolist():
+            part = recorded.of(row)
+            data += part if more else part[:size]
+            if more or len(part) < size or len(data) >= _BYTES_SHOWN:
                 break
-        size = None if batched else int(self._sizes[start:stop].sum())
-        cut = size is None or len(data) < size
-        return Turn(
-            bool(self._sent[start]), int(self._stamps[start]), size, stop - start, data, cut
-        )
+        total = None if pieces["more"].any() else int(pieces["size"].sum())
+        cut = total is None or len(data) < total
+        sent, ts_ns = bool(pieces["sent"][0]), int(pieces["ts"][0])
+        return Turn(sent, ts_ns, total, int(pieces["calls"].sum()), data, cut)
 
-    def _exchange(self, index: int) -> Exchange:
+    def _exchange(self, index: int, connection: Connection, recorded: Recorded) -> Exchange:
         turn, paired = int(self._turns[index]), bool(self._paired[index])
-        connection = self.connection(int(self._owners[index]))
-        first, last = self._places[[self._bounds[turn], self._bounds[turn + 1 + paired] - 1]]
-        span = rows_between(self._scope.number(first), self._scope.number(last))
-        text = conjoin(connection.filter, span)
-        opening = self._turn(turn)
+        first = self._pieces["row"][self._bounds[turn]]
+        last = self._pieces["last_row"][self._bounds[turn + 1 + paired] - 1]
+        text = " and ".join((connection.filter, rows_between(first, last)))
+        opening = self._turn(turn, recorded)
         if not self._asked[index]:
             return Exchange(connection, None, opening, opening.ts_ns, None, text)
-        reply = self._turn(turn + 1) if paired else None
+        reply = self._turn(turn + 1, recorded) if paired else None
         latency_ns = int(self._latencies[index]) if paired else None
         return Exchange(connection, opening, reply, opening.ts_ns, latency_ns, text)
 
-    @cached_property
-    def count(self) -> int:
-        return int(np.count_nonzero(self._shown))
+    def _exchanges(self, indexes: Places) -> Iterator[Exchange]:
+        """For rising indexes."""
+        owners, starts = np.unique(self._owners[indexes], return_index=True)
+        fds = self._descriptors(self._pieces[self._connection_bounds[owners]])
+        with self._recorded(indexes) as recorded:
+            for owner, fd, some in zip(owners, fds, np.split(indexes, starts)[1:], strict=True):
+                connection = self._connection(owner, int(fd))
+                for index in some.tolist():
+                    yield self._exchange(index, connection, recorded)
 
     @cached_property
     def request_count(self) -> int:
-        return int(np.count_nonzero(self._shown & self._paired))
+        earlier = self._past.request_count if self._scope.filtered_as_past else 0
+        return earlier + int(np.count_nonzero(self._shown & self._paired))
 
     def in_order(self) -> Iterator[Exchange]:
         """One connection after another."""
-        return map(self._exchange, np.flatnonzero(self._shown).tolist())
+        return self._exchanges(np.flatnonzero(self._shown))
+
+    def _slowest_of(self, chosen: NDArray[np.bool_], most: int) -> list[Exchange]:
+        earlier = self._past.slowest if self._scope.filtered_as_past else ()
+        if len(earlier) >= most:
+            chosen = chosen & (self._latencies > (earlier[most - 1].latency_ns or 0))
+        indexes = np.flatnonzero(chosen)
+        top = indexes[np.argsort(-self._latencies[indexes], kind="stable")[:most]]
+        return _slowest([*earlier, *self._exchanges(np.sort(top))], most)
 
     def slowest(self, most: int, *, unpaired: bool = False) -> list[Exchange]:
-        shown = np.flatnonzero(self._shown & (self._paired | unpaired))
-        top = shown[np.argsort(-self._latencies[shown], kind="stable")[:most]]
-        in_file_order = top[np.argsort(self._places[self._bounds[self._turns[top]]])]
-        exchanges = {index: self._exchange(index) for index in in_file_order.tolist()}
-        return [exchanges[index] for index in top.tolist()]
+        return self._slowest_of(self._shown & (self._paired | unpaired), most)
+
+    def as_past(self, later_files: NDArray[Any]) -> PastTalk:
+        """What to keep when these rows go. A connection's last exchange stays open if it is recent,
+        awaits its reply, or has a file that the rows which stay use."""
+        lasts = np.flatnonzero(np.diff(self._owners, append=-1))
+        last_pieces = self._pieces[self._connection_bounds[self._owners[lasts] + 1] - 1]
+        in_use = np.isin(last_pieces["file"], later_files)
+        by_age = np.argsort(last_pieces["last_row"])
+        awaiting = (~in_use & self._asked[lasts] & ~self._paired[lasts])[by_age]
+        in_use[by_age[awaiting][-MOST_KEPT:]] = in_use[by_age[-_RECENT:]] = True
+        going_on = lasts[in_use]
+        ended = self._shown & self._paired
+        ended[going_on] = False
+
+        turns = np.union1d(self._turns[going_on], self._turns[going_on] + self._paired[going_on])
+        firsts, finals = self._bounds[turns], self._bounds[turns + 1] - 1
+        pieces = self._pieces[firsts]
+        pieces["fd"], pieces["far"] = self._descriptors(pieces), False
+        for name in ("last_row", "last_ts"):
+            pieces[name] = self._pieces[name][finals]
+        for name in ("size", "calls", "more", "selected"):
+            so_far = np.append(0, np.cumsum(self._pieces[name]))
+            pieces[name] = so_far[finals + 1] - so_far[firsts]
+        with self._recorded(going_on) as recorded:
+            data = [self._turn(turn, recorded).data for turn in turns.tolist()]
+        return PastTalk(
+            self._slowest_of(ended, MOST_KEPT),
+            self._past.request_count + int(np.count_nonzero(ended)),
+            pieces,
+            self._asks[np.searchsorted(self._connection_bounds, firsts, "right") - 1],
+            dict(zip(pieces["row"].tolist(), data, strict=True)),
+        )
+
+
+def past_talk(scope: Scope, stop: int) -> PastTalk:
+    later = scope.columns.between(stop, scope.columns.stop)
+    return Conversations(scope.before(stop)).as_past(np.flatnonzero(np.bincount(later.file)))

@@ -1,40 +1,41 @@
-"""Syscalls that answers treat alike."""
+"""Syscalls that answers treat alike, by their roles in the table."""
+
+from ptrace_tui.syscalls.plan import RESULT_ARG
+from ptrace_tui.syscalls.roles import Roles, names_that
+from ptrace_tui.syscalls.syscall import Awaited
+from ptrace_tui.syscalls.types import Role
 
 
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
+def _looking_up(role: Role) -> frozenset[str]:
+    return names_that(lambda roles: roles.lookup is role)
 
 
-OPENS = _names("open openat openat2 creat")
-EXECS = _names("execve execveat")
-ACCESSES = _names("access faccessat faccessat2")
-STATS = _names("stat lstat stat64 lstat64 newfstatat fstatat64 statx")
+def _awaiting(awaited: Awaited) -> frozenset[str]:
+    return names_that(lambda roles: roles.waits is awaited)
+
+
+def _only_reads(roles: Roles) -> bool:
+    return roles.bytes_moved == RESULT_ARG and roles.source is not None and not roles.writes
+
+
+def _writes_own_file(roles: Roles) -> bool:
+    return roles.bytes_moved == RESULT_ARG and roles.destination == 0
+
+
+OPENS = _looking_up(Role.OPENED)
+EXECS = _looking_up(Role.EXECUTED)
+ACCESSES = _looking_up(Role.TESTED)
+STATS = _looking_up(Role.EXAMINED)
 LOOKUPS = OPENS | EXECS | ACCESSES | STATS
 
-# The result of each counts bytes.
-READS = _names("read readv pread64 preadv preadv2 recv recvfrom recvmsg")
-WRITES = _names("write writev pwrite64 pwritev pwritev2 send sendto sendmsg sendfile sendfile64")
-# The result of each counts messages.
-BATCH_READS = _names("recvmmsg recvmmsg_time64")
-BATCH_WRITES = _names("sendmmsg")
+# The result of each counts the bytes of the row's own file. analysis/transfers.py has all bytes.
+READS = names_that(_only_reads)
+WRITES = names_that(_writes_own_file)
 
-ACCEPTS = _names("accept accept4")
-EPOLLS = _names("epoll_wait epoll_pwait epoll_pwait2")
-POLLS = EPOLLS | _names("poll ppoll ppoll_time64 select _newselect pselect6 pselect6_time64")
-CHILD_WAITS = _names("wait4 waitpid waitid")
-FUTEXES = _names("futex futex_time64 futex_wait futex_waitv")
-SLEEPS = _names("nanosleep clock_nanosleep clock_nanosleep_time64 restart_syscall")
-SIGNAL_WAITS = _names("pause sigsuspend rt_sigsuspend rt_sigtimedwait rt_sigtimedwait_time64")
-# Time in these is time spent on somebody else.
-WAITS = (
-    ACCEPTS
-    | POLLS
-    | CHILD_WAITS
-    | FUTEXES
-    | SLEEPS
-    | SIGNAL_WAITS
-    | _names(
-        "connect flock fcntl fcntl64 vfork splice tee semop semtimedop msgrcv msgsnd "
-        "mq_timedreceive mq_timedsend io_getevents io_pgetevents io_uring_enter"
-    )
-)
+ACCEPTS = _awaiting(Awaited.CLIENT)
+POLLS = _awaiting(Awaited.EVENTS)
+EPOLLS = frozenset(name for name in POLLS if name.startswith("epoll"))
+CHILD_WAITS = _awaiting(Awaited.CHILD)
+FUTEXES = _awaiting(Awaited.FUTEX)
+SLEEPS = _awaiting(Awaited.TIME)
+SIGNAL_WAITS = _awaiting(Awaited.SIGNAL)

@@ -1,8 +1,9 @@
 """One snapshot of a session's columns, with the selections and groupings that answers share."""
 
+import copy
 from collections.abc import Callable, Container, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,13 @@ from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Status
-from ptrace_tui.store.files import Files
 from ptrace_tui.store.processes import Process, process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.errnos import NUMBERS
 from ptrace_tui.syscalls.plan import Part
 
+T = TypeVar("T")
 Mask = NDArray[np.bool_]
 Places = NDArray[np.intp]  # indexes into a scope's columns, which need not begin at row 0
 
@@ -88,7 +89,9 @@ class Scope:
     def __init__(self, session: Session, chosen: Filter | None = None, now_ns: int = 0) -> None:
         self.session = session
         self.chosen = chosen
-        self.columns = session.columns
+        columns, self._past = session.columns, session.past  # which changes first
+        self.columns = columns.between(self._past.stop, columns.stop)
+        self.filtered_as_past = self._past.filter == (chosen.text if chosen else "")
         self.now_ns = max(now_ns, session.last_ns)
         self.blocked = list(session.blocked.values())
         self.calls, self.threads = session.calls[:], session.threads[:]
@@ -101,6 +104,20 @@ class Scope:
         tasks: dict[tuple[int, int], int] = {}
         pairs = zip(self._process_of.tolist(), (t.tid for t in self.threads), strict=True)
         self._task_of = np.array([tasks.setdefault(pair, len(tasks)) for pair in pairs])
+
+    def past(self, kind: type[T]) -> T:
+        """What an answer has kept of the rows that were dropped; see analysis/past.py."""
+        kept: T = self._past.kept.get(kind) or kind()
+        return kept
+
+    def before(self, stop: int) -> "Scope":
+        """The same, without the rows from this number on."""
+        other = copy.copy(self)
+        other.columns = self.columns.between(self.columns.start, stop)
+        for name, member in vars(Scope).items():
+            if isinstance(member, cached_property):
+                vars(other).pop(name, None)
+        return other
 
     @cached_property
     def selected(self) -> Mask:
@@ -137,13 +154,16 @@ class Scope:
         return np.flatnonzero(self.calls_that(lambda call: call.kind is kind))
 
     def files_that(self, test: Callable[[bytes], object], places: Places) -> Mask:
-        """Which of these rows have a file that passes. Each name is tested once."""
-        codes = self.columns.file[places]
+        """Which of these rows have a file that passes."""
+        return self.among_files(test, self.columns.file[places])
+
+    def among_files(self, test: Callable[[bytes], object], codes: NDArray[Any]) -> Mask:
+        """Each name is tested once."""
         table = np.zeros(len(self.files), bool)
         table[codes] = True
         used = np.flatnonzero(table)
         table[used] = [bool(test(self.files[code])) for code in used.tolist()]
-        return table[codes]
+        return table.take(codes)
 
     def ok(self, places: Places) -> Mask:
         return np.equal(self.columns.status[places], Status.OK)
@@ -166,7 +186,10 @@ class Scope:
 
     def process(self, places: Any) -> Any:
         """Indexes into `processes`."""
-        return self._process_of[self.columns.thread[places]]
+        return self.process_of(self.columns.thread[places])
+
+    def process_of(self, threads: Any) -> Any:
+        return self._process_of[threads]
 
     def task(self, places: Any) -> Any:
         """A number for each thread, which a change of its name does not alter."""
@@ -229,22 +252,19 @@ class Scope:
         return list(codes), found
 
     def asked(self, places: Places) -> tuple[list[bytes], NDArray[np.uint32]]:
-        """As `files` and `columns.file` for rising rows, except that a successful open has the
+        """As `files` and `columns.file` for some rows, except that a successful open has the
         path that it asked for, not the one that symbolic links led to."""
-        files = Files(self.session.names)
-        for text in self.files:
-            files.code(text)
-        syscalls = [call.syscall for call in self.calls]
-        paths = [s.path_arg if s and s.returns_fd else None for s in syscalls]
-        path_arg = np.array([-1 if arg is None else arg for arg in paths], np.int8)
-        path_arg = path_arg[self.columns.call[places]]
-        opens = np.flatnonzero((path_arg >= 0) & self.ok(places))
+        opens = self.calls_that(
+            lambda call: (
+                call.syscall and call.syscall.returns_fd and call.syscall.path_arg is not None
+            ),
+            places,
+        )
         codes = self.columns.file[places]
-        for part, events, within in self.stored(places[opens]):
-            some = opens[part]
-            asked = files.of_rows(events.take(within), path_arg[some], np.zeros(len(some), bool))
-            codes[some] = np.where(asked, asked, codes[some])
-        return files, codes
+        some = np.flatnonzero(opens & self.ok(places))
+        asked = self.session.files.sets.firsts(self.columns.others[places[some]])
+        codes[some] = np.where(asked, asked, codes[some])
+        return self.files, codes
 
     def weaknesses(self) -> list[str]:
         """Why the session may lack calls that were made."""

@@ -4,8 +4,10 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
+from ptrace_tui.analysis.aggregates_latency import AtLeast
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import quote
+from ptrace_tui.units import format_duration
 
 _LONGEST_FILTER = 8192
 
@@ -19,6 +21,12 @@ def listed(items: Sequence[str], most: int = 3, more: int = 0) -> str:
     rest = more + max(len(items) - most, 0)
     *others, last = [*items[:most], *([f"{rest:,} more"] if rest else [])] or [""]
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def duration_of(ns: float) -> str:
+    """A lower bound is marked, and is no wider for it."""
+    text = format_duration(ns)
+    return ">" + text.replace(" ", "") if isinstance(ns, AtLeast) else text
 
 
 def command_line(argv: Iterable[bytes]) -> str:

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
+from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.cli.output import Output, format_of
 from ptrace_tui.decode.values import Span
@@ -39,11 +40,20 @@ def write_lines(options: Namespace, output: Output, lines: Iterable[list[Span]])
     _write(output, map(colored if output.wants_color(options.color) else plain, lines))
 
 
+def _names(options: Namespace) -> list[str]:
+    return list(filter(None, (options.report, options.findings and "findings")))
+
+
+def prepare_answers(options: Namespace, session: Session, chosen: Filter) -> None:
+    """Call it before any row is read."""
+    keep_past(session, _names(options), chosen if chosen.text else None)
+
+
 def print_answers(
     options: Namespace, session: Session, output: Output, chosen: Filter | None
 ) -> None:
     scope = Scope(session, chosen if chosen and chosen.text else None)
-    for name in filter(None, (options.report, options.findings and "findings")):
+    for name in _names(options):
         if format_of(options) == "json":
             write_objects(output, REPORTS[name].objects(scope))
             continue

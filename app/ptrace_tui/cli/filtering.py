@@ -26,6 +26,8 @@ def _paths(options: Namespace) -> str:
             names.append(path)
         else:
             names.append(os.path.abspath(path))
+            if path.startswith("@"):  # an abstract socket
+                names.append(path)
             if not options.input and not options.remote:
                 names.append(os.path.realpath(path))
     return _among("file", map(quote, names)) if names else ""
@@ -41,15 +43,16 @@ def _calls(sets: list[str]) -> str:
 
 
 def _as_if_recorded(options: Namespace) -> str:
-    """Recording options leave out syscalls, and no other rows."""
+    """Recording options leave out syscalls, and --duration also quick returns from probes."""
+    probes = f"not (type == probe and dur < {options.duration}ns)" if options.duration else ""
     if options.no_syscalls:
-        return "type != syscall"
+        return conjoin("type != syscall", probes)
     syscalls = conjoin(
         _calls(options.calls or []),
         "failed" if options.failure else "",
         f"dur >= {options.duration}ns" if options.duration else "",
     )
-    return syscalls and f"{syscalls} or type != syscall"
+    return conjoin(syscalls and f"{syscalls} or type != syscall", probes)
 
 
 def _parse_option(text: str, probes: Collection[str] | None) -> Filter:

@@ -14,6 +14,7 @@ from ptrace_tui.cli.interrupts import Interrupts
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.output import Output, check_destination, format_of, open_output, standard_error
 from ptrace_tui.cli.progress import Progress
+from ptrace_tui.cli.purpose import Job, job_of, wants_answers, wants_rows, wants_summary
 from ptrace_tui.cli.supervising import IDLE_S, Supervisor, record_only
 from ptrace_tui.errors import UsageError
 from ptrace_tui.query.filter import Filter
@@ -35,31 +36,12 @@ _BLOCKED_BEFORE_ATTACH_NS = 5 * 10**8  # time for the collector to find what it 
 _LOOK_AT_BLOCKED_S = 0.1
 
 
-def _wants_summary(options: Namespace) -> bool:
-    return any((options.summary, options.with_summary, options.errno_summary, options.summary_mode))
-
-
-def _wants_answers(options: Namespace) -> bool:
-    return bool(options.findings or options.report)
-
-
-def _wants_rows(options: Namespace) -> bool:
-    if _wants_summary(options) or _wants_answers(options):
-        return bool(options.with_summary)
-    return bool(options.output or options.format or not options.save)
-
-
 def check_output(options: Namespace) -> None:
     """Raises UsageError for a wrong filter or destination, before anything is traced."""
     filter_of(options, None if options.probe or options.input else ())
     check_destination(options)
     if options.input and options.save:
         check_replaceable(options.save)
-    name = format_of(options)
-    if _wants_answers(options) and name not in ("text", "json"):
-        raise UsageError(f"{name} has no place for --findings or --report; use text or json")
-    if FORMATS[name].binary and not _wants_rows(options):
-        raise UsageError(f"{name} holds rows only; use -S for both, or --format text or json")
 
 
 def _checked_filter(options: Namespace, source: Source) -> Filter:
@@ -82,14 +64,19 @@ class _Printer:
         output.empty()
         look = Look(output.wants_color(options.color), options.show_prefix, options.time)
         self._writer = FORMATS[format_of(options)].writer()(session, output, look)
-        self._prints_rows = _wants_rows(options)
-        self._summary = _wants_summary(options) and Summary(
+        self._prints_rows = wants_rows(options)
+        self._summary = wants_summary(options) and Summary(
             session, by_thread=options.summary_mode == "thread", errnos=options.errno_summary
         )
         self._to_save: list[NDArray[Any]] | None = [] if options.input and options.save else None
+        if wants_answers(options):
+            from ptrace_tui.cli.answers import prepare_answers
+
+            prepare_answers(options, session, self._filter)
         self._progress = Progress(wanted=output.is_file() and not source.live)
         self._supervisor = Supervisor(options, source, stops, self._warn)
         self._announced: set[tuple[int, int]] = set()
+        self._told: set[str] = set()
         self._next_look = 0.0
         self._written = self._skipped = self._notes_told = 0
 
@@ -147,7 +134,9 @@ class _Printer:
 
     def _tell_notes(self) -> None:
         for note in self._session.notes[self._notes_told :]:
-            self._warn(note.text)
+            if note.text not in self._told:
+                self._told.add(note.text)
+                self._warn(note.text)
             self._notes_told += 1
 
     def _follow(self) -> None:
@@ -184,7 +173,7 @@ class _Printer:
             self._summary.finish(unfinished)
             if not writer.summary(self._summary):
                 TextWriter(session, standard_error(), Look()).summary(self._summary)
-        if _wants_answers(self._options):
+        if wants_answers(self._options):
             self._answer()
         writer.finish()
         if self._skipped and not self._output.failed:
@@ -222,8 +211,7 @@ def print_session(options: Namespace, source: Source) -> None:
         source.begin()
         stops = Interrupts(source, output.stalled)
         with stops.handled():
-            shows = _wants_rows(options) or _wants_summary(options) or _wants_answers(options)
-            if source.live and not shows:
+            if job_of(options) is Job.RECORD:
                 record_only(Supervisor(options, source, stops, warn), source)
             else:
                 _Printer(options, source, output, stops).run()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ptrace_tui.format.events import Events, Kind, stretches
 from ptrace_tui.format.payload import gather, scan_fields
 from ptrace_tui.query import literals
-from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, Scope
+from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Scope
 from ptrace_tui.query.patterns import Mask, Pattern, pattern_of
 from ptrace_tui.query.payloads import OnPayloads
 from ptrace_tui.query.tokens import Token
@@ -108,8 +108,15 @@ def _comm(pattern: Pattern) -> Node:
 
 
 def _file(pattern: Pattern) -> Node:
-    named = OnColumns(lambda columns: columns.file != 0)
-    return All([OnEntries("file", pattern.test_list), named])
+    """A UNIX socket also goes by the path that it is bound to."""
+
+    def test(names: list[bytes]) -> Mask:
+        found = pattern.test_list(names)
+        bound = [at for at, name in enumerate(names) if name.startswith(b"UNIX:[") and b"," in name]
+        found[bound] |= pattern.test_list([names[at].partition(b",")[2][:-1] for at in bound])
+        return found
+
+    return OnFiles(test)
 
 
 def _may_have_data(call: Call) -> bool:
@@ -195,7 +202,7 @@ def _port(comparison: Comparison) -> Node:
 
     connects = on_calls(lambda call: call.name in ("connect", "bind"))
     addressed = AnyOf([connects, _file(Pattern("^UDP"))])
-    named = OnEntries("file", lambda names: list(map(in_name, names)))
+    named = OnFiles(lambda names: list(map(in_name, names)))
     return AnyOf([named, All([addressed, OnPayloads(in_address)])])
 
 
@@ -248,7 +255,9 @@ FIELDS = {
     "comm": Field("the thread's name", TEXTUAL, lambda c: _comm(c.pattern())),
     "cpu": Field("the CPU", ORDERED, _known(lambda columns: columns.cpu)),
     "fd": Field("the descriptor used or opened", ORDERED, _known(lambda columns: columns.fd)),
-    "file": Field("the absolute path or the socket", TEXTUAL, lambda c: _file(c.pattern())),
+    "file": Field(
+        "any absolute path or socket that it names", TEXTUAL, lambda c: _file(c.pattern())
+    ),
     "data": Field("the recorded bytes of a buffer", TEXTUAL, lambda c: _data(c.pattern())),
     "ret": Field("the result; -1 for a failure", ORDERED, _ret),
     "errno": Field("the error, by name or number", (*ORDERED, "~", "=~"), _errno),

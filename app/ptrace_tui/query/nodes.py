@@ -75,6 +75,12 @@ class OnColumns(Node):
         return self._test(scope.columns)
 
 
+def _among(passing: Mask, codes: NDArray[Any]) -> Mask:
+    if np.count_nonzero(passing) > 1:
+        return passing.take(codes)
+    return np.equal(codes, int(passing.argmax())) if passing.any() else np.zeros(len(codes), bool)
+
+
 class OnEntries(Node):
     """Tests each of a session's calls, threads or files once, however many rows refer to it."""
 
@@ -83,13 +89,32 @@ class OnEntries(Node):
         self._test = test
         self._known: weakref.WeakKeyDictionary[Session, Mask] = weakref.WeakKeyDictionary()
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
-        session = scope.session
+    def passing(self, session: Session) -> Mask:
         known = self._known.get(session, np.empty(0, bool))
         if fresh := getattr(session, f"{self._column}s")[len(known) :]:
             known = self._known[session] = np.append(known, np.asarray(self._test(fresh), bool))
-        codes: NDArray[Any] = getattr(scope.columns, self._column)
-        chosen = np.flatnonzero(known)
-        if len(chosen) > 1:
-            return known.take(codes)
-        return np.equal(codes, int(chosen[0])) if len(chosen) else np.zeros(len(codes), bool)
+        return known
+
+    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+        return _among(self.passing(scope.session), getattr(scope.columns, self._column))
+
+
+class OnFiles(Node):
+    """True of a row if any file that it names passes."""
+
+    def __init__(self, test: Callable[[list[bytes]], Any]) -> None:
+        self._files = OnEntries(
+            "file", lambda names: np.logical_and(test(names), list(map(bool, names)))
+        )
+        self._sets: weakref.WeakKeyDictionary[Session, Mask] = weakref.WeakKeyDictionary()
+
+    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+        session, columns = scope.session, scope.columns
+        sets = self._sets.get(session, np.empty(0, bool))
+        fresh = session.files.sets[len(sets) :]  # first, so that all their files get tested
+        files = self._files.passing(session)
+        if fresh:
+            members = files[np.frombuffer(b"".join(fresh), np.uint32)]
+            starts = np.cumsum([0, *map(len, fresh[:-1])]) // 4
+            sets = self._sets[session] = np.append(sets, np.logical_or.reduceat(members, starts))
+        return _among(files, columns.file) | _among(sets, columns.others)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ptrace_tui.analysis.lookups import Lookup, Place, find_lookups
+from ptrace_tui.analysis.past_waits import all_waiters
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.waits import find_waiters
 from ptrace_tui.analysis.wording import counted, listed
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable, unicode
@@ -17,7 +17,7 @@ _PLACES_SHOWN = 12
 
 
 def _wait_objects(scope: Scope) -> Iterator[dict[str, Any]]:
-    for waiter in find_waiters(scope):
+    for waiter in all_waiters(scope):
         row = waiter.row
         yield {
             "type": "wait",
@@ -29,7 +29,7 @@ def _wait_objects(scope: Scope) -> Iterator[dict[str, Any]]:
             "tids": waiter.tids,
             "comm": unicode(row.thread.comm),
             "name": row.call.name,
-            "reason": waiter.look[0].reason if waiter.look else None,
+            "reason": waiter.reason,
             "waits_on": waiter.pids,
             "deadlock": waiter.deadlocked,
             "text": waiter.text,
@@ -38,7 +38,7 @@ def _wait_objects(scope: Scope) -> Iterator[dict[str, Any]]:
 
 
 def _wait_lines(scope: Scope, _width: int) -> Iterator[list[Span]]:
-    waiters = find_waiters(scope)
+    waiters = all_waiters(scope)
     if not any(waiter.row.unfinished for waiter in waiters):
         yield [("plain", "No call was blocked at the end.")]
     for title, unfinished in (("Blocked at the end", True), ("Waits that ended", False)):

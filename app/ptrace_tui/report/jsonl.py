@@ -6,7 +6,6 @@ from functools import lru_cache
 from json.encoder import encode_basestring_ascii as _string
 from typing import Any
 
-from ptrace_tui.analysis.waits import waits_on
 from ptrace_tui.escape import unicode
 from ptrace_tui.format.events import Kind
 from ptrace_tui.report.facts import facts_of, to_json
@@ -65,6 +64,8 @@ class JsonLines:
             found["stack_id"] = stack.id or None
             found["stack_complete"] = bool(stack.frames) and not stack.remark
         if row.unfinished:
+            from ptrace_tui.analysis.waits import waits_on  # slow to import, and seldom needed
+
             found |= {"unfinished": True, "waits_on": waits_on(session, row).pids}
         elif row.began_before_attach and row.raw.dur_ns >= 0:
             found["dur_at_least_ns"] = row.raw.dur_ns
@@ -97,8 +98,6 @@ def totals_object(session: Session) -> dict[str, Any]:
         "lost": session.lost_calls,
         "lost_other": session.lost_other,
     }
-    if session.notes:
-        found["notes"] = list(dict.fromkeys(note.text for note in session.notes[:]))
     return found | ({"damage": damage} if (damage := session.damage()) else {})
 
 

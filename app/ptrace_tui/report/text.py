@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ptrace_tui.analysis.waits import waits_on
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable
@@ -72,6 +71,8 @@ class TextWriter(Writer):
             self.out.write(("\n".join(lines) + "\n").encode())
 
     def _waiting(self, row: Row) -> list[str]:
+        from ptrace_tui.analysis.waits import waits_on  # slow to import, and seldom needed
+
         frames = [frame.text for frame in stack_of(self.session, row)]
         return list(filter(None, [waits_on(self.session, row).text, *frames]))
 

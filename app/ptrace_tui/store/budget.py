@@ -3,12 +3,12 @@
 from ptrace_tui.errors import UsageError
 from ptrace_tui.format.events import EVENTS
 from ptrace_tui.format.frames import Frame
+from ptrace_tui.store.columns import ROW_BYTES
 from ptrace_tui.units import format_size
 
 ALLOWANCE = 512 << 20
 EXPANSION = 250  # bytes of memory for each byte of the file; real sessions need about 10
 
-_ROW = 41
 _RECORD = 200  # as a Python object
 
 
@@ -22,7 +22,9 @@ class Budget:
         """Call it before the chunk is expanded. Of rows, only the columns stay in memory."""
         self._file_size = frame.end
         self.spend(
-            frame.rows * _ROW if frame.kind == EVENTS else frame.rows * _RECORD + frame.expanded
+            frame.rows * ROW_BYTES
+            if frame.kind == EVENTS
+            else frame.rows * _RECORD + frame.expanded
         )
 
     def spend(self, size: int) -> None:

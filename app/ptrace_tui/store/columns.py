@@ -1,13 +1,15 @@
-"""The columns that stay in memory, about 41 bytes a row. Filters and panes run on these."""
+"""The columns that stay in memory, at most 50 bytes a row. Filters and panes run on these."""
 
 import dataclasses
 import mmap
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ptrace_tui.shortages import address_space_limit
 
 
 class Status(IntEnum):
@@ -15,6 +17,16 @@ class Status(IntEnum):
     FAILED = 1  # the errno is `-result`
     INTERRUPTED = 2  # by one of the kernel's restart codes, which is no failure
     NO_RESULT = 3  # it never returns, has not yet, or the row is no call
+
+
+class Flow(IntFlag):
+    """Which way a call moves the bytes of its own file."""
+
+    IN = 1
+    OUT = 2
+    COPY = 4  # they go the other way for the first of its other files
+    MORE = 8  # it moved more bytes than are known
+    RESULT = 16  # its result counts them
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,10 @@ class Columns:
     call: NDArray[np.uint16]  # an index into Session.calls
     thread: NDArray[np.uint32]  # an index into Session.threads
     file: NDArray[np.uint32]  # an index into Session.files; 0 for none
+    others: NDArray[np.uint32]  # the other files that it names: an index into Files.sets
     fd: NDArray[np.int32]  # the call's descriptor, or the one that it opened; -1 for none
+    total: NDArray[np.uint32]  # the bytes that it moved, if its result does not count them
+    flow: NDArray[np.uint8]
     cpu: NDArray[np.uint16]
     status: NDArray[np.uint8]
 
@@ -38,6 +53,12 @@ class Columns:
     @property
     def stop(self) -> int:
         return self.start + len(self)
+
+    def moved(self, places: NDArray[Any]) -> NDArray[np.int64]:
+        """The bytes that these read or wrote."""
+        counted = self.flow[places] & Flow.RESULT.value != 0
+        found: NDArray[np.int64] = np.where(counted, self.result[places], self.total[places])
+        return found
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)[1:]}
@@ -49,19 +70,36 @@ class Columns:
         return Columns(start, **{name: array[part] for name, array in self.arrays().items()})
 
 
+_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("ts", "dur", "result"), np.int64),
+    **dict.fromkeys(("thread", "file", "others", "total"), np.uint32),
+    "fd": np.int32,
+    **dict.fromkeys(("call", "cpu"), np.uint16),
+    **dict.fromkeys(("flow", "status"), np.uint8),
+}
+ROW_BYTES = sum(np.dtype(dtype).itemsize for dtype in _TYPES.values())
+
+
 def _reserve(size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Pages that are not written take no memory, and each move briefly doubles it: move rarely."""
-    rows = 1 << 18 if size <= 1 << 18 else max(4 * size, 1 << 25)
+    if address_space_limit():  # which counts them all the same
+        rows = size + size // 2
+    else:
+        rows = 1 << 18 if size <= 1 << 18 else max(4 * size, 1 << 25)
     return np.frombuffer(mmap.mmap(-1, rows * dtype.itemsize, mmap.MAP_PRIVATE), dtype)
+
+
+def _fill(fresh: NDArray[Any], values: NDArray[Any]) -> None:
+    """Some columns are mostly zero, which costs nothing while it is not written."""
+    if values.any():
+        fresh[:] = values
 
 
 class ColumnStore:
     """One thread appends; any thread may take `current`."""
 
     def __init__(self) -> None:
-        types = np.int64, np.int64, np.int64, np.uint16, np.uint32, np.uint32, np.int32, np.uint16
-        empty: list[Any] = [np.empty(0, dtype) for dtype in (*types, np.uint8)]
-        self.current = Columns(0, *empty)
+        self.current = Columns(0, **{name: np.empty(0, dtype) for name, dtype in _TYPES.items()})
         self._arrays = self.current.arrays()
 
     def append(self, more: Columns) -> None:
@@ -71,9 +109,9 @@ class ColumnStore:
             array = self._arrays[name]
             if size > len(array):
                 grown = _reserve(size, array.dtype)
-                grown[:used] = array[:used]
+                _fill(grown[:used], array[:used])
                 array = self._arrays[name] = grown
-            array[used:size] = values
+            _fill(array[used:size], values)
         self.current = Columns(self.current.start, **{n: a[:size] for n, a in self._arrays.items()})
 
     def drop_before(self, row: int) -> None:

@@ -22,9 +22,12 @@ class Threads(list[Thread]):
         super().__init__([UNKNOWN_THREAD])
         self._codes = {0: 0}
 
-    def add(self, thread: Thread) -> None:
-        if self._codes.setdefault(thread.id, len(self)) == len(self):
+    def add(self, thread: Thread) -> bool:
+        """False if it is known already."""
+        new = self._codes.setdefault(thread.id, len(self)) == len(self)
+        if new:
             self.append(thread)
+        return new
 
     def by_id(self, identity: int) -> Thread:
         return self[self._codes.get(identity, 0)]

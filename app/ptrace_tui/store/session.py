@@ -8,7 +8,7 @@ import bisect
 import os
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -55,6 +55,14 @@ class Chunk(NamedTuple):
     frame: Frame
 
 
+class Past(NamedTuple):
+    """What answers have kept of the rows before `stop`, under one filter."""
+
+    stop: int = 0
+    filter: str = ""
+    kept: Mapping[type, Any] = {}
+
+
 class Session:
     def __init__(self, descriptor: int, label: str) -> None:
         """Takes over the descriptor. Nothing is read until `refresh`."""
@@ -78,6 +86,8 @@ class Session:
         self.lost_other = 0
         self.last_ns = 0  # the latest time seen
         self.trimmer = Trimmer(descriptor)
+        self.past = Past()
+        self.before_dropping: Callable[[int], None] | None = None  # gets the first row that stays
         self.reading = threading.Lock()  # no row is dropped while this is held
         self._reader = FrameReader(descriptor)
         self._budget = Budget(label)
@@ -134,7 +144,10 @@ class Session:
                 limit = format_size(self.trimmer.limit or 0)
                 text = f"the oldest rows are dropped to stay under {limit}; -w FILE keeps them all"
                 self.notes.append(Note(self.last_ns, text))
-            self._store.drop_before(self.columns.start + self.trimmer.trim())
+            stop = self.columns.start + self.trimmer.trim()
+            if self.before_dropping:
+                self.before_dropping(stop)
+            self._store.drop_before(stop)
         finally:
             self.reading.release()
 
@@ -152,8 +165,8 @@ class Session:
                 self.names.update((n.id, n) for n in read_records(descriptor, frame, Name))
             case Thread.KIND:
                 for thread in read_records(descriptor, frame, Thread):
-                    self.threads.add(thread)
-                    self.processes.saw(thread)
+                    if self.threads.add(thread):
+                        self.processes.saw(thread)
             case Note.KIND:
                 self.notes += read_records(descriptor, frame, Note)
             case Count.KIND:
@@ -176,9 +189,9 @@ class Session:
         self.side_frames.append(frame)
 
     def _index(self, start: int, events: Events) -> Columns:
-        known = len(self.files)
+        known, known_sets = len(self.files), len(self.files.sets)
         columns = index_events(start, events, self.calls, self.threads, self.files)
-        self._budget.spend(sum(map(len, self.files[known:])))
+        self._budget.spend(sum(map(len, self.files[known:] + self.files.sets[known_sets:])))
         return columns
 
     def _take_events(self, frame: Frame) -> None:
@@ -245,9 +258,11 @@ class Session:
         """Every record so far of a kind that the store itself has no use for."""
         frames = self._other_frames.get(kind.KIND, [])[:]
         done, found = self._other_records.get(kind.KIND, (0, []))
+        if len(frames) > done:
+            found = found[:]  # another thread may be reading it
         for frame in frames[done:]:
             try:
-                found = found + read_records(self.descriptor, frame, kind)
+                found += read_records(self.descriptor, frame, kind)
             except Damaged:
                 self._damaged.append(frame)
         self._other_records[kind.KIND] = len(frames), found

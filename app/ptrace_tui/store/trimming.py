@@ -3,8 +3,9 @@
 from collections import deque
 
 from ptrace_tui.format.frames import Frame, punch_hole
+from ptrace_tui.store.columns import ROW_BYTES
 
-_ROW_COST = 100  # a row's columns, twice: they are copied when rows are dropped
+_ROW_COST = 2 * ROW_BYTES  # a row's columns, twice: they are copied when rows are dropped
 _START_AT, _DOWN_TO = 0.8, 0.7  # shares of the limit
 
 

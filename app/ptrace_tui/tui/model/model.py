@@ -6,7 +6,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.errors import UserError
+from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.model.lane import Lane
 from ptrace_tui.tui.model.view import View
@@ -20,6 +22,7 @@ class Model:
     def __init__(self, source: Source, filter_text: str = "") -> None:
         self.source = source
         self.session = source.session
+        keep_past(self.session, ("requests", "lookups", "time"))
         self.view = self._view_of(filter_text)
         self.earlier_filters = [""] if filter_text else []
         self.full_constants = False
@@ -76,8 +79,8 @@ class Model:
                     self.wake()
             if source.trace:
                 source.trace.collector.check()
-        except (UserError, OSError) as error:
-            self.fault = str(error)
+        except (UserError, OSError, MemoryError) as error:
+            self.fault = shortage_behind(error) or str(error)
         except Exception as error:
             self.failures.put(error)
         self.finished = True

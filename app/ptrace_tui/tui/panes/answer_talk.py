@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ptrace_tui.analysis.conversations import Conversations, Exchange, Turn
+from ptrace_tui.analysis.conversations import Conversations, Exchange
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.turns import Turn
 from ptrace_tui.report.answers_talk import connection_spans, turn_spans
 from ptrace_tui.tui.panes.answer import AnswerPane, Cell, show_cell
 from ptrace_tui.tui.panes.base import Column, Entry, show_duration
@@ -43,7 +44,7 @@ class TalkPane(AnswerPane):
 
     def answer(self, scope: Scope) -> Iterator[Entry]:
         for exchange in Conversations(scope).slowest(_MOST, unpaired=True):
-            place = exchange.connection.index, exchange.ts_ns
+            place = exchange.connection.first_row, exchange.ts_ns
             cells = (
                 -1 if exchange.latency_ns is None else exchange.latency_ns,
                 exchange.ts_ns,

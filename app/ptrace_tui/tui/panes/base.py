@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from textual.message import Message
 
 from ptrace_tui.analysis.aggregates_latency import AtLeast
+from ptrace_tui.analysis.wording import duration_of
 from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.store.row import Row
@@ -16,7 +17,7 @@ from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import Scope, View, was_dropped
 from ptrace_tui.tui.spans import Span, Spans, fit, format_count, skip
-from ptrace_tui.units import format_duration, format_size
+from ptrace_tui.units import format_size
 
 _PERIOD_S = 0.5  # between two computations while rows arrive
 _REST = 3  # a pane rests this many times as long as it worked
@@ -137,15 +138,15 @@ def show_errors(value: int) -> Spans:
 
 
 def show_size(value: int) -> Spans:
+    if isinstance(value, AtLeast):
+        return [("plain", ">" + format_size(value).replace(" ", ""))]
     return [("plain", format_size(value))] if value else [("muted", "·")]
 
 
 def show_duration(ns: float) -> Spans:
     """Slow ones stand out. A negative one is unknown."""
     style = "slow" if ns >= 1e6 else "plain"
-    if isinstance(ns, AtLeast):
-        return [(style, ">" + format_duration(ns).replace(" ", ""))]
-    return [(style, format_duration(ns))] if ns >= 0 else [("muted", "·")]
+    return [(style, duration_of(ns))] if ns >= 0 else [("muted", "·")]
 
 
 def draw_share(share: float, width: int) -> Spans:

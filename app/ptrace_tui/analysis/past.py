@@ -1,0 +1,35 @@
+"""What answers keep of the rows that a long live session drops."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ptrace_tui.analysis.conversations import past_talk
+from ptrace_tui.analysis.gaps import past_gaps
+from ptrace_tui.analysis.past_waits import past_waits
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.waterfall import past_lives
+from ptrace_tui.query.filter import Filter
+from ptrace_tui.store.session import Past, Session
+
+# Each gets every row there is, and the number of the first that stays. What it gives comes back
+# from `Scope.past`, by its type.
+Keeper = Callable[[Scope, int], Any]
+
+KEEPERS: Mapping[str, tuple[Keeper, ...]] = {
+    "waits": (past_waits,),
+    "conversations": (past_talk,),
+    "requests": (past_talk,),
+    "time": (past_lives, past_gaps),
+}
+
+
+def keep_past(session: Session, answers: Iterable[str], chosen: Filter | None = None) -> None:
+    """From now on these answers take in rows before they go, as this filter chooses them."""
+    keepers = {keeper for name in answers for keeper in KEEPERS.get(name, ())}
+
+    def keep(stop: int) -> None:
+        scope = Scope(session, chosen)
+        kept = [keeper(scope, stop) for keeper in keepers]
+        session.past = Past(stop, chosen.text if chosen else "", {type(k): k for k in kept})
+
+    session.before_dropping = keep
