@@ -1,0 +1,43 @@
+"""Each feature once, in few traces, since `scripts/matrix` runs these on emulated machines."""
+
+import pytest
+
+from tests.support import count_calls, load_session
+
+CALLS = 400
+LAYERS = ["third", "second", "first", "main"]
+
+
+@pytest.fixture(scope="module")
+def stacked(build, trace):
+    program = build("stacks", "-fomit-frame-pointer")
+    traced = trace("--engine", "bpf", "-k", "--probe", f"{program}:third%return", program)
+    assert traced.status == 0, traced.stderr
+    return traced
+
+
+def test_a_command_is_followed_from_execve_to_exit(stacked):
+    names = [call["name"] for call in stacked.calls()]
+    assert (names[0], names[-1], stacked.totals["lost"]) == ("execve", "exit_group", 0)
+
+
+def test_a_call_has_its_path_and_its_stack_through_a_return_probe(stacked):
+    (call,) = (call for call in stacked.calls() if call["args"].get("filename") == "plain")
+    assert call["errno"] == "ENOENT"
+    assert [frame["symbol"] for frame in call["stack"] if frame["symbol"] in LAYERS] == LAYERS
+
+
+def test_a_return_probe_is_hit(stacked):
+    (hit,) = stacked.of_type("probe")
+    assert hit["name"] == "third" and hit["dur_ns"] > 0
+
+
+def test_every_call_of_a_burst_has_its_stack(build, trace):
+    traced = trace("--engine", "bpf", "-k", "-e", "getppid", build("storm"), CALLS, 2)
+    callers = [[frame["symbol"] for frame in call["stack"][:2]] for call in traced.calls()]
+    assert callers == [["syscall", "storm"]] * CALLS
+
+
+def test_the_ptrace_engine_sees_every_call(build, trace):
+    traced = trace("--engine", "ptrace", "-e", "getppid", build("storm"), CALLS, 2)
+    assert count_calls(load_session(traced.session), "getppid") == CALLS
