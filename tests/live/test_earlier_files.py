@@ -141,6 +141,12 @@ def test_a_file_that_others_hold_is_written_in_place(small, tmp_path, line):
     assert set(os.listdir(tmp_path)) <= {"rows", "view"}
 
 
+def test_a_session_is_saved_from_a_terminal_too(small, tmp_path):
+    with in_tmux(tmp_path, "-i", small, "-w", "copy") as tmux:
+        wait_until(lambda: "status 0" in tmux.text() or "getppid" in tmux.text())
+    assert load_session(tmp_path / "copy").syscall_count == 1
+
+
 def test_a_file_that_is_being_recorded_is_refused(attach, spawn, small, tmp_path, capfd):
     target, rows = spawn("sleep", "1000"), tmp_path / "rows"
     first = attach("-o", rows, "-p", target.pid)

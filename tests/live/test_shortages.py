@@ -91,13 +91,23 @@ def test_many_rows_fit_in_a_limited_address_space(long_session, kibibytes):
     assert json.loads(done.stdout.splitlines()[0])["calls"] == 300_000
 
 
-@pytest.mark.parametrize("limit", ["-v 100000", "-v 170000", "-v 228000", "-d 40000"])
+@pytest.mark.parametrize("limit", ["-v 100000", "-v 170000", "-d 40000"])
 def test_too_little_memory(long_session, limit):
     assert_one_sentence(in_shell(f"-i {long_session} -s", f"ulimit {limit}"), "memory")
 
 
+@pytest.mark.parametrize("kibibytes", [250_000, 280_000])
+def test_memory_that_runs_out_midway_is_not_taken_for_damage(long_session, kibibytes):
+    """Where it runs out, and whether, depends on the libraries' builds."""
+    done = in_shell(f"-i {long_session} -s --filter 'not abc'", f"ulimit -v {kibibytes}")
+    if done.returncode:
+        assert_one_sentence(done, "ulimit -v")
+    else:
+        assert (done.stderr, "300000" in done.stdout) == ("", True)
+
+
 def test_a_diff_that_lacks_memory_does_not_say_that_the_runs_differ(long_session):
-    done = in_shell(f"--diff {long_session} {long_session}", "ulimit -v 228000")
+    done = in_shell(f"--diff {long_session} {long_session}", "ulimit -v 170000")
     assert_one_sentence(done, "memory", status=2)
 
 

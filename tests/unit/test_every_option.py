@@ -185,7 +185,3 @@ def test_what_only_sets_a_look_or_is_overridden_still_runs(line, extra, said, ou
     status, message, effects = outcome(f"{extra} {line}")
     assert (status, effects) == (0, outcome(line)[2])
     assert (said in message, message.count("\n")) == (True, int(bool(said)))
-
-
-def test_a_session_is_saved_from_a_terminal_too(outcome):
-    assert outcome("screen -i a -Z -w copy") == outcome("-i a -Z -w copy")

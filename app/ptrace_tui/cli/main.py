@@ -4,6 +4,7 @@ import signal
 import sys
 import threading
 
+from ptrace_tui.cli.advice import with_sudo_command
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.parser import parse_arguments
 from ptrace_tui.cli.streams import checked_printing, drop_unwritten, hold_closed_streams
@@ -30,10 +31,11 @@ def main(argv: list[str] | None = None) -> int:
     hold_closed_streams()
     start_lean()
     shortages = _shortages_of_threads()
+    arguments = sys.argv[1:] if argv is None else argv
     failure = UserError.status
     try:
         with checked_printing():
-            options = parse_arguments(sys.argv[1:] if argv is None else argv)
+            options = parse_arguments(arguments)
         if options.diff:
             failure = UsageError.status  # there, 1 says that the runs differ
         from ptrace_tui.cli.jobs import run
@@ -43,7 +45,7 @@ def main(argv: list[str] | None = None) -> int:
             raise UserError(shortages[0])
         return status
     except UserError as error:
-        warn(str(error))
+        warn(with_sudo_command(str(error), arguments))
         return max(error.status, failure)
     except BrokenPipeError:
         return 0
