@@ -51,11 +51,11 @@ def note_for(server):
 def test_they_are_counted_and_the_advice_adds_them(server, trace, engine):
     traced = trace("--engine", engine, *BRIEFLY, "-p", server.pid)
     assert traced.stderr == f"ptrace-tui: {note_for(server)}\n"
-    assert traced.totals["notes"] == [note_for(server)]
+    assert traced.totals["left_out"] == server.workers
     assert note_for(server) in run("-i", traced.session).stderr
     advice = re.search("use (.*)", traced.stderr)[1].split()
     whole = trace("--engine", engine, *BRIEFLY, *advice)
-    assert whole.stderr == ""
+    assert (whole.stderr, "left_out" in whole.totals) == ("", False)
     assert {row["pid"] for row in whole.calls("read")} == {server.pid, *server.workers}
 
 

@@ -4,6 +4,8 @@ import os
 
 from ptrace_tui.collector.feedback import ancestors
 from ptrace_tui.collector.orders import Target
+from ptrace_tui.collector.recorder import Recorder
+from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.system.procfs import children_of, has_exited, status_of
 
 
@@ -19,19 +21,30 @@ def _descendants(roots: list[int], viewer: int | None) -> set[int]:
     return found
 
 
-def left_out_note(target: Target) -> str | None:
+def find_left_out(target: Target) -> list[int]:
     """Call it just before tracing is switched on, so that no child that is followed counts."""
     if not target.pids or not target.inherit:
-        return None
+        return []
     unwanted = {*target.pids, *target.excluded, *ancestors(os.getpid())}
     found = _descendants(target.pids, target.viewer) - unwanted
-    running = sorted(pid for pid in found if not has_exited(status_of(pid)))
-    if not running:
-        return None
-    option = "-p " + ",".join(map(str, target.pids + running))
-    if len(running) == 1:
+    return sorted(pid for pid in found if not has_exited(status_of(pid)))
+
+
+def _note(target: Target, pids: list[int]) -> str:
+    option = "-p " + ",".join(map(str, target.pids + pids))
+    if len(pids) == 1:
         return f"1 child process was already running and is not traced; to add it, use {option}"
     return (
-        f"{len(running):,} child processes were already running and are not traced; "
+        f"{len(pids):,} child processes were already running and are not traced; "
         f"to add them, use {option}"
     )
+
+
+def record_left_out(recorder: Recorder, target: Target, pids: list[int]) -> None:
+    if pids:
+        recorder.records([LeftOut(pid) for pid in pids])
+        recorder.note(_note(target, pids))
+
+
+def left_out_note(target: Target) -> str | None:
+    return _note(target, pids) if (pids := find_left_out(target)) else None
