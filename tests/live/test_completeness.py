@@ -118,9 +118,10 @@ def test_such_a_child_works_after_tracing_has_ended(build, spawn, tmp_path):
     assert viewer.stdout.read().decode() == UNHARMED
 
 
-def test_ptrace_says_that_a_program_has_closed_itself():
-    script = f"{CLOSE_ITSELF}; open('/dev/null')"
-    done = run_as_nobody("-e", "openat", "/usr/bin/python3", "-c", script)
+@pytest.mark.parametrize("then", ["open('/dev/null')", "import os; os.execl('/bin/true', 'true')"])
+def test_ptrace_says_that_a_program_has_closed_itself(then):
+    script = f"{CLOSE_ITSELF}; {then}"
+    done = run_as_nobody("-e", "openat,execve", "/usr/bin/python3", "-c", script)
     assert "cannot read the memory, descriptors or program of python3" in done.stderr
     assert "not dumpable" in done.stderr
 

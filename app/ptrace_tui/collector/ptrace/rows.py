@@ -101,6 +101,10 @@ class Rows:
                 )
         return self._announce(tracee)
 
+    def before_exec(self, tracee: Tracee) -> None:
+        """The new program may be open to us though this one, whose arguments we read, is not."""
+        self._identify(tracee)
+
     def _announce(self, tracee: Tracee) -> int:
         if not tracee.announced:
             self._threads.append(tracee.thread)

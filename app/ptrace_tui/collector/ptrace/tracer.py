@@ -175,6 +175,8 @@ class Tracer:
             self._sandboxed = True  # a refusal by its own filter would outrank our filter's stop
         if recipe:
             tracee.call = Call(tid, recipe, args, self._rows.names)
+        if name in EXECUTING_CALLS and not tracee.held:
+            self._rows.before_exec(tracee)
         if name in CLONING_CALLS and not self._untraced.take_flag(tid, abi, name, args[0]):
             self._rows.note("a child that is made with CLONE_UNTRACED is missed; use --engine bpf")
         if recipe is None:
