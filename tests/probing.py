@@ -1,8 +1,11 @@
 """What the tests of probes share."""
 
+import os
 import subprocess
 
-from tests.support import ROOT, read_json, run, wait_until
+import numpy as np
+
+from tests.support import PATIENCE, ROOT, load_session, read_json, run, wait_until
 
 WORKLOADS = ROOT / "tests" / "workloads"
 SOURCES = [WORKLOADS / "probed.c", WORKLOADS / "probed_twin.c"]
@@ -73,3 +76,33 @@ def check_tracers_keep_apart(program, spawn, attach):
         [(row["pid"], row["ret"]) for row in hits(rows_of(t), "relay")] for t in (*tracers, both)
     ]
     assert seen == [*expected, expected[0] + expected[1]]
+
+
+def tids_with(session, name):
+    codes = [code for code, call in enumerate(session.calls) if call.name == name]
+    threads = np.unique(session.columns.thread[np.isin(session.columns.call, codes)])
+    return {session.threads[thread].tid for thread in threads}
+
+
+class Busy:
+    """tests/workloads/busy.c, whose function is being called whenever a tracer comes."""
+
+    def __init__(self, spawn, program, *prefix):
+        process = spawn("nice", *prefix, program, stdout=subprocess.PIPE)
+        assert process.stdout.readline() == b"ready\n"
+        self._program, self.pid = program, process.pid
+        self.threads = {int(name) for name in os.listdir(f"/proc/{self.pid}/task")}
+
+    def check_all_show(self, attach, *options):
+        probe = "--probe", f"{self._program}:spin%return"
+        tracer = attach(*probe, *options, "--time-limit", f"{PATIENCE / 3}s")
+
+        def shown():
+            session = load_session(tracer.session)
+            return tids_with(session, "spin") & tids_with(session, "sched_yield")
+
+        wait_until(lambda: shown() == self.threads or tracer.poll() is not None)
+        tracer.terminate()
+        tracer.wait()
+        assert shown() == self.threads
+        tracer.session.unlink()

@@ -11,6 +11,7 @@ from ptrace_tui.probes.returns import kernel_version
 from ptrace_tui.probes.spec import ProbeError, parse_spec
 from ptrace_tui.symbols.kallsyms import kernel_symbols
 from tests.probing import (
+    Busy,
     Puppet,
     build_probed,
     check_tracers_keep_apart,
@@ -163,3 +164,11 @@ def test_no_kprobe_outlives_a_killed_tracer(spawn, attach, rmdir):
     (collector,) = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()
     subprocess.run(["kill", "-KILL", collector, str(tracer.pid)])
     wait_until(lambda: rmdir not in listing.read_text(), "the kprobe to go")
+
+
+@pytest.mark.thorough
+def test_a_return_probe_shows_every_thread_of_a_busy_user(build, spawn, attach):
+    program = build("busy")
+    for directory in program.parents[:3]:
+        directory.chmod(0o755)
+    Busy(spawn, program, "setpriv", "--reuid=61001").check_all_show(attach, "-u", "61001")

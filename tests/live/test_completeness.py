@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.probing import WORKLOADS, hits, probes, rows_of
+from tests.probing import WORKLOADS, Busy, hits, probes, rows_of
 from tests.rootless import run_as_nobody
 from tests.support import COMMAND, load_session, wait_until
 
@@ -20,39 +20,15 @@ UNHARMED = "clone: child 0, flags kept\nclone3: child 0, flags kept\n"
 CLOSE_ITSELF = "import ctypes; ctypes.CDLL(None).prctl(4, 0)"  # PR_SET_DUMPABLE
 
 
-def threads_of(pid):
-    return {int(name) for name in os.listdir(f"/proc/{pid}/task")}
-
-
-def tids_with(session_path, name):
-    session = load_session(session_path)
-    codes = {code for code, call in enumerate(session.calls) if call.name == name}
-    pairs = set(zip(session.columns.call.tolist(), session.columns.thread.tolist(), strict=True))
-    return {session.threads[thread].tid for call, thread in pairs if call in codes}
-
-
 @pytest.mark.timeout(120 * ATTACHES)
 @pytest.mark.parametrize(("selector", "buffers"), [("-p", "cpu"), ("-p", "pid"), ("-t", "cpu")])
 def test_a_return_probe_shows_every_thread_of_a_busy_program(
     build, spawn, attach, selector, buffers
 ):
-    program = build("busy")
-    busy = spawn("nice", program, **PIPES)
-    assert busy.stdout.readline() == b"ready\n"
-    threads = threads_of(busy.pid)
-    chosen = busy.pid if selector == "-p" else ",".join(map(str, threads))
-    options = "--probe", f"{program}:spin%return", "--buffers", buffers, selector, chosen
+    busy = Busy(spawn, build("busy"))
+    chosen = busy.pid if selector == "-p" else ",".join(map(str, busy.threads))
     for _ in range(ATTACHES):
-        tracer = attach(*options, "--time-limit", "20s")
-
-        def shown(session=tracer.session):
-            return tids_with(session, "spin") & tids_with(session, "sched_yield")
-
-        wait_until(lambda: shown() == threads or tracer.poll() is not None)  # noqa: B023
-        tracer.terminate()
-        tracer.wait()
-        assert shown() == threads
-        tracer.session.unlink()
+        busy.check_all_show(attach, "--buffers", buffers, selector, chosen)
 
 
 @pytest.fixture(scope="module")
@@ -86,8 +62,7 @@ def test_a_call_that_leaves_without_returning_is_counted(leaving, spawn, attach,
 
 def test_time_begins_when_recording_does(build, spawn, trace):
     """With -k a helper has to load first, which takes longer than this limit."""
-    busy = spawn("nice", build("busy"), **PIPES)
-    assert busy.stdout.readline() == b"ready\n"
+    busy = Busy(spawn, build("busy"))
     traced = trace("-k", "-e", "sched_yield", "--time-limit", "100ms", "-p", busy.pid)
     assert traced.calls()[0]["ts_ns"] < 100e6 <= load_session(traced.session).end.time_ns
 

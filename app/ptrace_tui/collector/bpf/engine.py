@@ -188,6 +188,7 @@ class BpfEngine:
         run_once(self._toggle, _OFF)
         time.sleep(_SETTLE_S)
         self._recorder.clock.stop()
+        self._helpers[0].wind_up()  # its last look at the blocked calls, before they move on
         self._probes.step()
         stranded = self._rings.flush()
         self._pass(_NEVER)

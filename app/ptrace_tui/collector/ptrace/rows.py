@@ -17,7 +17,7 @@ from ptrace_tui.collector.capture.threads import Activities, identify
 from ptrace_tui.collector.capture.vectors import LIST_BYTES_MAX, add_list
 from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.orders import Recording
-from ptrace_tui.collector.preexisting import BEFORE_ATTACH, Sleeping
+from ptrace_tui.collector.preexisting import BEFORE_ATTACH
 from ptrace_tui.format.events import UNKNOWN, EventFlag, Kind, RawEvent
 from ptrace_tui.format.payload import FILE_FIELD, IMAGE, LATE, OUT
 from ptrace_tui.format.records import Name, Thread
@@ -25,6 +25,7 @@ from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.system import procfs
 from ptrace_tui.system.procfs import status_of
+from ptrace_tui.system.sleeping import Sleeping
 
 _SI_USER, _SI_KERNEL, _SI_TIMER, _SI_SIGIO = 0, 0x80, -2, -5
 _NO_SENDER = -1

@@ -9,7 +9,7 @@ from ptrace_tui.collector.capture.payload import signed_int
 from ptrace_tui.collector.capture.plans import Plans
 from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.orders import Recording, Target
-from ptrace_tui.collector.preexisting import attached_threads, sleeping_call
+from ptrace_tui.collector.preexisting import attached_threads
 from ptrace_tui.collector.ptrace import requests
 from ptrace_tui.collector.ptrace.refusals import explain_refusal
 from ptrace_tui.collector.ptrace.relay import Relay
@@ -20,6 +20,7 @@ from ptrace_tui.collector.ptrace.workload import EXECUTING_CALLS, uses_filter
 from ptrace_tui.errors import TracingError
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.system.procfs import status_of
+from ptrace_tui.system.sleeping import sleeping_call
 
 _ARM_ABIS = Abi.AARCH64, Abi.ARM
 _PR_SET_SECCOMP = 22
