@@ -16,7 +16,7 @@ enum selection {
     SELECTION_TRACED = 1,
     SELECTION_HELD = 2, /* traced from its next execve */
     SELECTION_EXCLUDED = 3,
-    SELECTION_COLLECTOR = 4, /* excluded, and so are its children */
+    SELECTION_COLLECTOR = 4, /* excluded, and so are its helpers and their children */
 };
 
 struct rule {
@@ -83,13 +83,20 @@ static __always_inline bool fits_rule(u64 task)
     return !rule->cgroup || in_cgroup(task, rule->cgroup);
 }
 
+static __always_inline bool is_collector(const struct run *run, u64 task)
+{
+    u32 key = pid_of(run, task);
+    u32 *selection = targets.lookup(&key);
+    return selection && *selection == SELECTION_COLLECTOR;
+}
+
 static __always_inline bool is_wide_target(const struct run *run, u64 task)
 {
     if (MOVABLE && !fits_rule(task))
         return false;
-    u32 parent = pid_of(run, READ(task_struct, real_parent, u64, task));
-    u32 *selection = targets.lookup(&parent);
-    return !selection || *selection != SELECTION_COLLECTOR;
+    u64 parent = READ(task_struct, real_parent, u64, task);
+    return !is_collector(run, parent) &&
+           !is_collector(run, READ(task_struct, real_parent, u64, parent));
 }
 
 static __always_inline u32 selection_of(const struct run *run, u64 task)
