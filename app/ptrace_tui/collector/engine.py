@@ -9,6 +9,8 @@ from ptrace_tui.collector.orders import Message
 class Engine(Protocol):
     """Made with a Target, a Recording and a Recorder; raises a UserError if it cannot trace."""
 
+    left_out: list[int]  # set by `start`: the targets' descendants that were already running
+
     def start(self) -> list[str]:
         """Switches tracing on, starts the recorder's clock, and gives its notes for the user.
 

@@ -8,6 +8,7 @@ import traceback
 
 from ptrace_tui import __version__
 from ptrace_tui.collector.channel import Channel
+from ptrace_tui.collector.descendants import record_left_out
 from ptrace_tui.collector.engine import Engine
 from ptrace_tui.collector.leaving_sudo import leave_sudo
 from ptrace_tui.collector.orders import Message, Recording, Target
@@ -100,6 +101,7 @@ def _collect(channel: Channel, order: Message) -> None:
         recorder.begin(_header(target, recording, recorder.now()))
         for text in filter(None, [vdso_hint(recording.calls), *notes]):
             recorder.note(text)
+        record_left_out(recorder, target, engine.left_out)
         channel.reply({"hello": __version__, "pid": os.getpid()})
         reason = _run(engine, channel, recorder, target, recording)
     finally:

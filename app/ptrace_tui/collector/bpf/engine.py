@@ -18,7 +18,7 @@ from ptrace_tui.collector.bpf.stacks import stack_settings, start_stacks
 from ptrace_tui.collector.bpf.targets import Targets
 from ptrace_tui.collector.bpf.tracepoints import Tracepoints
 from ptrace_tui.collector.clock import Clock
-from ptrace_tui.collector.descendants import left_out_note
+from ptrace_tui.collector.descendants import find_left_out
 from ptrace_tui.collector.helper import Helper, Job
 from ptrace_tui.collector.orders import Message, Recording, Target
 from ptrace_tui.collector.preexisting import BlockedWithPreexisting
@@ -95,7 +95,8 @@ class BpfEngine:
         self._rings.provide(self._targets.threads)
         self._tracepoints.attach()
         self._targets.select(self._module)
-        notes = [closed_targets_note(self._target), left_out_note(self._target)]
+        notes = [closed_targets_note(self._target)]
+        self.left_out = find_left_out(self._target)
         run_once(self._toggle, _ON)
         self._recorder.clock.start(self._run().calibration_ns - self._clock_offset)
         self._probes.start()

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 from ptrace_tui.collector.blocked import BlockedCalls, InProgress
-from ptrace_tui.collector.descendants import left_out_note
+from ptrace_tui.collector.descendants import find_left_out
 from ptrace_tui.collector.orders import Message, Recording, Target
 from ptrace_tui.collector.ptrace.process import run_tracer
 from ptrace_tui.collector.ptrace.refusals import check_options
@@ -42,7 +42,7 @@ class PtraceEngine:
         theirs.close()
 
     def start(self) -> list[str]:
-        note = left_out_note(self._target)
+        self.left_out = find_left_out(self._target)
         self._tracer.send(None)
         try:
             refusal = self._tracer.recv()
@@ -53,7 +53,7 @@ class PtraceEngine:
             )
         if refusal:
             raise refusal
-        return [note] if note else []
+        return []
 
     def step(self, watched: Sequence[int]) -> Sequence[int]:
         poller = select.poll()
