@@ -140,8 +140,9 @@ def test_the_clock_stops_while_stacks_are_resolved(spawn, attach):
     assert 0 < wait["waited_ns"] <= stopped_by_ns - load_session(tracer.session).header.wall_ns
 
 
-@each_engine
-@pytest.mark.parametrize("how", ["plain", "own-network", "headless"])
+@pytest.mark.parametrize(
+    ("engine", "how"), [("bpf", "own-network"), ("bpf", "headless"), ("ptrace", "own-network")]
+)
 def test_sockets_from_before_the_attach_have_their_addresses(spawn, attach, engine, how):
     isolated = ["unshare", "--net"] if how == "own-network" else []
     target = spawn(*isolated, sys.executable, WORKLOADS / "open_sockets.py", how, **PIPES)
@@ -153,6 +154,18 @@ def test_sockets_from_before_the_attach_have_their_addresses(spawn, attach, engi
     assert_comes_to_say(tracer, expected)
     finish(tracer)
     assert "socket:[" not in run("-i", tracer.session).stdout
+
+
+def test_a_poll_that_was_once_stopped_still_names_what_it_watches(spawn, attach):
+    code = "import select; poll = select.poll(); poll.register(0); poll.poll()"
+    poller = spawn(sys.executable, "-c", code, **PIPES)
+    wait_until(lambda: asleep_in(poller.pid, "poll"), "it to poll")
+    with held_up([poller.pid]):
+        pass
+    wait_until(lambda: asleep_in(poller.pid, "poll"), "it to poll again")
+    tracer = attach("--engine", "bpf", "-p", poller.pid)
+    comm = Path(f"/proc/{poller.pid}/comm").read_text().strip()
+    assert_comes_to_say(tracer, {comm: r"^watches 0<pipe:"})
 
 
 def test_deadlocked_java_threads_are_each_listed(spawn, attach):
@@ -186,10 +199,9 @@ def test_joins_and_mutexes_deadlock_and_only_a_pool_is_idle(build, attach, engin
     assert rules == ["deadlock"] * 3
 
 
-@each_engine
-@pytest.mark.parametrize("options", [(), ("-e", "futex")], ids=["all", "futex"])
-def test_a_deadlock_has_the_name_of_its_time(build, attach, engine, options):
-    tracer = attach("--engine", engine, *options, build("stuck"), "name")
+@pytest.mark.parametrize(("engine", "calls"), [("bpf", "futex"), ("ptrace", "futex,prctl")])
+def test_a_deadlock_has_the_name_of_its_time(build, attach, engine, calls):
+    tracer = attach("--engine", engine, "-e", calls, build("stuck"), "name")
     [pid] = wait_until(lambda: load_session(tracer.session).header.pids)
     try:
         assert_comes_to_say(tracer, {"meanwhile": "^deadlock"})

@@ -96,6 +96,8 @@ class Waiter:
 def _plain(row: Row, reason: str | None) -> str:
     if reason == Reason.FIFO:
         return f"waits for the other end of the FIFO {printable(row.file)} to be opened"
+    if row.call.name == "restart_syscall":
+        return "goes on with a sleep or a wait that was interrupted"
     awaited = roles_of(row).waits
     text = _PLAIN.get(awaited, "has not returned")
     if awaited is Awaited.FUTEX and row.call.name != "futex_waitv":

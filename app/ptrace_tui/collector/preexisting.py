@@ -10,10 +10,10 @@ from ptrace_tui.collector.capture.plans import Plans
 from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.format.events import EventFlag
-from ptrace_tui.format.records import encode_records
+from ptrace_tui.format.records import Thread, encode_records
 from ptrace_tui.syscalls.abi import Abi, machine_abis
 from ptrace_tui.system.memory import read_bytes
-from ptrace_tui.system.procfs import read, status_of, thread_stat, threads_of
+from ptrace_tui.system.procfs import comm_of, proc_is_ours, read, status_of, thread_stat, threads_of
 from ptrace_tui.system.sleeping import Sleeping as Sleeping
 from ptrace_tui.system.sleeping import is_running, times_slept
 from ptrace_tui.system.sleeping import sleeping_call as sleeping_call
@@ -33,6 +33,13 @@ def abi_of(tid: int, call: Sleeping) -> Abi:
 
 def attached_threads(target: Target) -> list[int]:
     return [*target.tids, *(tid for pid in target.pids for tid in threads_of(pid))]
+
+
+def leaders(target: Target) -> list[Thread]:
+    """A process is named after its main thread, which may make no call, or may have exited."""
+    tasks = [*target.pids, *target.tids] if proc_is_ours() else []
+    pids = {int(status["Tgid"]) for status in map(status_of, tasks) if status}
+    return [identify(pid, pid, 0, comm_of(pid)) for pid in sorted(pids)]
 
 
 class BlockedWithPreexisting:

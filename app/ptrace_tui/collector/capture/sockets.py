@@ -4,9 +4,11 @@ import contextlib
 import os
 import socket
 import sys
+from functools import cache
 from typing import NamedTuple
 
 from ptrace_tui.collector.bpf.records import socket_name
+from ptrace_tui.system import procfs
 from ptrace_tui.system.descriptors import borrowed
 from ptrace_tui.system.sock_diag import unix_socket
 from ptrace_tui.system.socket_tables import inet_sockets, protocol_of
@@ -50,6 +52,27 @@ def _ask_socket(sock: socket.socket) -> tuple[bytes, Facts]:
     return b"", Facts(family, sock.type, sock.proto, port, peer[2:4], local, peer_host)
 
 
+def _traffic_classes(tid: int) -> list[str]:
+    lines = procfs.text_of(tid, "cgroup").splitlines()
+    return [line for line in lines if "net_cls" in line or "net_prio" in line]
+
+
+@cache
+def _own_traffic_classes() -> list[str]:
+    return _traffic_classes(procfs.own_pid())
+
+
+def _ask_a_copy(tid: int, descriptor: int, inode: int) -> tuple[bytes, Facts] | None:
+    """Under cgroup v1, whoever receives a socket gives it their own class and priority."""
+    if (ours := _own_traffic_classes()) and ours != _traffic_classes(tid):
+        return None
+    try:
+        with borrowed(tid, descriptor, inode) as copy, socket.socket(fileno=os.dup(copy)) as sock:
+            return _ask_socket(sock)
+    except OSError:
+        return None
+
+
 def _search_tables(tid: int, descriptor: int, inode: int) -> Facts:
     """The slow way, where the descriptor cannot be borrowed."""
     label = protocol_of(tid, descriptor)
@@ -68,14 +91,8 @@ class Sockets:
         self._connections: dict[int, Facts] = {}  # by inode; only what the tables gave
 
     def name(self, tid: int, descriptor: int, inode: int) -> bytes:
-        try:
-            with (
-                borrowed(tid, descriptor, inode) as copy,
-                socket.socket(fileno=os.dup(copy)) as sock,
-            ):
-                path, facts = _ask_socket(sock)
-        except OSError:
-            path, facts = b"", self._from_tables(tid, descriptor, inode)
+        asked = _ask_a_copy(tid, descriptor, inode)
+        path, facts = asked or (b"", self._from_tables(tid, descriptor, inode))
         if facts.family == socket.AF_UNIX and (unix := unix_socket(tid, inode)):
             path = path or unix.name
             facts = facts._replace(peer=(unix.peer or 0).to_bytes(4, sys.byteorder))

@@ -41,10 +41,12 @@ class Blocked:
         now = sleeping_call(self.tid)
         if not now:
             return calls_are_hidden(self.tid)
-        same_call = (
-            now.number == self.number or names(self.abi).get(now.number) == "restart_syscall"
-        )
-        return same_call and not (now.args[0] ^ self.args[0]) % 2**32
+        if names(self.abi).get(now.number) == "restart_syscall":
+            return self.name == "restart_syscall" or self._has_first_argument(now.args[0])
+        return now.number == self.number and self._has_first_argument(now.args[0])
+
+    def _has_first_argument(self, register: int) -> bool:
+        return register % 2**32 == self.args[0] % 2**32
 
     def int_arg(self, index: int) -> int:
         return (self.args[index] + 2**31) % 2**32 - 2**31

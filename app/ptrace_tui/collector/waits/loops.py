@@ -10,6 +10,7 @@ from ptrace_tui.collector.waits.channels import other_end
 from ptrace_tui.collector.waits.search import Search
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.system import procfs
+from ptrace_tui.system.sleeping import sleeping_call
 
 _MOST_READ = 16384
 _TARGET = re.compile(rb"^tfd: *(\d+) events: *([0-9a-f]+) .* ino:([0-9a-f]+)", re.M)
@@ -48,6 +49,13 @@ def look_at_poll(call: Blocked, search: Search) -> list[Wait]:
     data = call.memory(0, 8 * min(call.args[1] % 2**32, _MOST_READ))
     entries = struct.iter_unpack("=iH2x", data)
     return _watches(call, {fd: events for fd, events in entries if fd >= 0}, search)
+
+
+def look_at_restart(call: Blocked, search: Search) -> list[Wait]:
+    """A poll goes on as restart_syscall after a stop, with its own arguments still in place."""
+    if b"poll" not in procfs.read(call.tid, "wchan") or not (now := sleeping_call(call.tid)):
+        return []
+    return look_at_poll(replace(call, args=now.args), search)
 
 
 def look_at_select(call: Blocked, search: Search) -> list[Wait]:

@@ -39,6 +39,7 @@ _BY_NAME: dict[str, _Look] = {
     for names, look in (
         (("epoll_wait", "epoll_pwait", "epoll_pwait2"), loops.look_at_epoll),
         (("poll", "ppoll"), loops.look_at_poll),
+        (("restart_syscall",), loops.look_at_restart),
         (("select", "_newselect", "pselect6"), loops.look_at_select),
         (("wait4", "waitpid", "waitid"), children.look_at_child),
         (("futex",), futexes.look_at_futex),
@@ -52,6 +53,11 @@ def _look_for(call: Blocked) -> _Look | None:
         return look
     roles = call.roles
     return channels.look_at_open if roles.lookup is Role.OPENED else _BY_AWAITED.get(roles.waits)
+
+
+def _first_look_ns(call: Blocked) -> int:
+    """A call from before the attach, which counts as begun at 0, has waited already."""
+    return call.began_ns + _FIRST_LOOK_NS if call.began_ns else 0
 
 
 def _living_threads(pid: int) -> list[int]:
@@ -86,7 +92,7 @@ class WaitObserver:
         now = self._now()
         self._states = states = {
             call: self._states.get(call)
-            or _State(look, call.began_ns + _FIRST_LOOK_NS, call.began_ns + _SETTLED_NS)
+            or _State(look, _first_look_ns(call), call.began_ns + _SETTLED_NS)
             for call in map(Blocked.of, calls)
             if (look := _look_for(call))
         }
@@ -94,7 +100,7 @@ class WaitObserver:
         search = Search([*self._roots, *(call.thread.pid for call in calls)], suspects)
         deadline = time.monotonic() + (_LAST_ROUND_SECONDS if last else _ROUND_SECONDS)
         for call in sorted(states, key=lambda call: states[call].due_ns):
-            due_ns = call.began_ns + _FIRST_LOOK_NS if last else states[call].due_ns
+            due_ns = _first_look_ns(call) if last else states[call].due_ns
             if due_ns <= now and time.monotonic() < deadline:
                 self._look(call, search, now, last)
         self._mark_deadlocks(search, now, last)
