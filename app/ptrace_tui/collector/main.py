@@ -13,6 +13,7 @@ from ptrace_tui.collector.engine import Engine
 from ptrace_tui.collector.leaving_sudo import leave_sudo
 from ptrace_tui.collector.orders import Message, Recording, Target
 from ptrace_tui.collector.output import Output
+from ptrace_tui.collector.preexisting import leaders
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.format.header import Header
@@ -101,6 +102,7 @@ def _collect(channel: Channel, order: Message) -> None:
         recorder.begin(_header(target, recording, recorder.now()))
         for text in filter(None, [vdso_hint(recording.calls), *notes]):
             recorder.note(text)
+        recorder.records(leaders(target))
         record_left_out(recorder, target, engine.left_out)
         channel.reply({"hello": __version__, "pid": os.getpid()})
         reason = _run(engine, channel, recorder, target, recording)
