@@ -44,7 +44,3 @@ def record_left_out(recorder: Recorder, target: Target, pids: list[int]) -> None
     if pids:
         recorder.records([LeftOut(pid) for pid in pids])
         recorder.note(_note(target, pids))
-
-
-def left_out_note(target: Target) -> str | None:
-    return _note(target, pids) if (pids := find_left_out(target)) else None
