@@ -366,9 +366,8 @@ class Commands:
             self.model.failures.put(Refused(f"Nothing was saved: {error}"))
             self.model.wake()
         else:
-            self.app.soon(
-                lambda: self.app.say(f"Saved. Open it with: ptrace-tui -i {path}", "good")
-            )
+            saved = f"Saved. Open it with: ptrace-tui -i {shlex.quote(path)}"
+            self.app.soon(lambda: self.app.say(saved, "good"))
 
     def probes(self) -> None:
         from ptrace_tui.tui.probes import ProbeScreen

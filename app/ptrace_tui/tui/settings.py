@@ -4,7 +4,6 @@ import contextlib
 import difflib
 import os
 import re
-import tempfile
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -12,6 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+from ptrace_tui.control.descriptors import write_all
+from ptrace_tui.store.places import Place
+from ptrace_tui.store.replacing import Replacement
 
 _HISTORY_KEPT = 200
 _THEME_LINE = re.compile(r"""^[ \t]*["']?theme["']?[ \t]*=[^\r\n]*""", re.IGNORECASE | re.MULTILINE)
@@ -53,17 +56,18 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def _replace(path: Path, text: str) -> None:
     """Writes all or nothing. Under `sudo -E`, leaves no file of root's in the user's home."""
-    path = path.resolve()
-    if next(p for p in (path, *path.parents) if p.exists()).stat().st_uid not in (os.geteuid(), 0):
+    owner = next(p for p in (path, *path.parents) if p.exists()).stat().st_uid
+    if owner not in (os.geteuid(), 0):
         raise PermissionError(0, "it belongs to another user")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent)
-    try:
-        with open(descriptor, "w", encoding="utf-8", errors="replace", newline="") as file:
-            file.write(text)
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with Place(str(path)) as place:
+        new = Replacement(place)
+        try:
+            write_all(new.descriptor, text.encode(errors="replace"))
+            new.take_name(place.stat())
+        finally:
+            new.discard()
+            os.close(new.descriptor)
 
 
 @dataclass
