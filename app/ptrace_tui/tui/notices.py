@@ -16,7 +16,7 @@ def notices_of(model: Model) -> list[Span]:
         found.append(("error", f"tracing stopped: {' '.join(model.fault.splitlines())}"))
     if loss := session_loss(session):
         found.append(("error", loss))
-    if model.finished:
+    if model.finished and model.source.done:  # not if we left before the end
         found += [("error", text) for text in session.damage()]
     found += [("warning", text) for text in dict.fromkeys(n.text for n in session.notes[::-1])]
     return [(style, printable(text)) for style, text in found]
