@@ -4,6 +4,7 @@ Run as a script, this file is the namespaces' first process. Nothing that it doe
 """
 
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -16,6 +17,7 @@ USER, UID, PASSWORD = "tester", 61001, "correct horse"
 STRANGER, STRANGER_UID = "stranger", 61002  # may not use sudo
 HOME = "/run/home"
 ENVIRONMENT = {"PATH": "/run/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LC_ALL": "C.UTF-8"}
+OTHER_SUDO = os.environ.get("PTRACE_TUI_TEST_SUDO")  # a program to stand in its place, as sudo-rs
 
 
 class Sandbox:
@@ -29,6 +31,9 @@ class Sandbox:
             env=ENVIRONMENT,
         )
         assert self._keeper.stdout.readline() == b"ready\n"
+        if OTHER_SUDO:
+            shutil.copy(OTHER_SUDO, self.path("/run/bin/sudo"))
+            self.path("/run/bin/sudo").chmod(0o4755)
 
     def close(self):
         """The first process ends with its input, and the kernel ends all the rest."""
@@ -59,8 +64,9 @@ class Sandbox:
 
     def allow_sudo(self, *, password):
         rule = "ALL" if password else "NOPASSWD: ALL"
+        quiet = "" if OTHER_SUDO else "Defaults !syslog, !fqdn, !pam_session, lecture=never\n"
         self.path("/etc/sudoers").write_text(
-            "Defaults use_pty, !syslog, !fqdn, !pam_session, lecture=never, timestamp_timeout=0\n"
+            f"{quiet}Defaults use_pty, timestamp_timeout=0\n"
             f'Defaults secure_path="{ENVIRONMENT["PATH"]}"\n{USER} ALL=(ALL) {rule}\n'
         )
 
@@ -69,6 +75,7 @@ class Shell:
     """An interactive shell in the sandbox, on a terminal of tmux's."""
 
     def __init__(self, sandbox, **options):
+        self._sandbox = sandbox
         socket = f"{HOME}/{id(self)}.tmux"
         self._tmux = lambda *words: sandbox.run("tmux", "-S", socket, *words, **options).stdout
 
@@ -77,7 +84,7 @@ class Shell:
         return self
 
     def __exit__(self, *_):
-        print(self._tmux("capture-pane", "-p"))  # shown if the test fails
+        print(self.text())  # shown if the test fails
         self._tmux("kill-server")
 
     def press(self, *keys):
@@ -86,8 +93,18 @@ class Shell:
     def enter(self, line):
         self.press("-l", line + "\r")
 
+    def text(self):
+        return self._tmux("capture-pane", "-p")
+
     def expect(self, text):
-        wait_until(lambda: text in self._tmux("capture-pane", "-p"), repr(text))
+        wait_until(lambda: text in self.text(), repr(text))
+
+    def resize(self, columns, lines):
+        self._tmux("resize-window", "-x", columns, "-y", lines)
+
+    def modes(self):
+        terminal = self._tmux("display", "-p", "#{pane_tty}").strip()
+        return self._sandbox.run("stty", "-a", "-F", terminal).stdout
 
 
 def _mount(*arguments, **options):

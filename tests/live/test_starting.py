@@ -43,6 +43,25 @@ def test_the_workload_inherits_what_we_were_given_and_nothing_of_ours(tmp_path):
     assert report(*COMMAND, "-o", tmp_path / "rows", "-w", tmp_path / "session") == untraced
 
 
+def test_the_status_is_known_though_sigchld_is_ignored():
+    command = ["env", "--ignore-signal=CHLD", *COMMAND, "--engine", "ptrace", "-o", os.devnull]
+    report = ["awk", "/^SigIgn/ { print $2; exit 3 }", "/proc/self/status"]
+    done = subprocess.run([*command, *report], env=ENVIRONMENT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (3, "")
+    assert int(done.stdout, 16) >> (signal.SIGCHLD - 1) & 1
+
+
+def test_the_shells_note_of_the_program_names_the_workload(tmp_path):
+    launcher = tmp_path / "ptrace-tui"
+    launcher.write_text(f"#!{COMMAND[0]}\nfrom ptrace_tui.cli.main import main\nexit(main())\n")
+    launcher.chmod(0o755)
+    script = f"printenv _; {launcher} --engine ptrace -o /dev/null printenv _"
+    untraced, traced = subprocess.check_output(
+        ["bash", "-c", f"{script}; :"], env=ENVIRONMENT
+    ).split()
+    assert traced == untraced
+
+
 @pytest.mark.parametrize(
     ("content", "mode", "status", "message"),
     [

@@ -1,10 +1,10 @@
 """What Ctrl+C and other signals mean off the screen."""
 
 import contextlib
-import os
 import signal
 from collections.abc import Callable, Iterator
 
+from ptrace_tui.control.terminals import has_controlling_terminal
 from ptrace_tui.store.source import Source
 
 _WATCH_S = 0.25
@@ -22,40 +22,30 @@ class Interrupts:
         self.terminated = False  # we were told to end, and passed that on to the workload
         self.stopping = False
         self.hurry = 0  # the signal that asked for it
+        self._got_hangup = False
 
     def workload_runs(self) -> bool:
-        with contextlib.suppress(ChildProcessError):  # the code that we interrupted has reaped it
-            return self.workload is not None and self.workload.poll() is None
-        return False
+        return self.workload is not None and self.workload.poll() is None
 
     def stop(self) -> None:
         if not self.stopping:
             self.stopping = True
             self._source.stop()
 
-    def _reach_other_group(self, pid: int) -> None:
-        """One that made its own process group, as `timeout` does, missed the terminal's signal.
-
-        Started by a shell, it would have led the foreground group already.
-        """
-        if self._source.trace and not self._source.trace.remote:
-            with contextlib.suppress(OSError):
-                if os.getpgid(pid) == pid:
-                    os.killpg(pid, signal.SIGINT)
-
     def _on_signal(self, number: int, _: object) -> None:
+        if number == signal.SIGHUP:
+            self._got_hangup = True
         typed = number in (signal.SIGINT, signal.SIGQUIT)
         # As it was at our last look: by now this very Ctrl+C may have ended it.
         ran = self.workload is not None and self.workload.status is None
         runs = self.workload_runs()
-        if self.workload and (ran if typed else runs and not self.terminated):
-            if number == signal.SIGINT:
-                self._source.interrupt()
-                if runs:
-                    self._reach_other_group(self.workload.pid)
-            elif not typed:
-                self.terminated = True
-                self.workload.send_signal(number)
+        trace = self._source.trace
+        if trace and typed and ran:
+            trace.interrupt(number)
+        elif trace and self.workload and not typed and runs and not self.terminated:
+            self.terminated = True
+            trace.collector.wake()
+            self.workload.send_signal(number)
         elif self._source.growing() and not self.stopping:
             self.stop()
         elif self.hurry:
@@ -75,9 +65,13 @@ class Interrupts:
         numbers += [signal.SIGQUIT] * bool(self.workload)
         before = {number: signal.signal(number, self._on_signal) for number in numbers}
         before[signal.SIGALRM] = signal.signal(signal.SIGALRM, self._on_timer)
+        had_terminal = has_controlling_terminal()
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             for number, handler in before.items():
                 signal.signal(number, handler)
+        terminal_gone = had_terminal and not has_controlling_terminal()
+        if self._got_hangup and terminal_gone and not self.workload:
+            raise SystemExit(128 + signal.SIGHUP)

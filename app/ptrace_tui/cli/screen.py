@@ -1,7 +1,6 @@
 """Following a session on the screen."""
 
 import asyncio
-import contextlib
 import gc
 import os
 import signal
@@ -14,7 +13,7 @@ from ptrace_tui.cli.messages import warn
 from ptrace_tui.errors import UserError
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.app import TraceApp
-from ptrace_tui.tui.driver import prepare_driver
+from ptrace_tui.tui.driver import hung_up
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.notices import notices_of
 from ptrace_tui.tui.themes import Look
@@ -32,7 +31,6 @@ def run_screen(options: Namespace, source: Source) -> None:
     model = Model(source, filter_of(options, None if options.probe or options.input else ()).text)
     model.wall_clock, model.full_constants = options.time, options.show_prefix
     source.begin()
-    prepare_driver()
     app = TraceApp(model, look)
     sys.setswitchinterval(_SWITCH_S)
     gc.freeze()  # the modules' objects would make each full collection a visible pause
@@ -44,6 +42,8 @@ def run_screen(options: Namespace, source: Source) -> None:
             thread.join()
         model.close()
         _end_workload(source)
+    if hung_up():
+        raise SystemExit(128 + signal.SIGHUP)
     for report in app.bugs.values():
         warn(f"please report this bug:\n{report}")
     if app.return_code:
@@ -61,14 +61,14 @@ async def _run(app: TraceApp) -> None:
 
 def _end_workload(source: Source) -> None:
     """Its terminal goes with the screen. It is hung up on, as when a window is closed."""
-    workload = source.trace and source.trace.workload
-    if not workload or workload.terminal is None or workload.poll() is not None:
+    trace = source.trace
+    if not trace or not (workload := trace.workload) or workload.poll() is not None:
         return
-    with contextlib.suppress(OSError):
-        os.close(workload.terminal)
-    workload.terminal = None
-    for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGKILL):
-        workload.send_signal(number)
+    trace.collector.wake()
+    workload.hang_up()
+    for number in (signal.SIGTERM, signal.SIGKILL):
         deadline = time.monotonic() + _GRACE_S
         while workload.poll() is None and time.monotonic() < deadline:
             time.sleep(0.02)
+        if workload.poll() is None:
+            workload.send_signal(number)

@@ -7,6 +7,7 @@ import select
 import signal
 import termios
 import threading
+import time
 from collections.abc import Callable, Iterator
 
 from ptrace_tui import __version__
@@ -14,10 +15,13 @@ from ptrace_tui.collector.orders import Message, Recording
 from ptrace_tui.control.descriptors import blocks, write_all
 from ptrace_tui.control.link import GREETING, SILENCE_S, Stream, packet
 from ptrace_tui.control.request import Request, resolve
+from ptrace_tui.control.terminals import open_pty
 from ptrace_tui.control.trace import LocalTrace
 from ptrace_tui.errors import UserError
 
 _LAST_OUTPUT_S = 1  # a child of the workload may keep its output open for ever
+_USUAL_SIZE = 24, 80
+_TICK_S = 0.05
 
 
 def _orders() -> Iterator[Message]:
@@ -52,12 +56,13 @@ class _Agent:
     def start(self, order: Message) -> None:
         session, out, err = os.pipe(), os.pipe(), os.pipe()
         streams = {0: os.open(os.devnull, os.O_RDONLY), 1: out[1], 2: err[1]}
+        pty = open_pty(order.get("size") or _USUAL_SIZE, [0, 1, 2]) if order["terminal"] else None
         self._trace = trace = LocalTrace(
             resolve(Request(**order["request"])),
             Recording(**order["recording"]),
             session[1],
-            terminal=order["terminal"],
-            streams=streams,
+            pty=pty,
+            streams=None if pty else streams,
         )
         for descriptor in (session[1], *streams.values()):
             os.close(descriptor)
@@ -75,6 +80,7 @@ class _Agent:
                 self._obey(order)
             if trace.workload:  # nobody is left to see it, or to stop it
                 trace.workload.send_signal(signal.SIGHUP, group=True)
+                trace.workload.send_signal(signal.SIGCONT, group=True)
         finally:
             trace.close()
 
@@ -88,9 +94,16 @@ class _Agent:
         self.say({"ended": True})
 
     def _follow_workload(self) -> None:
-        assert self._trace.workload
+        workload = self._trace.workload
+        assert workload
         relays = [_in_background(self._relay, *output) for output in self._outputs.items()]
-        status = self._trace.workload.wait()
+        told = 0
+        while self._terminal and workload.poll() is None:
+            if (stop_signal := workload.stop_signal) != told:
+                self.say({"stopped": stop_signal})
+                told = stop_signal
+            time.sleep(_TICK_S)
+        status = workload.wait()
         for relay in relays:
             relay.join(_LAST_OUTPUT_S)
         self.say({"exited": status})
@@ -99,7 +112,9 @@ class _Agent:
         workload = self._trace.workload
         match order["order"]:
             case "heartbeat":
-                pass
+                self._send(Stream.STDERR, b"")
+            case "wake":
+                self._trace.collector.wake()
             case "stop":
                 self._trace.collector.stop()
             case "release" if workload:

@@ -3,7 +3,9 @@
 import contextlib
 import itertools
 import json
+import os
 import queue
+import signal
 import subprocess
 import threading
 from abc import ABC, abstractmethod
@@ -12,8 +14,11 @@ from typing import IO
 from ptrace_tui.collector.orders import REPLY_PREFIX, Message, encode_message
 from ptrace_tui.errors import TracingError, UsageError, UserError
 from ptrace_tui.escape import printable
+from ptrace_tui.system.linux import syscall
 
 _CHATTER_LINES = 10
+_ABORT_S = 1
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 def error_of(reply: Message) -> UserError:
@@ -64,6 +69,10 @@ class Collector(ABC):
         """As `send`, but safe in a signal handler, which may have interrupted one."""
         threading.Thread(target=self.send, args=[order], daemon=True).start()
 
+    def wake(self) -> None:
+        """Continues it if it was stopped, as any order does. Under ptrace its targets wait too."""
+        self.post({"order": "wake"})
+
     def _end_orders(self) -> None:
         assert self._process.stdin
         # A signal handler may call this in the middle of `send`.
@@ -101,49 +110,114 @@ class Collector(ABC):
         """Tells it to detach. It ends the session and exits soon after."""
 
     @abstractmethod
-    def wait(self) -> None: ...
+    def wait(self, patience: float | None = None) -> None: ...
 
     @abstractmethod
     def check(self) -> None:
         """Raises if it has ended badly."""
 
 
+def _adopt_orphans(wanted: bool) -> None:
+    syscall("prctl", _PR_SET_CHILD_SUBREAPER, int(wanted), 0, 0, 0)
+
+
+def _start(command: list[str], session_fd: int) -> "subprocess.Popen[bytes]":
+    pipe = subprocess.PIPE
+    if command[:2] != ["sudo", "-n"]:
+        return subprocess.Popen(command, stdin=pipe, stdout=session_fd, stderr=pipe)
+    # It will ask nothing, so it goes in the background, where a read of the terminal just fails.
+    before = signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+    try:
+        return subprocess.Popen(
+            command, stdin=pipe, stdout=session_fd, stderr=pipe, process_group=0
+        )
+    finally:
+        signal.signal(signal.SIGTTIN, before)
+
+
 class LocalCollector(Collector):
+    """Under sudo it moves to a new process, which becomes our child: see leaving_sudo.py."""
+
     def __init__(self, command: list[str], session_fd: int, start: Message) -> None:
         """Starts it and returns at once; it compiles while the viewer loads."""
-        pipe = subprocess.PIPE
         self._through_sudo = command[0] == "sudo"
         self._spoke = False
-        super().__init__(subprocess.Popen(command, stdin=pipe, stdout=session_fd, stderr=pipe))
+        self._moved_to: int | None = None
+        self._status: int | None = None
+        self._heard, self._settled, self._ended = (threading.Event() for _ in range(3))
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # or the kernel would keep no status
+        if self._through_sudo:
+            _adopt_orphans(True)
+        process = _start(command, session_fd)
+        if self._through_sudo:
+            assert process.stdin
+            assert process.stderr
+            streams = process.stdin.fileno(), session_fd, process.stderr.fileno()
+            start = start | {"through_sudo": [os.fstat(stream).st_ino for stream in streams]}
+        super().__init__(process)
+        threading.Thread(target=self._reap, daemon=True).start()
         self.send(start)
 
     def _hear(self, line: bytes) -> None:
-        if line.startswith(REPLY_PREFIX) and line.endswith(b"\n"):
-            self._spoke = True
-            self._take(json.loads(line.removeprefix(REPLY_PREFIX)))
-        else:
+        if not (line.startswith(REPLY_PREFIX) and line.endswith(b"\n")):
             super()._hear(line)
+            return
+        self._spoke = True
+        reply = json.loads(line.removeprefix(REPLY_PREFIX))
+        if "moved" in reply:
+            self._moved_to = reply["moved"]
+        else:
+            self._take(reply)
+        self._heard.set()
 
     def _fell_silent(self) -> None:
+        self._heard.set()
         self._replies.put(None)
 
+    def _reap(self) -> None:
+        self._heard.wait()
+        if self._through_sudo:
+            if self._moved_to:
+                self._process.wait()
+            _adopt_orphans(False)  # a workload's orphans are not ours
+        self._settled.set()
+        try:
+            if self._moved_to:
+                self._status = os.waitstatus_to_exitcode(os.waitpid(self._moved_to, 0)[1])
+            else:
+                self._status = self._process.wait()
+        except ChildProcessError:  # something of sudo's has adopted it first
+            self._listener.join()
+            self._status = self._error.get("status", 0)
+        self._ended.set()
+
+    def wait_ready(self) -> Message:
+        hello = super().wait_ready()
+        self._settled.wait()
+        return hello
+
     def running(self) -> bool:
-        return self._process.poll() is None
+        return not self._ended.is_set()
 
     def stop(self) -> None:
         self._end_orders()
 
     def abort(self) -> None:
-        """For one that has yet to start tracing, and may be sudo waiting for a password."""
+        """For one that has yet to start tracing, and may be sudo waiting for a password.
+
+        One that we may not signal ends by itself, once it has started.
+        """
         self.stop()
         with contextlib.suppress(PermissionError):
             self._process.terminate()
+            self._process.send_signal(signal.SIGCONT)
+        self.wait(_ABORT_S)
 
-    def wait(self) -> None:
-        self._process.wait()
+    def wait(self, patience: float | None = None) -> None:
+        self._ended.wait(patience)
 
     def check(self) -> None:
-        status = self._process.poll()
+        status = self._status
         if not status:
             return
         self._listener.join(1)

@@ -19,3 +19,8 @@ def blocks(descriptor: int) -> Iterator[bytes]:
             yield data
     except OSError:
         return
+
+
+def open_descriptors() -> list[int]:
+    listed = os.listdir("/proc/self/fd")  # with the listing's own
+    return [int(name) for name in listed if os.path.lexists(f"/proc/self/fd/{name}")]

@@ -5,7 +5,6 @@ import dataclasses
 import json
 import os
 import select
-import shlex
 import signal
 import subprocess
 import termios
@@ -21,56 +20,37 @@ from ptrace_tui.control.collector import Collector, error_of
 from ptrace_tui.control.descriptors import write_all
 from ptrace_tui.control.link import GREETING, HEARTBEAT_S, Stream, packets
 from ptrace_tui.control.request import Request
-from ptrace_tui.errors import TracingError, UsageError
+from ptrace_tui.control.ssh import start_ssh
+from ptrace_tui.control.terminals import Size, open_pty
+from ptrace_tui.errors import TracingError
 from ptrace_tui.escape import printable
 
 _NOT_FOUND = 127
 _LINK_LOST = 255  # ssh's own status, and the workload's if we never learn it
 _TICK_S = 0.2
 _GOODBYE_S = 5
-
-
-def ssh_command(host: str) -> list[str]:
-    """Nothing of the user's request is in it: that goes down the link, past no shell."""
-    if host.startswith("-") or not host.isprintable() or " " in host:
-        raise UsageError(f"{host!r} is not a host; write it as for ssh, like admin@db1")
-    try:
-        ssh = shlex.split(os.environ.get("PTRACE_TUI_SSH") or "ssh")
-    except ValueError as error:
-        raise UsageError(f"PTRACE_TUI_SSH is not a command line: {error}") from None
-    program = os.environ.get("PTRACE_TUI_REMOTE") or "ptrace-tui"
-    script = f'PATH="$PATH:$HOME/.local/bin"; exec {program} --serve'  # where pipx puts it
-    keep_alive = ["-o", "ServerAliveInterval=10"]
-    return [*ssh, "-T", *keep_alive, "--", host, f"exec sh -c {shlex.quote(script)}"]
-
-
-def _start_ssh(host: str) -> "subprocess.Popen[bytes]":
-    """ssh inherits SIGINT ignored and keeps it so: Ctrl+C is for the far workload."""
-    pipe, command = subprocess.PIPE, ssh_command(host)
-    wrapped = ["sh", "-c", 'trap "" INT QUIT; exec "$@"', "sh", *command]
-    return subprocess.Popen(wrapped, stdin=pipe, stdout=pipe, stderr=pipe)
+_ANSWER_S = 5
 
 
 class RemoteWorkload:
     """Stands in for the far one. Its terminal is a local pty that passes everything through."""
 
-    def __init__(self, command: list[str], link: Collector, terminal: bool) -> None:
+    def __init__(self, command: list[str], link: Collector, size: Size | None) -> None:
         self.command = command
         self.pid = 0  # known once tracing has begun
         self.status: int | None = None
         self.terminal: int | None = None
         self.slave: int | None = None
-        if terminal:
-            self.terminal, self.slave = os.openpty()
+        self.stop_signal = 0
+        if size:
+            self.terminal, self.slave, _ = open_pty(size, [])
             tty.setraw(self.slave)
-            with contextlib.suppress(termios.error):
-                termios.tcsetwinsize(self.slave, termios.tcgetwinsize(1))
         self._link = link
         self._ended = threading.Event()
 
     def ended(self, status: int) -> None:
         if not self._ended.is_set():
-            self.status = status
+            self.status, self.stop_signal = status, 0
             self._ended.set()
 
     def poll(self) -> int | None:
@@ -83,18 +63,27 @@ class RemoteWorkload:
     def send_signal(self, number: int, *, group: bool = False) -> None:
         self._link.post({"order": "signal", "number": number, "group": group})
 
+    def hang_up(self) -> None:
+        if self.terminal is not None:
+            os.close(self.terminal)
+            self.terminal = None
+        self.send_signal(signal.SIGHUP, group=True)
+        if self.stop_signal:
+            self.send_signal(signal.SIGCONT, group=True)
+
 
 class RemoteCollector(Collector):
     def __init__(
-        self, host: str, session_fd: int, command: list[str], terminal: bool, stdout: int
+        self, host: str, session_fd: int, command: list[str], size: Size | None, stdout: int
     ) -> None:
-        super().__init__(_start_ssh(host))
+        super().__init__(start_ssh(host))
         self._host = host
         self._session_fd = session_fd
-        self.workload = RemoteWorkload(command, self, terminal) if command else None
+        self.workload = RemoteWorkload(command, self, size) if command else None
         slave = self.workload and self.workload.slave
         self._outputs = {Stream.STDOUT: slave or stdout, Stream.STDERR: slave or 2}
         self._greeted = self._complete = False
+        self._silent_since: float | None = None
         self._over, self._session_or_end = threading.Event(), threading.Event()
         threading.Thread(target=self._receive, args=[self._process.stdout], daemon=True).start()
 
@@ -108,7 +97,9 @@ class RemoteCollector(Collector):
         try:
             if self._greet(link):
                 for stream, data in packets(link):
+                    self._silent_since = None
                     self._deliver(stream, data)
+                    self._silent_since = time.monotonic()
         except (ValueError, KeyError, TypeError):
             self._fail(f"{self._host} sent something that is not ptrace-tui's")
         except BrokenPipeError:  # the reader of -w - has seen enough
@@ -146,6 +137,8 @@ class RemoteCollector(Collector):
             self._end()
         elif "exited" in message and self.workload:
             self.workload.ended(int(message["exited"]) & 0xFF)
+        elif "stopped" in message and self.workload:
+            self.workload.stop_signal = int(message["stopped"])
         elif "error" in message:
             self._take(
                 {"error": f"{self._host}: {message['error']}", "status": int(message["status"])}
@@ -192,11 +185,25 @@ class RemoteCollector(Collector):
     def running(self) -> bool:
         return not self._over.is_set()
 
+    def wake(self) -> None:
+        """An end is wanted, so a far side that does not answer is given up."""
+        self._process.send_signal(signal.SIGCONT)
+        super().wake()
+        threading.Thread(target=self._demand_answer, args=[time.monotonic()], daemon=True).start()
+
+    def _demand_answer(self, asked: float) -> None:
+        self.send({"order": "heartbeat"})
+        time.sleep(_ANSWER_S)
+        if self._silent_since and self._silent_since < asked and self._process.poll() is None:
+            self._fail(f"{self._host} does not answer; the session holds what had arrived")
+            self._process.terminate()
+
     def stop(self) -> None:
+        self.wake()
         self.post({"order": "stop"})
 
-    def wait(self) -> None:
-        self._over.wait()
+    def wait(self, patience: float | None = None) -> None:
+        self._over.wait(patience)
 
     def hang_up(self, patience: float = _GOODBYE_S) -> None:
         """Ends the link, and with it everything that we started there."""
@@ -205,6 +212,7 @@ class RemoteCollector(Collector):
             self._process.wait(patience)
         except subprocess.TimeoutExpired:
             self._process.terminate()
+            self._process.send_signal(signal.SIGCONT)
             self._process.wait()
 
     def check(self) -> None:
@@ -235,11 +243,11 @@ class RemoteTrace:
         recording: Recording,
         session_fd: int,
         *,
-        terminal: bool = False,
+        size: Size | None = None,
         stdout: int = 1,
     ) -> None:
-        """Starts ssh and returns at once. The workload's output goes to `stdout`, or a pty."""
-        self.collector = RemoteCollector(host, session_fd, request.command, terminal, stdout)
+        """Starts ssh and returns at once. The workload writes to `stdout`, or a pty of `size`."""
+        self.collector = RemoteCollector(host, session_fd, request.command, size, stdout)
         self.workload = self.collector.workload
         self.began_ns = 0
         self.collector.send(
@@ -248,7 +256,8 @@ class RemoteTrace:
                 "version": __version__,
                 "request": dataclasses.asdict(request),
                 "recording": dataclasses.asdict(recording),
-                "terminal": terminal,
+                "terminal": bool(size),
+                "size": size,
             }
         )
         threading.Thread(target=self.collector.keep_in_touch, daemon=True).start()
@@ -262,16 +271,17 @@ class RemoteTrace:
             self.collector.ask({"order": "release"})
         self.began_ns = time.monotonic_ns()
 
-    def interrupt(self) -> None:
+    def interrupt(self, number: int = signal.SIGINT) -> None:
         if self.workload:
-            self.workload.send_signal(signal.SIGINT, group=True)
+            self.collector.wake()
+            self.workload.send_signal(number, group=True)
         else:
             self.collector.stop()
 
-    def close(self) -> None:
+    def close(self, patience: float | None = None) -> None:
         """The link stays up for as long as the workload runs, to carry its output and status."""
         if self.began_ns:
             self.collector.stop()
-            self.collector.wait()
+            self.collector.wait(patience)
         if not self.began_ns or not self.workload or self.workload.poll() is not None:
-            self.collector.hang_up(_GOODBYE_S if self.began_ns else 0)
+            self.collector.hang_up((patience or _GOODBYE_S) if self.began_ns else 0)

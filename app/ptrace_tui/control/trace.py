@@ -1,13 +1,18 @@
 """A trace in progress: a collector, and perhaps a workload."""
 
 import dataclasses
+import os
+import signal
 import time
 from collections.abc import Callable
 from typing import Protocol
 
 from ptrace_tui.collector.orders import Recording, Target, start_order
 from ptrace_tui.control.collector import Collector, LocalCollector
+from ptrace_tui.control.command import other_account
 from ptrace_tui.control.launch import collector_command
+from ptrace_tui.control.relay import Relay
+from ptrace_tui.control.terminals import Pty, open_terminal
 from ptrace_tui.control.workload import LocalWorkload, Workload
 
 
@@ -24,11 +29,11 @@ class Trace(Protocol):
     def begin(self, when_ready: Callable[[], None] | None = None) -> None:
         """Waits until the collector is tracing, calls `when_ready`, then lets the workload run."""
 
-    def interrupt(self) -> None:
-        """Does what is left to do when Ctrl+C is typed at our terminal."""
+    def interrupt(self, number: int = signal.SIGINT) -> None:
+        """Does what is left to do when Ctrl+C or Ctrl+\\ is typed at our terminal."""
 
-    def close(self) -> None:
-        """Detaches. A workload that has started is left to run."""
+    def close(self, patience: float | None = None) -> None:
+        """Detaches, and waits for the collector. A workload that has started is left to run."""
 
 
 class LocalTrace:
@@ -40,16 +45,25 @@ class LocalTrace:
         recording: Recording,
         session_fd: int,
         *,
-        terminal: bool = False,
+        pty: Pty | None = None,
         streams: dict[int, int] | None = None,
     ) -> None:
-        """Starts the collector and returns at once. See LocalWorkload for the last two."""
+        """Starts the collector and returns at once. The last two are the workload's."""
         command = collector_command(recording.engine)
         self.workload: LocalWorkload | None = None
         self.began_ns = 0
+        self._relay: Relay | None = None
         if target.command:
-            self.workload = LocalWorkload(target, recording, terminal=terminal, streams=streams)
+            if not pty and other_account(target.run_as) and (ours := open_terminal()) is not None:
+                self._relay = Relay(ours)
+            self.workload = LocalWorkload(
+                target, recording, pty=self._relay.pty if self._relay else pty, streams=streams
+            )
             target = dataclasses.replace(target, workload=self.workload.pid)
+            if leader := self.workload.leader:
+                target = dataclasses.replace(target, excluded=[*target.excluded, leader.pid])
+        if pty:  # its master then ends when the workload and its children have closed it
+            os.close(pty.slave)
         self.collector = LocalCollector(command, session_fd, start_order(target, recording))
 
     def begin(self, when_ready: Callable[[], None] | None = None) -> None:
@@ -58,17 +72,28 @@ class LocalTrace:
             when_ready()
         self.began_ns = time.monotonic_ns()
         if self.workload:
+            if self._relay:
+                self._relay.start(self.workload)
             self.workload.release()
 
-    def interrupt(self) -> None:
-        if not self.workload:  # a workload gets the signal from the terminal
+    def interrupt(self, number: int = signal.SIGINT) -> None:
+        if not self.workload:
             self.collector.stop()
+            return
+        self.collector.wake()
+        # One that has left our process group, as `timeout` does, missed the terminal's signal.
+        if self.workload.leads_group():
+            self.workload.send_signal(number, group=True)
 
-    def close(self) -> None:
-        if self.workload:
-            self.workload.cancel()
-        if self.began_ns:
-            self.collector.stop()
-        else:
-            self.collector.abort()
-        self.collector.wait()
+    def close(self, patience: float | None = None) -> None:
+        try:
+            if self.began_ns:
+                self.collector.stop()
+                self.collector.wait(patience)
+            else:
+                self.collector.abort()
+            if self.workload:
+                self.workload.cancel()
+        finally:
+            if self._relay:
+                self._relay.close()

@@ -1,6 +1,7 @@
 """The screen: its parts, its clock, and the way from a key to an action."""
 
 import functools
+import signal
 import time
 import traceback
 from collections.abc import Callable
@@ -12,14 +13,17 @@ from textual.app import App, ComposeResult
 from textual.containers import Horizontal
 from textual.message import Message
 
+from ptrace_tui.control.workload import Workload
 from ptrace_tui.errors import UserError
 from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.tui import bars
 from ptrace_tui.tui.actions import Keymap
 from ptrace_tui.tui.bars import Bar
 from ptrace_tui.tui.commands import MOVES, Commands
 from ptrace_tui.tui.dialogs import Dialog
+from ptrace_tui.tui.driver import TerminalDriver
 from ptrace_tui.tui.inputs import FilterInput, LineInput, Prompt
 from ptrace_tui.tui.lines import Canvas, Move
 from ptrace_tui.tui.model.model import Model
@@ -58,7 +62,7 @@ class TraceApp(App[None], inherit_bindings=False):
         call: Callable[[], object]
 
     def __init__(self, model: Model, look: Look) -> None:
-        super().__init__(ansi_color=look.no_color or None)
+        super().__init__(driver_class=TerminalDriver, ansi_color=look.no_color or None)
         self.model = model
         self.themes = look.themes
         self.keymap = Keymap(look.settings)
@@ -138,12 +142,18 @@ class TraceApp(App[None], inherit_bindings=False):
         elif isinstance(focused, LineInput):
             await focused.take(event)
             self._tick_soon()
+        elif self.workspace.typing and event.key == "enter" and (stopped := self._stopped()):
+            stopped.send_signal(signal.SIGCONT, group=True)  # there is no shell to type fg into
         elif not action or (self.workspace.typing and action != "terminal"):
             return False
         else:
             self.say("")
             self.perform(action)
         return True
+
+    def _stopped(self) -> Workload | None:
+        workload = self.model.source.trace and self.model.source.trace.workload
+        return workload if workload and workload.stop_signal else None
 
     def perform(self, action: str) -> None:
         self._attempt(lambda: self.commands.run(action))
@@ -158,7 +168,9 @@ class TraceApp(App[None], inherit_bindings=False):
 
     def _report(self, error: Exception) -> None:
         """A bug in one pane or key must not cost the user a trace that is not saved yet."""
-        if isinstance(error, UserError | Damaged | OSError):
+        if why := shortage_behind(error):
+            self.say(why, "warning")
+        elif isinstance(error, UserError | Damaged | OSError):
             self.say(str(error), "warning")
         else:
             self.bugs[repr(error)] = "".join(traceback.format_exception(error))
@@ -256,7 +268,10 @@ class TraceApp(App[None], inherit_bindings=False):
         part = workspace.current
         if workspace.typing:
             back = functools.partial(self.perform, "terminal")
-            return [(self.keymap.key_of("terminal"), "back; other keys go to the workload", back)]
+            others = "other keys go to the workload"
+            if self._stopped():
+                others = "the workload is stopped, and Enter continues it"
+            return [(self.keymap.key_of("terminal"), f"back; {others}", back)]
         text = _EVENT_HINTS if part is workspace.events else _DETAIL_HINTS
         if isinstance(part, Pane):
             own = _TIMELINE_HINTS * isinstance(part, TimelinePane)

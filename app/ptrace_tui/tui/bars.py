@@ -67,6 +67,8 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
     figures: list[Spans] = []
     if trace and trace.workload and (status := trace.workload.poll()) is not None:
         figures.append([("error" if status else "good", f"exit {status}")])
+    if trace and trace.workload and trace.workload.stop_signal:
+        figures.append([("warning", "stopped")])
     if header.engine and (width >= 100 or header.engine != "bpf"):
         figures.append([("accent", printable(header.engine[:12]))])
     if width >= 100:

@@ -1,19 +1,74 @@
-"""Two things about Textual's hold on the terminal that it has no setting for."""
+"""Textual's hold on the terminal, made to survive stray bytes and the terminal's end."""
 
 import codecs
-import functools
+import contextlib
+import io
+import os
+import select
 import sys
+import threading
+from typing import Any
 
-from textual.drivers import linux_driver
+from textual.app import App
+from textual.drivers.linux_driver import LinuxDriver
+
+from ptrace_tui.control.descriptors import write_all
+
+_TICK_S = 0.05
 
 
-def _lenient_decoder(encoding: str) -> functools.partial[codecs.IncrementalDecoder]:
-    return functools.partial(codecs.getincrementaldecoder(encoding), errors="replace")
+def hung_up() -> bool:
+    """Whether the screen's terminal is gone."""
+    return not os.isatty(1)
 
 
-def prepare_driver() -> None:
-    """Call it before making an app that runs on the real terminal."""
-    # A byte that is no UTF-8, from a Latin-1 terminal or a Meta key, would end the app.
-    vars(linux_driver)["getincrementaldecoder"] = _lenient_decoder
-    # It paints on standard error, which may be redirected. Standard output is the terminal.
-    vars(sys)["__stderr__"] = sys.__stdout__
+class _Painter(io.TextIOBase):
+    """An error would end Textual's writer, and the app would wait for it for ever."""
+
+    def write(self, text: str) -> int:
+        assert sys.__stdout__
+        with contextlib.suppress(OSError):
+            write_all(1, text.encode(sys.__stdout__.encoding, "replace"))
+        return len(text)
+
+
+class TerminalDriver(LinuxDriver):
+    def __init__(self, app: App[Any], **options: Any) -> None:
+        self._this_thread = threading.local()
+        self._served = app
+        # Textual paints on standard error, which may be redirected.
+        stderr, vars(sys)["__stderr__"] = sys.__stderr__, _Painter()
+        try:
+            super().__init__(app, **options)
+        finally:
+            vars(sys)["__stderr__"] = stderr
+
+    @property
+    def fileno(self) -> int:
+        """The terminal; but the thread that parses keys gets them through a pipe."""
+        return getattr(self._this_thread, "keys", self._terminal)
+
+    @fileno.setter
+    def fileno(self, descriptor: int) -> None:
+        self._terminal = descriptor
+
+    def run_input_thread(self) -> None:
+        self._this_thread.keys, sink = os.pipe()
+        reader = threading.Thread(target=self._read_keys, args=[sink], daemon=True)
+        reader.start()
+        try:
+            super().run_input_thread()
+        finally:
+            os.close(self._this_thread.keys)
+        reader.join()
+        os.close(sink)
+
+    def _read_keys(self, sink: int) -> None:
+        """A byte that is no UTF-8, from a Latin-1 terminal or a Meta key, would end the app."""
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        with contextlib.suppress(OSError):
+            while not self.exit_event.is_set() and not hung_up():
+                if select.select([self._terminal], [], [], _TICK_S)[0]:
+                    write_all(sink, decoder.decode(os.read(self._terminal, 1024)).encode())
+        if hung_up():
+            self._served.call_later(self._served.exit)

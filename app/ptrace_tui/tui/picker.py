@@ -9,7 +9,7 @@ from textual.strip import Strip
 from textual.widgets import Input
 
 from ptrace_tui.errors import UsageError
-from ptrace_tui.tui.driver import prepare_driver
+from ptrace_tui.tui.driver import TerminalDriver
 from ptrace_tui.tui.lines import Canvas, Lines, Move
 from ptrace_tui.tui.picker_processes import Candidate, list_processes
 from ptrace_tui.tui.settings import load_settings
@@ -139,7 +139,7 @@ class Picker(App[list[int]]):
     def __init__(
         self, theme: str | None = None, look: Callable[[], list[Candidate]] = list_processes
     ) -> None:
-        super().__init__()
+        super().__init__(driver_class=TerminalDriver)
         themes = Themes()
         if theme and (fault := themes.fault_of(theme.lower())):
             raise UsageError(fault)
@@ -183,5 +183,4 @@ class Picker(App[list[int]]):
 
 def pick_process(theme: str | None = None) -> list[int] | None:
     """The ids chosen, or None if the user left."""
-    prepare_driver()
     return Picker(theme).run()

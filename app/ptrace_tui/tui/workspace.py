@@ -12,6 +12,7 @@ from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.panes.base import Pane
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.timeline import TimelinePane
+from ptrace_tui.tui.sizes import pty_size
 from ptrace_tui.tui.terminal import TerminalPane
 
 _WIDE = 140  # from here the details stand beside the events
@@ -28,7 +29,7 @@ class Workspace(Vertical):
         self.overview = TimelinePane(model)  # beside the other panes, where there is room
         workload = model.source.trace and model.source.trace.workload
         master = workload.terminal if workload else None
-        self.terminal = None if master is None else TerminalPane(master)
+        self.terminal = None if master is None else TerminalPane(master, pty_size=pty_size)
         self.pane_index: int | None = None
         self.details_open = False
         self.terminal_open = True
@@ -125,6 +126,8 @@ class Workspace(Vertical):
         self.set_class(width >= _WIDE, "wide")
         self.set_class(self.zoomed, "zoomed")
         self.set_class(typing, "typing")
+        whole_pty = typing and not self.zoomed
+        self._bottom.styles.height = pty_size(width, height)[0] + 1 if whole_pty else None
 
     def tick(self) -> None:
         focused, parts = self.screen.focused, [*self.parts(), self.terminal]

@@ -98,6 +98,10 @@ class Emulator(pyte.Screen):
         cells = self.buffer[y]
         return tuple(map(cells.__getitem__, range(max(cells, default=-1) + 1)))
 
+    def used_lines(self) -> int:
+        """Down to the cursor, or to the last with anything on it."""
+        return max([self.cursor.y, *(y for y, cells in self.buffer.items() if cells)]) + 1
+
     def write_process_input(self, data: str) -> None:
         self._reply(data.encode())
 
@@ -216,8 +220,7 @@ class Emulator(pyte.Screen):
     def _fit(self) -> None:
         """Loses no text: long lines are folded, and the top ones move into the history."""
         width, cursor = self.columns, self.cursor
-        used = max([cursor.y, *(y for y, cells in self.buffer.items() if cells)]) + 1
-        shown = [self.line(y) for y in range(used)]
+        shown = [self.line(y) for y in range(self.used_lines())]
         above = _folded([*self.history, *shown[: cursor.y]], width)
         current = _folded(shown[cursor.y : cursor.y + 1], width)
         down = min(cursor.x // width, len(current) - 1)

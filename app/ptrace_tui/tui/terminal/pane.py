@@ -1,8 +1,8 @@
 """The workload's pty as a widget."""
 
 import itertools
-import shutil
 import time
+from collections.abc import Callable
 from functools import lru_cache
 
 from pyte.graphics import FG_BG_256
@@ -63,6 +63,10 @@ def _segments(line: Line, base: Style) -> list[Segment]:
     ]
 
 
+def _whole_terminal(columns: int, lines: int) -> tuple[int, int]:
+    return lines, columns - 1  # the scroll bar has one
+
+
 class TerminalPane(ScrollView, can_focus=True):
     """Reads the pty from the moment it is mounted, shown or not. While it has the focus and the
     workload has its terminal open, every key but Ctrl+T goes to the workload."""
@@ -71,13 +75,24 @@ class TerminalPane(ScrollView, can_focus=True):
     TerminalPane { overflow: hidden scroll; scrollbar-size-vertical: 1; }
     """
 
-    def __init__(self, master_fd: int, *, id: str | None = None) -> None:
+    def __init__(
+        self,
+        master_fd: int,
+        *,
+        pty_size: Callable[[int, int], tuple[int, int]] = _whole_terminal,
+        id: str | None = None,
+    ) -> None:
+        """`pty_size` gives the pty's lines and columns from the user's columns and lines.
+
+        A pane with fewer lines shows the last that are in use.
+        """
         super().__init__(id=id)
-        columns, lines = shutil.get_terminal_size()
+        self._pty_size = pty_size
         self._link = Link(master_fd, SCROLLBACK)
-        self._link.resize(lines, columns)
-        self._emulator = Emulator(columns, lines, SCROLLBACK, self._link.send)
+        self._emulator = Emulator(80, 24, SCROLLBACK, self._link.send)  # until it is mounted
+        self._size_given = 0, 0
         self._following = True
+        self._top = 0  # the first line shown while following
         self.ended = False  # the pty has been closed, and all its output is shown
 
     @property
@@ -87,6 +102,7 @@ class TerminalPane(ScrollView, can_focus=True):
         return "\n".join("".join(cell.data for cell in line).rstrip() for line in lines).rstrip()
 
     def on_mount(self) -> None:
+        self._fit()
         self._link.open()
         self._ticker = self.set_interval(_TICK_S, self._interpret)
 
@@ -94,13 +110,19 @@ class TerminalPane(ScrollView, can_focus=True):
         self._link.close()
 
     def on_resize(self) -> None:
-        columns, lines = self.scrollable_content_region.size
-        if columns > 1 and lines > 0:
-            self._emulator.resize(lines, columns)
-            self._link.resize(lines, columns)
+        self._fit()
+        self._show(0)
+
+    def _fit(self) -> None:
+        size = self._pty_size(*self.app.size)
+        if size != self._size_given:
+            self._size_given = size
+            self._emulator.resize(*size)
+            self._link.resize(*size)
             self._show(0)
 
     def _interpret(self) -> None:
+        self._fit()  # a hidden pane is told of no resizing
         emulator = self._emulator
         deadline = time.monotonic() + (_SHOWN_BUDGET_S if self.size else _HIDDEN_BUDGET_S)
         forgotten = emulator.scrolled - len(emulator.history)
@@ -125,8 +147,10 @@ class TerminalPane(ScrollView, can_focus=True):
         if not self.size:
             return
         following, emulator = self._following, self._emulator
-        self.virtual_size = Size(emulator.columns, len(emulator.history) + emulator.lines)
-        y = len(emulator.history) if following else self.scroll_y - forgotten
+        above = min(max(emulator.used_lines() - self.size.height, 0), emulator.cursor.y)
+        self._top = len(emulator.history) + above
+        self.virtual_size = Size(emulator.columns, self._top + self.size.height)
+        y = self._top if following else self.scroll_y - forgotten
         self.scroll_to(y=y, animate=False, immediate=True, force=True)
         self._following = following
         self.refresh()
@@ -144,7 +168,7 @@ class TerminalPane(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         emulator = self._emulator
-        index = y + (len(emulator.history) if self._following else self.scroll_offset.y)
+        index = y + (self._top if self._following else self.scroll_offset.y)
         line, cursor = self._line(index), emulator.cursor
         has_cursor = self.has_focus and not cursor.hidden and not self.ended
         if has_cursor and index == len(emulator.history) + cursor.y:

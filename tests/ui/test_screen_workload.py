@@ -1,0 +1,72 @@
+"""On the screen, a workload runs as a shell's foreground job would."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support import has_ended, wait_until
+from tests.ui.tmux import in_tmux
+
+pytestmark = pytest.mark.privileged
+
+AS_A_JOB = "group=1 foreground=1 session=0 setpgid=0"
+
+
+def test_only_a_change_of_the_users_terminal_is_a_resize(tmp_path, build):
+    with in_tmux(tmp_path, build("job")) as tmux:
+        tmux.wait_for("\ngroup=")
+        tmux.press("o", "1", "o", "C-t")
+        tmux.wait_for("other keys go to the workload")
+        tmux.press("C-t", "z")
+        wait_until(lambda: "\ngroup=" not in tmux.text())
+        tmux.press("z", "C-t", "one", "Enter")
+        tmux.wait_for("\nresizes=0 columns=159 got one")
+        tmux.press("C-t", "o")
+        wait_until(lambda: "\nresizes=" not in tmux.text())
+        tmux("resize-window", "-x", "150", "-y", "45")
+        tmux.wait_for("SIGWINCH")
+        tmux.press("C-t", "two", "Enter")
+        tmux.wait_for("\nresizes=1 columns=149 got two")
+
+
+@pytest.mark.parametrize("engine", ["bpf", "ptrace"])
+def test_it_is_a_job_that_keys_stop_continue_and_end(tmp_path, build, engine):
+    with in_tmux(tmp_path, "--engine", engine, build("job"), after="2>errors") as tmux:
+        tmux.wait_for("\ngroup=")
+        assert f"\n{AS_A_JOB}" in tmux.text()
+        tmux.press("C-t", "C-z")
+        tmux.wait_for("Enter continues it")
+        tmux.press("Enter")
+        tmux.wait_for("other keys go to the workload")
+        tmux.press("é", "BSpace", "on", "Enter")
+        tmux.wait_for("\nresizes=0 columns=159 got on")
+        tmux.press("C-c")
+        tmux.wait_for("exit 130")
+        tmux.press("C-t", "q")
+        tmux.wait_for("status 130\nrestored")
+    assert (tmp_path / "errors").read_text() == "complaint\n"
+
+
+def test_its_children_outlive_it(tmp_path):
+    script = "(until [ -e go ]; do sleep 0.1; done; echo late$((6*7))) & exit 5"
+    with in_tmux(tmp_path, "-e", "chdir", "sh", "-c", script) as tmux:
+        tmux.wait_for("exit 5  ")
+        (tmp_path / "go").touch()
+        wait_until(lambda: "ENDED" in tmux.text())
+        tmux.wait_for("\nlate42")
+
+
+def test_it_is_hung_up_on_when_the_viewer_is_killed(tmp_path):
+    with in_tmux(tmp_path, "sh", "-c", "echo $$ >workload; exec sleep 1000") as tmux:
+        tmux.wait_for("nanosleep")
+        os.kill(tmux.viewer, signal.SIGKILL)
+        wait_until(lambda: has_ended(int((tmp_path / "workload").read_text())))
+
+
+def test_quitting_a_live_screen_says_nothing(tmp_path, spawn):
+    with in_tmux(tmp_path, "-p", spawn("sleep", "1000").pid, after="2>errors") as tmux:
+        tmux.wait_for("LIVE")
+        tmux.press("q")
+        tmux.wait_for("status 0\nrestored")
+    assert (tmp_path / "errors").read_text() == ""
