@@ -24,7 +24,7 @@ from elftools.elf.elffile import ELFFile
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.families.narrow import RENAMED
 from ptrace_tui.syscalls.memory import Struct
-from ptrace_tui.syscalls.types import Named, Switch
+from ptrace_tui.syscalls.types import Choice, Named
 from ptrace_tui.syscalls.uapi import DATA
 
 HERE = Path(__file__).resolve().parent
@@ -85,7 +85,7 @@ def constants_of(abi: Abi, header: str, wanted: re.Pattern[str]) -> dict[str, in
 
 def all_constants(abi: Abi) -> dict[str, int]:
     patterns = {kind.pattern().pattern.replace("?P<short>", "") for kind in in_use(Named)}
-    keys = [key for switch in in_use(Switch) for key in switch.cases if isinstance(key, str)]
+    keys = [key for choice in in_use(Choice) for key in choice.cases if isinstance(key, str)]
     wanted = re.compile("|".join([*patterns, *" ".join(keys).split()]))
     found = constants_of(abi, "kernel.h", wanted)
     return found | {n: v for n, v in constants_of(abi, "libc.h", wanted).items() if n not in found}

@@ -95,8 +95,12 @@
 #include <linux/utsname.h>
 #include <linux/vm_sockets.h>
 #include <linux/wait.h>
+#include <linux/watch_queue.h>
 #include <linux/xattr.h>
 
+#ifndef __arm__
+#include <linux/kvm.h>
+#endif
 #if defined(__x86_64__) || defined(__i386__)
 #include <asm/ldt.h>
 #include <asm/prctl.h>
@@ -105,6 +109,8 @@
 #define O_ASYNC FASYNC
 #define IPC_64 0x100
 #define ST_VALID 0x20
+#define SCM_SECURITY 3
+#define SCM_PIDFD 4
 
 enum {
     SYSLOG_ACTION_CLOSE,

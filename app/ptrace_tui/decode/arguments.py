@@ -2,11 +2,12 @@
 
 from functools import lru_cache, partial
 
+from ptrace_tui.decode.buffers import buffer
 from ptrace_tui.decode.context import Context, Getter, Reader
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.scalars import REMEMBERED, signed
 from ptrace_tui.decode.socketcall import unpacked
-from ptrace_tui.decode.sockets import buffer, discarded, is_discarded
+from ptrace_tui.decode.sockets import discarded, is_discarded
 from ptrace_tui.decode.structs import number, reader
 from ptrace_tui.decode.values import (
     Brief,
@@ -22,7 +23,7 @@ from ptrace_tui.decode.values import (
 )
 from ptrace_tui.decode.vectors import scattered
 from ptrace_tui.format.events import EventFlag
-from ptrace_tui.format.payload import CUT, IMAGE, LATE, string_list
+from ptrace_tui.format.payload import CUT, IMAGE, LATE, Field, string_list
 from ptrace_tui.syscalls import memory, types
 from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, NO_ARG, Op, Part, When
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
@@ -72,7 +73,7 @@ def _copy(kind: memory.Pointer, site: Site, out: bool) -> Getter:
     arg, part = site.arg, int(slot.part)
     read: Reader
     if isinstance(kind.content, memory.Bytes):
-        read = _path if kind.content.path else partial(buffer, site)
+        read = _path if kind.content.path else partial(buffer, site, out)
     else:
         read = reader(kind.content, site)
 
@@ -120,6 +121,25 @@ def _pointer(kind: memory.Pointer | memory.Filled, site: Site) -> Getter:
     return get
 
 
+def _alongside(kind: memory.Alongside, site: Site) -> Getter:
+    output, other = _pointer(kind.output, site), site.positions[kind.other]
+
+    def get(context: Context) -> Value | None:
+        field = context.find(other, Part.STRUCT, True)
+        return output(context) if field and any(field.data[:4]) else pointer(context.args[site.arg])
+
+    return get
+
+
+def string_items(fields: list[Field], part: Part, *, cut: bool) -> Items:
+    """Of a list that was cut, the last string may be cut too."""
+    texts = [Text(string) for string in string_list(fields, part)[0]]
+    stretches = [field.data for field in fields if field.part == part and field.data]
+    if cut and texts and not stretches[-1].endswith(b"\0"):
+        texts[-1].cut = True
+    return Items(list(texts), cut)
+
+
 def _strings(kind: memory.Strings, site: Site) -> Getter:
     arg, part = site.arg, Part.ENVIRONMENT if kind.environment else Part.ARGV
 
@@ -132,9 +152,9 @@ def _strings(kind: memory.Strings, site: Site) -> Getter:
         fields = late or fields
         if not fields or not context.args[arg]:
             return pointer(context.args[arg])
-        strings, _ = string_list(fields, part)
         cut = all(field.part != Part.END for field in fields)
-        whole = Items([Text(string) for string in strings], cut)
+        whole = string_items(fields, part, cut=cut)
+        strings = whole.items
         if not kind.environment:
             return whole
         count = f"[{len(strings)}{'+' * cut} var{'s' * (len(strings) != 1)}]"
@@ -178,6 +198,8 @@ def getter(kind: Type, site: Site, file_arg: int) -> Getter:
             return _string(kind, site)
         case memory.Pointer() | memory.Filled():
             return _pointer(kind, site)
+        case memory.Alongside():
+            return _alongside(kind, site)
         case memory.Naming():
             return getter(kind.pointer, site, file_arg)
         case memory.Strings():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ptrace_tui.decode.values import Span, Value
+from ptrace_tui.decode.values import Span, Value, is_partial_name
 from ptrace_tui.format.events import Kind
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
 
@@ -37,6 +37,15 @@ class Event:
     @property
     def is_call(self) -> bool:
         return self.kind <= Kind.PROBE
+
+    def truncated(self, file: bytes) -> list[str]:
+        """The JSON names of what was recorded only in part, given the row's file."""
+        names = [name for name, value in self.args if value.is_cut()]
+        if self.result and self.result.is_cut():
+            names.append("ret")
+        if self.is_call and is_partial_name(file):
+            names.append("file")
+        return names
 
     def head(self, full: bool = False) -> list[Span]:
         """`name(args)`, or the whole of a row that is no call."""

@@ -3,14 +3,17 @@
 import os
 import struct
 
+from ptrace_tui.decode.arguments import string_items
 from ptrace_tui.decode.event import Event
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.siginfo import code_of, details
-from ptrace_tui.decode.values import NULL, Items, Number, Text, Value, word
+from ptrace_tui.decode.values import NULL, FileName, Number, Value, word
 from ptrace_tui.format.events import Kind
+from ptrace_tui.format.payload import parse_fields, string_list
 from ptrace_tui.store.processes import image_of
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.signals import signal_name
 
 
@@ -24,6 +27,16 @@ def _signal(row: Row) -> dict[str, Value]:
     return {"code": code_of(abi, number, signed(code)), "sender": who} | facts
 
 
+def _exec(session: Session, row: Row) -> dict[str, Value]:
+    image, fields = image_of(row.raw, session.names), parse_fields(row.raw.payload)
+    _, whole = string_list(fields, Part.ARGV)
+    return {
+        "program": FileName(image.program),
+        "argv": string_items(fields, Part.ARGV, cut=not whole),
+        "cwd": FileName(image.directory),
+    }
+
+
 def _facts(session: Session, row: Row) -> dict[str, Value]:
     args = row.raw.args
     match row.call.kind:
@@ -32,12 +45,7 @@ def _facts(session: Session, row: Row) -> dict[str, Value]:
         case Kind.FORK:
             return {"child_pid": Number(args[0]), "child_tid": Number(args[1])}
         case Kind.EXEC:
-            image = image_of(row.raw, session.names)
-            return {
-                "program": Text(image.program, style="path"),
-                "argv": Items([Text(arg) for arg in image.argv]),
-                "cwd": Text(image.directory, style="path"),
-            }
+            return _exec(session, row)
         case Kind.EXIT if os.WIFSIGNALED(args[0] & 0xFFFF):
             return {
                 "signal": word(signal_name(args[0] & 0x7F)),

@@ -10,10 +10,10 @@ from ptrace_tui.decode.scalars import REMEMBERED, joined, names_of, signed
 from ptrace_tui.decode.values import Constant, Items, Number, Record, Value, word
 from ptrace_tui.syscalls import types
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.syscalls.errnos import errno_name
+from ptrace_tui.syscalls.errnos import NAMES
 from ptrace_tui.syscalls.families.ioctls import IOCTL_NAMES
 from ptrace_tui.syscalls.signals import signal_name
-from ptrace_tui.syscalls.types import Enum, Flags, Integer, Scalar
+from ptrace_tui.syscalls.types import Enum, Flags, Integer, Packed, Scalar
 
 _CLOCKS = Enum("CLOCK_", but="SGI_CYCLE AUX_LAST")
 _IO_CLASSES = Enum("IOPRIO_CLASS_", "NONE RT BE IDLE")
@@ -31,9 +31,9 @@ def _plain(number: int) -> Number:
     return Number(number, keep_zero=True)
 
 
-def signal(number: int) -> Value:
+def signal(number: int, bits: int = 32) -> Value:
     if not 0 < number <= 64:
-        return _plain(signed(number))
+        return _plain(signed(number, bits))
     name = signal_name(number)
     return Constant(name, name.removeprefix("SIG"))
 
@@ -106,8 +106,8 @@ def _wake_operation(abi: Abi, bits: int, raw: int) -> Value:
     return Record([("op", change), ("oparg", operand), ("cmp", test), ("cmparg", compared)])
 
 
-def _swapped(raw: int) -> int:
-    return raw >> 8 & 0xFF | (raw & 0xFF) << 8
+def _swapped(raw: int, bits: int = 16) -> int:
+    return int.from_bytes((raw & (1 << bits) - 1).to_bytes(bits // 8, "little"), "big")
 
 
 def _link_protocol(abi: Abi, bits: int, raw: int) -> Value:
@@ -119,10 +119,12 @@ def _quota_command(abi: Abi, bits: int, raw: int) -> Value:
     return Record([("cmd", command(raw >> 8)), ("type", kind(raw & 0xFF))])
 
 
-_PACKED: dict[Scalar, Callable[[Abi, int, int], Value]] = {
-    types.Signal: lambda abi, bits, raw: signal(raw),
-    types.Errno: lambda abi, bits, raw: word(errno_name(raw)) if raw else _plain(0),
+_PACKED: dict[Packed, Callable[[Abi, int, int], Value]] = {
+    types.Signal: lambda abi, bits, raw: signal(raw, bits),
+    types.Errno: lambda abi, bits, raw: word(NAMES[raw]) if raw in NAMES else _plain(signed(raw)),
     types.NetworkShort: lambda abi, bits, raw: _plain(_swapped(raw)),
+    types.NetworkInt: lambda abi, bits, raw: _plain(_swapped(raw, 32)),
+    types.FlowInfo: lambda abi, bits, raw: Number(_swapped(raw, 32), 16),
     types.EtherType: _link_protocol,
     types.SignalMask: _signal_mask,
     types.WaitStatus: _wait_status,
@@ -136,6 +138,7 @@ _PACKED: dict[Scalar, Callable[[Abi, int, int], Value]] = {
     types.WakeOperation: _wake_operation,
     types.QuotaCommand: _quota_command,
 }
+_BY_NAME = {kind.name: convert for kind, convert in _PACKED.items()}
 
 
 @cache
@@ -149,5 +152,6 @@ def converter(kind: Scalar, abi: Abi, bits: int = 0) -> Converter:
     if isinstance(kind, Flags):
         fields = {mask: converter(field, abi) for mask, field in kind.fields.items()}
         return scalars.flags(kind, abi, bits, fields)
-    convert, mask = partial(_PACKED[kind], abi, bits), (1 << bits) - 1
+    assert isinstance(kind, Packed)
+    convert, mask = partial(_BY_NAME[kind.name], abi, bits), (1 << bits) - 1
     return lru_cache(REMEMBERED)(lambda raw: convert(raw & mask))

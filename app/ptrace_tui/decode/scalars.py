@@ -40,9 +40,8 @@ def integer(kind: Integer, bits: int) -> Converter:
 
 
 def enum(kind: Enum, abi: Abi, bits: int) -> Converter:
-    """A value that has no name is a number: in hex if it is as wide as a pointer."""
     names, mask = names_of(kind, abi, bits), (1 << bits) - 1
-    unnamed = integer(Integer(bool(kind.bits), 10 if kind.bits else 16, keep_zero=True), bits)
+    unnamed = integer(Integer(kind.signed, kind.base, keep_zero=True), bits)
     return lambda raw: names.get(raw & mask) or unnamed(raw)
 
 

@@ -5,6 +5,7 @@ import struct
 
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter, signal
+from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.structs import reads
 from ptrace_tui.decode.values import Number, Record, Text, Value, word
 from ptrace_tui.syscalls.abi import Abi, names
@@ -12,6 +13,7 @@ from ptrace_tui.syscalls.memory import SigInfo
 from ptrace_tui.syscalls.types import Enum, Errno, Site
 
 _SI_KERNEL, _SI_TIMER, _SI_SIGIO, _SI_TKILL, _CLD_EXITED = 0x80, -2, -5, -6, 1
+_LAST_POLL_CODE = 6
 _SENT = Enum("SI_", "USER KERNEL QUEUE TIMER MESGQ ASYNCIO SIGIO TKILL DETHREAD ASYNCNL")
 _POLL = Enum("", "POLL_(IN|OUT|MSG|ERR|PRI|HUP)")
 _FAULTS: dict[int, Enum] = {
@@ -38,6 +40,10 @@ def code_of(abi: Abi, number: int, code: int) -> Value:
     return converter(kind, abi)(code)
 
 
+def child_status(code: int, status: int) -> Value:
+    return Number(status, keep_zero=True) if code == _CLD_EXITED else signal(status)
+
+
 def details(abi: Abi, number: int, code: int, union: bytes) -> dict[str, Value]:
     """The members of the union that are in use, without their `si_`."""
     union, long = union.ljust(24, b"\0"), "Q" if abi.word == 8 else "I"
@@ -48,7 +54,7 @@ def details(abi: Abi, number: int, code: int, union: bytes) -> dict[str, Value]:
         return sender
     if code == _SI_TIMER:
         timer = Number(first, keep_zero=True)
-        return {"timerid": timer, "overrun": Number(second), "value": Number(value, 16)}
+        return {"timerid": timer, "overrun": Number(signed(second)), "value": Number(value, 16)}
     if code >= _SI_KERNEL:
         return {}
     if code < 0 and code != _SI_SIGIO:
@@ -56,13 +62,13 @@ def details(abi: Abi, number: int, code: int, union: bytes) -> dict[str, Value]:
     if code > 0 and number in _FAULTS:
         return {"addr": Number(address, 16, keep_zero=True)}
     if code > 0 and number == signals.SIGCHLD:
-        status = value & 0xFFFFFFFF
-        ending = Number(status, keep_zero=True) if code == _CLD_EXITED else signal(status)
-        return sender | {"status": ending}
+        return sender | {"status": child_status(code, signed(value))}
     if code > 0 and number == signals.SIGSYS:
         name = names(_AUDIT_ARCHES.get(arch, abi)).get(after)
         call = word(name) if name else Number(after, keep_zero=True)
         return {"call_addr": Number(address, 16), "syscall": call}
+    if code > _LAST_POLL_CODE:
+        return sender
     return {"band": Number(address, 16), "fd": Number(after, keep_zero=True)}
 
 

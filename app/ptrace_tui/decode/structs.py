@@ -5,23 +5,45 @@ Memory may be shorter than its type. Members that are not wholly there are left 
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 from ptrace_tui.decode.context import Context, Reader
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.scalars import signed
-from ptrace_tui.decode.values import Compound, Items, Number, Record, Span, Text, Value, pointer
+from ptrace_tui.decode.values import (
+    NULL,
+    Compound,
+    Items,
+    Number,
+    Record,
+    Span,
+    Text,
+    Value,
+    pointer,
+)
 from ptrace_tui.format.payload import CUT
 from ptrace_tui.syscalls.memory import Array, Characters, Form, Out, Pointer, Sized, String, Struct
 from ptrace_tui.syscalls.plan import Part
-from ptrace_tui.syscalls.types import Descriptor, Integer, Scalar, Site, Switch, Type
+from ptrace_tui.syscalls.types import (
+    Descriptor,
+    Enum,
+    Integer,
+    MemberSwitch,
+    Scalar,
+    Site,
+    Switch,
+    Type,
+    Unset,
+    Unused,
+)
 from ptrace_tui.syscalls.uapi import Member
 
 _DENSE_MEMBERS = 3  # a struct no larger shows its zeros
 _PLAIN = {"signed": Integer(signed=True), "unsigned": Integer(), "pointer": Integer(base=16)}
 _CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
+_ABSENT = Value()  # a member of a union that is not the one in use
 
 _Placed = tuple[str, int, int, Reader]  # a member's name, start, stop and reader
 FormReader = Callable[[Site, bytes, bool, Context], Value]
@@ -70,6 +92,11 @@ def _followed(kind: Pointer | String, site: Site, offset: int) -> Reader:
     return read
 
 
+@cache
+def _resigned(kind: Enum) -> Enum:
+    return replace(kind, signed=not kind.signed)
+
+
 def _member(member: Member, kind: Type | None, site: Site) -> tuple[int, int, Reader]:
     """Where it starts and stops, and its reader."""
     start, size = member.offset, member.size
@@ -77,27 +104,54 @@ def _member(member: Member, kind: Type | None, site: Site) -> tuple[int, int, Re
         shift, mask = start % 8, (1 << size) - 1
         stop = (start + size + 7) // 8
         return start // 8, stop, lambda data, cut, context: Number(number(data) >> shift & mask)
+    if kind is Unused or kind is Unset:
+        nothing = NULL if kind is Unset else _ABSENT
+        return start, start + size, lambda data, cut, context: nothing
     if isinstance(kind, Pointer | String):
         return start, start + size, _followed(kind, site, start)
     if isinstance(kind, Form) or member.kind == "char":
         return start, start + size, reader(kind or Characters, site)
     kind = kind or _PLAIN.get(member.kind) or Struct(member.kind)
+    if isinstance(kind, Enum) and kind.signed != (member.kind == "signed"):
+        kind = _resigned(kind)
     each = size // (member.length or 1)
     read = _scalar(kind, site, each) if isinstance(kind, Scalar) else reader(kind, site)
     return start, start + size, _array(read, each) if member.length else read
 
 
+def _switched(
+    member: Member, kind: MemberSwitch, on: Member, site: Site
+) -> tuple[int, int, Reader]:
+    """Its reader is given the struct from the start, with the member that decides."""
+    cases = {value: _member(member, case, site) for value, case in kind.by_value(site.abi).items()}
+    default = _member(member, kind.default, site)
+    first, last, selector = _member(on, None, site)
+
+    def read(data: bytes, cut: bool, context: Context) -> Value:
+        value = selector(data[first:last], False, context).json() & kind.mask
+        start, stop, read_case = cases.get(value, default)
+        return read_case(data[start:stop], False, context)
+
+    return 0, max(default[1], last), read
+
+
+def _short(member: Member) -> str:
+    return member.name.rpartition(".")[2]
+
+
 def _chosen(kind: Struct, members: tuple[Member, ...]) -> list[Member]:
     if kind.only:
-        by_name = {member.name.rpartition(".")[2]: member for member in reversed(members)}
+        by_name = {_short(member): member for member in reversed(members)}
         by_name |= {member.name: member for member in reversed(members)}
         return [by_name[name] for name in kind.only]
     chosen, reached = [], 0
-    for member in members:  # of a union, the first
+    for member in members:  # of a union, the first, or all that have a switch
         scale = 1 if member.kind == "bits" else 8
         if member.offset * scale >= reached:
             chosen.append(member)
             reached = (member.offset + member.size) * scale
+        elif isinstance(kind.members.get(_short(member)), MemberSwitch):
+            chosen.append(member)
     return chosen
 
 
@@ -109,10 +163,13 @@ class _Shape:
         self.others: list[_Placed] = []
         self.numbers: list[str] = []
         codes, reached = "<", 0
-        for member in _chosen(kind, kind.layout_at(site).members):
-            name = member.name.rpartition(".")[2]
+        chosen = {_short(member): member for member in _chosen(kind, kind.layout_at(site).members)}
+        for name, member in chosen.items():
             its_type = kind.members.get(name)
-            placed = (name.lstrip("_"), *_member(member, its_type, site))
+            if isinstance(its_type, MemberSwitch):
+                placed = (name.lstrip("_"), *_switched(member, its_type, chosen[its_type.on], site))
+            else:
+                placed = (name.lstrip("_"), *_member(member, its_type, site))
             self.members.append(placed)
             if its_type or member.length or member.kind not in _PLAIN or member.offset < reached:
                 self.others.append(placed)
@@ -127,7 +184,8 @@ class _Shape:
         self.size = max(stop for _, _, stop, _ in self.members)
         self.blank = dict.fromkeys(name for name, *_ in self.members)
         self.line = [placed for placed in self.members if placed[0] in kind.brief] or self.members
-        self.follows = any(isinstance(t, Pointer | String) for t in kind.members.values())
+        has_descriptors = any(isinstance(t, Descriptor) for t in kind.members.values())
+        self.follows = has_descriptors or bool(kind.pointers())
 
 
 @dataclass(slots=True)
@@ -137,15 +195,19 @@ class _StructValue(Compound):
     shape: _Shape
     data: bytes
     context: Context
+    cut: bool
 
     def _values(self, members: list[_Placed]) -> list[tuple[str, Value]]:
         data, context, size = self.data, self.context, len(self.data)
-        return [(n, read(data[a:b], False, context)) for n, a, b, read in members if b <= size]
+        found = [(n, read(data[a:b], False, context)) for n, a, b, read in members if b <= size]
+        return [pair for pair in found if pair[1] is not _ABSENT]
 
     def write(self, out: list[Span], full: bool) -> None:
         line, members = self.shape.line, self.shape.members
         sparse = len(members) > _DENSE_MEMBERS
-        Record(self._values(line), sparse, partial=line is not members).write(out, full)
+        Record(self._values(line), sparse, partial=line is not members, cut=self.cut).write(
+            out, full
+        )
 
     def children(self) -> list[tuple[str, Value]]:
         return self._values(self.shape.members)
@@ -157,16 +219,22 @@ class _StructValue(Compound):
         found = shape.blank.copy()
         found.update(zip(shape.numbers, shape.unpacker.unpack_from(data), strict=False))
         for name, start, stop, read in shape.others:
-            found[name] = read(data[start:stop], False, self.context).json()
+            value = read(data[start:stop], False, self.context)
+            if value is _ABSENT:
+                del found[name]
+            else:
+                found[name] = value.json()
         return found
 
     def is_cut(self) -> bool:
-        return self.shape.follows and Compound.is_cut(self)
+        return self.cut or (self.shape.follows and Compound.is_cut(self))
 
 
 def _struct(kind: Struct, site: Site) -> Reader:
     shape = _Shape(kind, site)
-    return lambda data, cut, context: _StructValue(shape, data, context)
+    return lambda data, cut, context: _StructValue(
+        shape, data, context, cut and len(data) < shape.size
+    )
 
 
 def _switch(kind: Switch, site: Site) -> Reader:
@@ -199,9 +267,9 @@ def reader(kind: Type, site: Site) -> Reader:
 _READERS: dict[tuple[Type, int, int], Reader] = {}
 
 
-def read_as(kind: Type, site: Site, data: bytes, context: Context) -> Value:
+def read_as(kind: Type, site: Site, data: bytes, context: Context, *, cut: bool = False) -> Value:
     """For decoders that learn the type from the data."""
     key = kind, site.abi, site.arg
     if key not in _READERS:
         _READERS[key] = reader(kind, site)
-    return _READERS[key](data, False, context)
+    return _READERS[key](data, cut, context)

@@ -95,6 +95,27 @@ class Text(Value):
         return self.cut
 
 
+def is_partial_name(name: bytes) -> bool:
+    """Whether a file lay too deep for the start of its path to be kept."""
+    return name.startswith(b".../")
+
+
+@dataclass(slots=True)
+class FileName(Value):
+    """The path that the kernel has for a file; empty if that is unknown."""
+
+    data: bytes
+
+    def write(self, out: list[Span], full: bool) -> None:
+        out.append(("path", f'"{escape(self.data)}"') if self.data else ("comment", "?"))
+
+    def json(self) -> Any:
+        return unicode(self.data) or None
+
+    def is_cut(self) -> bool:
+        return is_partial_name(self.data)
+
+
 @lru_cache(1024)
 def _file_span(name: bytes, deleted: bool) -> Span:
     return "file", f"<{printable(name)}{' (deleted)' * deleted}>"
@@ -113,6 +134,9 @@ class Descriptor(Value):
 
     def json(self) -> Any:
         return self.number
+
+    def is_cut(self) -> bool:
+        return is_partial_name(self.name)
 
 
 @dataclass(slots=True)
@@ -154,11 +178,13 @@ class Compound(Value):
 
 @dataclass(slots=True)
 class Record(Compound):
-    """A struct. If it is `sparse`, a line leaves out its zeros; if `partial`, there is more."""
+    """A struct. If it is `sparse`, a line leaves out its zeros; if `partial`, there is more to
+    show, and if `cut`, there was more to record."""
 
     members: list[tuple[str, Value]]
     sparse: bool = False
     partial: bool = False
+    cut: bool = False
 
     def write(self, out: list[Span], full: bool) -> None:
         out.append(("plain", "{"))
@@ -168,12 +194,15 @@ class Record(Compound):
                 out.append(("label", f"{separator}{name}: "))
                 value.write(out, full)
                 separator = ", "
-        if self.partial:
+        if self.partial or self.cut:
             out.append(("comment", separator + "..."))
         out.append(("plain", "}"))
 
     def children(self) -> list[tuple[str, Value]]:
         return self.members
+
+    def is_cut(self) -> bool:
+        return self.cut or Compound.is_cut(self)
 
 
 @dataclass(slots=True)

@@ -1,18 +1,19 @@
 """Decoding iovecs and messages, whose parts are copied as a run of fields."""
 
 import struct
+from itertools import takewhile
 from typing import NamedTuple
 
+from ptrace_tui.decode.buffers import buffers
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.sockets import (
-    buffer,
     control_messages,
     discarded,
     is_discarded,
     socket_address,
 )
-from ptrace_tui.decode.values import Items, Number, Record, Value, pointer
+from ptrace_tui.decode.values import Items, Number, Record, Text, Value, pointer
 from ptrace_tui.format.payload import CUT, LATE, OUT, Field
 from ptrace_tui.syscalls.families.network import MessageFlags
 from ptrace_tui.syscalls.memory import Scattered
@@ -48,16 +49,15 @@ def _iovecs(
     array = next((field for field in parts if field.part == Part.VECTOR), None)
     if not array:
         return None
-    buffers = {field.item: field for field in parts if field.part == Part.DATA}
     layout = _IOVECS[site.abi.word]
+    ranges = list(layout.iter_unpack(array.data[: len(array.data) // layout.size * layout.size]))
+    texts = {f.item: Text(f.data, bool(f.flags & CUT)) for f in parts if f.part == Part.DATA}
+    consecutive = [texts[index] for index in takewhile(texts.__contains__, range(len(ranges)))]
+    bases = texts | dict(enumerate(buffers(site, bool(array.flags & OUT), consecutive, context)))
     items: list[Value] = []
-    for index in range(len(array.data) // layout.size):
-        address, length = layout.unpack_from(array.data, index * layout.size)
-        field = buffers.get(index)
-        base = buffer(site, field.data, bool(field.flags & CUT), context) if field else None
-        if not filled:
-            base = discarded(address)
-        items.append(Record([("iov_base", base or pointer(address)), ("iov_len", Number(length))]))
+    for index, (address, length) in enumerate(ranges):
+        base = bases.get(index, pointer(address)) if filled else discarded(address)
+        items.append(Record([("iov_base", base), ("iov_len", Number(length))]))
     return Items(items, bool(array.flags & CUT))
 
 
@@ -70,7 +70,7 @@ def _message(site: Site, parts: list[Field], given: _Header | None, context: Con
     """`parts` starts with the header. `given` is that header as it was on entry."""
     header = _header(site, parts[0].data)
     if not header:
-        return Record([], partial=True)
+        return Record([], cut=True)
     found = {field.part: field for field in parts}
     name, control = pointer(header.name), pointer(header.control)
     if (field := found.get(Part.ADDRESS)) and header.name_length:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ptrace_tui.syscalls.plan import COPY_MAX, PATH_MAX, Op, Part, Shape, Slot, Vector, When
-from ptrace_tui.syscalls.types import Captures, Descriptor, Role, Site, Type
+from ptrace_tui.syscalls.types import Captures, Descriptor, MemberSwitch, Role, Site, Type
 from ptrace_tui.syscalls.uapi import Layout, layout
 
 
@@ -24,6 +24,11 @@ RESULT_IF_ROOM = Length(Op.FITTED)  # with no room, the call asks for the size
 _ARRAY_ITEMS = 256
 
 
+def own_size(at: int, first: int) -> Length:
+    """For a struct that holds its size `at` an offset, and had `first` bytes to begin with."""
+    return Length(Op.SELF_SIZED, offset=at, least=first)
+
+
 class Struct(Type):
     """A struct of the kernel's headers. A member that is given no type is a plain number.
 
@@ -34,7 +39,7 @@ class Struct(Type):
         self.name = name
         self.only = only.split()
         self.brief = brief.split()
-        self.members = members
+        self.members = {key.removesuffix("_"): kind for key, kind in members.items()}
 
     def parts(self) -> Sequence[Type]:
         return list(self.members.values())
@@ -45,9 +50,17 @@ class Struct(Type):
     def size_at(self, site: Site) -> int:
         return self.layout_at(site).size
 
+    def pointers(self) -> dict[str, Type]:
+        """The members that can lead to more memory."""
+        return {
+            name: case
+            for name, kind in self.members.items()
+            for case in (kind.parts() if isinstance(kind, MemberSwitch) else [kind])
+            if isinstance(case, Pointer | String)
+        }
+
     def captures(self, site: Site) -> Captures:
-        """What its members point to."""
-        pointers = {n: t for n, t in self.members.items() if isinstance(t, Pointer | String)}
+        pointers = self.pointers()
         for member in self.layout_at(site).members if pointers else ():
             if kind := pointers.get(member.name.rpartition(".")[2]):
                 for slot in kind.captures(site):
@@ -199,6 +212,20 @@ class Filled(Type):
 
 
 @dataclass(eq=False)
+class Alongside(Type):
+    """An output that the call writes only if output `other` does not start with a zero."""
+
+    output: Out
+    other: str
+
+    def parts(self) -> Sequence[Type]:
+        return [self.output]
+
+    def captures(self, site: Site) -> Captures:
+        return self.output.captures(site)
+
+
+@dataclass(eq=False)
 class Naming(Type):
     """A pointer to memory that holds descriptors, which are to be named."""
 
@@ -282,4 +309,5 @@ InternetAddress = Form("IP address", 16)
 Dirents = Form("directory entries", COPY_MAX)
 OldDirents = Form("old directory entries", COPY_MAX)
 Capabilities = Form("capabilities", 24)
+MulticastInterface = Form("IPv4 address, or a request that holds one", 12)
 Plain = Form("int or bytes", 256)

@@ -148,12 +148,14 @@ class Syscall:
         sites = self.sites(abi, data_limit)
         usual = self._plan(sites)
         switches = {site.arg: kind for site, kind in sites if isinstance(kind, Switch)}
-        if not switches:
-            return usual
         # An engine chooses by one argument. Switches on any other are copied as their default.
-        first = next(iter(switches.values()))
+        varying = (kind for site, kind in sites if isinstance(kind, Switch) and kind.varies(site))
+        if not (first := next(varying, None)):
+            return usual
         cases = {
-            arg: switch.by_value(abi) for arg, switch in switches.items() if switch.on == first.on
+            arg: switch.by_value(abi)
+            for arg, switch in switches.items()
+            if (switch.on, switch.mask) == (first.on, first.mask)
         }
         plans: dict[tuple[Type, ...], Plan] = {}
         variants = {}

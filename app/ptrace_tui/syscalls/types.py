@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum as _Enum
 from enum import auto
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import RESULT_ARG, Op, Part, Slot, Vector, When
@@ -93,8 +93,12 @@ class Named(Scalar):
         return re.compile(f"(?:{prefix})(?!(?:{but})$)(?P<short>{words})")
 
 
+@dataclass(eq=False)
 class Enum(Named):
-    """One of the constants."""
+    """One of the constants. Any other value is a number."""
+
+    signed: bool = True
+    base: int = 10
 
 
 @dataclass(eq=False)
@@ -131,8 +135,8 @@ class Wide(Type):
 
 
 @dataclass(eq=False)
-class Switch(Type):
-    """A type that depends on argument `on`. A key is a number, or names with spaces between."""
+class Choice(Type):
+    """A type that depends on the value of `on`. A key is a number, or names with spaces between."""
 
     on: str
     cases: Mapping[str, Type] | Mapping[int, Type] | Mapping[str | int, Type]
@@ -152,11 +156,33 @@ class Switch(Type):
             found |= dict.fromkeys(values, kind)
         return found
 
+
+class Switch(Choice):
+    """It depends on an argument."""
+
     def captures(self, site: Site) -> Captures:
         return self.default.captures(site)
 
+    def varies(self, site: Site) -> bool:
+        """Whether the case decides what has to be copied."""
+        usual = list(self.captures(site))
+        return any(list(case.captures(site)) != usual for case in self.cases.values())
+
+
+class MemberSwitch(Choice):
+    """A struct's member, which depends on another. Each member of a union has one."""
+
+
+S = TypeVar("S", bound=Scalar)
+
+
+def long(kind: S) -> S:
+    """The same, as wide as the ABI's word."""
+    return replace(kind, bits=None)
+
 
 Unused = Type()  # the kernel ignores it, so it is not shown
+Unset = Type()  # a member that holds nothing in this call, and is null
 
 Int = Integer(signed=True)
 UInt = Integer()
@@ -166,6 +192,7 @@ U64 = Integer(bits=64)
 Hex = Integer(base=16, bits=None)
 Hex32 = Integer(base=16)
 Index = Integer(signed=True, keep_zero=True)  # an int whose zero means something
+UIndex = Integer(keep_zero=True)  # and an unsigned one
 Offset = Integer(signed=True, keep_zero=True, bits=None)
 Offset64 = Integer(signed=True, keep_zero=True, bits=64)
 Position = Wide(Offset64)
@@ -200,6 +227,8 @@ IoctlCommand = Packed("ioctl command")
 IoPriority = Packed("I/O priority")
 WakeOperation = Packed("futex operation")
 NetworkShort = Packed("port", bits=16)
+NetworkInt = Packed("32 bits in network order")
+FlowInfo = Packed("IPv6 class and flow label")
 EtherType = Packed("link protocol", bits=16)
 QuotaCommand = Packed("quota command")
 Errno = Packed("errno")

@@ -1,15 +1,18 @@
 """What holds for every entry of the table."""
 
+import json
+
 import pytest
 
 from ptrace_tui.errors import UsageError
 from ptrace_tui.syscalls import coverage
 from ptrace_tui.syscalls.abi import Abi, numbers
+from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.plan import COPY_MAX, SLOT_COUNT, Op, Vector
 from ptrace_tui.syscalls.selection import parse_call_set, vdso_hint
 from ptrace_tui.syscalls.table import lookup
-from ptrace_tui.syscalls.types import Switch
-from ptrace_tui.syscalls.uapi import constants, layout
+from ptrace_tui.syscalls.types import Choice, MemberSwitch, Switch
+from ptrace_tui.syscalls.uapi import DATA, constants, layout
 from tests.support import ROOT
 
 DESCRIBED = [Abi.X86_64, Abi.I386, Abi.AARCH64]
@@ -17,6 +20,21 @@ DESCRIBED = [Abi.X86_64, Abi.I386, Abi.AARCH64]
 
 def entries(abi):
     return [lookup(abi, number) for number in numbers(abi).values()]
+
+
+def known_structs():
+    return json.loads((DATA / "layouts.json").read_text())["x86_64"]
+
+
+def every_type():
+    found = set()
+    waiting = [kind for abi in Abi for call in entries(abi) for _, kind in call.sites(abi)]
+    while waiting:
+        kind = waiting.pop()
+        if kind not in found:
+            found.add(kind)
+            waiting += kind.parts()
+    return found
 
 
 def entry(abi, name):
@@ -49,17 +67,29 @@ def test_one_argument_chooses_a_plan_and_one_is_a_vector(abi):
         sites = call.sites(abi)
         vectors = [c for site, kind in sites for c in kind.captures(site) if isinstance(c, Vector)]
         assert len(vectors) <= 1, call.name
-        switches = [(site, kind) for site, kind in sites if isinstance(kind, Switch)]
-        for site, switch in switches:
-            if any(list(case.captures(site)) for case in switch.cases.values()):
-                assert (switch.on, switch.mask) == (switches[0][1].on, switches[0][1].mask)
+        varying = [(s, kind) for s, kind in sites if isinstance(kind, Switch) and kind.varies(s)]
+        for site, switch in varying:
+            if (switch.on, switch.mask) != (varying[0][1].on, varying[0][1].mask):
+                needed = {c for case in switch.cases.values() for c in case.captures(site)}
+                assert needed <= set(switch.captures(site)), call.name
 
 
 def test_every_case_is_a_known_constant():
     known = {name for abi in Abi for name in constants(abi)}
-    kinds = [kind for abi in Abi for call in entries(abi) for _, kind in call.sites(abi)]
-    keys = [key for kind in kinds if isinstance(kind, Switch) for key in kind.cases]
+    keys = [key for kind in every_type() if isinstance(kind, Choice) for key in kind.cases]
     assert {name for key in keys if isinstance(key, str) for name in key.split()} <= known
+
+
+def test_no_union_is_read_without_its_selector():
+    """A struct with a union lists the members of its place, or has a switch for the first."""
+    alike = {"ifc_ifcu.ifcu_buf", "aux_action", "mnt_ns_fd"}  # whichever way, or by an argument
+    for struct in every_type():
+        if isinstance(struct, Struct) and not struct.only and struct.name in known_structs():
+            members = layout(Abi.X86_64, struct.name).members
+            starts = [m.offset if m.kind == "bits" else 8 * m.offset for m in members]
+            for start in {start for start in starts if starts.count(start) > 1}:
+                first = members[starts.index(start)].name
+                assert first in alike or isinstance(struct.members.get(first), MemberSwitch), first
 
 
 def test_constants_and_layouts_are_those_of_each_abi():

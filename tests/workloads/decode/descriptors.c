@@ -58,7 +58,7 @@ static void commands(void)
         file);
     CALL(fcntl, 3, F_GETLK, &lock);
     expect(
-        "fcntl(fd: %s, cmd: GETLK, arg: {l_type: UNLCK, l_whence: SET, l_start: 10, l_len: 5," ANY,
+        "fcntl(fd: %s, cmd: GETLK, arg: {l_type: UNLCK, l_whence: SET, l_start: 10, l_len: 5}) = 0",
         file);
     CALL(fcntl, 3, 9999, 0x10);
     expect("fcntl(fd: %s, cmd: 9999, arg: 0x10) = -1 EINVAL " ANY, file);

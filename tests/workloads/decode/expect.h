@@ -1,7 +1,8 @@
 /*
  * These programs make raw calls, and after each one print the line that a tracer should show for
  * it. The row before each write to standard output is compared with what that write holds.
- * In a line, `@` after a backslash stands for any text.
+ * In a line, `@` after a backslash stands for any text. A line that starts with IN_JSON is
+ * compared with the arguments as JSON.
  */
 
 #include <errno.h>
@@ -20,6 +21,7 @@
 #include <unistd.h>
 
 #define ANY "\\@"
+#define IN_JSON "json:"
 #define NARROW (sizeof(long) == 4)
 #define CALL(name, ...) (result = syscall(SYS_##name, ##__VA_ARGS__))
 #define MUST(condition) ((condition) ? (void)0 : give_up(#condition, __LINE__))

@@ -11,6 +11,9 @@ Stat = Out(
         st_mode=FileMode,
         st_rdev=Device,
         st_size=Offset,
+        st_atime=Long,  # unsigned in some headers, though a time can lie before 1970
+        st_mtime=Long,
+        st_ctime=Long,
     )
 )
 StatxMask = Flags("STATX_", but=r"ATTR_\w+ _RESERVED")
@@ -19,16 +22,20 @@ Statx = Struct(
     brief="stx_mode stx_size",
     stx_mask=StatxMask,
     stx_mode=FileMode,
-    stx_size=Offset,
+    stx_size=UIndex,
     stx_attributes=Flags("STATX_ATTR_"),
     stx_attributes_mask=Flags("STATX_ATTR_"),
 )
-StatxFlags = Flags("AT_", "SYMLINK_NOFOLLOW NO_AUTOMOUNT EMPTY_PATH STATX_(FORCE|DONT)_SYNC")
+StatFlags = Flags("AT_", "SYMLINK_NOFOLLOW NO_AUTOMOUNT EMPTY_PATH STATX_(FORCE|DONT)_SYNC")
 Statfs = Out(
     Struct(
         "statfs",
         brief="f_type f_bsize f_blocks f_bavail",
-        f_type=Enum("", r"\w+_SUPER_MAGIC (\w+FS|\w+_FS|SELINUX|SMACK|SECRETMEM|DMA_BUF)_MAGIC"),
+        f_type=Enum(
+            "",
+            r"\w+_SUPER_MAGIC (\w+FS|\w+_FS|SELINUX|SMACK|SECRETMEM|DMA_BUF)_MAGIC",
+            signed=False,
+        ),
         f_flags=Flags("ST_"),
     )
 )
@@ -38,8 +45,8 @@ XattrFlags = Flags("XATTR_", "CREATE REPLACE")
 XattrArgs = In(Sized(Struct("xattr_args", value=Address, flags=XattrFlags), size="usize"))
 FileAttr = Sized(Struct("file_attr", fa_xflags=Flags("FS_XFLAG_")), size="usize")
 NewValue = In(Bytes(size="size"))
-OldValue = Out(Bytes(size=RESULT))
-NameList = Out(Sized(Names, size=RESULT))
+OldValue = Out(Bytes(size=RESULT_IF_ROOM))
+NameList = Out(Sized(Names, size=RESULT_IF_ROOM))
 
 SYSCALLS = [
     Syscall("stat", FILE | STAT, filename=ExaminedPath, statbuf=Stat),
@@ -51,14 +58,14 @@ SYSCALLS = [
         dfd=DirFd,
         filename=ExaminedPath,
         statbuf=Stat,
-        flag=AtFlags,
+        flag=StatFlags,
     ),
     Syscall(
         "statx",
         FILE | DESC | STAT,
         dfd=DirFd,
         filename=ExaminedPath,
-        flags=StatxFlags,
+        flags=StatFlags,
         mask=StatxMask,
         buffer=Out(Statx),
     ),

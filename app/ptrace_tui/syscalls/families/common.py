@@ -28,8 +28,8 @@ OpenFlags = Flags(
     "NOATIME CLOEXEC PATH TMPFILE EMPTYPATH",
     fields={0o3: Enum("O_", "RDONLY WRONLY RDWR ACCMODE")},
 )
-NewFdFlags = Flags("O_", "CLOEXEC NONBLOCK DIRECT")
-AtFlags = Flags("AT_", "SYMLINK_(NO)?FOLLOW NO_AUTOMOUNT EMPTY_PATH RECURSIVE")
+CloseOnExec = Flags("O_", "CLOEXEC")
+AtFlags = Flags("AT_", "SYMLINK_NOFOLLOW EMPTY_PATH")
 FileMode = Flags(
     "S_",
     "IS[UG]ID ISVTX",
@@ -46,7 +46,8 @@ SigEvent = Struct(
     "sigevent",
     only="sigev_notify sigev_signo sival_ptr _tid",
     sigev_notify=Enum("SIGEV_", "SIGNAL NONE THREAD THREAD_ID"),
-    sigev_signo=Signal,
+    sigev_signo=MemberSwitch("sigev_notify", {"SIGEV_NONE": Unset, "SIGEV_THREAD": Index}, Signal),
+    _tid=MemberSwitch("sigev_notify", {"SIGEV_THREAD_ID": Int}, Unset),
 )
 Ranges = Struct("iovec")
 FdPair = Naming(Out(Array(NewFd, size=2)), Shape.DESCRIPTORS, When.SUCCESS, 2)

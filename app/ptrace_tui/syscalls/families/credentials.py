@@ -37,7 +37,7 @@ def _with_ids(kind: Type, suffix: str = "", abis: tuple[Abi, ...] = ()) -> list[
         entry(
             "getgroups",
             gidsetsize=Index,
-            grouplist=Out(Array(kind, size=Length(Op.RETURNED, "gidsetsize"))),
+            grouplist=Out(Array(kind, size=Length(Op.FITTED, "gidsetsize"))),
         ),
         entry("setgroups", gidsetsize=Index, grouplist=In(Array(kind, size="gidsetsize"))),
         entry("chown", FILE, filename=Path, user=kind, group=kind),

@@ -12,12 +12,18 @@ Cursor = InOut(Offset64)
 FdFlags = Flags("FD_", "CLOEXEC")
 Seals = Flags("F_SEAL_")
 LockType = Enum("F_", "RDLCK WRLCK UNLCK")
-_LOCK = {"l_type": LockType, "l_whence": Whence, "l_start": Offset, "l_len": Offset}
+_LOCK: dict[str, Type] = {
+    "l_type": LockType,
+    "l_whence": Whence,
+    "l_start": Offset,
+    "l_len": Offset,
+}
 Lock, Lock64 = (
     Struct(name, only="l_type l_whence l_start l_len", brief="", **_LOCK)
     for name in ("flock", "flock64")
 )
-Holder, Holder64 = (Struct(name, only="", brief="", **_LOCK) for name in ("flock", "flock64"))
+_HOLDER = _LOCK | {"l_pid": MemberSwitch("l_type", {"F_UNLCK": Unset}, Int)}
+Holder, Holder64 = (Struct(name, only="", brief="", **_HOLDER) for name in ("flock", "flock64"))
 Owner = Struct("f_owner_ex", type=Enum("F_OWNER_"))
 FcntlCommand = Enum("F_", r"DUPFD\w* [GS]ET\w+ OFD_\w+ NOTIFY CANCELLK ADD_SEALS CREATED_QUERY")
 FcntlArgument = Switch(
@@ -136,9 +142,11 @@ SYSCALLS = [
     ),
     Syscall("dup", DESC, fildes=Fd, returns=NewFd),
     Syscall("dup2", DESC, oldfd=Fd, newfd=ClosedFd, returns=NewFd),
-    Syscall("dup3", DESC, oldfd=Fd, newfd=ClosedFd, flags=NewFdFlags, returns=NewFd),
+    Syscall("dup3", DESC, oldfd=Fd, newfd=ClosedFd, flags=CloseOnExec, returns=NewFd),
     Syscall("pipe", DESC, fildes=FdPair),
-    Syscall("pipe2", DESC, fildes=FdPair, flags=NewFdFlags),
+    Syscall(
+        "pipe2", DESC, fildes=FdPair, flags=Flags("O_", "CLOEXEC NONBLOCK DIRECT NOTIFICATION_PIPE")
+    ),
     Syscall(
         "fcntl",
         DESC,
@@ -230,5 +238,5 @@ SYSCALLS = [
     Syscall("eventfd", DESC, count=UInt, returns=NewFd),
     Syscall("eventfd2", DESC, count=UInt, flags=Flags("EFD_"), returns=NewFd),
     Syscall("memfd_create", DESC, uname=Text, flags=Flags("MFD_", but=r"HUGE_\w+"), returns=NewFd),
-    Syscall("memfd_secret", DESC, flags=NewFdFlags, returns=NewFd),
+    Syscall("memfd_secret", DESC, flags=CloseOnExec, returns=NewFd),
 ]

@@ -8,7 +8,8 @@ IOCTL_NAMES = Enum(
     r"TC[GS]ET\w+ TCSBRKP? TCXONC TCFLSH TIOC[A-Z0-9]+ FIO[A-Z]+ SIOC[A-Z_]+ FS_IOC(32)?_\w+ "
     r"FI(BMAP|GETBSZ|FREEZE|THAW|TRIM|CLONE|CLONERANGE|DEDUPERANGE) BLK[A-Z]+(64)? "
     r"LOOP_([GS]ET|CLR|CHANGE|CTL)_\w+ LOOP_CONFIGURE TUN[A-Z]+ RND[A-Z]+ NS_GET_\w+ "
-    r"PIDFD_GET_\w+ UFFDIO_[A-Z]+ PERF_EVENT_IOC_\w+ SECCOMP_IOCTL_\w+ PROCMAP_QUERY PAGEMAP_SCAN",
+    r"PIDFD_GET_\w+ UFFDIO_[A-Z]+ PERF_EVENT_IOC_\w+ SECCOMP_IOCTL_\w+ PROCMAP_QUERY PAGEMAP_SCAN "
+    r"USERFAULTFD_IOC_NEW NS_MNT_GET_(NEXT|PREV) KVM_CREATE_V(M|CPU)",
     but=r"TIOCINQ SIOC(IN|OUT)Q SIOCGSTAMP(NS)? SIOGIFINDEX",
 )
 Termios = Struct(
@@ -33,7 +34,7 @@ Termios = Struct(
 Termios2 = Struct("termios2", only="", brief=" ".join(Termios.brief), **Termios.members)
 WindowSize = Struct("winsize")
 ModemLines = Flags("TIOCM_")
-InodeFlags = Flags("FS_", r"\w+_FL")
+InodeFlags = Flags("FS_", r"\w+_FL", but="BTREE_FL")
 FileAttributes = Struct("fsxattr", fsx_xflags=Flags("FS_XFLAG_"))
 InterfaceFlags = Flags(
     "IFF_",
@@ -60,9 +61,10 @@ IoctlArgument = Switch(
         "TCSETS2 TCSETSW2 TCSETSF2": In(Termios2),
         "TIOCGWINSZ": Out(WindowSize),
         "TIOCSWINSZ": In(WindowSize),
-        "TCFLSH": Enum("", "TC(I|O|IO)FLUSH"),
-        "TCXONC": Enum("", "TC[IO](OFF|ON)"),
-        "TCSBRK TCSBRKP TIOCSCTTY": Index,
+        "TCFLSH": Enum("", "TC(I|O|IO)FLUSH", bits=None),
+        "TCXONC": Enum("", "TC[IO](OFF|ON)", bits=None),
+        "TCSBRK TCSBRKP": Offset,
+        "TIOCSCTTY": Index,
         "TIOCGPTPEER": OpenFlags,
         "TIOCMGET": Out(ModemLines),
         "TIOCMSET TIOCMBIS TIOCMBIC": In(ModemLines),
@@ -105,7 +107,8 @@ _OPENING = (
     "TIOCGPTPEER NS_GET_USERNS NS_GET_PARENT SIOCGSKNS TUNGETDEVNETNS PIDFD_GET_CGROUP_NAMESPACE "
     "PIDFD_GET_IPC_NAMESPACE PIDFD_GET_MNT_NAMESPACE PIDFD_GET_NET_NAMESPACE "
     "PIDFD_GET_PID_NAMESPACE PIDFD_GET_PID_FOR_CHILDREN_NAMESPACE PIDFD_GET_TIME_NAMESPACE "
-    "PIDFD_GET_TIME_FOR_CHILDREN_NAMESPACE PIDFD_GET_USER_NAMESPACE PIDFD_GET_UTS_NAMESPACE"
+    "PIDFD_GET_TIME_FOR_CHILDREN_NAMESPACE PIDFD_GET_USER_NAMESPACE PIDFD_GET_UTS_NAMESPACE "
+    "USERFAULTFD_IOC_NEW NS_MNT_GET_NEXT NS_MNT_GET_PREV KVM_CREATE_VM KVM_CREATE_VCPU"
 )
 IoctlResult = Switch("cmd", {_OPENING: NewFd}, Long)
 

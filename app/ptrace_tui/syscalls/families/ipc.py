@@ -4,8 +4,10 @@
 from ptrace_tui.syscalls.families.common import *
 
 Key = Enum("IPC_", "PRIVATE")
-GetFlags = Flags("IPC_ SHM_", "CREAT EXCL HUGETLB NORESERVE", fields={0o777: Integer(base=8)})
-MessageFlags = Flags("IPC_ MSG_", "NOWAIT NOERROR EXCEPT COPY")
+_MODE = {0o777: Integer(base=8)}
+SegmentFlags = Flags("IPC_ SHM_", "CREAT EXCL HUGETLB NORESERVE", fields=_MODE)
+GetFlags = Flags("IPC_", "CREAT EXCL NOWAIT", fields=_MODE)
+ReceiveFlags = Flags("IPC_ MSG_", "NOWAIT NOERROR EXCEPT COPY")
 Permissions = Struct("ipc64_perm", key=Key, mode=Mode)
 _GENERAL = "IPC_(RMID|SET|STAT|INFO)"
 
@@ -14,23 +16,33 @@ def _command(words: str) -> Flags:
     return Flags("", "IPC_64", fields={0xFF: Enum("", f"{_GENERAL} {words}")})
 
 
-def _status(struct: Struct, readers: str) -> Switch:
+def _status(struct: Struct, readers: str, others: dict[str, Type]) -> Switch:
     cases = {"IPC_SET": In(struct), f"IPC_STAT {readers}": Out(struct), "IPC_RMID": Unused}
-    return Switch("cmd", cases, Hex, mask=0xFF)
+    return Switch("cmd", cases | others, Hex, mask=0xFF)
 
 
 Segment = _status(
-    Struct("shmid64_ds", brief="shm_segsz shm_nattch", shm_perm=Permissions), "SHM_STAT"
+    Struct("shmid64_ds", brief="shm_segsz shm_nattch", shm_perm=Permissions),
+    "SHM_STAT SHM_STAT_ANY",
+    {"SHM_LOCK SHM_UNLOCK": Unused},
 )
-Queue = _status(Struct("msqid64_ds", brief="msg_qnum msg_qbytes", msg_perm=Permissions), "MSG_STAT")
-Semaphores = _status(Struct("semid64_ds", brief="sem_nsems", sem_perm=Permissions), "SEM_STAT")
+Queue = _status(
+    Struct("msqid64_ds", brief="msg_qnum msg_qbytes", msg_perm=Permissions),
+    "MSG_STAT MSG_STAT_ANY",
+    {},
+)
+Semaphores = _status(
+    Struct("semid64_ds", brief="sem_nsems", sem_perm=Permissions),
+    "SEM_STAT SEM_STAT_ANY",
+    {"SETVAL": Index},
+)
 Operations = In(Array(Struct("sembuf", sem_flg=Flags("IPC_ SEM_", "NOWAIT UNDO")), size="nsops"))
 MessageType = Struct("message_type")
-QueueAttributes = Struct("mq_attr", mq_flags=NewFdFlags)
+QueueAttributes = Struct("mq_attr", mq_flags=Flags("O_", "NONBLOCK"))
 _CREATING = 0o100
 
 SYSCALLS = [
-    Syscall("shmget", IPC, key=Key, size=Size, shmflg=GetFlags),
+    Syscall("shmget", IPC, key=Key, size=Size, shmflg=SegmentFlags),
     Syscall(
         "shmat",
         IPC | MEMORY,
@@ -68,7 +80,12 @@ SYSCALLS = [
     ),
     Syscall("msgget", IPC, key=Key, msgflg=GetFlags),
     Syscall(
-        "msgsnd", IPC, msqid=DestinationId, msgp=In(MessageType), msgsz=Count, msgflg=MessageFlags
+        "msgsnd",
+        IPC,
+        msqid=DestinationId,
+        msgp=In(MessageType),
+        msgsz=Count,
+        msgflg=Flags("IPC_", "NOWAIT"),
     ),
     Syscall(
         "msgrcv",
@@ -77,7 +94,7 @@ SYSCALLS = [
         msgp=Out(MessageType),
         msgsz=Count,
         msgtyp=Long,
-        msgflg=MessageFlags,
+        msgflg=ReceiveFlags,
         returns=Moved,
     ),
     Syscall("msgctl", IPC, msqid=Index, cmd=_command("MSG_(STAT|INFO|STAT_ANY)"), buf=Queue),

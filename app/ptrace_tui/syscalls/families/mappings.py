@@ -8,6 +8,7 @@ MapFlags = Flags(
     "MAP_",
     but=r"SHARED\w* PRIVATE DROPPABLE TYPE FILE HUGE_\w+ UNINITIALIZED",
     fields={0xF: Enum("MAP_", "SHARED PRIVATE SHARED_VALIDATE DROPPABLE")},
+    bits=None,
 )
 _ANONYMOUS = 0x20
 MappedFd = Switch("flags", {_ANONYMOUS: Unused}, Fd, mask=_ANONYMOUS)
@@ -15,7 +16,6 @@ Advice = Enum("MADV_")
 Policy = Flags(
     "MPOL_F_", r"\w+_NODES NUMA_BALANCING", fields={0xFF: Enum("MPOL_", but=r"M?F_\w+ \w+_FLAGS")}
 )
-MoveFlags = Flags("MPOL_MF_", "STRICT MOVE MOVE_ALL")
 Nodes = Sized(BitList, size=Length(Op.BITS, "maxnode"))
 Remote = In(Array(Ranges, size="riovcnt"))
 
@@ -50,15 +50,15 @@ SYSCALLS = [
         addr=Address,
         old_len=Size,
         new_len=Size,
-        flags=Flags("MREMAP_"),
+        flags=Flags("MREMAP_", bits=None),
         new_addr=Switch("flags", {0: Unused}, Address, mask=6),
         returns=Address,
     ),
     Syscall("mprotect", MEMORY, start=Address, len=Size, prot=Protection),
     Syscall("pkey_mprotect", MEMORY, start=Address, len=Size, prot=Protection, pkey=Index),
-    Syscall("pkey_alloc", MEMORY, flags=Reserved, init_val=Flags("PKEY_DISABLE_")),
+    Syscall("pkey_alloc", MEMORY, flags=long(Reserved), init_val=Flags("PKEY_DISABLE_", bits=None)),
     Syscall("pkey_free", MEMORY, pkey=Index),
-    Syscall("mseal", MEMORY, start=Address, len=Size, flags=Reserved),
+    Syscall("mseal", MEMORY, start=Address, len=Size, flags=long(Reserved)),
     Syscall("madvise", MEMORY, start=Address, len_in=Size, behavior=Advice, tentative=True),
     Syscall(
         "process_madvise",
@@ -109,7 +109,7 @@ SYSCALLS = [
         liovcnt=Size,
         rvec=Remote,
         riovcnt=Size,
-        flags=Reserved,
+        flags=long(Reserved),
         returns=Moved,
     ),
     Syscall(
@@ -120,7 +120,7 @@ SYSCALLS = [
         liovcnt=Size,
         rvec=Remote,
         riovcnt=Size,
-        flags=Reserved,
+        flags=long(Reserved),
         returns=Moved,
     ),
     Syscall(
@@ -128,10 +128,10 @@ SYSCALLS = [
         MEMORY,
         start=Address,
         len=Size,
-        mode=Policy,
+        mode=long(Policy),
         nmask=In(Nodes),
         maxnode=Size,
-        flags=MoveFlags,
+        flags=Flags("MPOL_MF_", "STRICT MOVE MOVE_ALL"),
         tentative=True,
     ),
     Syscall("set_mempolicy", MEMORY, mode=Policy, nmask=In(Nodes), maxnode=Size, tentative=True),
@@ -142,11 +142,16 @@ SYSCALLS = [
         nmask=Out(Nodes),
         maxnode=Size,
         addr=Address,
-        flags=Flags("MPOL_F_", "NODE ADDR MEMS_ALLOWED"),
+        flags=Flags("MPOL_F_", "NODE ADDR MEMS_ALLOWED", bits=None),
         tentative=True,
     ),
     Syscall(
-        "set_mempolicy_home_node", MEMORY, start=Address, len=Size, home_node=Offset, flags=Reserved
+        "set_mempolicy_home_node",
+        MEMORY,
+        start=Address,
+        len=Size,
+        home_node=long(UIndex),
+        flags=long(Reserved),
     ),
     Syscall(
         "migrate_pages", MEMORY, pid=Int, maxnode=Size, old_nodes=In(Nodes), new_nodes=In(Nodes)
@@ -159,6 +164,6 @@ SYSCALLS = [
         pages=In(Array(Address, size="nr_pages")),
         nodes=In(Array(Int, size="nr_pages")),
         status=Out(Array(Int, size="nr_pages")),
-        flags=MoveFlags,
+        flags=Flags("MPOL_MF_", "MOVE MOVE_ALL"),
     ),
 ]

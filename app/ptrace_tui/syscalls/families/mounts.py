@@ -7,7 +7,11 @@ MountFlags = Flags("MS_", but=r"ASYNC INVALIDATE SYNC VERBOSE MGC_\w+", bits=Non
 _OLD_MAGIC = 0xC0ED0000
 MountOptions = Switch(
     "flags",
-    {_OLD_MAGIC: Flags("MS_", but=MountFlags.but, fields={0xFFFF0000: Enum("MS_", "MGC_VAL")})},
+    {
+        _OLD_MAGIC: long(
+            Flags("MS_", but=MountFlags.but, fields={0xFFFF0000: Enum("MS_", "MGC_VAL")})
+        )
+    },
     MountFlags,
     mask=0xFFFF0000,
 )
@@ -34,7 +38,11 @@ Parameter = Switch(
 Auxiliary = Switch(
     "cmd", {"FSCONFIG_SET_FD": Fd, "FSCONFIG_SET_PATH FSCONFIG_SET_PATH_EMPTY": DirFd}, Int
 )
-Request = In(Sized(Struct("mnt_id_req", param=Hex), size=24))  # its first version
+_REQUEST_SIZE, _BY_FD = own_size(at=0, first=24), 1
+Request = In(Sized(Struct("mnt_id_req", param=Hex), size=_REQUEST_SIZE))
+RequestByFd = In(
+    Sized(Struct("mnt_id_req", only="size mnt_fd param", param=Hex), size=_REQUEST_SIZE)
+)
 MountStatus = Struct(
     "statmount",
     only="size mask sb_dev_major sb_dev_minor sb_magic mnt_id mnt_parent_id mnt_attr",
@@ -86,7 +94,13 @@ SYSCALLS = [
         traits=MOVES_NAMES,
     ),
     Syscall(
-        "mount_setattr", FILE | DESC, dfd=DirFd, path=Path, flags=AtFlags, uattr=Change, usize=Size
+        "mount_setattr",
+        FILE | DESC,
+        dfd=DirFd,
+        path=Path,
+        flags=Flags("AT_", "SYMLINK_NOFOLLOW NO_AUTOMOUNT EMPTY_PATH RECURSIVE"),
+        uattr=Change,
+        usize=Size,
     ),
     Syscall("fsopen", DESC, _fs_name=Text, flags=Flags("FSOPEN_"), returns=NewFd),
     Syscall("fspick", FILE | DESC, dfd=DirFd, path=Path, flags=Flags("FSPICK_"), returns=NewFd),
@@ -104,7 +118,7 @@ SYSCALLS = [
     Syscall(
         "statmount",
         STAT,
-        req=Request,
+        req=Switch("flags", {_BY_FD: RequestByFd}, Request, _BY_FD),
         buf=Out(Sized(MountStatus, size="bufsize")),
         bufsize=Size,
         flags=Flags("STATMOUNT_", "BY_FD"),

@@ -25,17 +25,18 @@ MessageFlags = Flags(
     role=Role.MESSAGE_FLAGS,
 )
 Level = Enum("SOL_")
-Credentials = Struct("ucred")
-OPTION_NAMES = {
-    "SOL_SOCKET": Enum("SO_", but=r"GET_FILTER EE_\w+"),
+Credentials = Struct("ucred", pid=Int, uid=Id, gid=Id)
+_OPTION_NAMES = {
+    "SOL_SOCKET": Enum("SO_", but=r"GET_FILTER EE_\w+ VM_SOCKETS_\w+"),
     "SOL_IP": Enum(
         "IP_ (?=MCAST_)",
-        but=r"PMTUDISC_\w+ DEFAULT_\w+ MAX_\w+ RECVRETOPTS MCAST_(IN|EX)CLUDE MSFILTER_SIZE",
+        but=r"ORIGDSTADDR PMTUDISC_\w+ DEFAULT_\w+ MAX_\w+ RECVRETOPTS "
+        r"MCAST_(IN|EX)CLUDE MSFILTER_SIZE",
     ),
     "SOL_IPV6": Enum(
         "IPV6_ (?=MCAST_)",
         but=r"(PMTUDISC|FL|FLOWINFO|PRIORITY|TLV|PREFER_SRC|SRCRT|OPT|RTHDR)_(?!SEND)\w+ MIN_MTU "
-        r"MCAST_(IN|EX)CLUDE",
+        r"ORIGDSTADDR MCAST_(IN|EX)CLUDE",
     ),
     "SOL_TCP": Enum(
         "TCP_",
@@ -55,26 +56,33 @@ OPTION_NAMES = {
         r"VNET_HDR TIMESTAMP FANOUT QDISC_BYPASS IGNORE_OUTGOING",
     ),
 }
-OptionName = Switch("level", OPTION_NAMES, Index)
+GivenName = Switch("level", _OPTION_NAMES, Index)
+_TO_GET = {"SOL_SOCKET": Enum("SO_", but=r"ATTACH_FILTER EE_\w+ VM_SOCKETS_\w+")}
+FoundName = Switch("level", _OPTION_NAMES | _TO_GET, Index)
 _SOCKET_VALUES: dict[str, Type] = {
     "SO_TYPE": SocketKind,
     "SO_DOMAIN": Family,
     "SO_ERROR": Errno,
+    "SO_MARK": UIndex,
+    "SO_COOKIE SO_NETNS_COOKIE": U64,
     "SO_LINGER": Struct("linger"),
     "SO_PEERCRED": Credentials,
     "SO_RCVTIMEO_OLD SO_SNDTIMEO_OLD": Timeval,
     "SO_RCVTIMEO_NEW SO_SNDTIMEO_NEW": Struct("__kernel_sock_timeval"),
     "SO_BINDTODEVICE SO_PEERSEC": Characters,
 }
+Membership = Struct("ip_mreqn", imr_multiaddr=InternetAddress, imr_address=InternetAddress)
 _IP_VALUES = {
-    "IP_ADD_MEMBERSHIP IP_DROP_MEMBERSHIP": Struct(
-        "ip_mreqn", imr_multiaddr=InternetAddress, imr_address=InternetAddress
-    )
+    "IP_MULTICAST_IF": MulticastInterface,
+    "IP_UNICAST_IF": NetworkInt,
+    "IP_OPTIONS": Binary,
+    "IP_ADD_MEMBERSHIP IP_DROP_MEMBERSHIP": Membership,
 }
 _IPV6_VALUES = {
+    "IPV6_UNICAST_IF": NetworkInt,
     "IPV6_ADD_MEMBERSHIP IPV6_DROP_MEMBERSHIP": Struct(
         "ipv6_mreq", ipv6mr_multiaddr=InternetAddress
-    )
+    ),
 }
 _TCP_VALUES: dict[str, Type] = {
     "TCP_CONGESTION TCP_ULP": Characters,
@@ -92,8 +100,9 @@ def _option_value(socket_values: dict[str, Type]) -> Switch:
     return Switch("level", levels, Plain)
 
 
+Instruction = Struct("sock_filter", code=Integer(base=16, keep_zero=True), k=Hex32)
 GivenValue = _option_value({"SO_ATTACH_FILTER": Struct("sock_fprog")})
-FoundValue = _option_value({"SO_PEERPIDFD": NewFd})
+FoundValue = _option_value({"SO_PEERPIDFD": NewFd, "SO_GET_FILTER": Array(Instruction, size=0)})
 GivenAddress = In(Sized(SocketAddress, Part.ADDRESS, size=Length(Op.COUNTED)))
 FoundAddress = Out(Sized(SocketAddress, Part.ADDRESS, size=Length(Op.SIZED)))
 Room = InOut(Index)
@@ -215,7 +224,7 @@ SYSCALLS = [
         NET,
         fd=Fd,
         level=Level,
-        optname=OptionName,
+        optname=GivenName,
         optval=In(Sized(GivenValue, size="optlen", limit=512)),
         optlen=Int,
         tentative=True,
@@ -225,7 +234,7 @@ SYSCALLS = [
         NET,
         fd=Fd,
         level=Level,
-        optname=OptionName,
+        optname=FoundName,
         optval=Out(Sized(FoundValue, size=Length(Op.OPTION), limit=512)),
         optlen=Room,
     ),

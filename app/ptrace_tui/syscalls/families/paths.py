@@ -10,6 +10,8 @@ OpenHow = Struct("open_how", flags=OpenFlags, mode=Integer(base=8), resolve=Flag
 NodeDevice = Switch("mode", {"S_IFCHR S_IFBLK": Device}, Unused, mask=0o170000)
 LinkText = Out(Bytes(size=RESULT, path=True))
 FileHandle = Struct("file_handle", only="handle_bytes handle_type")
+_UNIQUE_ID = 1
+MountId = Switch("flag", {_UNIQUE_ID: Out(U64)}, Out(Int), _UNIQUE_ID)
 WatchEvents = Flags("IN_", but=r"CLOSE MOVE ALL_EVENTS CLOEXEC NONBLOCK CLASS\w+ \w+NET")
 FanotifyFlags = Flags(
     "FAN_",
@@ -20,7 +22,7 @@ FanotifyFlags = Flags(
 FanotifyEvents = Flags(
     "FAN_",
     r"(PRE_)?ACCESS\w* MODIFY ATTRIB CLOSE_\w+ OPEN\w* MOVED?_\w+ CREATE DELETE\w* FS_ERROR RENAME "
-    r"ONDIR EVENT_ON_CHILD MNT_\w+",
+    r"ONDIR EVENT_ON_CHILD Q_OVERFLOW MNT_\w+",
     bits=64,
 )
 
@@ -53,7 +55,7 @@ SYSCALLS = [
         dfd=DirFd,
         name=Path,
         handle=Out(FileHandle),
-        mnt_id=Out(Int),
+        mnt_id=MountId,
         flag=Flags("AT_", r"SYMLINK_FOLLOW EMPTY_PATH HANDLE_\w+"),
         tentative=True,
     ),
@@ -87,7 +89,13 @@ SYSCALLS = [
     Syscall("mknodat", FILE | DESC, dfd=DirFd, filename=Path, mode=FileMode, dev=NodeDevice),
     Syscall("link", FILE, oldname=Path, newname=Path),
     Syscall(
-        "linkat", FILE | DESC, olddfd=DirFd, oldname=Path, newdfd=DirFd, newname=Path, flags=AtFlags
+        "linkat",
+        FILE | DESC,
+        olddfd=DirFd,
+        oldname=Path,
+        newdfd=DirFd,
+        newname=Path,
+        flags=Flags("AT_", "SYMLINK_FOLLOW EMPTY_PATH"),
     ),
     Syscall("symlink", FILE, oldname=Text, newname=Path),
     Syscall("symlinkat", FILE | DESC, oldname=Text, newdfd=DirFd, newname=Path),
@@ -124,7 +132,7 @@ SYSCALLS = [
         traits=MOVES_NAMES,
     ),
     Syscall("truncate", FILE, path=Path, length=Offset),
-    Syscall("umask", TASK, mask=Mode, returns=Mode),
+    Syscall("umask", TASK, mask=Integer(base=8, keep_zero=True), returns=Mode),
     Syscall("inotify_init", DESC, returns=NewFd),
     Syscall("inotify_init1", DESC, flags=Flags("IN_", "CLOEXEC NONBLOCK"), returns=NewFd),
     Syscall("inotify_add_watch", FILE | DESC, fd=Fd, pathname=Path, mask=WatchEvents),

@@ -3,13 +3,20 @@
 
 from ptrace_tui.syscalls.families.common import *
 
-_CLONE_BUT = r"ARGS_\w+"
-CloneFlags = Flags("CLONE_", but=_CLONE_BUT, bits=64)
-OldCloneFlags = Flags("CLONE_", but=f"{_CLONE_BUT} NEWTIME", fields={0xFF: Signal})
+_PIDFD, _PARENT_SETTID = 0x1000, 0x100000
+_CLONE = (
+    "VM FS FILES SIGHAND PIDFD PTRACE VFORK PARENT THREAD SYSVSEM SETTLS PARENT_SETTID DETACHED "
+    "CHILD_(CLEAR|SET)TID UNTRACED IO NEW(NS|CGROUP|UTS|IPC|USER|PID|NET)"
+)
+OldCloneFlags = Flags("CLONE_", _CLONE, fields={0xFF: Signal}, bits=None)
+CloneFlags = Flags("CLONE_", but=r"ARGS_\w+", bits=64)
+UnshareFlags = Flags(
+    "CLONE_ UNSHARE_", r"VM FS FILES SIGHAND THREAD SYSVSEM NEW\w+ (?<=UNSHARE_)\w+", bits=None
+)
 CloneArgs = Struct(
     "clone_args",
     flags=CloneFlags,
-    pidfd=Out(NewFd),
+    pidfd=MemberSwitch("flags", {_PIDFD: Out(NewFd)}, Unset, _PIDFD),
     child_tid=Address,
     parent_tid=Address,
     exit_signal=Signal,
@@ -17,7 +24,6 @@ CloneArgs = Struct(
     tls=Address,
     set_tid=Address,
 )
-_PIDFD, _PARENT_SETTID = 0x1000, 0x100000
 ParentTid = Switch(
     "clone_flags",
     {_PIDFD: Out(NewFd), _PARENT_SETTID: Out(Pid)},
@@ -26,7 +32,10 @@ ParentTid = Switch(
 )
 ChildTid = Switch("clone_flags", {0: Unused}, Address, mask=0x1200000)  # CHILD_SETTID, _CLEARTID
 Tls = Switch("clone_flags", {0: Unused}, Address, mask=0x80000)  # CLONE_SETTLS
-WaitFlags = Flags("W(?=[A-Z]) __W", "NOHANG UNTRACED EXITED CONTINUED NOWAIT NOTHREAD ALL CLONE")
+WaitFlags = Flags("W(?=[A-Z]) __W", "NOHANG UNTRACED CONTINUED NOTHREAD ALL CLONE")
+WaitIdFlags = Flags("W(?=[A-Z]) __W", "NOHANG STOPPED EXITED CONTINUED NOWAIT NOTHREAD ALL CLONE")
+_NOHANG = 1
+ChildUsage = Switch("options", {_NOHANG: Alongside(Out(Rusage), "infop")}, Out(Rusage), _NOHANG)
 ChildStatus = Out(WaitStatus, When.POSITIVE)
 Resource = Enum("RLIMIT_")
 Rlimit = Struct("rlimit", rlim_cur=Limit, rlim_max=Limit)
@@ -110,8 +119,8 @@ SYSCALLS = [
         which=Enum("P_", "ALL PID PGID PIDFD"),
         upid=Switch("which", {"P_PIDFD": AwaitedFd, "P_ALL": Unused}, Pid),
         infop=Out(SigInfo),
-        options=WaitFlags,
-        ru=Out(Rusage),
+        options=WaitIdFlags,
+        ru=ChildUsage,
         waits=Awaited.CHILD,
     ),
     Syscall(
@@ -123,7 +132,7 @@ SYSCALLS = [
         tentative=True,
     ),
     Syscall("pidfd_getfd", DESC, pidfd=Fd, fd=Index, flags=Reserved, returns=NewFd),
-    Syscall("unshare", TASK, unshare_flags=Flags("CLONE_", but=_CLONE_BUT, bits=None)),
+    Syscall("unshare", TASK, unshare_flags=UnshareFlags),
     Syscall("setns", DESC | TASK, fd=Fd, flags=NamespaceFlags),
     Syscall(
         "listns",

@@ -11,7 +11,7 @@ Attributes = Struct(
     sched_policy=_POLICIES,
     sched_flags=Flags("SCHED_FLAG_", but="KEEP_ALL UTIL_CLAMP"),
 )
-FirstAttributes = Sized(Attributes, size=48)  # its first version: the size is inside it
+GivenAttributes = Sized(Attributes, size=own_size(at=0, first=48))
 Whose = Enum("PRIO_", "PROCESS PGRP USER")
 IoWhose = Enum("IOPRIO_WHO_")
 
@@ -26,11 +26,11 @@ FutexOperation = Flags(
         )
     },
 )
-Bitset = Enum("FUTEX_", "BITSET_MATCH_ANY")
+Bitset = Enum("FUTEX_", "BITSET_MATCH_ANY", signed=False)
 _WAITS = "FUTEX_WAIT FUTEX_WAIT_BITSET FUTEX_LOCK_PI FUTEX_LOCK_PI2 FUTEX_WAIT_REQUEUE_PI"
 _MOVES = "FUTEX_REQUEUE FUTEX_CMP_REQUEUE FUTEX_CMP_REQUEUE_PI FUTEX_WAKE_OP"
 _LOCKS = "FUTEX_LOCK_PI FUTEX_LOCK_PI2 FUTEX_UNLOCK_PI FUTEX_TRYLOCK_PI"
-Value = Switch("op", {_LOCKS: Unused}, Integer(keep_zero=True), _COMMAND)
+Value = Switch("op", {_LOCKS: Unused}, UIndex, _COMMAND)
 Timeout = Switch("op", {_WAITS: In(Timespec), _MOVES: UInt}, Unused, _COMMAND)
 Second = Switch("op", {f"{_MOVES} FUTEX_WAIT_REQUEUE_PI": Address}, Unused, _COMMAND)
 Third = Switch(
@@ -38,7 +38,7 @@ Third = Switch(
     {
         "FUTEX_WAIT_BITSET FUTEX_WAKE_BITSET": Bitset,
         "FUTEX_WAKE_OP": WakeOperation,
-        "FUTEX_CMP_REQUEUE FUTEX_CMP_REQUEUE_PI": Index,
+        "FUTEX_CMP_REQUEUE FUTEX_CMP_REQUEUE_PI": UIndex,
     },
     Unused,
     _COMMAND,
@@ -63,7 +63,7 @@ SYSCALLS = [
     Syscall("sched_getscheduler", SCHED, pid=Int, returns=Policy),
     Syscall("sched_setparam", SCHED, pid=Int, param=In(Parameters)),
     Syscall("sched_getparam", SCHED, pid=Int, param=Out(Parameters)),
-    Syscall("sched_setattr", SCHED, pid=Int, uattr=In(FirstAttributes), flags=Reserved),
+    Syscall("sched_setattr", SCHED, pid=Int, uattr=In(GivenAttributes), flags=Reserved),
     Syscall(
         "sched_getattr",
         SCHED,
@@ -104,14 +104,14 @@ SYSCALLS = [
         "futex_wait",
         FUTEX,
         uaddr=Address,
-        val=Offset,
-        mask=Bitset,
+        val=long(UIndex),
+        mask=long(Bitset),
         flags=FutexFlags,
         timeout=In(Timespec64),
         clockid=Clock,
         waits=Awaited.FUTEX,
     ),
-    Syscall("futex_wake", FUTEX, uaddr=Address, mask=Bitset, nr=Index, flags=FutexFlags),
+    Syscall("futex_wake", FUTEX, uaddr=Address, mask=long(Bitset), nr=Index, flags=FutexFlags),
     Syscall(
         "futex_waitv",
         FUTEX,

@@ -15,7 +15,7 @@ KeyThird = Switch(
     {
         "KEYCTL_LINK KEYCTL_UNLINK": Keyring,
         "KEYCTL_SEARCH": Text,
-        "KEYCTL_DESCRIBE": Out(Bytes(size=RESULT)),
+        "KEYCTL_DESCRIBE": Out(Bytes(size=RESULT_IF_ROOM)),
     },
     Hex,
 )

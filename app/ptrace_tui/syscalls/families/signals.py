@@ -3,7 +3,7 @@
 
 from ptrace_tui.syscalls.families.common import *
 
-Handler = Enum("SIG_", "DFL IGN", bits=None)
+Handler = Enum("SIG_", "DFL IGN", signed=False, base=16, bits=None)
 ActionFlags = Flags("SA_", but="NOMASK ONESHOT THIRTYTWO")
 Action = Struct(
     "rt_sigaction",
@@ -34,7 +34,7 @@ SYSCALLS = [
     ),
     Syscall("rt_sigaction", SIGNAL, sig=Signal, act=In(Action), oact=Out(Action), sigsetsize=Size),
     Syscall("rt_sigprocmask", SIGNAL, how=How, nset=In(SigSet), oset=Out(SigSet), sigsetsize=Size),
-    Syscall("rt_sigpending", SIGNAL, uset=Out(SigSet), sigsetsize=Size),
+    Syscall("rt_sigpending", SIGNAL, uset=Out(Sized(SigSet, size="sigsetsize")), sigsetsize=Size),
     Syscall("rt_sigsuspend", SIGNAL, unewset=In(SigSet), sigsetsize=Size, waits=Awaited.SIGNAL),
     Syscall(
         "rt_sigtimedwait",

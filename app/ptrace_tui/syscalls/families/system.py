@@ -35,7 +35,7 @@ SYSCALLS = [
     ),
     Syscall("acct", FILE | SYSTEM, name=Path),
     Syscall("vhangup", SYSTEM),
-    Syscall("iopl", SYSTEM, level=Index),
+    Syscall("iopl", SYSTEM, level=UIndex),
     Syscall("ioperm", SYSTEM, from_=Hex, num=Size, turn_on=Index),
     Syscall("init_module", SYSTEM, umod=Address, len=Size, uargs=Text),
     Syscall("finit_module", SYSTEM | DESC, fd=Fd, uargs=Text, flags=Flags("MODULE_INIT_")),

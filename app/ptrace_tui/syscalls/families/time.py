@@ -39,7 +39,7 @@ SYSCALLS = [
         rmtp=Switch("flags", {_ABSOLUTE: Address}, TimeLeft, mask=_ABSOLUTE),
         waits=Awaited.TIME,
     ),
-    Syscall("alarm", TIMER, seconds=Index),
+    Syscall("alarm", TIMER, seconds=UIndex),
     Syscall("getitimer", TIMER, which=Which, value=Out(Interval)),
     Syscall("setitimer", TIMER, which=Which, value=In(Interval), ovalue=Out(Interval)),
     Syscall(
