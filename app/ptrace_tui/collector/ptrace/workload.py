@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import itertools
-import os
 import struct
 
 from ptrace_tui.collector.orders import Recording, Target
@@ -61,10 +60,10 @@ def _choose_by_number(abi: Abi, recording: Recording) -> list[tuple[int, int, in
     return [*block, (_RETURN, 0, 0, runs[0][1])]
 
 
-def allow_tracer(viewer: int | None = None) -> None:
+def allow_tracer(viewer: int) -> None:
     """Yama lets only ancestors attach. This adds the viewer's descendants, such as the tracer."""
     with contextlib.suppress(OSError):  # there is no Yama
-        syscall("prctl", _PR_SET_PTRACER, viewer or os.getppid(), 0, 0, 0)
+        syscall("prctl", _PR_SET_PTRACER, viewer, 0, 0, 0)
 
 
 def install_filter(program: bytes) -> None:
