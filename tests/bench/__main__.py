@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("peers", "limits", "output", "screen", "answers"),
+    *("peers", "limits", "output", "screen", "answers", "growth"),
     *("buffers", "probes", "stacks", "ptrace", "decoding"),
 )
 

@@ -1,0 +1,102 @@
+"""How each answer's time grows with ten times the rows, files, connections and so on.
+
+python -m tests.bench.growth [DIMENSION...] exits with 1 if any grows more than 15 times. The time
+is CPU time inside this process, so that starting Python does not flatter the ratio.
+"""
+
+import gc
+import sys
+import tempfile
+import time
+from collections import deque
+from functools import partial
+from pathlib import Path
+
+from ptrace_tui.analysis.aggregates import CallTally, FileTally
+from ptrace_tui.analysis.diff.comparison import compare
+from ptrace_tui.analysis.findings.rules import RULES
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.query.filter import parse_filter
+from ptrace_tui.report.answers import REPORTS
+from ptrace_tui.report.diff import diff_lines
+from tests.bench.growth_sessions import DIMENSIONS
+from tests.support import load_session
+
+MOST = 15
+LEAST_S = 0.002  # a shorter time counts as this: it is mostly a matter of caches
+
+
+def drain(items):
+    deque(items, maxlen=0)
+
+
+def report(name, session):
+    drain(REPORTS[name].lines(Scope(session), 160))
+    drain(REPORTS[name].objects(Scope(session)))
+
+
+def tally(kind, session):
+    made = kind()
+    made.add(session, session.columns)
+    made.rows()
+
+
+def diff(session):
+    drain(diff_lines(compare(Scope(session), Scope(session)), ("a", "b"), 160))
+
+
+ANSWERS = {
+    "`-s`": partial(tally, partial(CallTally, by_thread=True)),
+    "Files": partial(tally, FileTally),
+    "`-P`": lambda session: parse_filter("file == /srv/1").mask(session, session.columns),
+    "`--diff`": diff,
+    **{f"`--report {name}`": partial(report, name) for name in REPORTS if name != "findings"},
+    **{f"`{rule.name}`": lambda s, rule=rule: drain(rule.observe(Scope(s))) for rule in RULES},
+}
+
+
+def cpu_time(work):
+    """The least of a few runs, fewer where they are long."""
+    times = []
+    while len(times) < 2 or (len(times) < 7 and sum(times) < 1):
+        gc.collect()
+        began = time.process_time()
+        work()
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+def measure(path):
+    session = load_session(path)
+
+    def cold(answer):
+        session.events.cache_clear()
+        answer(session)
+
+    times = {"Opening": cpu_time(lambda: load_session(path).close())}
+    times |= {name: cpu_time(partial(cold, answer)) for name, answer in ANSWERS.items()}
+    session.close()
+    return times
+
+
+def main():
+    dimensions, cells, worst = sys.argv[1:] or list(DIMENSIONS), {}, 0
+    with tempfile.TemporaryDirectory() as directory:
+        for dimension in dimensions:
+            write, size = DIMENSIONS[dimension]
+            small, large = (measure(write(Path(directory, "s"), n)) for n in (size, 10 * size))
+            for name, took in large.items():
+                ratio = max(took, LEAST_S) / max(small[name], LEAST_S)
+                cells.setdefault(name, []).append(f"{ratio:.1f} ({took * 1000:,.0f})")
+                worst = max(worst, ratio)
+    titles = [f"{10 * DIMENSIONS[name][1]:,} {name}" for name in dimensions]
+    print("| Growth (ms at the larger size) |", " | ".join(titles), "|")
+    print("|---|" + "--:|" * len(titles))
+    for name, row in cells.items():
+        print(f"| {name} |", " | ".join(row), "|")
+    print(f"\nThe most is {worst:.1f} times; the goal is {MOST}.")
+    return int(worst > MOST)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
