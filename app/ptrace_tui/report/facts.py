@@ -45,5 +45,5 @@ def facts_of(session: Session, row: Row, *, with_args: bool = True) -> Facts:
         errno_name(event.errno) if event.errno else None,
         unicode(row.file) or None,
         loss_sentence(*raw.args[:2]) if kind == "lost" else event.text(full=True),
-        [name for name, value in event.args if value.is_cut()] if raw.payload and with_args else [],
+        event.truncated(row.file) if with_args else [],
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 from ptrace_tui.escape import unicode
 from ptrace_tui.format.events import Kind
+from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.report.facts import facts_of, to_json
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.summary import Summary
@@ -51,7 +52,10 @@ class JsonLines:
         if facts.type != "lost":
             found |= {"pid": thread.pid, "tid": thread.tid, "comm": unicode(thread.comm)}
             found["signal" if facts.type == "signal" else "event"] = facts.name
-        return to_json(found | json.loads(facts.args) | found | {"text": facts.text})[:-1]
+        found = found | json.loads(facts.args) | found | {"text": facts.text}
+        if facts.truncated:
+            found["truncated"] = facts.truncated
+        return to_json(found)[:-1]
 
     def _extras(self, row: Row) -> str:
         session = self._session
@@ -98,6 +102,8 @@ def totals_object(session: Session) -> dict[str, Any]:
         "lost": session.lost_calls,
         "lost_other": session.lost_other,
     }
+    if left_out := session.records(LeftOut):
+        found["left_out"] = [process.pid for process in left_out]
     return found | ({"damage": damage} if (damage := session.damage()) else {})
 
 
