@@ -5,10 +5,12 @@ import subprocess
 
 import numpy as np
 
+from ptrace_tui.probes.returns import kernel_version
 from tests.support import PATIENCE, ROOT, load_session, read_json, run, wait_until
 
 WORKLOADS = ROOT / "tests" / "workloads"
 SOURCES = [WORKLOADS / "probed.c", WORKLOADS / "probed_twin.c"]
+PROBES_OUTLIVE_THREADS = kernel_version(os.uname().release) >= (6, 12)
 
 
 def build_probed(build, *flags):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.probing import WORKLOADS, hits, probes, rows_of
+from tests.probing import PROBES_OUTLIVE_THREADS, WORKLOADS, hits, probes, rows_of
 from tests.support import X86, has_ended, read_json, run, wait_until
 
 SOURCE = WORKLOADS / "leaderless.c"
@@ -75,6 +75,18 @@ def test_probes_fire(target, attach, how):
     assert [(row["tid"], row["args"]["round"]) for row in hits(rows, "work")] == [
         (target.tid, number) for number in (1, 2, 3)
     ]
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("orders", ["t" + "c" * 50, "tc" * 50], ids=["first", "every"])
+def test_probes_outlive_threads_or_tell_of_a_gap(trace, build, orders):
+    program = build("leaderless")
+    traced = trace(*probes(f"{program}:work%return"), program, input=orders)
+    rounds = [row["args"]["round"] for row in hits(traced.rows, "work")]
+    assert rounds == sorted(set(rounds))
+    if PROBES_OUTLIVE_THREADS:
+        excused = orders.count("t") > 1 and "had no probes" in traced.stderr
+        assert len(rounds) == 50 or excused
 
 
 def test_its_files_are_found_without_tracing(target):

@@ -13,6 +13,7 @@ from ptrace_tui.probes.binaries import Scope
 from ptrace_tui.probes.resolver import Resolver
 from ptrace_tui.store.opening import open_session
 from tests.probing import (
+    PROBES_OUTLIVE_THREADS,
     WORKLOADS,
     Puppet,
     build_probed,
@@ -181,7 +182,8 @@ def test_probes_follow_a_fork_and_outlive_the_first_thread(program, spawn, attac
     wait_until(lambda: has_noted(tracer, "after its fork"), "the child to be probed")
     puppet.order("c")
     puppet.process.stdin.write(b"t")
-    wait_until(lambda: has_noted(tracer, "after an exec or exit"), "the probes to move")
+    if not PROBES_OUTLIVE_THREADS:
+        wait_until(lambda: has_noted(tracer, "after an exec or exit"), "the probes to move")
     puppet.order("c")
     assert puppet.end() == 0
     assert [row["pid"] for row in hits(rows_of(tracer), "relay")] == [puppet.pid, child, child]

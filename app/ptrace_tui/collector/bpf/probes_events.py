@@ -28,6 +28,7 @@ _SOURCES = Path("/sys/bus/event_source/devices")
 _SLEEPABLE = 1 << 4
 _OPTIONAL = "touch_strings"  # it sleeps, which a uprobe's program may from Linux 6.0 on
 _LINKS_SINCE = 6, 10  # before, a uprobe link for a pid missed the process's other threads
+_LINKS_OUTLIVE_SINCE = 6, 12  # before, it fell silent when the process's first thread exited
 _ENOTSUPP = 524
 _UNFIT = (errno.EINVAL, errno.EILSEQ, errno.ENOENT, errno.EOPNOTSUPP, errno.EBUSY, _ENOTSUPP)
 
@@ -69,13 +70,49 @@ def _hooks(probe: int, site: Site, pid: int) -> list[_Hook]:
     return hooks
 
 
+def _event(site: Site, position: int, trampoline: bool, tid: int) -> int:
+    kind = int((_SOURCES / ("uprobe" if site.file else "kprobe") / "type").read_text())
+    path = ctypes.create_string_buffer(_path(site.file) if site.file else b"")
+    address = ctypes.addressof(path) if site.file else 0
+    # `inherit` stays clear: on a uprobe it makes the target's fork and pthread_create fail.
+    probe = PerfEvent(kind, trampoline, config1=address, config2=position)
+    # Its program runs on every CPU, whichever the event is on.
+    return probe.open(tid=tid) if tid else probe.open(cpu=0)
+
+
+def _all_or_none(descriptors: Iterator[int]) -> list[int]:
+    opened: list[int] = []
+    try:
+        opened.extend(descriptors)
+    except OSError:
+        for descriptor in opened:
+            os.close(descriptor)
+        raise
+    return opened
+
+
+def hold_breakpoints(site: Site, tid: int) -> list[int]:
+    """Events with no program, for a process whose first thread has exited.
+
+    Its links still run at a breakpoint, but the kernel neither sets nor keeps one for their sake.
+    """
+    positions = {site.position, *site.exits}
+    return _all_or_none(_event(site, position, False, tid) for position in positions)
+
+
 class Attacher:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._programs: dict[tuple[str, int], int | None] = {
             ("on_probe", 0): module.program("on_probe", KPROBE_PROGRAM)
         }
-        self._has_links = kernel_version(os.uname().release) >= _LINKS_SINCE
+        self._version = kernel_version(os.uname().release)
+
+    @property
+    def links_outlive_threads(self) -> bool:
+        """Whether a process's probes go on working, given `hold_breakpoints`, as its threads go."""
+        recent = self._version >= _LINKS_OUTLIVE_SINCE
+        return recent and self._program("on_probe", ATTACH_UPROBES) is not None
 
     def _program(self, name: str, attach_type: int) -> int | None:
         if (name, attach_type) not in self._programs:
@@ -86,20 +123,14 @@ class Attacher:
 
     def _links(self, hook: _Hook, site: Site, pid: int, tid: int) -> Iterator[int]:
         """A uprobe link is much quicker to remove than perf events, but follows a first thread."""
-        by_link = self._has_links and tid == pid
+        by_link = self._version >= (_LINKS_SINCE if tid == pid else _LINKS_OUTLIVE_SINCE)
         if site.file and by_link and (program := self._program(hook.program, ATTACH_UPROBES)):
             yield attach_uprobes(program, _path(site.file), hook.cookies, hook.trampoline, pid)
             return
         if not (program := self._program(hook.program, 0)):
             return
-        kind = int((_SOURCES / ("uprobe" if site.file else "kprobe") / "type").read_text())
-        path = ctypes.create_string_buffer(_path(site.file) if site.file else b"")
-        address = ctypes.addressof(path) if site.file else 0
         for position, mark in hook.cookies:
-            # `inherit` stays clear: on a uprobe it makes the target's fork and pthread_create fail.
-            probe = PerfEvent(kind, hook.trampoline, config1=address, config2=position)
-            # Its program runs on every CPU, whichever the event is on.
-            event = probe.open(tid=tid) if tid else probe.open(cpu=0)
+            event = _event(site, position, hook.trampoline, tid)
             try:
                 yield attach_perf_event(program, event, mark)
             finally:
@@ -112,15 +143,8 @@ class Attacher:
 
     def attach(self, probe: int, site: Site, pid: int = 0, tid: int = 0) -> list[int]:
         """Links that keep the probe in place: in the process that has the thread, or everywhere."""
-        links: list[int] = []
-        try:
-            for hook in _hooks(probe, site, pid):
-                links.extend(self._links(hook, site, pid, tid))
-        except OSError:
-            for link in links:
-                os.close(link)
-            raise
-        return links
+        hooks = _hooks(probe, site, pid)
+        return _all_or_none(link for hook in hooks for link in self._links(hook, site, pid, tid))
 
 
 def refusal(site: Site, error: OSError) -> Exception:

@@ -3,20 +3,23 @@
 import contextlib
 import itertools
 import os
+import signal
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from ptrace_tui.collector.bpf.compiler import Module
-from ptrace_tui.collector.bpf.probes_events import Attacher, Sentinel, refusal
+from ptrace_tui.collector.bpf.probes_events import Attacher, Sentinel, hold_breakpoints, refusal
 from ptrace_tui.collector.bpf.probes_plans import PROBES_MAX, Hit, missed_returns, pack_plan
 from ptrace_tui.collector.bpf.probes_unreturned import exists, is_over
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError
-from ptrace_tui.system.procfs import proc_is_ours, threads_of
+from ptrace_tui.system.procfs import is_alive, proc_is_ours, status_of, threads_of
 
 _CLOSING_MAX = 32
+_SPENT_MAX = 32
+_KILL_BIT = 1 << (signal.SIGKILL - 1)
 
 
 @dataclass
@@ -25,12 +28,29 @@ class _Process:
 
     sentinel: Sentinel
     links: dict[int, list[int]] = field(default_factory=dict)
+    holds: dict[int, list[int]] = field(default_factory=dict)  # see hold_breakpoints
+    spent: dict[int, list[int]] = field(default_factory=dict)  # the holds of threads that have gone
+
+    @property
+    def tables(self) -> list[dict[int, list[int]]]:
+        return [self.links, self.holds, self.spent]
 
 
-def _watch(pid: int) -> _Process | None:
-    for tid in (pid, *(threads_of(pid) if proc_is_ours() else ())):
-        with contextlib.suppress(ProcessLookupError):
-            return _Process(Sentinel(tid))
+def _is_killed(tid: int) -> bool:
+    """As every thread is when its process exits."""
+    return bool(int(status_of(tid).get("SigPnd", "0"), 16) & _KILL_BIT)
+
+
+def _watch(pid: int) -> Sentinel | None:
+    """On its first thread, or else on another. Those listed may go as they are tried."""
+    with contextlib.suppress(ProcessLookupError):
+        return Sentinel(pid)
+    tried = {pid}
+    while proc_is_ours() and (new := [tid for tid in threads_of(pid) if tid not in tried]):
+        tried.update(new)
+        for tid in itertools.filterfalse(_is_killed, new):
+            with contextlib.suppress(ProcessLookupError):
+                return Sentinel(tid)
     return None
 
 
@@ -92,18 +112,48 @@ class Placed:
 
     def enter(self, pid: int) -> bool:
         """Gives the process the probes that it lacks; false if it has gone. Raises OSError."""
-        process = self._processes.get(pid) or _watch(pid)
-        if not process:
-            return False
-        self._processes[pid] = process
+        if pid not in self._processes:
+            if not (sentinel := _watch(pid)):
+                return False
+            self._processes[pid] = _Process(sentinel)
+        process = self._processes[pid]
+        tid = process.sentinel.tid
         try:
             for probe, site in self._scoped().items():
                 if probe not in process.links:
-                    tid = process.sentinel.tid
                     process.links[probe] = self._attacher.attach(probe, site, pid, tid)
+            if tid != pid and self._attacher.links_outlive_threads:
+                for probe, site in self._scoped().items():
+                    if probe not in process.holds:
+                        process.holds[probe] = hold_breakpoints(site, tid)
         except ProcessLookupError:
             return False  # its sentinel says so next
         return True
+
+    def hand_over(self, pid: int) -> bool:
+        """Keeps the probes of a process that has lost a thread, if it can. Enter it afterwards."""
+        heir = _watch(pid) if self._attacher.links_outlive_threads else None
+        if not heir:
+            return False
+        if heir.tid == pid:  # after an exec
+            heir.close()
+            return False
+        process = self._processes[pid]
+        process.sentinel.close()
+        process.sentinel = heir
+        for probe, holds in process.holds.items():
+            process.spent.setdefault(probe, []).extend(holds)
+        process.holds.clear()
+        return True
+
+    def drop_spent(self, pid: int) -> bool:
+        """False if that may have left a gap: it takes out what no living thread holds just then."""
+        process = self._processes[pid]
+        if all(len(holds) < _SPENT_MAX for holds in process.spent.values()):
+            return True
+        self._detach(itertools.chain(*process.spent.values()), wait=True)
+        process.spent.clear()
+        return is_alive(process.sentinel.tid)
 
     def sentinels(self) -> dict[int, int]:
         """Pids, by the descriptors that hang up when `leave` is due."""
@@ -113,7 +163,8 @@ class Placed:
         """Wait, if the process is to be entered again: two probes would make two rows."""
         process = self._processes.pop(pid)
         process.sentinel.close()
-        self._detach(itertools.chain(*process.links.values()), wait=wait)
+        links = [link for table in process.tables for some in table.values() for link in some]
+        self._detach(links, wait=wait)
 
     def _detach(self, links: Iterable[int], *, wait: bool) -> None:
         """In threads, since the kernel waits for running handlers after each.
@@ -131,7 +182,9 @@ class Placed:
         self._unlink(probes)
 
     def _unlink(self, probes: list[int]) -> None:
-        tables = self._links, *(process.links for process in self._processes.values())
+        tables = [self._links]
+        for process in self._processes.values():
+            tables += process.tables
         links = [link for table in tables for probe in probes for link in table.pop(probe, [])]
         self._detach(links, wait=True)
 

@@ -135,7 +135,13 @@ class Worker:
     def _hung_up(self, placed: Placed, pid: int) -> None:
         """The thread that held the probes has gone, though its process may not have."""
         began_ns = time.monotonic_ns()
-        lives = self._module.map("targets").get(pid) is not None or bool(self._target.tids)
+        listed = self._module.map("targets").get(pid) is not None
+        lives = listed or bool(self._target.tids) or not self._started
+        if lives and placed.hand_over(pid):
+            # An event that fails, since its thread has gone, takes the breakpoints out too.
+            if not self._enter(placed, pid) or not placed.drop_spent(pid):
+                self._gap(f"process {pid} may have had no probes for a moment, as its threads exit")
+            return
         placed.leave(pid, wait=lives)
         if lives and placed.follows_processes and pid in self._pids() and self._enter(placed, pid):
             late_ms = (time.monotonic_ns() - began_ns) / 1e6
