@@ -5,34 +5,77 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ptrace_tui.analysis import families
+from ptrace_tui.analysis.findings.calls import can, of_class, position_of, taking
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
 from ptrace_tui.analysis.wording import listed, rows_between
 from ptrace_tui.escape import printable
+from ptrace_tui.store.calls import Call
 from ptrace_tui.syscalls.errnos import errno_name
+from ptrace_tui.syscalls.families.processes import ChildStatus
+from ptrace_tui.syscalls.roles import roles
+from ptrace_tui.syscalls.syscall import Awaited, Class
 from ptrace_tui.units import format_duration
 
 LEAST = 1000  # calls in a row
 _SLOWEST_NS = 500_000  # apart, on average: a loop that sleeps for a millisecond is not busy
 
-_EMPTY_AT_ZERO = families.POLLS | families.READS | {"wait4", "waitpid", "sched_yield"}
-# These neither are the loop nor end it: a poll may keep reporting a descriptor that has nothing.
-_BYSTANDERS = (
-    families.POLLS
-    | families.SLEEPS
-    | {"clock_gettime", "gettimeofday", "time", "getpid", "gettid", "rt_sigprocmask", "futex"}
-)
+_LONGEST_SPIN_NS = 1_000_000_000  # of a thread that then goes to sleep
+_PARKING_NS = 100_000_000  # from its last call to that sleep
+_HANDOVERS = 10  # calls that got nothing, for each futex call, in a thread that passes work on
+
+
+def _is_empty_at_zero(call: Call) -> bool:
+    if not call.syscall:
+        return False
+    found = roles(call.syscall, call.abi)
+    reaps = position_of(call, ChildStatus) is not None
+    return found.source is not None or found.waits is Awaited.EVENTS or reaps or _yields(call)
+
+
+def _yields(call: Call) -> bool:
+    return call.name == "sched_yield"
+
+
+def _is_work(call: Call) -> bool:
+    """Waits, and looks at the clock, at ids or at the signal mask, neither are a loop nor end it:
+    a poll may keep reporting a descriptor that has nothing."""
+    syscall = call.syscall
+    if not syscall or syscall.classes & (Class.CLOCK | Class.FUTEX):
+        return False
+    if roles(syscall, call.abi).waits in (Awaited.EVENTS, Awaited.TIME):
+        return False
+    asks_an_id = syscall.classes == Class.TASK and not syscall.args
+    return not asks_an_id and taking(call, "SIG_BLOCK") is None
 
 
 def _fruitless(scope: Scope) -> Mask:
-    fruitless: Mask = scope.named(_EMPTY_AT_ZERO) & (scope.columns.result == 0)
-    again = scope.failed_with("EAGAIN", "ETIMEDOUT", "EINTR", "EBADF", "ECHILD")
-    fruitless[again[~scope.named({"close", "fcntl", "fcntl64", "futex"}, again)]] = True
-    misses = scope.failed_with("ENOENT")
-    groups = Groups(scope.task(misses), scope.columns.file[misses])
-    fruitless[misses[groups.count[groups.of] >= LEAST]] = True
+    """A missing file or a bad descriptor counts only if it is the same one again and again."""
+    fruitless: Mask = scope.calls_that(_is_empty_at_zero) & (scope.columns.result == 0)
+    again = scope.failed_with("EAGAIN", "ETIMEDOUT", "EINTR", "ECHILD")
+    fruitless[again[~of_class(scope, Class.FUTEX, again)]] = True
+    for errno, column in (("ENOENT", scope.columns.file), ("EBADF", scope.columns.fd)):
+        misses = scope.failed_with(errno)
+        groups = Groups(scope.task(misses), column[misses].astype(np.uint32))
+        fruitless[misses[groups.count[groups.of] >= LEAST]] = True
     return fruitless
+
+
+def _is_a_scheduler(scope: Scope, run: Places, futexes: Places) -> bool:
+    """A runtime's idle thread polls or yields between the tasks that others hand it, or for a
+    while before it goes to sleep. `futexes` are those of its thread."""
+    polls = can(scope, lambda found: found.waits is Awaited.EVENTS, run)
+    yields = scope.calls_that(_yields, run)
+    if not (polls | yields).all():
+        return False
+    first, after = np.searchsorted(futexes, run[[0, -1]])
+    if (after - first) * _HANDOVERS >= len(run):
+        return True
+    began_ns, ended_ns = scope.columns.ts[run[[0, -1]]].tolist()
+    sleeps = scope.columns.ts[futexes[after : after + 1]].tolist()
+    sleeps += [row.ts_ns for row in [scope.session.blocked.get(scope.tid(run[0]))] if row]
+    parks = any(0 <= sleep_ns - ended_ns <= _PARKING_NS for sleep_ns in sleeps)
+    return bool(yields.all()) and parks and ended_ns - began_ns <= _LONGEST_SPIN_NS
 
 
 def _long_runs(scope: Scope, fruitless: Mask, relevant: Mask) -> Iterator[Places]:
@@ -51,19 +94,26 @@ def _long_runs(scope: Scope, fruitless: Mask, relevant: Mask) -> Iterator[Places
 def _described(scope: Scope, place: int) -> str:
     errno = int(scope.errno(np.array([place]))[0])
     file = printable(scope.file(place))
-    return f"{scope.name(place)}{f' of {file}' * bool(file)} = {errno_name(errno) if errno else 0}"
+    what = f"{scope.name(place)} of {file}" if file else scope.name(place)
+    return f"{what} = {errno_name(errno) if errno else 0}"
 
 
 def busy_loops(scope: Scope) -> Iterator[Observation]:
     fruitless = _fruitless(scope)
     if np.count_nonzero(fruitless) < LEAST:
         return
-    relevant = fruitless | scope.calls_that(lambda c: c.syscall and c.name not in _BYSTANDERS)
+    relevant = fruitless | scope.calls_that(_is_work)
+    futexes = np.flatnonzero(of_class(scope, Class.FUTEX))
+    futexes = futexes[np.argsort(scope.task(futexes), kind="stable")]
+    sleepers = scope.task(futexes)
     reported = set()
     for some in sorted(_long_runs(scope, fruitless, relevant), key=len, reverse=True):
         took_ns = int(scope.end(some[-1:])[0] - scope.columns.ts[some[0]])
         usual_ns = np.median(np.diff(scope.columns.ts[some[:: max(len(some) // LEAST, 1)]]))
         if usual_ns > _SLOWEST_NS * max(len(some) // LEAST, 1) or scope.tid(some[0]) in reported:
+            continue
+        own = slice(*np.searchsorted(sleepers, scope.task(some[0]) + np.arange(2)))
+        if _is_a_scheduler(scope, some, futexes[own]):
             continue
         reported.add(scope.tid(some[0]))
         kinds = Counter(_described(scope, place) for place in some[-50:].tolist())

@@ -3,11 +3,12 @@
 import os
 import signal
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
-from ptrace_tui.analysis.findings.finding import Observation
-from ptrace_tui.analysis.scope import Groups, Scope
+from ptrace_tui.analysis.findings.finding import REQUESTS, Observation
+from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import command_line
 from ptrace_tui.escape import printable
 from ptrace_tui.format.events import Kind, RawEvent
@@ -15,7 +16,6 @@ from ptrace_tui.store.processes import Process
 from ptrace_tui.syscalls.signals import signal_name
 
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE
-_REQUESTS = signal.SIGTERM, signal.SIGHUP, signal.SIGINT
 _SI_KERNEL = 0x80
 _CORE_DUMPED = 0x80
 
@@ -24,13 +24,18 @@ def _sender(delivery: RawEvent | None) -> int | None:
     return delivery.args[1] if delivery and 0 < delivery.args[1] < 2**31 else None
 
 
-def _is_routine(process: Process, number: int, sender: int | None, traced: set[int]) -> bool:
-    """The head of a pipeline, a worker told to stop, and Ctrl+C."""
+def _is_routine(process: Process, number: int, senders: list[int | None], ours: set[int]) -> bool:
+    """The head of a pipeline, a worker told to stop, Ctrl+C, and a child's terminal closing.
+    Many programs catch a request to stop, tidy up, and then send it to themselves."""
     if number == signal.SIGPIPE:
         return process.parent is not None
-    if number == signal.SIGINT and sender is None:
-        return True
-    return number in _REQUESTS and sender != process.pid and sender in traced
+    others = [sender for sender in senders if sender != process.pid]
+    if number not in REQUESTS or (senders and not others):
+        return False
+    sender = others[-1] if others else None
+    if sender is None and number == signal.SIGHUP:
+        return process.parent is not None
+    return number == signal.SIGINT or sender in ours
 
 
 def _cause(process: Process, number: int, delivery: RawEvent | None) -> str:
@@ -39,6 +44,12 @@ def _cause(process: Process, number: int, delivery: RawEvent | None) -> str:
     if (sender := _sender(delivery)) and number != signal.SIGPIPE:
         return ", which it raised itself" if sender == process.pid else f" from pid {sender}"
     return ""
+
+
+def _rows_by_process(scope: Scope) -> dict[int, Places]:
+    groups = Groups(scope.process(slice(None)))
+    codes = scope.process(groups.first).tolist()
+    return {code: groups.members(group) for group, code in enumerate(codes)}
 
 
 def fatal_signals(scope: Scope) -> Iterator[Observation]:
@@ -50,21 +61,31 @@ def fatal_signals(scope: Scope) -> Iterator[Observation]:
     if not killed:
         return
     signals = scope.of_kind(Kind.SIGNAL)
-    groups = Groups(scope.process(signals), scope.columns.call[signals])
-    deliveries = {(scope.process(p), scope.name(p)): p for p in signals[groups.last].tolist()}
-    traced = {process.pid for process in scope.processes}
-    for code, process, status in killed:
+    signals = signals[np.isin(scope.process(signals), [code for code, _, _ in killed])]
+    deliveries: dict[tuple[int, str], list[int]] = {}
+    for place in signals.tolist():
+        deliveries.setdefault((scope.process(place), scope.name(place)), []).append(place)
+    fatal = [
+        deliveries.get((code, signal_name(status & 0x7F)), [])[-2:] for code, _, status in killed
+    ]
+    wanted = sorted(scope.number(place) for places in fatal for place in places)
+    events = {row.number: row.raw for row in scope.session.rows(wanted)}
+    ours = {process.pid for process in scope.processes} | {
+        getattr(scope.session.header, "viewer", 0)
+    }
+    rows_of = cache(lambda: _rows_by_process(scope))
+    for (code, process, status), places in zip(killed, fatal, strict=True):
         number = status & 0x7F
-        place = deliveries.get((code, signal_name(number)))
-        delivery = None if place is None else scope.row(place).raw
-        if _is_routine(process, number, _sender(delivery), traced):
+        last = [events[scope.number(place)] for place in places]
+        if _is_routine(process, number, list(map(_sender, last)), ours):
             continue
+        delivery = last[-1] if last else None
         text = f"{printable(process.comm)}/{process.pid} was killed by {signal_name(number)}"
-        text += _cause(process, number, delivery) + ", and dumped core" * bool(
-            status & _CORE_DUMPED
-        )
+        text += _cause(process, number, delivery)
+        if status & _CORE_DUMPED:
+            text += ", and dumped core"
         if process.images:
             text += f": {command_line(process.images[-1].argv)[:200]}"
-        own = np.flatnonzero(scope.process(slice(None)) == code)
+        own = rows_of().get(code, signals[:0])
         last_rows = f" and row >= {scope.number(own[-20:][0])}" if len(own) else ""
         yield Observation(text, f"pid == {process.pid}{last_rows}", own)

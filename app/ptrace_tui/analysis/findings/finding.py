@@ -1,16 +1,42 @@
 """What a rule gives."""
 
+import os
+import signal
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from ptrace_tui.analysis.scope import Places, Scope
+import numpy as np
+
+from ptrace_tui.analysis.scope import Mask, Places, Scope
 from ptrace_tui.analysis.wording import one_of, rows_between
 from ptrace_tui.query.filter import conjoin
+from ptrace_tui.store.processes import Process
+
+REQUESTS = signal.SIGTERM, signal.SIGHUP, signal.SIGINT  # to stop
 
 
 class Observation(NamedTuple):
     text: str  # printable
     filter: str
     evidence: Places
+
+
+def codes_of(values: Iterable[object]) -> Places:
+    """A small number for each value, so that they can be grouped."""
+    codes: dict[object, int] = {}
+    return np.array([codes.setdefault(value, len(codes)) for value in values], np.intp)
+
+
+def has_failed(process: Process) -> bool:
+    """Being told to stop is no failure."""
+    status = (process.wait_status or 0) & 0xFFFF
+    return status & 0x7F not in REQUESTS if os.WIFSIGNALED(status) else status != 0
+
+
+def ended_badly(scope: Scope, places: Places) -> Mask:
+    """Which of these rows are of a process that went on to fail."""
+    failed: Mask = np.array(list(map(has_failed, scope.processes)))[scope.process(places)]
+    return failed
 
 
 def rows_filter(scope: Scope, places: Places) -> str:

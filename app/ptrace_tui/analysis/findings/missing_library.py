@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ptrace_tui.analysis import families
-from ptrace_tui.analysis.findings.finding import Observation
+from ptrace_tui.analysis.findings.calls import can, opens
+from ptrace_tui.analysis.findings.finding import Observation, ended_badly, has_failed
 from ptrace_tui.analysis.lookups import CAPABILITY_DIRECTORY
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import counted, ending_in, listed, one_of
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import conjoin
 
-_LIBRARY = re.compile(rb"(?:^|/)(lib[^/]+\.so(?:\.[\d.]+)?)$")
+LIBRARY = re.compile(rb"(?:^|/)(lib[^/]+\.so(?:\.[\d.]+)?)$")
+# libc tries each module that nsswitch.conf names, and loads libidn2 if it is there.
+_OPTIONAL = re.compile(rb"/lib(nss_\w+|idn2)\.so[^/]*$")
 
 
 def _basenames(
@@ -24,22 +26,31 @@ def _basenames(
     return {(process, paths[code].rpartition(b"/")[2]) for process, code in pairs}
 
 
+def _unversioned(name: bytes) -> bytes:
+    return name.rpartition(b".so")[0] + b".so"
+
+
 def _unfound(scope: Scope, missed: set[tuple[int, bytes]]) -> set[tuple[int, bytes]]:
-    """A linker settles for the archive. An open is named after its links are followed, so where
-    that name does not settle it, the path asked for is read from the file."""
-    opens = scope.find(families.OPENS)
-    opens = opens[scope.ok(opens)]
-    libraries = opens[scope.files_that(lambda file: b"/lib" in file, opens)]
+    """A linker settles for the archive, and a program that goes on well, for another version. An
+    open is named after its links are followed, so where that name does not settle it, the path
+    asked for is looked at."""
+    opened = np.flatnonzero(can(scope, opens))
+    opened = opened[scope.ok(opened)]
+    libraries = opened[scope.files_that(lambda file: b"/lib" in file, opened)]
     found = _basenames(scope, libraries, scope.files, scope.columns.file[libraries].astype(np.intp))
     for process, name in list(found):
         parts = re.sub(rb"\.a$", b".so", name).split(b".")
         found.update((process, b".".join(parts[: end + 1])) for end in range(len(parts)))
-    missed = missed - found
-    opens = opens[np.isin(scope.process(opens), [process for process, _ in missed])]
-    if not len(opens):
+    missed = {
+        (process, name)
+        for process, name in missed - found
+        if has_failed(scope.processes[process]) or (process, _unversioned(name)) not in found
+    }
+    opened = opened[np.isin(scope.process(opened), [process for process, _ in missed])]
+    if not len(opened):
         return missed
-    paths, codes = scope.asked(opens)
-    return missed - _basenames(scope, opens, paths, codes.astype(np.intp))
+    paths, codes = scope.asked(opened)
+    return missed - _basenames(scope, opened, paths, codes.astype(np.intp))
 
 
 def _directory(path: bytes) -> str:
@@ -51,8 +62,9 @@ def _directory(path: bytes) -> str:
 
 def missing_libraries(scope: Scope) -> Iterator[Observation]:
     misses = scope.failed_with("ENOENT", "ENOTDIR")
-    misses = misses[scope.named(families.OPENS, misses)]
-    misses = misses[scope.files_that(_LIBRARY.search, misses)]
+    misses = misses[can(scope, opens, misses)]
+    misses = misses[scope.files_that(LIBRARY.search, misses)]
+    misses = misses[~scope.files_that(_OPTIONAL.search, misses) | ended_badly(scope, misses)]
     if not len(misses):
         return
     groups = Groups(scope.process(misses), scope.columns.file[misses])

@@ -1,21 +1,28 @@
 """A thread that moves a file's data a few bytes at a time."""
 
 import re
+import stat
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.analysis import families
+from ptrace_tui.analysis.findings.calls import by_call, can, opens, position_of
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import one_of
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import conjoin
+from ptrace_tui.syscalls.plan import RESULT_ARG
+from ptrace_tui.syscalls.roles import Roles, roles
+from ptrace_tui.syscalls.types import Position
 from ptrace_tui.units import format_size
 
 LEAST = 20
+_LEAST_ON_A_STREAM = 1000  # that also carries larger messages, or is standard error
+_STANDARD_ERROR = 2
 TINY = 16  # bytes, as a median
 _LARGEST_MEAN = 256  # above this, the small calls are incidental to large blocks
 
@@ -24,7 +31,6 @@ _SMALL_BY_NATURE = re.compile(
     rb"$|anon_inode:|/dev/(pts/|tty|ptmx|u?random)|/proc/|/sys/|UDP|NETLINK"
 )
 _UNIX_PAIR = re.compile(rb"UNIX:\[(\d+)->(\d+)")
-_SIZED_READS = frozenset({"read", "pread64", "recv", "recvfrom"})
 
 
 def _channel(file: bytes) -> bytes:
@@ -39,23 +45,57 @@ def _dribbles(sizes: NDArray[Any]) -> bool:
     return bool((tiny.sum() - headers.sum()) * 2 > len(sizes) and sizes.mean() <= _LARGEST_MEAN)
 
 
-def _asks_for_little(scope: Scope, places: Places) -> bool:
+def _ask_for_little(scope: Scope, readers: dict[int, Places]) -> set[int]:
     """A reader with a large buffer is not to blame for what it is sent, nor is one that checks
     the same few bytes of a file again and again."""
-    sample = places[:LEAST]
-    sample = sample[scope.named(_SIZED_READS, sample)]
-    counts, offsets = scope.raw(sample, 2, 3)
-    rereads = scope.named({"pread64"}, sample).all() and len(set(offsets.tolist())) <= LEAST // 4
-    return bool(len(sample) and np.median(counts) <= TINY and not rereads)
+    samples = np.sort(
+        np.concatenate([np.empty(0, np.intp), *(p[:LEAST] for p in readers.values())])
+    )
+    counts, offsets = np.full(len(samples), np.inf), -1 - np.arange(len(samples))
+    for call, some in by_call(scope, samples):
+        assert call.syscall
+        at = np.searchsorted(samples, some)
+        if (arg := roles(call.syscall, call.abi).bytes_asked) is not None:
+            counts[at] = scope.raw(some, arg)[0]
+        if (arg := position_of(call, Position)) is not None:
+            offsets[at] = scope.raw(some, arg)[0]
+    found = set()
+    for reader, places in readers.items():
+        at = np.searchsorted(samples, places[:LEAST])
+        if np.median(counts[at]) <= TINY and len(set(offsets[at].tolist())) > LEAST // 4:
+            found.add(reader)
+    return found
 
 
-def tiny_transfers(scope: Scope) -> Iterator[Observation]:
-    places = scope.find(families.READS | families.WRITES)
+def _times_opened(scope: Scope) -> Counter[tuple[int, int]]:
+    places = np.flatnonzero(can(scope, opens))
+    places = places[scope.ok(places)]
+    groups = Groups(scope.process(places), scope.columns.file[places])
+    firsts = places[groups.first]
+    keys = zip(scope.process(firsts).tolist(), scope.columns.file[firsts].tolist(), strict=True)
+    return Counter(dict(zip(keys, groups.count.tolist(), strict=True)))
+
+
+def _is_chatter(scope: Scope, places: Places) -> bool:
+    """A greeting, a handshake or a progress meter: too few calls to cost anything."""
+    mixed = not scope.file(places[0]).startswith(b"/") and scope.columns.result[places].max() > TINY
+    complains = scope.columns.fd[places[0]] == _STANDARD_ERROR
+    return len(places) < _LEAST_ON_A_STREAM and bool(mixed or complains)
+
+
+def _moves_a_buffer(found: Roles) -> bool:
+    has_descriptor = found.source is not None or found.destination is not None
+    return has_descriptor and found.data is not None and found.bytes_moved == RESULT_ARG
+
+
+def _dribblers(scope: Scope) -> Iterator[tuple[Places, bool]]:
+    """Each thread's tiny transfers in one direction on one file, and whether they are writes."""
+    places = np.flatnonzero(can(scope, _moves_a_buffer))
     places = places[scope.columns.result[places] > 0]
     tiny = scope.columns.result[places] <= TINY
     if np.count_nonzero(tiny) < LEAST // 2:
         return
-    writes = scope.named(families.WRITES, places)
+    writes = can(scope, lambda found: found.writes, places)
     groups = Groups(scope.task(places) * 2 + writes, scope.columns.file[places])
     suspects = np.flatnonzero((groups.count >= LEAST) & (groups.sum(tiny) * 2 > groups.count))
     if not len(suspects):
@@ -65,18 +105,41 @@ def tiny_transfers(scope: Scope) -> Iterator[Observation]:
     for first, count in zip(groups.first.tolist(), groups.count.tolist(), strict=True):
         key = scope.pid(places[first]), _channel(scope.file(places[first])), bool(writes[first])
         calls[key] = calls.get(key, 0) + count
+    opened = _times_opened(scope)
+    fifos = {
+        name.text
+        for name in list(scope.session.names.values())
+        if stat.S_ISFIFO(name.mode & 0xFFFF)
+    }
     for group in suspects[np.argsort(-groups.count[suspects], kind="stable")].tolist():
         first = groups.first[group]
         file, writing = scope.file(places[first]), bool(writes[first])
         opposite = calls.get((scope.pid(places[first]), _channel(file), not writing), 0)
-        wakes = opposite and file.startswith((b"pipe:", b"UNIX:")) and b"," not in file
+        nameless = file.startswith((b"pipe:", b"UNIX:")) and b"," not in file
+        wakes = opposite and (nameless or file in fifos)
         converses = opposite * 4 >= groups.count[group] and not file.startswith(b"/")
-        if wakes or converses or _SMALL_BY_NATURE.match(file):
-            continue
         some = places[groups.members(group)]
-        sizes = scope.columns.result[some]
-        if not _dribbles(sizes) or not (writing or _asks_for_little(scope, some)):
+        whole = opened[scope.process(some[0]), scope.columns.file[some[0]]] * 2 >= len(some)
+        if wakes or converses or whole or _SMALL_BY_NATURE.match(file):
             continue
+        if _dribbles(scope.columns.result[some]) and not _is_chatter(scope, some):
+            yield some, writing
+
+
+def _amount(scope: Scope, places: Places) -> tuple[int, int]:
+    return scope.tid(places[0]), int(scope.columns.result[places].sum())
+
+
+def tiny_transfers(scope: Scope) -> Iterator[Observation]:
+    found = list(_dribblers(scope))
+    readers = {index: some for index, (some, writing) in enumerate(found) if not writing}
+    to_blame = _ask_for_little(scope, readers)
+    # A thread that only passes on what trickles in, as cat does, is not to blame either.
+    relayed = {_amount(scope, some) for index, some in readers.items() if index not in to_blame}
+    for index, (some, writing) in enumerate(found):
+        if _amount(scope, some) in relayed if writing else index not in to_blame:
+            continue
+        file, sizes = scope.file(some[0]), scope.columns.result[some]
         text = (
             f"{scope.who(some[0])} made {len(some):,} {'writes to' if writing else 'reads from'} "
             f"{printable(file)} with a median of {np.median(sizes):.0f} B, "

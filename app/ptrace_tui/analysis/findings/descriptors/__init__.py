@@ -1,0 +1,1 @@
+"""Following descriptors from their making to their closing, for the rule on leaks."""
