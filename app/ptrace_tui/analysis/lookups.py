@@ -1,7 +1,8 @@
 """The names that were searched for: the places tried for each, and the winner."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class Place(NamedTuple):
     path: bytes
     errno: int  # 0 if it was found
     target: bytes  # where symbolic links led an open; otherwise the path again
+    weight: int  # how much its call says of the place
 
 
 @dataclass
@@ -61,8 +63,12 @@ def _rank(lookup: Lookup) -> tuple[bool, bool, bool, int]:
     return bool(routine), bool(lookup.winners), not lookup.refusals, -lookup.misses
 
 
-def find_lookups(scope: Scope) -> list[Lookup]:
-    """Those refused or never found, then those found after a miss, then the rest."""
+@dataclass(frozen=True)
+class PastLookups:
+    by_name: Mapping[bytes, Lookup] = field(default_factory=dict)
+
+
+def _in_rows(scope: Scope) -> dict[bytes, Lookup]:
     places = scope.find(families.LOOKUPS)
     places = places[scope.columns.status[places] <= Status.FAILED]
     paths, codes = scope.asked(places)
@@ -75,6 +81,7 @@ def find_lookups(scope: Scope) -> list[Lookup]:
     deciding = groups.greatest(weight << 40 | np.arange(len(places))) & (1 << 40) - 1
     selected = groups.sum(scope.selected[places]).astype(bool).tolist()
     errnos, targets = errno[deciding].tolist(), scope.columns.file[places[deciding]].tolist()
+    weights = weight[deciding].tolist()
     firsts, counts = places[groups.first].tolist(), groups.count.tolist()
     group_paths = [paths[code] for code in codes[groups.first].tolist()]
 
@@ -88,7 +95,9 @@ def find_lookups(scope: Scope) -> list[Lookup]:
         if name not in lookups:
             lookups[name] = Lookup(name, int(scope.columns.ts[first]), scope.who(first))
         lookup = owners[group] = lookups[name]
-        lookup.places.append(Place(path, errnos[group], scope.files[targets[group]]))
+        lookup.places.append(
+            Place(path, errnos[group], scope.files[targets[group]], weights[group])
+        )
         lookup.tries += counts[group]
         lookup.selected |= selected[group]
     pairs = Groups(groups.of, scope.columns.call[places]).first
@@ -97,4 +106,36 @@ def find_lookups(scope: Scope) -> list[Lookup]:
     ):
         if group in owners:
             owners[group].calls.add(scope.calls[call].name)
-    return sorted((lookup for lookup in lookups.values() if lookup.selected), key=_rank)
+    return lookups
+
+
+def _joined(earlier: Lookup, later: Lookup) -> Lookup:
+    places = {place.path: place for place in earlier.places}
+    for place in later.places:
+        if place.weight >= places.get(place.path, place).weight:
+            places[place.path] = place
+    return replace(
+        earlier,
+        places=list(places.values()),
+        calls=earlier.calls | later.calls,
+        tries=earlier.tries + later.tries,
+        selected=earlier.selected or later.selected,
+    )
+
+
+def _all_lookups(scope: Scope) -> dict[bytes, Lookup]:
+    lookups = dict(scope.past(PastLookups).by_name)
+    if not scope.filtered_as_past:
+        lookups = {name: replace(lookup, selected=False) for name, lookup in lookups.items()}
+    for name, lookup in _in_rows(scope).items():
+        lookups[name] = _joined(lookups[name], lookup) if name in lookups else lookup
+    return lookups
+
+
+def find_lookups(scope: Scope) -> list[Lookup]:
+    """Those refused or never found, then those found after a miss, then the rest."""
+    return sorted((lookup for lookup in _all_lookups(scope).values() if lookup.selected), key=_rank)
+
+
+def past_lookups(scope: Scope, stop: int) -> PastLookups:
+    return PastLookups(_all_lookups(scope.before(stop)))

@@ -1,6 +1,8 @@
 """The rules, most serious first, and running them."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
@@ -43,17 +45,55 @@ class Finding(NamedTuple):
     caveat: str  # empty unless the session is incomplete in a way that weakens it
 
 
+_Subject = tuple[int, str]  # a pid, and a text without its figures
+
+
+@dataclass(frozen=True)
+class PastFindings:
+    """By rule, what was seen in rows that have since been dropped."""
+
+    seen: Mapping[str, Mapping[_Subject, Observation]] = field(default_factory=dict)
+
+
+def _subject(scope: Scope, seen: Observation) -> _Subject:
+    pid = scope.pid(seen.evidence[0]) if len(seen.evidence) else 0
+    return pid, re.sub(r"[0-9.,]+", "", seen.text)
+
+
+def _observed(scope: Scope, rule: Rule) -> list[Observation]:
+    observations = (
+        seen
+        for seen in rule.observe(scope)
+        if scope.chosen is None or scope.selected[seen.evidence].any()
+    )
+    return list(islice(observations, MOST_PER_RULE + 1))
+
+
+def _earlier(scope: Scope, rule: Rule) -> dict[_Subject, Observation]:
+    return dict(scope.past(PastFindings).seen.get(rule.name, {}) if scope.filtered_as_past else {})
+
+
+def past_findings(scope: Scope, stop: int) -> PastFindings:
+    """The rows that stay have their say, but only what rests on those that go is kept."""
+    kept = {}
+    for rule in RULES:
+        found = _earlier(scope, rule)
+        for seen in _observed(scope, rule):
+            if (seen.evidence < stop - scope.columns.start).any():
+                found[_subject(scope, seen)] = seen._replace(evidence=seen.evidence[:0].copy())
+        kept[rule.name] = dict(islice(found.items(), MOST_PER_RULE + 1))
+    return PastFindings(kept)
+
+
 def find_findings(scope: Scope) -> list[Finding]:
     weaknesses = "; ".join(scope.weaknesses())
     findings = []
     for rule in RULES:
         caveat = f"{weaknesses}: {rule.if_incomplete}" if weaknesses and rule.if_incomplete else ""
-        observations = (
-            seen
-            for seen in rule.observe(scope)
-            if scope.chosen is None or scope.selected[seen.evidence].any()
-        )
-        some = list(islice(observations, MOST_PER_RULE + 1))
+        some, earlier = _observed(scope, rule), _earlier(scope, rule)
+        for seen in some:
+            earlier.pop(_subject(scope, seen), None)
+        some += earlier.values()
         findings += [Finding(rule.name, s.text, s.filter, caveat) for s in some[:MOST_PER_RULE]]
         if len(some) > MOST_PER_RULE:
             more = f"{findings[-1].text} (more of this kind are not listed; a filter reaches them)"
