@@ -70,9 +70,7 @@ def fatal_signals(scope: Scope) -> Iterator[Observation]:
     ]
     wanted = sorted(scope.number(place) for places in fatal for place in places)
     events = {row.number: row.raw for row in scope.session.rows(wanted)}
-    ours = {process.pid for process in scope.processes} | {
-        getattr(scope.session.header, "viewer", 0)
-    }
+    ours = {process.pid for process in scope.processes} | {scope.session.header.viewer}
     rows_of = cache(lambda: _rows_by_process(scope))
     for (code, process, status), places in zip(killed, fatal, strict=True):
         number = status & 0x7F
