@@ -154,6 +154,8 @@ def test_sockets_from_before_the_attach_have_their_addresses(spawn, attach, engi
     assert_comes_to_say(tracer, expected)
     finish(tracer)
     assert "socket:[" not in run("-i", tracer.session).stdout
+    [span] = [one for one in told(tracer, "--report", "time") if one["type"] == "span"]
+    assert f"{span['comm']}\n" == Path(f"/proc/{target.pid}/comm").read_text()
 
 
 def test_a_poll_that_was_once_stopped_still_names_what_it_watches(spawn, attach):
