@@ -14,9 +14,7 @@ from ptrace_tui.format.records import Thread, encode_records
 from ptrace_tui.syscalls.abi import Abi, machine_abis
 from ptrace_tui.system.memory import read_bytes
 from ptrace_tui.system.procfs import comm_of, proc_is_ours, read, status_of, thread_stat, threads_of
-from ptrace_tui.system.sleeping import Sleeping as Sleeping
-from ptrace_tui.system.sleeping import is_running, times_slept
-from ptrace_tui.system.sleeping import sleeping_call as sleeping_call
+from ptrace_tui.system.sleeping import Sleeping, is_running, sleeping_call, times_slept
 
 BEFORE_ATTACH = EventFlag.UNFINISHED | EventFlag.BEFORE_ATTACH
 _INT_0X80 = b"\xcd\x80"

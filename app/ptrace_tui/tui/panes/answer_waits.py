@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from ptrace_tui.analysis.past_waits import all_waiters
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.waits import find_waiters
 from ptrace_tui.store.row import Row
 from ptrace_tui.tui.panes.answer import AnswerPane, Cell, show_cell
 from ptrace_tui.tui.panes.base import Column, Entry
@@ -23,9 +23,11 @@ class WaitsPane(AnswerPane):
     )
 
     def answer(self, scope: Scope) -> Iterator[Entry]:
-        for waiter in find_waiters(scope):
+        for waiter in all_waiters(scope):
             row = waiter.row
-            waited = "> " * row.began_before_attach + format_duration(waiter.waited_ns)
+            waited = format_duration(waiter.waited_ns)
+            if row.began_before_attach:
+                waited = f"> {waited}"
             time = Cell(waiter.waited_ns, [("slow" if row.unfinished else "muted", waited)])
             style = "bad" if waiter.deadlocked else "muted" if waiter.idle else "plain"
             spans = [("muted", "" if row.unfinished else "ended: "), (style, waiter.text)]
