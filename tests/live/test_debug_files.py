@@ -179,6 +179,7 @@ WHOLE = [
 INCOMPLETE = [missing, mismatched, missing_sup]
 FLAGS = {
     dwz_dwarf4: ["-gdwarf-4"],
+    missing: ["-gdwarf-4"],
     dwz_lto: ["-flto"],
     no_id: ["-Wl,--build-id=none"],
     type_units: ["-fdebug-types-section"],
@@ -238,12 +239,19 @@ def test_stacks_have_lines_and_inlined_calls(stacks, programs, form):
 
 
 @pytest.mark.privileged
-@pytest.mark.parametrize("form", [*INCOMPLETE, mini])
-def test_stacks_fall_back_on_symbols(stacks, programs, form):
+def test_stacks_have_the_packed_symbols_of_a_stripped_file(stacks, programs):
     expected = [(name, None, None, False) for name in ("deliver", "main")]
+    assert frames_of(stacks.rows, programs[mini]) == expected
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize("form", INCOMPLETE)
+def test_without_the_supplement_stacks_keep_their_lines(stacks, programs, form):
+    expected = [(None if inlined else name, *place, inlined) for name, *place, inlined in FRAMES]
     assert frames_of(stacks.rows, programs[form]) == expected
     note = f"{programs[form]} lack detail: its debug information needs the file lost.debug"
-    assert stacks.stderr.count(note) == (form in INCOMPLETE)
+    assert stacks.stderr.count(note) == 1
+    assert f" ? [inlined] ({SOURCES[2]}:" in run("-i", stacks.session).stdout
 
 
 @pytest.mark.privileged

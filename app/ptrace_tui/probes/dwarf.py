@@ -42,10 +42,13 @@ def _parameters(function: Die) -> Iterator[Die]:
 
 def _is_typed(function: Die) -> bool:
     """With -g1, a function has its name and lines only, and would pass for `void f(void)`."""
-    if attribute(function, "DW_AT_type") is not None or any(_parameters(function)):
+    if declaration_with(function, "DW_AT_type") or declaration_with(function, "DW_AT_prototyped"):
         return True
     top = (declaration_with(function, "DW_AT_name") or function).cu.get_top_DIE()
-    return any(str(die.tag).endswith(("_type", "_imported_unit")) for die in top.iter_children())
+    return any(_parameters(function)) or any(
+        "DW_AT_type" in die.attributes or die.tag == "DW_TAG_imported_unit"
+        for die in top.iter_children()
+    )
 
 
 def _starts_function(unit: Unit, offset: int, low_pc_at: int, symbol: Symbol) -> bool:
@@ -82,6 +85,8 @@ class DebugInfo:
 
     def _unit(self, symbol: Symbol) -> Unit | None:
         """Sought at the function's end too, since its DWARF can begin after its symbol."""
+        if self._file.dwarf_problem:
+            return None
         return self._map.unit_at(symbol.address) or self._map.unit_at(_last(symbol))
 
     def _language(self, symbol: Symbol) -> object:

@@ -30,6 +30,8 @@ class Frame(NamedTuple):
     @property
     def name(self) -> str:
         """The symbol, else module+offset. Safe to show, as are `place` and `text`."""
+        if self.inlined and not self.symbol:
+            return "?"
         return printable(self.symbol or os.path.basename(self.module) + self._plus_offset)
 
     @property

@@ -266,7 +266,7 @@ class Elf:
 
     @property
     def dwarf_problem(self) -> str:
-        """Why `dwarf` is None though there is some: any name or type may lie in the supplement."""
+        """Why `dwarf` is good for lines only, if so: any name or type may lie in the supplement."""
         holder = self.debug_file or self
         link = holder._supplement_link
         if not link or not link.path or self.supplement or not holder.has_section(".debug_info"):
@@ -285,7 +285,7 @@ class Elf:
     def dwarf(self) -> "DWARFInfo | None":
         """For pyelftools; use it inside `parsing`."""
         holder = self.debug_file or self
-        if not holder.has_section(".debug_info") or self.dwarf_problem:
+        if not holder.has_section(".debug_info"):
             return None
         dwarf = holder._own_dwarf()
         if self.supplement:

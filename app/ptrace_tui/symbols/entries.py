@@ -9,6 +9,10 @@ Die = Any  # and its DIE
 # An entry with one of these stands for another, which has the rest of its attributes.
 _ORIGINS = ("DW_AT_abstract_origin", "DW_AT_specification")
 _ORIGINS_MAX = 8
+_IN_SUPPLEMENT = {
+    f"DW_FORM_{form}"
+    for form in ("GNU_ref_alt", "GNU_strp_alt", "ref_sup4", "ref_sup8", "strp_sup")
+}
 
 _type_offsets: WeakKeyDictionary[Any, dict[int, int]] = WeakKeyDictionary()
 
@@ -37,12 +41,19 @@ def referenced(die: Die, name: str) -> Die:
     return found
 
 
+def _has(die: Die, name: str) -> bool:
+    """What lies in a missing supplement is absent: pyelftools would give its offset for it."""
+    if not (found := die.attributes.get(name)):
+        return False
+    return found.form not in _IN_SUPPLEMENT or bool(die.dwarfinfo.supplementary_dwarfinfo)
+
+
 def declaration_with(die: Die, name: str) -> Die | None:
     """The entry, or the declaration that it stands for, whichever has the attribute."""
     for _ in range(_ORIGINS_MAX):
-        if name in die.attributes:
+        if _has(die, name):
             return die
-        links = [link for link in _ORIGINS if link in die.attributes]
+        links = [link for link in _ORIGINS if _has(die, link)]
         if not links:
             break
         die = referenced(die, links[0])
