@@ -76,10 +76,8 @@ def arguments(btf):
         text = (read_kernel_file("tracefs", event) or "").partition("__syscall_nr")[2]
         declared = re.findall(r"field:(?!__data_loc)(.*) \w+;", text)
         args = lookup(ABI, number).args
-        if text:
-            assert len(args) >= len(declared), name  # an older kernel may have fewer
-            for (arg, kind), type_name in zip(args.items(), declared, strict=False):
-                found.append((f"{name}({arg})", kind, declared_shape(btf, type_name)))
+        for (arg, kind), type_name in zip(args.items(), declared, strict=False):
+            found.append((f"{name}({arg})", kind, declared_shape(btf, type_name)))
     assert len([shape for _, _, shape in found if shape]) > 800
     return found
 

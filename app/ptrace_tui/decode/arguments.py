@@ -93,7 +93,10 @@ def _copy(kind: memory.Pointer, site: Site, out: bool) -> Getter:
         return read(field.data, bool(cut), context)
 
     def get_received(context: Context) -> Value | None:
-        return discarded(context.args[arg]) if is_discarded(site, context) else get(context)
+        if is_discarded(site, context):
+            return discarded(context.args[arg])
+        asked_for_the_size = context.raw.result > 0 and not context.args[slot.length_arg]
+        return None if asked_for_the_size else get(context)
 
     def get_fitted(context: Context) -> Value | None:
         room = context.args[slot.length_arg]

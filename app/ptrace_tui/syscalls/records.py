@@ -25,7 +25,7 @@ def _only_for(events: str, kind: Type) -> MemberSwitch:
 
 FaultRecord = Struct(
     "uffd_msg",
-    event=Enum("UFFD_EVENT_", signed=False),
+    event=Enum("UFFD_EVENT_"),
     flags=_only_for("UFFD_EVENT_PAGEFAULT", Flags("UFFD_PAGEFAULT_FLAG_")),
     address=_only_for("UFFD_EVENT_PAGEFAULT", Address),
     ptid=_only_for("UFFD_EVENT_PAGEFAULT", UInt),

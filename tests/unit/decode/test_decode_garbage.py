@@ -108,3 +108,20 @@ def test_any_payload_decodes(call, args, result, payload):
 def test_any_notice_decodes(kind, abi, number, code, args, payload):
     check(kind, abi, number, [code, *args[1:]], 0, payload)
     check(kind, abi, number, args, 0, payload)
+
+
+@pytest.mark.parametrize(
+    "file", [b"[signalfd]", b"[eventfd]", b"[fanotify]", b"[userfaultfd]", b"inotify"]
+)
+def test_records_take_any_content(file):
+    chance = random.Random(file)
+    for name in ("read", "readv") * 150:
+        number = numbers(Abi.X86_64)[name]
+        fields = [Field(1, Part.VECTOR, 1, 0, bytes(48))]
+        for item in range(3):
+            data = noise(chance, chance.randrange(300))
+            fields.append(Field(1, Part.DATA, chance.choice([1, 1, 3]), item, data))
+        payload = pack_fields(fields)
+        check(
+            Kind.SYSCALL, Abi.X86_64, number, [3, 1, 3, 0, 0, 0], 1, payload, b"anon_inode:" + file
+        )

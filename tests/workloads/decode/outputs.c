@@ -26,6 +26,7 @@ static void size_queries(void)
     expect("getgroups(gidsetsize: 0, grouplist: %p) = " ANY, room);
     CALL(read, 3, room, 0L);
     expect("read(" ANY " buf: \"\") = 0");
+    MUST(syscall(SYS_keyctl, 0 /* GET_KEYRING_ID */, -2, 1) > 0);
     CALL(keyctl, 6 /* DESCRIBE */, -2 /* the process's keyring */, room, 2L, 0L);
     expect("keyctl(" ANY " arg3: %p, " ANY, room);
 
@@ -90,6 +91,8 @@ static void discarding(void)
     for (int copy = 0; copy < 2; copy++)
         MUST(write(pair[0], "a long datagram", 15) == 15);
     strcpy(room, "..STALE");
+    CALL(recvfrom, pair[1], room, 0L, MSG_PEEK | MSG_TRUNC, NULL, NULL);
+    expect("recvfrom(" ANY " ubuf: %p, flags: PEEK|TRUNC) = 15", room);
     vector.iov_len = 2;
     CALL(recvmmsg, pair[1], &message, 1, MSG_TRUNC, NULL);
     expect("recvmmsg(" ANY "[{iov_base: \"a \", iov_len: 2}]" ANY " msg_len: 15}]" ANY);

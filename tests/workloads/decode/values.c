@@ -33,6 +33,10 @@ static void unions(void)
     CALL(bpf, BPF_LINK_CREATE, &link, 16);
     expect("bpf(cmd: LINK_CREATE, uattr: {prog_fd: 99, target_ifindex: 7, attach_type: XDP}, " ANY);
 
+    char device[40] = "lo";
+    CALL(ioctl, -1, 0x8922 /* SIOCSIFMTU */, device);
+    expect("ioctl(" ANY " arg: {ifrn_name: \"lo\", ifru_mtu: 0}) = -1 " ANY);
+
     struct sigevent event = {.sigev_signo = SIGUSR1, .sigev_notify = SIGEV_SIGNAL};
     event._sigev_un._tid = 1234;
     int timer;
@@ -55,9 +59,11 @@ static void signs(void)
     siginfo_t info = {.si_signo = SIGURG, .si_errno = -2, .si_code = SI_QUEUE};
     CALL(rt_sigqueueinfo, getpid(), SIGURG, &info);
     expect("rt_sigqueueinfo(" ANY " si_errno: -2, " ANY);
+#ifdef SYS_alarm
     CALL(alarm, 4000000000U);
     expect("alarm(seconds: 4000000000) = 0");
     alarm(0);
+#endif
 }
 
 static void byte_order(void)

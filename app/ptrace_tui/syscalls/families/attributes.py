@@ -31,11 +31,7 @@ Statfs = Out(
     Struct(
         "statfs",
         brief="f_type f_bsize f_blocks f_bavail",
-        f_type=Enum(
-            "",
-            r"\w+_SUPER_MAGIC (\w+FS|\w+_FS|SELINUX|SMACK|SECRETMEM|DMA_BUF)_MAGIC",
-            signed=False,
-        ),
+        f_type=Enum("", r"\w+_SUPER_MAGIC (\w+FS|\w+_FS|SELINUX|SMACK|SECRETMEM|DMA_BUF)_MAGIC"),
         f_flags=Flags("ST_"),
     )
 )

@@ -102,7 +102,7 @@ _OPENING = (
 )
 Counter = Struct(
     "perf_event_attr",
-    type=Enum("PERF_TYPE_", signed=False),
+    type=Enum("PERF_TYPE_"),
     config=Integer(base=16, keep_zero=True),
     sample_type=Flags("PERF_SAMPLE_", but=r"(BRANCH_(?!STACK)|REGS_ABI|WEIGHT_TYPE)\w*"),
     read_format=Flags("PERF_FORMAT_"),

@@ -43,12 +43,18 @@ InterfaceFlags = Flags(
 )
 TunnelFlags = Flags("IFF_", "TUN TAP NAPI NO_PI ONE_QUEUE VNET_HDR TUN_EXCL MULTI_QUEUE")
 Interface = Struct("ifreq", only="ifrn_name")
-InterfaceNumber = Struct("ifreq", only="ifrn_name ifru_ivalue")
-InterfaceState = Struct("ifreq", only="ifrn_name ifru_flags", ifru_flags=InterfaceFlags)
-InterfaceAddress = Struct("ifreq", only="ifrn_name ifru_addr", ifru_addr=SocketAddress)
-HardwareAddress = Struct(
-    "ifreq", only="ifrn_name ifru_hwaddr", ifru_hwaddr=Struct("sockaddr", sa_data=Binary)
-)
+
+
+def _with(member: str, kind: Type) -> Struct:
+    """The request with the member of its union that a command uses."""
+    return Struct("ifreq", only=f"ifrn_name {member}", brief="", **{member: kind})
+
+
+def _setting(name: str, member: str, kind: Type) -> dict[str, Type]:
+    """The commands that get and set one thing about an interface."""
+    request = _with(member, kind)
+    return {f"SIOCGIF{name}": Filled(In(Interface), Out(request)), f"SIOCSIF{name}": In(request)}
+
 
 IoctlArgument = Switch(
     "cmd",
@@ -85,21 +91,20 @@ IoctlArgument = Switch(
         "FS_IOC_SETFLAGS": In(InodeFlags),
         "FS_IOC_FSGETXATTR": Out(FileAttributes),
         "FS_IOC_FSSETXATTR": In(FileAttributes),
-        "SIOCGIFNAME": Out(InterfaceNumber),
-        "SIOCGIFINDEX SIOCGIFMTU SIOCGIFMETRIC SIOCGIFTXQLEN": Filled(
-            In(Interface), Out(InterfaceNumber)
-        ),
-        "SIOCSIFMTU SIOCSIFTXQLEN": In(InterfaceNumber),
-        "SIOCGIFFLAGS": Filled(In(Interface), Out(InterfaceState)),
-        "SIOCSIFFLAGS": In(InterfaceState),
-        "SIOCGIFADDR SIOCGIFNETMASK SIOCGIFBRDADDR SIOCGIFDSTADDR": Filled(
-            In(Interface), Out(InterfaceAddress)
-        ),
-        "SIOCSIFADDR SIOCSIFNETMASK SIOCSIFBRDADDR SIOCSIFDSTADDR": In(InterfaceAddress),
-        "SIOCGIFHWADDR": Filled(In(Interface), Out(HardwareAddress)),
+        "SIOCGIFNAME": Out(_with("ifru_ivalue", Int)),
+        "SIOCGIFINDEX": Filled(In(Interface), Out(_with("ifru_ivalue", Int))),
+        **_setting("METRIC", "ifru_ivalue", Int),
+        **_setting("TXQLEN", "ifru_ivalue", Int),
+        **_setting("MTU", "ifru_mtu", Int),
+        **_setting("FLAGS", "ifru_flags", InterfaceFlags),
+        **_setting("ADDR", "ifru_addr", SocketAddress),
+        **_setting("NETMASK", "ifru_netmask", SocketAddress),
+        **_setting("BRDADDR", "ifru_broadaddr", SocketAddress),
+        **_setting("DSTADDR", "ifru_dstaddr", SocketAddress),
+        **_setting("HWADDR", "ifru_hwaddr", Struct("sockaddr", sa_data=Binary)),
         "SIOCETHTOOL": In(Interface),
         "SIOCGIFCONF": InOut(Struct("ifconf")),
-        "TUNSETIFF": InOut(Struct("ifreq", only="ifrn_name ifru_flags", ifru_flags=TunnelFlags)),
+        "TUNSETIFF": InOut(_with("ifru_flags", TunnelFlags)),
     },
     Hex,
 )
