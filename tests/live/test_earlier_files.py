@@ -100,6 +100,23 @@ def test_an_export_that_does_not_fit_keeps_the_earlier_one(large, small, tmp_pat
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
 
 
+@pytest.mark.parametrize("victim", ["collector", "viewer"])
+def test_a_killed_trace_does_not_cost_the_earlier_session(spawn, small, tmp_path, victim):
+    (session := tmp_path / "s").write_bytes(earlier := small.read_bytes())
+    inode, target = session.stat().st_ino, spawn("sleep", "1000")
+    tracer = spawn(*COMMAND, "--engine", "ptrace", "-w", "s", "-p", target.pid)
+    wait_until(lambda: session.stat().st_ino != inode, "tracing to start")
+    (collector,) = children(tracer.pid)
+    os.kill(collector if victim == "collector" else tracer.pid, signal.SIGKILL)
+    tracer.wait(PATIENCE)
+    if victim == "collector":
+        assert (session.read_bytes(), sorted(os.listdir(tmp_path))) == (earlier, ["s", "s.partial"])
+        return
+    assert (tmp_path / ".s.ptrace-tui-earlier").read_bytes() == earlier
+    wait_until(lambda: main(["-i", str(small), "-w", str(session)]) == 0, "the collector to end")
+    assert os.listdir(tmp_path) == ["s"]
+
+
 def test_a_command_that_cannot_run_changes_no_file(small, tmp_path):
     (script := tmp_path / "script").write_text("#!/no/such/shell\n")
     script.chmod(0o755)

@@ -24,9 +24,10 @@ contains, ~ (a glob) and =~ (a regular expression). A bare word is looked for in
 and comm; failed selects the calls that failed."""
 _STATUSES = {
     "0": "after an attach or a replay; with --diff, the runs are the same",
-    "1": "tracing or writing failed; with --diff, the runs differ",
+    "1": "tracing or writing failed, or memory ran out; with --diff, the runs differ",
     "2": "a wrong option, filter or probe, or a file that is no session",
     "126, 127": "the command cannot be run, or was not found",
+    "129": "the terminal hung up",
     "other": "with a command, its own status: 128+N if signal N ended it",
 }
 _ENVIRONMENT = {

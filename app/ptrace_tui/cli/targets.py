@@ -2,10 +2,8 @@
 
 from argparse import Namespace
 
-from ptrace_tui.cli.compatibility import check_options, means_every_process
+from ptrace_tui.cli.compatibility import means_every_process
 from ptrace_tui.control.request import Request
-
-check_replay = check_options
 
 
 def request_of(options: Namespace) -> Request:
