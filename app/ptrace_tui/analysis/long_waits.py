@@ -5,12 +5,12 @@ import stat
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from ptrace_tui.analysis.looks import Looks
-from ptrace_tui.analysis.scope import Places, Scope
+from ptrace_tui.analysis.scope import Mask, Places, Scope
+from ptrace_tui.analysis.turns import channel_files
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.processes import process_key
@@ -25,7 +25,6 @@ _MOST_OF_A_CALL = 200
 _MOST_FUTEXES = 20  # of those that have no known owner
 _NEARBY = 4096  # rows on either side of a wait, among which is the call that ended it
 _TRANSFERS = Awaited.DATA, Awaited.ROOM, Awaited.DATA_OR_ROOM
-_TERMINALS = b"/dev/pts/", b"/dev/tty"
 _CONNECTIONS = b"TCP", b"UNIX"
 _REASONS = {Awaited.LOCK: Reason.LOCK, Awaited.CHILD: Reason.CHILD, Awaited.EVENTS: Reason.WATCH}
 
@@ -58,12 +57,8 @@ def reason_of(session: Session, row: Row) -> Reason | None:
 def _waits_on_others(scope: Scope, places: Places) -> Places:
     """Leaves out sleeps, and the time that a disk or a copy takes."""
 
-    @cache
-    def fifos() -> set[bytes]:
-        return {n.text for n in list(scope.session.names.values()) if stat.S_ISFIFO(n.mode)}
-
-    def is_channel(file: bytes) -> bool:
-        return not file.startswith(b"/") or file.startswith(_TERMINALS) or file in fifos()
+    def on_channels(some: Places) -> Mask:
+        return channel_files(scope, scope.columns.file[some])
 
     def that(test: Callable[[Roles], object]) -> Places:
         return places[scope.calls_that(lambda call: test(_possible(call)), places)]
@@ -75,9 +70,9 @@ def _waits_on_others(scope: Scope, places: Places) -> Places:
     found = (
         that(lambda r: r.waits not in (None, Awaited.TIME, Awaited.FUTEX, *_TRANSFERS)),
         places[scope.named({"socketcall"}, places)],
-        transfers[scope.files_that(is_channel, transfers)],
+        transfers[on_channels(transfers) | scope.files_that(lambda f: f[:1] != b"/", transfers)],
         copies[~scope.named({"copy_file_range"}, copies)],
-        opens[scope.files_that(lambda file: file in fifos(), opens)],
+        opens[on_channels(opens) & ~scope.files_that(lambda f: f.startswith(b"/dev/"), opens)],
         futexes[scope.errno(futexes) != errno.ETIMEDOUT],
     )
     return np.concatenate(found)
