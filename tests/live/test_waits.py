@@ -122,6 +122,21 @@ def test_a_wait_is_found_though_the_collector_never_saw_it(spawn, attach, engine
     assert re.fullmatch(r"waits to read pipe:\[\d+\], whose other end is with sh/\d+", read["text"])
 
 
+def test_the_shortest_trace_lists_every_blocked_thread(spawn):
+    code = (
+        "import threading as t; t.stack_size(1 << 16); gate = t.Lock(); gate.acquire(); "
+        "[t.Thread(target=gate.acquire).start() for _ in range(1200)]; print(flush=True); input()"
+    )
+    crowd = spawn(sys.executable, "-c", code, **PIPES)
+    crowd.stdout.readline()
+    tids = set(map(int, os.listdir(f"/proc/{crowd.pid}/task")))
+    wait_until(lambda: all(asleep_in(tid, "futex", "pipe_read") for tid in tids), "them to block")
+    report = "--report", "waits", "--format", "json"
+    done = run("--engine", "bpf", "--time-limit", "1ms", *report, "-p", crowd.pid)
+    listed = [json.loads(line).get("tids", []) for line in done.stdout.splitlines()]
+    assert set().union(*listed) == tids
+
+
 def test_the_clock_stops_while_stacks_are_resolved(spawn, attach):
     reader = spawn("cat", **PIPES)
     wait_until(lambda: asleep_in(reader.pid, "pipe_read"), "cat to read")

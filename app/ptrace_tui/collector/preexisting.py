@@ -1,6 +1,5 @@
 """Calls that were blocked before the attach, read from /proc without disturbing their threads."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ptrace_tui.collector.blocked import BlockedCalls, InProgress, Observer
@@ -19,7 +18,6 @@ from ptrace_tui.system.sleeping import Sleeping, is_running, sleeping_call, time
 BEFORE_ATTACH = EventFlag.UNFINISHED | EventFlag.BEFORE_ATTACH
 _INT_0X80 = b"\xcd\x80"
 _ELF_32 = b"\x7fELF\x01"
-_MOST_COUNTED_AHEAD = 1000
 
 
 def abi_of(tid: int, call: Sleeping) -> Abi:
@@ -67,8 +65,7 @@ class BlockedWithPreexisting:
         self._still: list[int] = []
         self._suspects: dict[int, Sleeping] | None = None  # None until the scan
         # Counted ahead as well, since a short trace may be over before the first round.
-        ahead = itertools.islice(tids(), _MOST_COUNTED_AHEAD)
-        self._slept = {tid: times_slept(tid) for tid in ahead}
+        self._slept = {tid: times_slept(tid) for tid in tids()}
         self._stacks = None
         if recording.stacks:
             from ptrace_tui.collector.sleeping_stacks import SleepingStacks

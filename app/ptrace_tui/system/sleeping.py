@@ -1,8 +1,11 @@
 """The call that a thread sleeps in, which /proc tells without disturbing it."""
 
+import re
 from typing import NamedTuple
 
 from ptrace_tui.system import procfs
+
+_SWITCHES = re.compile(rb"\nvoluntary_ctxt_switches:\t(\d+)")
 
 
 class Sleeping(NamedTuple):
@@ -37,4 +40,5 @@ def calls_are_hidden(tid: int) -> bool:
 
 def times_slept(tid: int) -> int:
     """It stays the same for as long as one sleep lasts."""
-    return int(procfs.status_of(tid).get("voluntary_ctxt_switches", -1))
+    found = _SWITCHES.search(procfs.read(tid, "status"))
+    return int(found[1]) if found else -1
