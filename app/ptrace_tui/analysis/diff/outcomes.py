@@ -1,34 +1,35 @@
 """A run as a set of (call, file, outcome), which does not depend on how its threads took turns."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ptrace_tui.analysis import families
 from ptrace_tui.analysis.addresses import parse_address
 from ptrace_tui.analysis.connects import connect_outcomes
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.format.events import Kind
+from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.processes import image_of
 from ptrace_tui.syscalls.errnos import NUMBERS, errno_name
+from ptrace_tui.syscalls.plan import Trait
+from ptrace_tui.syscalls.roles import roles
 from ptrace_tui.syscalls.signals import signal_name
-from ptrace_tui.syscalls.syscall import Class
+from ptrace_tui.syscalls.syscall import Awaited, Class
 
 OK, BLOCKED = "ok", "blocked"
 EXEC = "exec"  # as a call: its subject is an argv, joined by NULs
 
 # Whether these are made at all, and how they end, is a matter of timing.
-_TIMING = (
-    families.POLLS
-    | families.FUTEXES
-    | families.SLEEPS
-    | families.SIGNAL_WAITS
-    | families.CHILD_WAITS
-    | {"sched_yield", "getrandom", "rt_sigreturn", "sigreturn", "epoll_ctl", "getsockopt"}
-    | {"exit", "exit_group", "getpid", "gettid", "rt_sigprocmask", "rt_sigaction"}
+_TIMING_CLASSES = Class.MEMORY | Class.CLOCK | Class.FUTEX
+_TIMING_WAITS = Awaited.EVENTS, Awaited.TIME, Awaited.SIGNAL, Awaited.CHILD
+_TIMING_TRAITS = Trait.NEVER_RETURNS | Trait.RESTORES_REGISTERS
+# So it is with what runtimes do to schedule, wake and preempt their own threads.
+_SCHEDULING = re.compile(
+    r"sched_yield|getrandom|epoll_ctl|getsockopt|get[pt]id|tgkill|rt_sig(procmask|action)"
 )
 _TRANSIENT = [NUMBERS["EAGAIN"], NUMBERS["EINTR"]]
 
@@ -49,14 +50,20 @@ class Outcome(NamedTuple):
         return f"name == {self.call}" if self.result == BLOCKED else f"row == {self.row}"
 
 
-def compared_calls(scope: Scope) -> set[str]:
-    return {
-        call.name
-        for call in scope.calls
-        if call.syscall
-        and call.name not in _TIMING
-        and not call.syscall.classes & (Class.MEMORY | Class.CLOCK)
-    }
+def _is_compared(call: Call) -> bool:
+    """No probe is, whatever its name."""
+    syscall = call.syscall
+    if not syscall or syscall.classes & _TIMING_CLASSES or syscall.traits & _TIMING_TRAITS:
+        return False
+    waits = roles(syscall, call.abi).waits
+    return waits not in _TIMING_WAITS and not _SCHEDULING.fullmatch(call.name)
+
+
+def _has_two_files(call: Call) -> bool:
+    if not call.syscall:
+        return False
+    found = roles(call.syscall, call.abi)
+    return len(found.paths) > 1 or None not in (found.source, found.destination)
 
 
 def _outcome(scope: Scope, place: int, call: str, subject: bytes, result: str) -> Outcome:
@@ -76,11 +83,23 @@ def _distinct(
         yield Outcome(scope.calls[call].name, subjects[code], result, row, ts_ns)
 
 
+def _last_files(scope: Scope, places: Places) -> Places:
+    """A rename's new name, or the far side of a copy."""
+    sets, which = distinct(scope.columns.others[places])
+    lists = (np.frombuffer(scope.session.files.sets[code], np.uint32) for code in sets)
+    lasts: Places = np.array([files[-1] for files in lists], np.intp)[which]
+    return lasts
+
+
 def _of_calls(scope: Scope) -> Iterator[Outcome]:
-    places = scope.find(compared_calls(scope) - {"connect", "bind"})
+    places = np.flatnonzero(scope.calls_that(_is_compared) & ~scope.named({"connect", "bind"}))
     places = places[scope.columns.status[places] <= Status.FAILED]
     paths, codes = scope.asked(places)
     yield from _distinct(scope, places, paths, codes.astype(np.intp), scope.errno(places))
+    twos = places[scope.calls_that(_has_two_files, places)]
+    seconds = _last_files(scope, twos)
+    twos, seconds = twos[seconds != 0], seconds[seconds != 0]
+    yield from _distinct(scope, twos, scope.files, seconds, scope.errno(twos))
     for name in ("connect", "bind"):
         places = scope.find({name})
         addresses, which = scope.captured(places, 1)
@@ -108,9 +127,8 @@ def _of_processes(scope: Scope) -> Iterator[Outcome]:
 def outcomes_of(scope: Scope) -> list[Outcome]:
     """In order of first appearance."""
     found = sorted((*_of_calls(scope), *_of_processes(scope)), key=lambda outcome: outcome.row)
-    calls = compared_calls(scope)
     return found + [
         Outcome(row.call.name, row.file, BLOCKED, scope.columns.stop, row.ts_ns)
         for row in scope.selected_blocked
-        if row.call.name in calls
+        if _is_compared(row.call)
     ]
