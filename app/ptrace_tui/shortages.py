@@ -27,6 +27,8 @@ _LEAST = {"-v": (resource.RLIMIT_AS, 225_000), "-d": (resource.RLIMIT_DATA, 100_
 
 def shortage_behind(error: BaseException) -> str | None:
     """What ran out and the remedy, in a sentence, if that is why this was raised."""
+    if isinstance(error, UserError):  # it gives its own cause
+        return None
     if isinstance(error, MemoryError):
         return _MEMORY
     if isinstance(error, OSError) and error.errno:
@@ -34,7 +36,7 @@ def shortage_behind(error: BaseException) -> str | None:
     for words, sentence in _BY_WORDS.items():
         if re.search(words, str(error)):
             return sentence
-    cause = error.__cause__ or error.__context__
+    cause = error.__cause__ if error.__suppress_context__ else error.__context__
     return shortage_behind(cause) if cause else None
 
 

@@ -129,5 +129,9 @@ class NewFile:
 
 def _scratch_directory() -> str:
     """/tmp is often memory, which a long session should not fill."""
-    on_disk = "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK)
-    return "/var/tmp" if on_disk else tempfile.gettempdir()
+    if "TMPDIR" not in os.environ and os.access("/var/tmp", os.W_OK):
+        return "/var/tmp"
+    try:
+        return tempfile.gettempdir()
+    except FileNotFoundError:  # nowhere can be written, and trying will say why
+        return os.environ.get("TMPDIR") or "/tmp"
