@@ -71,6 +71,11 @@ def test_it_counts_everywhere_as_a_lower_bound(record):
     assert (line["dur_ns"], int(line["dur_at_least_ns"])) == ("", bound)
 
 
+def test_a_recording_of_slow_calls_keeps_it(record):
+    found = objects(record("--duration", "100"), "--filter", "name == flock")
+    assert found[0]["dur_at_least_ns"] >= HELD_NS
+
+
 def test_one_that_never_returns_has_its_time_under_the_summary(record):
     found, _ = objects(record(release=False), "-s")
     assert (found["type"], found["name"], found["calls"]) == ("unfinished", "flock", 1)

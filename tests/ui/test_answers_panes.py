@@ -1,9 +1,12 @@
 """Each answer's pane shows its answer, and Enter leads to the rows."""
 
+import re
+
 import pytest
 
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.events import EventFlag, Kind
 from ptrace_tui.format.payload import Field
+from ptrace_tui.format.probes import Probe
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.plan import Part
 from tests.builder import SessionBuilder
@@ -45,3 +48,24 @@ async def test_a_pane_answers_and_leads_to_its_rows(session, title, keys, shown,
         assert shown in ui.text() and explained in ui.text()
         await ui.press("enter")
         assert ui.model.view.filter.mask(session, session.columns).nonzero()[0].tolist() == rows
+
+
+async def test_panes_mark_a_lower_bound_and_tell_a_probe_from_its_syscall(tmp_path):
+    made = SessionBuilder()
+    made.extra.append([Probe(1, "flock", "libc:flock", "libc.so.6+0x10", "{}")])
+    lock = made.name(b"/run/app.lock")
+    made.call("flock", 4, 2, file=lock, dur=4 * 10**9, flags=EventFlag.BEFORE_ATTACH)
+    made.row(Kind.PROBE, number=1, flags=EventFlag.NO_RESULT)
+    session = made.open(tmp_path / "session")
+    async with open_screen(session, size=(190, 50)) as ui:
+        for title, line in {
+            "Files": r"app\.lock +1 +· +>4\.00s",
+            "Processes": r"running +2 +· +>4\.00s",
+            "Waterfall": r">4\.00s +░",
+            "Syscalls": r"flock +1 +· +>4\.00s",
+        }.items():
+            await ui.pane(title)
+            assert re.search(line, ui.text()), ui.text()
+        assert "flock (probe)" in ui.text()
+        await ui.press("down", "enter")
+        assert ui.model.view.filter.mask(session, session.columns).tolist() == [False, True]

@@ -66,13 +66,6 @@ class Source:
         if self._feed:
             self._feed.stop()
 
-    def interrupt(self) -> None:
-        """For Ctrl+C off the screen: it goes to the workload if there is one, or else detaches."""
-        if self.trace:
-            self.trace.interrupt()
-        else:
-            self.stop()
-
     def exit_status(self) -> int:
         """Waits for a workload that is still running."""
         return self.trace.workload.wait() if self.trace and self.trace.workload else 0

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ptrace_tui.analysis.past import keep_past
+from ptrace_tui.analysis.past import KEEPERS, keep_past
 from ptrace_tui.errors import UserError
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.store.source import Source
@@ -22,7 +22,7 @@ class Model:
     def __init__(self, source: Source, filter_text: str = "") -> None:
         self.source = source
         self.session = source.session
-        keep_past(self.session, ("requests", "lookups", "time"))
+        keep_past(self.session, KEEPERS)
         self.view = self._view_of(filter_text)
         self.earlier_filters = [""] if filter_text else []
         self.full_constants = False
