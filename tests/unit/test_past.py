@@ -33,7 +33,7 @@ def busy_server(seed):
 
 
 @pytest.mark.parametrize("chosen", ["", "tid == 101"])
-@pytest.mark.parametrize("report", ["requests", "time"])
+@pytest.mark.parametrize("report", ["requests", "lookups", "time"])
 def test_dropping_rows_changes_no_answer(tmp_path, report, chosen):
     made = busy_server(1)
     whole = made.open(tmp_path / "whole", rows_per_chunk=50)

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ptrace_tui.analysis.conversations import past_talk
+from ptrace_tui.analysis.findings.rules import PastFindings, past_findings
 from ptrace_tui.analysis.gaps import past_gaps
+from ptrace_tui.analysis.lookups import past_lookups
 from ptrace_tui.analysis.past_waits import past_waits
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.waterfall import past_lives
@@ -15,7 +17,17 @@ from ptrace_tui.store.session import Past, Session
 # from `Scope.past`, by its type.
 Keeper = Callable[[Scope, int], Any]
 
+_ROWS_THAT_MAY_REFUTE = 1 << 20
+
+
+def _past_findings(scope: Scope, stop: int) -> PastFindings:
+    """Looking at all the rows that stay, at every drop, would hold up the reading of new ones."""
+    return past_findings(scope.before(stop + _ROWS_THAT_MAY_REFUTE), stop)
+
+
 KEEPERS: Mapping[str, tuple[Keeper, ...]] = {
+    "findings": (_past_findings,),
+    "lookups": (past_lookups,),
     "waits": (past_waits,),
     "conversations": (past_talk,),
     "requests": (past_talk,),
