@@ -17,6 +17,7 @@ for name in "memfd_create", "pidfd_open", "P_PIDFD", "copy_file_range", "MFD_CLO
     vars(os).pop(name, None)
 vars(signal).pop("pidfd_send_signal", None)
 """
+LISTEN = "import socket; socket.create_server(('127.0.0.1', 0))"
 WITHOUT_COMPILED_PROGRAMS = 'mount -t tmpfs -o mode=755 none /var/cache && exec "$@"'
 
 
@@ -41,9 +42,10 @@ def traced_by(python, directory, *args, prefix=()):
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
 def test_a_python_without_the_newer_calls_traces(engine, tmp_path):
     python = altered_python(tmp_path / "venv", WITHOUT_NEWER_CALLS)
-    pipeline = "sh", "-c", "echo through | cat"
-    rows = traced_by(python, tmp_path, "--engine", engine, "-e", "write", *pipeline)
-    assert [row["args"]["buf"] for row in rows if row["type"] == "syscall"] == ["through\n"] * 2
+    workload = sys.executable, "-ISc", LISTEN
+    rows = traced_by(python, tmp_path, "--engine", engine, "-e", "listen", *workload)
+    (call,) = (row for row in rows if row["type"] == "syscall")
+    assert "127.0.0.1:" in call["file"]  # the ptrace engine learns it through a pidfd
 
 
 def test_a_python_with_a_library_too_old_for_bcc_traces(tmp_path):
