@@ -6,7 +6,7 @@ import sysconfig
 
 import pytest
 
-from tests.support import ENVIRONMENT, read_json
+from tests.support import ENVIRONMENT, PATIENCE, read_json
 
 pytestmark = pytest.mark.privileged
 
@@ -34,7 +34,9 @@ def altered_python(directory, code):
 def traced_by(python, directory, *args, prefix=()):
     rows = directory / "rows.jsonl"
     command = [*prefix, python, "-m", "ptrace_tui", "--format", "json", "-o", rows, *args]
-    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=ENVIRONMENT, capture_output=True, text=True, timeout=PATIENCE
+    )
     assert done.returncode == 0, done.stderr
     return read_json(rows)
 

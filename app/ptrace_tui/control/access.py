@@ -8,6 +8,7 @@ from enum import Enum
 from functools import cache
 
 from ptrace_tui.collector.privileges import in_user_namespace, may_use_bpf
+from ptrace_tui.control.terminals import has_controlling_terminal
 
 _PATIENCE_S = 10
 
@@ -30,7 +31,9 @@ def bpf_access() -> Access:
     if _sudo_refusal("true") is None:
         return Access.SUDO
     # Only -v tells a user who has yet to give a password from one who may not use sudo at all.
-    if _has_terminal() and re.search("password|authentication", _sudo_refusal("-v") or ""):
+    if has_controlling_terminal() and re.search(
+        "password|authentication", _sudo_refusal("-v") or ""
+    ):
         return Access.SUDO_PASSWORD
     return Access.NONE
 
@@ -42,16 +45,9 @@ def _sudo_refusal(argument: str) -> str | None:
             stdin=subprocess.PIPE,  # given the terminal, sudo would take keys typed ahead
             capture_output=True,
             env=os.environ | {"LC_ALL": "C"},
+            process_group=0,  # in the foreground, sudo-rs would take them all the same
             timeout=_PATIENCE_S,
         )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return done.stderr.decode(errors="replace") if done.returncode else None
-
-
-def _has_terminal() -> bool:
-    try:
-        os.close(os.open("/dev/tty", os.O_RDWR))
-    except OSError:
-        return False
-    return True
