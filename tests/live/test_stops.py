@@ -5,6 +5,7 @@ import select
 import signal
 import subprocess
 import termios
+import time
 from pathlib import Path
 
 import pytest
@@ -21,12 +22,23 @@ from tests.ui.scenes import server
 
 pytestmark = pytest.mark.privileged
 
-BUSY = "dd", "if=/dev/urandom", "of=/dev/null", "bs=200"
+BUSY = "dd", "if=/dev/urandom", "of=/dev/null", "bs=200", "count=3M"
 
 
-def stop(pid):
-    os.kill(pid, signal.SIGSTOP)
-    wait_until(lambda: "State:\tT" in Path(f"/proc/{pid}/status").read_text(), "it to stop")
+@pytest.fixture
+def stop():
+    """Stops a process, which is continued at the latest when the test is over."""
+    stopped = []
+
+    def stop_process(pid):
+        stopped.append(pid)
+        os.kill(pid, signal.SIGSTOP)
+        wait_until(lambda: "State:\tT" in Path(f"/proc/{pid}/status").read_text(), "it to stop")
+
+    yield stop_process
+    for pid in stopped:
+        if not has_ended(pid):
+            os.kill(pid, signal.SIGCONT)
 
 
 def collector_of(viewer):
@@ -39,7 +51,7 @@ def collector_of(viewer):
 def is_held(pid):
     """A tracee is in a stop at most times, so this looks for one that lasts."""
     before = Path(f"/proc/{pid}/status").read_text()
-    select.select([], [], [], 0.2)
+    time.sleep(0.2)
     return "State:\tt" in before and Path(f"/proc/{pid}/status").read_text() == before
 
 
@@ -72,7 +84,7 @@ class Terminal:
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_stopped_collector_finishes_the_session(spawn, attach, number):
+def test_a_stopped_collector_finishes_the_session(spawn, attach, stop, number):
     tracer = attach("-p", spawn("sleep", "1000").pid)
     stop(collector_of(tracer.pid))
     tracer.send_signal(number)
@@ -81,7 +93,7 @@ def test_a_stopped_collector_finishes_the_session(spawn, attach, number):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_no_tracee_is_left_waiting_for_a_stopped_tracer(spawn, attach, number):
+def test_no_tracee_is_left_waiting_for_a_stopped_tracer(spawn, attach, stop, number):
     target = spawn(*BUSY)
     tracer = attach("--engine", "ptrace", "-p", target.pid)
     collector = collector_of(tracer.pid)
@@ -97,7 +109,7 @@ def test_no_tracee_is_left_waiting_for_a_stopped_tracer(spawn, attach, number):
     assert "stop" not in status
 
 
-def test_ctrl_c_reaches_a_workload_that_waits_for_a_stopped_collector(attach):
+def test_ctrl_c_reaches_a_workload_that_waits_for_a_stopped_collector(attach, stop):
     tracer = attach("--engine", "ptrace", *BUSY, start_new_session=True, stderr=subprocess.DEVNULL)
     collector = collector_of(tracer.pid)
     (workload,) = set(children(tracer.pid)) - {collector}
@@ -108,7 +120,7 @@ def test_ctrl_c_reaches_a_workload_that_waits_for_a_stopped_collector(attach):
     assert tracer.wait(PATIENCE) == 130
 
 
-def test_the_screen_ends_though_the_collector_is_stopped(spawn):
+def test_the_screen_ends_though_the_collector_is_stopped(spawn, stop):
     terminal = Terminal(spawn, "--engine", "ptrace", *BUSY)
     terminal.wait_for("urandom")
     terminal.wait_for("LIVE")
