@@ -129,7 +129,7 @@ def test_the_screen_ends_though_the_collector_is_stopped(spawn, stop):
     assert terminal.status() == 129  # the workload's, which is hung up on
 
 
-@pytest.mark.parametrize("case", ["saved", "attached", "command", "text", "nohup"])
+@pytest.mark.parametrize("case", ["saved", "attached", "command", "text", "nohup", "text-nohup"])
 def test_a_terminal_that_hangs_up_gives_129(spawn, tmp_path, case):
     saved, session = ["-i", server().save(tmp_path / "saved")], tmp_path / "session"
     attached = ["-w", session, "-p", spawn("sleep", "1000").pid]
@@ -139,10 +139,27 @@ def test_a_terminal_that_hangs_up_gives_129(spawn, tmp_path, case):
         "attached": (attached, "LIVE"),
         "command": (["-w", session, "sleep", "1000"], "LIVE"),
         "text": ([*attached, "--format", "text"], "nanosleep"),
+        "text-nohup": ([*attached, "--format", "text"], "nanosleep"),
     }[case]
-    before = ["env", "--ignore-signal=HUP"] if case == "nohup" else []
+    before = ["env", "--ignore-signal=HUP"] if "nohup" in case else []
     terminal = Terminal(spawn, *args, before=before)
     terminal.wait_for(shown)
     terminal.hang_up()
     assert terminal.viewer.wait(PATIENCE) == 129
     assert args is saved or load_session(session).damage() == []
+
+
+def test_the_second_signal_of_a_hang_up_skips_no_rows(spawn, tmp_path):
+    os.mkfifo(tmp_path / "rows")
+    with open(os.open(tmp_path / "rows", os.O_RDONLY | os.O_NONBLOCK), "rb") as rows:
+        options = "--engine", "ptrace", "--format", "json", "-o", "rows", "-w", "session"
+        terminal = Terminal(spawn, *options, "-p", spawn(*BUSY).pid)
+        wait_until((tmp_path / "session").exists, "tracing to start")
+        wait_until(lambda: load_session(tmp_path / "session").syscall_count > 5000, "a backlog")
+        terminal.hang_up()
+        wait_until(lambda: load_session(tmp_path / "session").end, "tracing to stop")
+        terminal.viewer.send_signal(signal.SIGHUP)
+        os.set_blocking(rows.fileno(), True)
+        printed = rows.read().count(b'"syscall",')
+    assert printed >= load_session(tmp_path / "session").syscall_count
+    assert terminal.viewer.wait(PATIENCE) == 129

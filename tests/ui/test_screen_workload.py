@@ -58,8 +58,8 @@ def test_its_children_outlive_it(tmp_path):
 
 
 def test_it_is_hung_up_on_when_the_viewer_is_killed(tmp_path):
-    with in_tmux(tmp_path, "sh", "-c", "echo $$ >workload; exec sleep 1000") as tmux:
-        tmux.wait_for("nanosleep")
+    with in_tmux(tmp_path, "sh", "-c", "echo $$ >workload; echo up$?; exec sleep 1000") as tmux:
+        tmux.wait_for("\nup0")
         os.kill(tmux.viewer, signal.SIGKILL)
         wait_until(lambda: has_ended(int((tmp_path / "workload").read_text())))
 

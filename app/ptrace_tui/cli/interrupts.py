@@ -22,7 +22,9 @@ class Interrupts:
         self.terminated = False  # we were told to end, and passed that on to the workload
         self.stopping = False
         self.hurry = 0  # the signal that asked for it
-        self._got_hangup = False
+        self.cut_off = False  # SIGHUP has come, or the output has failed
+        self._hangups = 0
+        self._had_terminal = has_controlling_terminal()
 
     def workload_runs(self) -> bool:
         return self.workload is not None and self.workload.poll() is None
@@ -32,9 +34,15 @@ class Interrupts:
             self.stopping = True
             self._source.stop()
 
+    def _hung_up(self) -> bool:
+        return self.cut_off and self._had_terminal and not has_controlling_terminal()
+
     def _on_signal(self, number: int, _: object) -> None:
         if number == signal.SIGHUP:
-            self._got_hangup = True
+            self.cut_off = True
+            self._hangups += 1
+            if self._hangups > 1 and self._hung_up():  # the shell and the kernel each send one
+                return
         typed = number in (signal.SIGINT, signal.SIGQUIT)
         # As it was at our last look: by now this very Ctrl+C may have ended it.
         ran = self.workload is not None and self.workload.status is None
@@ -45,7 +53,8 @@ class Interrupts:
         elif trace and self.workload and not typed and runs and not self.terminated:
             self.terminated = True
             trace.collector.wake()
-            self.workload.send_signal(number)
+            # On a pty of its own, its children miss what is sent to our process group.
+            self.workload.send_signal(number, group=self.workload.terminal is not None)
         elif self._source.growing() and not self.stopping:
             self.stop()
         elif self.hurry:
@@ -65,13 +74,13 @@ class Interrupts:
         numbers += [signal.SIGQUIT] * bool(self.workload)
         before = {number: signal.signal(number, self._on_signal) for number in numbers}
         before[signal.SIGALRM] = signal.signal(signal.SIGALRM, self._on_timer)
-        had_terminal = has_controlling_terminal()
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             for number, handler in before.items():
                 signal.signal(number, handler)
-        terminal_gone = had_terminal and not has_controlling_terminal()
-        if self._got_hangup and terminal_gone and not self.workload:
-            raise SystemExit(128 + signal.SIGHUP)
+        if self._hung_up():
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+            if not self.workload:
+                raise SystemExit(128 + signal.SIGHUP)

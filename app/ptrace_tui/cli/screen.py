@@ -38,6 +38,8 @@ def run_screen(options: Namespace, source: Source) -> None:
     try:
         asyncio.run(_run(app))
     finally:
+        if hung_up():  # the shell and the kernel each send one
+            signal.signal(signal.SIGHUP, signal.SIG_IGN)
         for thread in app.commands.saving:
             thread.join()
         model.close()

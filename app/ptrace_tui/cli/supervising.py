@@ -74,6 +74,7 @@ class Supervisor:
 
     def go_on_unseen(self, error: UserError | None) -> None:
         """The output has failed. A recording that was asked for is not cut short by that."""
+        self._stops.cut_off = True
         if not (self._source.live and self._options.save and (self._command or error)):
             self._stops.stop()
         elif error and self._source.growing():

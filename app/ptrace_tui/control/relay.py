@@ -71,6 +71,9 @@ class Relay:
         self._workload = workload
         if signal.getsignal(signal.SIGTSTP) == signal.SIG_DFL:
             signal.signal(signal.SIGTSTP, self._suspend)
+            os.register_at_fork(
+                after_in_child=lambda: signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            )
         self._thread.start()
 
     def close(self) -> None:
