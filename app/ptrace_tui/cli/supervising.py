@@ -48,9 +48,10 @@ class Supervisor:
             with contextlib.suppress(UserError):  # it has ended
                 self._children_remain = not trace.collector.ask({"order": "finished"})["finished"]
 
-        if not self._asked:
+        trace = self._source.trace
+        if trace and not self._asked and not trace.collector.is_stopped():  # asking would wake it
             self._asked = True
-            threading.Thread(target=ask, args=[self._source.trace], daemon=True).start()
+            threading.Thread(target=ask, args=[trace], daemon=True).start()
         return self._children_remain
 
     def reached(self, limit: str) -> None:

@@ -73,6 +73,10 @@ class Collector(ABC):
         """Continues it if it was stopped, as any order does. Under ptrace its targets wait too."""
         self.post({"order": "wake"})
 
+    def is_stopped(self) -> bool:
+        """By SIGSTOP, as far as we can tell."""
+        return False
+
     def _end_orders(self) -> None:
         assert self._process.stdin
         # A signal handler may call this in the middle of `send`.
@@ -198,6 +202,13 @@ class LocalCollector(Collector):
 
     def running(self) -> bool:
         return not self._ended.is_set()
+
+    def is_stopped(self) -> bool:
+        pid = self._moved_to or self._process.pid
+        try:
+            return os.waitid(os.P_PID, pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+        except ChildProcessError:
+            return False
 
     def stop(self) -> None:
         self._end_orders()
