@@ -148,4 +148,6 @@ class PostgreSQL(Server):
         pgbench = self._programs / "pgbench", *self._address
         self.run(*pgbench, "--initialize", "--init-steps=dtGvp", "postgres")
         self.run(*pgbench, f"--client={CLIENTS}", "--transactions=4", "postgres")
-        self.run(self._programs / "psql", *self._address, "-c", "checkpoint", "postgres")
+        tables = "".join(f"create temp table t{number} (a int);" for number in range(CLIENTS))
+        for command in (tables, "vacuum analyze", "checkpoint"):
+            self.run(self._programs / "psql", *self._address, "-c", command, "postgres")

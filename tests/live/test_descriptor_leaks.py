@@ -18,6 +18,7 @@ LEAKS = {
     "pairs": "60 descriptors from socketpair (UNIX:",
     "sockets": "30 descriptors from socket (TCP:",
     "files": "30 descriptors from openat (/",
+    "streams": "30 descriptors from openat (/",
     "clone-pidfd": "30 descriptors from clone",
     "clone3-pidfd": "30 descriptors from clone3",
     **dict.fromkeys(

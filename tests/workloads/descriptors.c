@@ -245,6 +245,8 @@ int main(int argc, char **argv)
         EACH CHECK(socket(AF_INET, SOCK_STREAM, 0));
     else if (is("files"))
         EACH CHECK(write(open_numbered(i, O_RDWR), "text", 4));
+    else if (is("streams"))
+        EACH CHECK(lseek(open_numbered(i, O_RDWR), 0, SEEK_CUR));
     else if (is("database"))
         EACH CHECK(pread(open_numbered(i, O_RDWR), &byte, 1, 0));
     else if (is("workers"))

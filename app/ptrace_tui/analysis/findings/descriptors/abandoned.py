@@ -102,6 +102,8 @@ def _cached(scope: Scope, held: Held, uses: Uses, returned: Mask, sorts: Places)
     opens them for update and goes by position. It may never need some of them again."""
     opened = can(scope, opens, held.place)
     in_place = opened & (uses.last != NONE) & having(scope, (Offset, Position), uses.last)
+    seeks = np.unique(uses.last[in_place])
+    in_place &= ~np.isin(uses.last, seeks[given(scope, seeks, "SEEK_CUR")])  # that only asks
     in_place[in_place] = given(scope, held.place[in_place], "O_RDWR", flag=True)
     groups = Groups(held.table, sorts)
     revisited = groups.sum(opened & returned & (uses.last != NONE)) * 4 >= groups.count
