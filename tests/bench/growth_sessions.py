@@ -49,7 +49,7 @@ def files(path, count):
 
 
 def connections(path, count):
-    """All are open at once, and take turns."""
+    """All are open at once, and take turns. At the end, a busy loop goes over some."""
     made, links = Made(), []
     listener = made.name(b"TCP:[127.0.0.1:80]")
     for number in range(count):
@@ -62,6 +62,9 @@ def connections(path, count):
             made.move("read", fd, link, b"GET /%d" % turn, dur=SLOW_NS if turn == 5 else 500)
             made.call("read", fd, result=EAGAIN, file=link)
             made.move("write", fd, link, b"200 OK" * 20)
+    for link in links[::50]:
+        for _ in range(1200):
+            made.call("read", 5, result=EAGAIN, file=link)
     return made.save(path)
 
 

@@ -1,10 +1,13 @@
-"""Summaries and totals, on made-up sessions."""
+"""Summaries and reports, on made-up sessions."""
 
 import json
 import re
 
 from ptrace_tui.format.events import EventFlag, Kind
+from ptrace_tui.format.payload import Field
 from ptrace_tui.format.probes import Probe
+from ptrace_tui.syscalls.plan import Part
+from tests.answers_support import answers
 from tests.builder import SessionBuilder
 
 MS = 10**6
@@ -57,3 +60,16 @@ def test_a_row_with_no_duration_takes_it_from_an_earlier_look(replay, tmp_path):
     found = replay("--filter", "dur > 1s", "--format", "json", session=tmp_path / "s").out
     row, _ = map(json.loads, found.splitlines())
     assert (row["ts_ns"], row["dur_ns"], row["dur_at_least_ns"]) == (0, None, 4000 * MS)
+
+
+def test_interleaved_conversations_read_each_chunk_once(tmp_path):
+    made = SessionBuilder()
+    links = [made.name(b"TCP:[10.0.0.1:80->10.0.0.2:%d]" % port) for port in range(20)]
+    for turn, call in enumerate(["read", "write"] * 15):
+        for link in links:
+            data = Field(1, Part.DATA, 0, 0, b"%02d/%02d" % (link, turn))
+            made.call(call, 3, 1, 5, result=5, file=link, fields=[data])
+    session = made.open(tmp_path / "s", rows_per_chunk=20)
+    replies = [exchange["reply"]["data"] for exchange in answers(session, "conversations")]
+    assert replies == [f"{link:02}/{turn:02}" for link in links for turn in range(1, 30, 2)]
+    assert session.events.cache_info().misses == len(session.chunks)
