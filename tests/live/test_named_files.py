@@ -51,7 +51,7 @@ def test_conversations_have_every_transfer(traced):
         ("copy", {"copy_file_range", "rename"}),
         ("page", {"write", "copy_file_range", "splice", "sendfile", "poll"}),
         ("sink", {"splice", "poll"}),
-        ("door", {"bind", "connect"}),
+        ("door", {"bind", "listen", "connect", "accept", "read", "sendfile"}),
         ("root/etc/hosts", {"rename", "openat2"}),
         ("moved", {"rename"}),
         ("link", {"symlink"}),

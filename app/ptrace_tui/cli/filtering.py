@@ -17,7 +17,8 @@ def _among(field: str, literals: Iterable[str]) -> str:
 
 
 def _paths(options: Namespace) -> str:
-    """A descriptor is named with its links resolved, and a path argument as it was written."""
+    """A descriptor is named with its links resolved, and a path argument as it was written. A
+    socket's own name is as it was bound, which may be relative or abstract."""
     names = []
     for path in options.paths or ():
         if not path:
@@ -25,9 +26,7 @@ def _paths(options: Namespace) -> str:
         if re.match(r"\w+:\[", path):  # pipe:[7], TCP:[...]
             names.append(path)
         else:
-            names.append(os.path.abspath(path))
-            if path.startswith("@"):  # an abstract socket
-                names.append(path)
+            names += path, os.path.abspath(path)
             if not options.input and not options.remote:
                 names.append(os.path.realpath(path))
     return _among("file", map(quote, names)) if names else ""
