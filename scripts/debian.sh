@@ -75,8 +75,8 @@ fetch_root() {
     use_suite "$1" "$2"
     apt-get "${apt[@]}" clean
     apt-get "${apt[@]}" -qq install -y --download-only --no-install-recommends "${packages[@]}"
-    mkdir -p root/{dev,proc,project,root,sys,tmp,var/{cache,tmp},usr/{bin,sbin,lib,lib64}}
-    ln -s usr/{bin,sbin,lib,lib64} root/
+    mkdir -p root/{dev,proc,project,root,sys,tmp,var/{cache,tmp},usr/{bin,sbin,lib,lib32,lib64}}
+    ln -s usr/{bin,sbin,lib,lib32,lib64} root/
     unpack root "$archives"/*.deb
     apt-get "${apt[@]}" clean
     cp root/usr/share/base-passwd/passwd.master root/etc/passwd
