@@ -79,6 +79,7 @@ fetch_root() {
     ln -s usr/{bin,sbin,lib,lib32,lib64} root/
     unpack root "$archives"/*.deb
     apt-get "${apt[@]}" clean
+    [ "$machine" != x86_64 ] || ln -sf ../lib32/ld-linux.so.2 root/usr/lib/ # as an install script would
     cp root/usr/share/base-passwd/passwd.master root/etc/passwd
     cp root/usr/share/base-passwd/group.master root/etc/group
 
