@@ -41,9 +41,11 @@ static void await_end_of_input(void)
 /* Three, since some versions of glibc refuse a ring of two. */
 static void *join_next(void *index)
 {
+    static pthread_t ring[3];
     name("ring", index);
+    ring[(intptr_t)index] = pthread_self();
     pthread_barrier_wait(&barrier);
-    pthread_join(threads[((intptr_t)index + 1) % 3], NULL);
+    pthread_join(ring[((intptr_t)index + 1) % 3], NULL);
     return NULL;
 }
 

@@ -15,6 +15,7 @@ from ptrace_tui.system.socket_tables import inet_sockets, protocol_of
 
 _SO_PEERNAME = 28  # unlike getpeername, it answers while a connection is being made
 _ADDRESS_SIZE = {socket.AF_INET: 16, socket.AF_INET6: 28}
+_UNIX_PATH_MAX = 108  # CPython reads on past a name that fills its field
 _UNKNOWN_FAMILY = -1
 _CONNECTIONS_KEPT = 4096
 # By the kernel's name for the protocol, which is also that of its table in /proc/net.
@@ -40,7 +41,7 @@ class Facts(NamedTuple):
 def _ask_socket(sock: socket.socket) -> tuple[bytes, Facts]:
     family = sock.family
     if family == socket.AF_UNIX:
-        return os.fsencode(sock.getsockname()), Facts(family)
+        return os.fsencode(sock.getsockname())[:_UNIX_PATH_MAX], Facts(family)
     if family not in _ADDRESS_SIZE:
         return b"", Facts(family, sock.type, sock.proto)
     host, port = sock.getsockname()[:2]
