@@ -67,10 +67,8 @@ def _functions(btf: Btf, source: str) -> dict[str, int]:
 def failure(what: str, log: str) -> TracingError:
     """With the end of the compiler's or the verifier's log, where the reason is."""
     tail = log.strip().splitlines()[-_LOG_LINES:]
-    error = TracingError("\n".join([f"cannot {what}; try --engine ptrace", *tail]))
-    if shortage := shortage_behind(error):
-        return TracingError(shortage)
-    return error
+    text = "\n".join([f"cannot {what}; try --engine ptrace", *tail])
+    return TracingError(shortage_behind(RuntimeError(text)) or text)
 
 
 def compile_source(
