@@ -49,7 +49,7 @@ fetch_packages() {
 fetch_kernel() {
     use_suite "$1" "$2"
     apt-get "${apt[@]}" --simulate install --no-install-recommends "linux-image-$3" |
-        awk '$1 == "Inst" && $2 ~ /^linux-(image|binary|modules)-[0-9]/ { print $2 }' |
+        awk '$1 == "Inst" && $2 ~ /^linux-(base|binary|image|modules)-[0-9]/ { print $2 }' |
         xargs apt-get "${apt[@]}" -qq download
 }
 
