@@ -46,6 +46,7 @@ def diff(session):
 
 
 ANSWERS = {
+    "Opening": lambda session: load_session(session.label).close(),
     "`-s`": partial(tally, partial(CallTally, by_thread=True)),
     "Files": partial(tally, FileTally),
     "`-P`": lambda session: parse_filter("file == /srv/1").mask(session, session.columns),
@@ -55,28 +56,23 @@ ANSWERS = {
 }
 
 
-def cpu_time(work):
-    """The least of a few runs, fewer where they are long."""
-    times = []
-    while len(times) < 2 or (len(times) < 7 and sum(times) < 1):
-        gc.collect()
-        began = time.process_time()
-        work()
-        times.append(time.process_time() - began)
-    return min(times)
-
-
-def measure(path):
-    session = load_session(path)
-
-    def cold(answer):
+def cpu_time(work, session, runs):
+    gc.collect()
+    began = time.process_time()
+    for _ in range(runs):
         session.events.cache_clear()
-        answer(session)
+        work(session)
+    return (time.process_time() - began) / runs
 
-    times = {"Opening": cpu_time(lambda: load_session(path).close())}
-    times |= {name: cpu_time(partial(cold, answer)) for name, answer in ANSWERS.items()}
-    session.close()
-    return times
+
+def measure(work, small, large):
+    """The ratio, and the larger time. Ten small runs take turns with one large one, so that a
+    busy machine and the garbage collector weigh on both alike."""
+    rounds = []
+    while len(rounds) < 2 or (len(rounds) < 5 and sum(took for _, took in rounds) < 1):
+        rounds.append((cpu_time(work, small, 10), cpu_time(work, large, 1)))
+    quick, slow = map(min, zip(*rounds, strict=True))
+    return max(slow, LEAST_S) / max(quick, LEAST_S), slow
 
 
 def main():
@@ -84,11 +80,13 @@ def main():
     with tempfile.TemporaryDirectory() as directory:
         for dimension in dimensions:
             write, size = DIMENSIONS[dimension]
-            small, large = (measure(write(Path(directory, "s"), n)) for n in (size, 10 * size))
-            for name, took in large.items():
-                ratio = max(took, LEAST_S) / max(small[name], LEAST_S)
+            sessions = [load_session(write(Path(directory, str(n)), n)) for n in (size, 10 * size)]
+            for name, work in ANSWERS.items():
+                ratio, took = measure(work, *sessions)
                 cells.setdefault(name, []).append(f"{ratio:.1f} ({took * 1000:,.0f})")
                 worst = max(worst, ratio)
+            for session in sessions:
+                session.close()
     titles = [f"{10 * DIMENSIONS[name][1]:,} {name}" for name in dimensions]
     print("| Growth (ms at the larger size) |", " | ".join(titles), "|")
     print("|---|" + "--:|" * len(titles))
