@@ -22,4 +22,4 @@ def test_the_doctor_fails_the_kernel_and_passes_ptrace():
     done = run("--doctor")
     lines = [line.split()[:2] for line in done.stdout.splitlines()]
     assert done.returncode == 1
-    assert ["FAILED", "kernel"] in lines and ["ok", "ptrace"] in lines
+    assert ["FAILED", "kernel"] in lines and ["ok", "ptrace"] in lines, done.stdout

@@ -12,7 +12,7 @@ _WORKLOAD = ["/bin/sh", "-c", f"cd -P {_NOWHERE} 2>/dev/null; exit 0"]
 def trial_failure(engine: str, *, probing: bool = False) -> str | None:
     """What went wrong, or None if the command's call was seen, with its path and its error."""
     command = [sys.executable, "-P", "-m", "ptrace_tui", "--engine", engine, "--format", "json"]
-    command += ["-o", "/dev/stdout"]
+    command += ["-o", "-"]
     if probing:
         command += ["--probe", "libc:chdir"]
     try:
