@@ -58,7 +58,7 @@ def test_it_counts_everywhere_as_a_lower_bound(record):
     assert row["ts_ns"] >= 0
 
     *found, _ = objects(session, "-s", "--report", "time")
-    [summary] = [one for one in found if one.get("name") == "flock"]
+    [summary] = [one for one in found if one["type"] == "summary" and one["name"] == "flock"]
     assert (summary["total_ns"], summary["lower_bounds"]) == (bound, 1)
     [span] = [one for one in found if one["type"] == "span" and one["pid"] == row["pid"]]
     assert span["waiting_ns"] >= bound
