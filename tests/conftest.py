@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 import subprocess
 
 import pytest
@@ -16,6 +17,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# A shell's background job starts with Ctrl+C ignored, and every workload would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
