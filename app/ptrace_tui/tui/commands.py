@@ -343,7 +343,10 @@ class Commands:
 
         if not name or "\0" in name:
             raise Refused("Nothing was saved: give a file name.")
-        check_replaceable(path)
+        try:
+            check_replaceable(path)
+        except UserError as error:
+            raise Refused(f"Nothing was saved: {error}") from None
         if os.path.exists(path):
             question = [[("plain", f"{printable(name)} exists.")]]
             self.app.push_screen(Dialog("Save", [*question], {"r": "Replace it"}), start)
