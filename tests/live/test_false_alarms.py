@@ -13,7 +13,7 @@ pytestmark = pytest.mark.privileged
 HARMLESS = [
     *("poll_a_file", "lead_twice", "ask_if_alive", "check_the_drop", "keep_owner", "lower_a_wish"),
     *("cache_code", "take_a_socket", "try_versions", "scan_numbers", "yield_and_park"),
-    *("reread_a_word", "tidy_and_stop"),
+    *("reread_a_word", "list_results", "tidy_and_stop"),
 ]
 FAULTS = {
     "signal_root": "was refused kill: EPERM",
@@ -25,6 +25,7 @@ FAULTS = {
     "need_a_version": "never found libresolv.so.99",
     "use_a_closed": "calls in a row that got nothing",
     "keep_yielding": "sched_yield = 0",
+    "spell_results": "made 35 writes to pipe:",
     "stop_unasked": "was killed by SIGTERM, which it raised itself",
 }
 

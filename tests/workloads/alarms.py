@@ -149,6 +149,16 @@ def reread_a_word():
         os.close(file)
 
 
+def list_results():
+    for number in range(30):
+        os.write(1, b"file%d:1\n" % number)
+
+
+def spell_results():
+    for letter in b"file:1\n" * 5:
+        os.write(1, bytes([letter]))
+
+
 def tidy_and_stop():
     def stop(number, _):
         signal.signal(number, signal.SIG_DFL)

@@ -21,8 +21,8 @@ from ptrace_tui.syscalls.types import Position
 from ptrace_tui.units import format_size
 
 LEAST = 20
-_LEAST_ON_A_STREAM = 1000  # that also carries larger messages, or is standard error
-_STANDARD_ERROR = 2
+_LEAST_ON_A_STREAM = 1000  # that carries chatter
+_STANDARD_OUTPUT, _STANDARD_ERROR = 1, 2
 TINY = 16  # bytes, as a median
 _LARGEST_MEAN = 256  # above this, the small calls are incidental to large blocks
 
@@ -76,11 +76,21 @@ def _times_opened(scope: Scope) -> Counter[tuple[int, int]]:
     return Counter(dict(zip(keys, groups.count.tolist(), strict=True)))
 
 
+def _prints_lines(scope: Scope, places: Places) -> bool:
+    """Each result is flushed as it is found, so that whoever reads the pipe need not wait."""
+    first = places[0]
+    if scope.columns.fd[first] != _STANDARD_OUTPUT or scope.file(first).startswith(b"/"):
+        return False
+    texts, which = scope.captured(places[:LEAST], 1)
+    return all(texts[index].endswith(b"\n") for index in which.tolist())
+
+
 def _is_chatter(scope: Scope, places: Places) -> bool:
-    """A greeting, a handshake or a progress meter: too few calls to cost anything."""
+    """A greeting, a handshake, a progress meter or a listing: too few calls to cost anything."""
     mixed = not scope.file(places[0]).startswith(b"/") and scope.columns.result[places].max() > TINY
     complains = scope.columns.fd[places[0]] == _STANDARD_ERROR
-    return len(places) < _LEAST_ON_A_STREAM and bool(mixed or complains)
+    few = len(places) < _LEAST_ON_A_STREAM
+    return few and bool(mixed or complains or _prints_lines(scope, places))
 
 
 def _moves_a_buffer(found: Roles) -> bool:
