@@ -28,11 +28,13 @@ static void signals(void)
     kill(self, SIGUSR2);
     struct iovec pieces[] = {{room, 6}, {room + 6, 122}, {room + 128, 128}};
     CALL(readv, 3, pieces, 3);
-    expect("readv(" ANY
-           "[{iov_base: [" SENT("USR1") "], iov_len: 6}, {iov_base: (continued),"
-                                        " iov_len: 122}, {iov_base: [" SENT(
-                                            "USR2") "], iov_len: 128}], vlen: 3) = 256",
-           self, self);
+    if (result < 0) /* on Linux 6.1, each piece must have room for a record */
+        expect("readv(" ANY "vlen: 3) = -1 EINVAL (Invalid argument)");
+    else
+        expect("readv(" ANY "[{iov_base: [" SENT("USR1") "], iov_len: 6}, "
+               "{iov_base: (continued), iov_len: 122}, "
+               "{iov_base: [" SENT("USR2") "], iov_len: 128}], vlen: 3) = 256",
+               self, self);
 
     kill(self, SIGHUP);
     kill(self, SIGUSR1);
