@@ -31,7 +31,7 @@ from ptrace_tui.syscalls.table import all_names
 
 Mask = NDArray[np.bool_] | None
 
-_SLICE = 1 << 18
+_SLICE = 1 << 17  # rows; a larger slice outgrows the cache, and costs more a row
 _FAILED = int(Status.FAILED)
 
 
