@@ -19,10 +19,6 @@ class Clock:
         """The monotonic time at which it read 0."""
         return self._times[0]
 
-    @property
-    def running(self) -> bool:
-        return bool(self._times[0]) and not self._times[1]
-
     def start(self, origin_ns: int) -> None:
         self._times[0] = origin_ns
 
