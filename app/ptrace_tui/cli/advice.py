@@ -1,5 +1,6 @@
 """Commands for the user to paste, however ptrace-tui was installed."""
 
+import contextlib
 import os
 import shlex
 import site
@@ -12,7 +13,8 @@ _USE_SUDO = "use sudo"
 def _program() -> list[str]:
     """By its whole path: sudo has a PATH of its own, without ~/.local/bin or a venv."""
     if os.path.basename(sys.argv[0]) == "ptrace-tui":
-        return [os.path.abspath(sys.argv[0])]
+        with contextlib.suppress(FileNotFoundError):  # the working directory has been removed
+            return [os.path.abspath(sys.argv[0])]
     return [sys.executable, "-P", "-m", "ptrace_tui"]
 
 

@@ -1,5 +1,6 @@
 """From options to one filter."""
 
+import contextlib
 import os
 import re
 from argparse import Namespace
@@ -16,6 +17,14 @@ def _among(field: str, literals: Iterable[str]) -> str:
     return f"{field} == {values[0]}" if len(values) == 1 else f"{field} in ({', '.join(values)})"
 
 
+def _whole(path: str) -> str:
+    try:
+        return os.path.abspath(path)
+    except FileNotFoundError:
+        why = "the working directory has been removed; give the whole path"
+        raise UsageError(f"-P {path}: {why}") from None
+
+
 def _paths(options: Namespace) -> str:
     """A descriptor is named with its links resolved, and a path argument as it was written. A
     socket's own name is as it was bound, which may be relative or abstract."""
@@ -26,9 +35,10 @@ def _paths(options: Namespace) -> str:
         if re.match(r"\w+:\[", path):  # pipe:[7], TCP:[...]
             names.append(path)
         else:
-            names += path, os.path.abspath(path)
+            names += path, _whole(path)
             if not options.input and not options.remote:
-                names.append(os.path.realpath(path))
+                with contextlib.suppress(OSError):  # a link has just gone, or is closed to us
+                    names.append(os.path.realpath(path))
     return _among("file", map(quote, names)) if names else ""
 
 

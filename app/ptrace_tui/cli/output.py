@@ -15,7 +15,7 @@ from ptrace_tui.cli.output_file import OutputFile
 from ptrace_tui.cli.purpose import Job, job_of
 from ptrace_tui.errors import UsageError, UserError
 from ptrace_tui.report.formats import FORMATS, format_for
-from ptrace_tui.store.places import lock, unlock
+from ptrace_tui.store.places import Place, lock, unlock
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _STALLED_S = 1.0
@@ -34,13 +34,22 @@ def _stream(options: Namespace) -> int:
     return _STDERR if options.command and not options.output else _STDOUT
 
 
+def _same_place(one: str, other: str) -> bool:
+    """For files that are yet to be made."""
+    try:
+        with Place(one) as first, Place(other) as second:
+            together = os.path.sameopenfile(first.directory, second.directory)
+            return together and first.name == second.name
+    except OSError:  # opening it will say why
+        return False
+
+
 def _same_file(one: str | int, other: str | int) -> bool:
     try:
         found = os.stat(one)
         return stat.S_ISREG(found.st_mode) and os.path.samestat(found, os.stat(other))
     except OSError:
-        named = isinstance(one, str) and isinstance(other, str)
-        return named and os.path.realpath(str(one)) == os.path.realpath(str(other))
+        return isinstance(one, str) and isinstance(other, str) and _same_place(one, other)
 
 
 def _require_stdout(remedy: str) -> None:

@@ -153,8 +153,9 @@ def identity(file: Elf) -> tuple[int, int]:
 def find_binaries(binary: str, scope: Scope) -> list[Elf]:
     """Each distinct file that some target knows by that name."""
     files: dict[tuple[int, int], Elf] = {}
+    remedy = "give its whole path" if "/" in binary else f"give its path, as in ./{binary}"
     failure: Exception = ProbeError(
-        f"no program or library {binary} is loaded or installed; give its path, as in ./{binary}"
+        f"no program or library {binary} is loaded or installed; {remedy}"
     )
     for view in _views(scope):
         try:

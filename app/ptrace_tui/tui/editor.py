@@ -13,7 +13,11 @@ _WITH_COLON = {"code": ["--goto"], "codium": ["--goto"], "subl": [], "zed": [], 
 
 def editor_command(file: bytes, line: int) -> list[str]:
     """The file is named by a session, so it is made absolute: it can never read as an option."""
-    path = os.path.abspath(os.fsdecode(file))
+    try:
+        path = os.path.abspath(os.fsdecode(file))
+    except FileNotFoundError:
+        why = "the working directory has been removed"
+        raise UsageError(f"cannot find {printable(file)}: {why}") from None
     if not os.path.isfile(path):
         raise UsageError(f"{printable(file)} is not on this machine")
     try:

@@ -59,7 +59,7 @@ def _replace(path: Path, text: str) -> None:
     owner = next(p for p in (path, *path.parents) if p.exists()).stat().st_uid
     if owner not in (os.geteuid(), 0):
         raise PermissionError(0, "it belongs to another user")
-    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
     with Place(str(path)) as place:
         new = Replacement(place)
         try:
