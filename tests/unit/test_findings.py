@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ptrace_tui.format.events import Kind
-from ptrace_tui.format.payload import Field
+from ptrace_tui.format.payload import OUT, Field
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.syscalls.plan import Part
 from tests.answers_support import answers
@@ -13,6 +13,7 @@ from tests.support import run
 from tests.unit.test_answers import EACCES, Run
 
 EMFILE = -24
+SOL_SOCKET, SO_ERROR, SO_PEERPIDFD = 1, 4, 77
 
 
 @pytest.fixture
@@ -59,6 +60,17 @@ def test_what_a_ring_may_be_serving_is_no_leak(texts):
     assert len(texts(made)) == 1
     made.call("io_uring_enter", 4)
     assert texts(made) == []
+
+
+def test_a_peers_pidfd_can_leak_among_other_socket_options(texts):
+    made = Run()
+    unix, tcp = made.name(b"UNIX:[7->8]"), made.name(b"TCP:[127.0.0.1:1->127.0.0.1:2]")
+    for fd in range(5, 35):
+        value = [Field(3, Part.STRUCT, OUT, 0, fd.to_bytes(4, "little"))]
+        made.call("getsockopt", 3, SOL_SOCKET, SO_PEERPIDFD, 1, 1, file=unix, fields=value)
+        made.call("getsockopt", 4, SOL_SOCKET, SO_ERROR, 1, 1, file=tcp, fields=value)
+    (text,) = texts(made)
+    assert "has not closed 30 descriptors from getsockopt" in text
 
 
 def test_a_scan_of_processes_is_refused_as_a_matter_of_course(texts):

@@ -79,7 +79,10 @@ class FieldTable(NamedTuple):
     stop: NDArray[np.int64]
 
     def where(self, mask: NDArray[Any]) -> "FieldTable":
-        return FieldTable(self.data, *(column[mask] for column in self[1:]))
+        return self.take(np.flatnonzero(mask))
+
+    def take(self, places: NDArray[Any]) -> "FieldTable":
+        return FieldTable(self.data, *(column[places] for column in self[1:]))
 
 
 def gather(data: NDArray[np.uint8], starts: NDArray[Any], dtype: Any) -> NDArray[Any]:
@@ -109,4 +112,4 @@ def scan_fields(events: Events, rows: NDArray[Any] | None = None) -> FieldTable:
         if not len(row):
             break
     table = FieldTable(data, *map(np.concatenate, zip(*found, strict=True)))
-    return table.where(np.argsort(table.start, kind="stable"))
+    return table.take(np.argsort(table.start, kind="stable"))

@@ -70,8 +70,8 @@ class Files(list[bytes]):
         super().__init__([b""])
         self.sets = FileSets()
         self._codes = {b"": 0}
-        # Most chunks use the files that the last did. A hit in these runs no Python.
-        self._of_id = lru_cache(_REMEMBERED)(lambda identity: self.code(names[identity].text))
+        self._of_id: dict[int, int] = {}
+        # Most chunks use the paths that the last did. A hit runs no Python.
         self._of_path = lru_cache(_REMEMBERED)(
             lambda join, at, path: self.code(join(self[at], path))
         )
@@ -85,9 +85,10 @@ class Files(list[bytes]):
 
     def of_ids(self, ids: NDArray[Any]) -> Codes:
         found, inverse = distinct(ids)
-        known = np.fromiter(map(self._names.__contains__, found), np.bool_, len(found))
-        codes = np.zeros(len(found), np.uint32)
-        codes[known] = list(map(self._of_id, itertools.compress(found, known.tolist())))
+        codes = np.fromiter(map(self._of_id.get, found, itertools.repeat(0)), np.uint32, len(found))
+        for new in np.flatnonzero(codes == 0).tolist():
+            if name := self._names.get(found[new]):
+                codes[new] = self._of_id[name.id] = self.code(name.text)
         return codes.take(inverse)
 
     def of_paths(

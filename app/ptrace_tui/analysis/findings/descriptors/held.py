@@ -78,6 +78,10 @@ def _made(scope: Scope) -> Iterator[Descriptors]:
     commands = scope.calls_that(lambda c: c.syscall and not c.syscall.returns_fd, places)
     commands &= can(scope, lambda found: found.made == (RESULT_ARG,), places)
     places = places[~commands | (scope.columns.result[places] > 0)]
+    # The one option that gives a descriptor, SO_PEERPIDFD, fails on TCP and UDP.
+    options = np.flatnonzero(scope.named({"getsockopt"}, places))
+    inet = scope.files_that(lambda file: file.startswith((b"TCP", b"UDP")), places[options])
+    places = np.delete(places, options[inet])
     clones = scope.calls_that(lambda call: taking(call, "CLONE_PIDFD") is not None, places)
     places = places[~clones | given(scope, places, "CLONE_PIDFD", flag=True)]
     for found, some in by_roles(scope, places):
