@@ -34,7 +34,7 @@ async def photograph(source, directory):
         await ui.press("0", "enter", "3", "e")
         await ui.type("f", *"and errno == EACCESS", "enter")
         await shot("filter", (120, 32))
-        await ui.press("escape", "c", "C", "C", "5", *["right"] * 40, "v", *["right"] * 14)
+        await ui.press("escape", "c", "C", "C", "5", *["right"] * 8, "v", *["right"] * 10)
         await shot("timeline-light")
         await ui.press("C", "C", "6")
         await shot("small", (80, 24))
