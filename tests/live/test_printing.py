@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from tests.support import COMMAND, PATIENCE, children, has_ended, read_json, run, wait_until
+from tests.support import COMMAND, PATIENCE, children, has_ended, read_json, run, state, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -59,6 +59,7 @@ def test_a_signal_detaches_and_finishes_the_output(spawn, tracer, tmp_path, numb
     wait_until((tmp_path / "session.ptui").exists)
     target.stdin.write(b"before")
     wait_until(lambda: any(row.get("name") == "write" for row in read_json(rows)))
+    wait_until(lambda: state(target.pid) == "S", "the target to read again")
     process.send_signal(number)
     assert process.wait(PATIENCE) == 0
     *_, blocked, totals = read_json(rows)

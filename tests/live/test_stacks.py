@@ -11,7 +11,7 @@ import pytest
 
 from ptrace_tui.format.frames import FRAME_SIZE
 from ptrace_tui.store.opening import open_session
-from tests.support import ROOT, X86, read_json, run, wait_until
+from tests.support import ROOT, X86, read_json, run, state, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -202,6 +202,7 @@ def test_attaching_to_a_replaced_program(attach, spawn, build, flags, tmp_path):
 
     row = wait_until(press, "a row, while the trace goes on")[0]
     assert own_names(row) == ["third", "second", "first", "waiting", "main"]
+    wait_until(lambda: state(target.pid) == "S", "the target to read again")
     tracer.send_signal(signal.SIGINT)
     assert tracer.wait() == 0
     (blocked,) = [row for row in read_json(output) if row.get("unfinished")]
