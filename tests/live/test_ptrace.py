@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ptrace_tui.store.opening import open_session
-from tests.support import COMMAND, ENVIRONMENT, read_json, run, wait_until
+from tests.support import COMMAND, ENVIRONMENT, read_json, run, state, wait_until
 
 PTRACE = "--engine", "ptrace"
 
@@ -78,7 +78,7 @@ def test_detaching_leaves_each_process_as_it_was(spawn, attach, tmp_path):
     reader = spawn("cat", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     busy, stopped = spawn("dd", "if=/dev/zero", "of=/dev/null"), spawn("sleep", "600")
     stopped.send_signal(signal.SIGSTOP)
-    wait_until(lambda: (status(reader.pid, "State"), status(stopped.pid, "State")) == ("S", "T"))
+    wait_until(lambda: (state(reader.pid), state(stopped.pid)) == ("S", "T"))
     rows = tmp_path / "rows.jsonl"
     pids = reader.pid, busy.pid, stopped.pid
     tracer = attach(*PTRACE, "--format", "json", "-o", rows, "-p", ",".join(map(str, pids)))
@@ -86,8 +86,8 @@ def test_detaching_leaves_each_process_as_it_was(spawn, attach, tmp_path):
     tracer.send_signal(signal.SIGINT)
     tracer.wait()
     assert [status(pid, "TracerPid") for pid in pids] == ["0"] * 3
-    assert status(busy.pid, "State") == "R"
-    wait_until(lambda: status(stopped.pid, "State") == "T")
+    assert state(busy.pid) == "R"
+    wait_until(lambda: state(stopped.pid) == "T")
     assert reader.communicate(b"alive")[0] == b"alive"
     [blocked] = [row for row in read_json(rows) if row.get("pid") == reader.pid]
     assert (blocked["name"], blocked["unfinished"]) == ("read", True)

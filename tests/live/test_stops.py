@@ -16,6 +16,7 @@ from tests.support import (
     children,
     has_ended,
     load_session,
+    state,
     wait_until,
 )
 from tests.ui.scenes import server
@@ -33,7 +34,7 @@ def stop():
     def stop_process(pid):
         stopped.append(pid)
         os.kill(pid, signal.SIGSTOP)
-        wait_until(lambda: "State:\tT" in Path(f"/proc/{pid}/status").read_text(), "it to stop")
+        wait_until(lambda: state(pid) == "T", "it to stop")
 
     yield stop_process
     for pid in stopped:
