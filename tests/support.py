@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ptrace_tui.store.opening import open_session
+from ptrace_tui.system import procfs
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "ptrace_tui"]
@@ -94,8 +95,13 @@ def count_calls(session, name):
 
 
 def children(pid):
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return [int(child) for task in tasks for child in (task / "children").read_text().split()]
+    return procfs.children_of(pid)
+
+
+def descriptor_facts(pid):
+    """The fdinfo fields of each descriptor. One that is closed meanwhile has none."""
+    numbers = procfs.numbers_in(f"/proc/{pid}/fdinfo")
+    return {number: procfs.fields_of(pid, f"fdinfo/{number}") for number in numbers}
 
 
 def state(pid):

@@ -111,7 +111,10 @@ def memory(directory, calls=100_000_000):
 
 def soak(directory, minutes=10, limit="256M"):
     def temporary_mb(viewer):
-        files = (f.stat() for f in Path(f"/proc/{viewer}/fd").iterdir() if f.exists())
+        files = []
+        for link in Path(f"/proc/{viewer}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # closed meanwhile
+                files.append(link.stat())
         return max(f.st_blocks for f in files if f.st_nlink == 0) * 512 / 2**20
 
     endless = "dd", "if=/dev/urandom", "of=/dev/null", "bs=32"

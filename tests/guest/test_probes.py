@@ -19,7 +19,7 @@ from tests.probing import (
     probes,
     rows_of,
 )
-from tests.support import X86, wait_until
+from tests.support import X86, children, wait_until
 
 TWICE = "load_elf_binary"  # built once for 64-bit programs, and once for 32-bit ones
 READERS = 300
@@ -161,8 +161,8 @@ def test_no_kprobe_outlives_a_killed_tracer(spawn, attach, rmdir):
         subprocess.run(["mount", "-t", "debugfs", "none", "/sys/kernel/debug"], check=True)
     tracer = attach(*probes(f"{rmdir}%return"), "-p", spawn("sleep", "infinity").pid)
     assert rmdir in listing.read_text()
-    (collector,) = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()
-    subprocess.run(["kill", "-KILL", collector, str(tracer.pid)])
+    (collector,) = children(tracer.pid)
+    subprocess.run(["kill", "-KILL", str(collector), str(tracer.pid)])
     wait_until(lambda: rmdir not in listing.read_text(), "the kprobe to go")
 
 

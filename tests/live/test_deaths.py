@@ -13,6 +13,7 @@ from tests.support import (
     PATIENCE,
     children,
     count_calls,
+    descriptor_facts,
     has_ended,
     load_session,
     wait_until,
@@ -25,10 +26,7 @@ PROG_GET_FD_BY_ID = 13
 
 
 def programs_of(pid):
-    lines = (
-        line for f in Path(f"/proc/{pid}/fdinfo").iterdir() for line in f.read_text().split("\n")
-    )
-    return {int(line.split()[1]) for line in lines if line.startswith("prog_id:")}
+    return {int(facts["prog_id"]) for facts in descriptor_facts(pid).values() if "prog_id" in facts}
 
 
 def is_loaded(program):
@@ -58,10 +56,10 @@ def echoes(cat):
 def test_a_death_is_clean(victim, number, status, whole, spawn, attach, tmp_path):
     cat = spawn("cat", **PIPES)
     tracer = attach("-p", cat.pid, stderr=subprocess.PIPE, text=True)
-    (collector,) = children(tracer.pid)
-    ours, programs = [collector, *children(collector)], programs_of(collector)
     assert echoes(cat)
     wait_until(lambda: count_calls(load_session(tracer.session), "write") == 1, "the row")
+    (collector,) = children(tracer.pid)
+    ours, programs = [collector, *children(collector)], programs_of(collector)
 
     os.kill(tracer.pid if victim == "viewer" else collector, number)
     message = tracer.communicate(timeout=PATIENCE)[1]

@@ -17,6 +17,7 @@ from tests.support import (
     PATIENCE,
     children,
     count_calls,
+    descriptor_facts,
     load_session,
     run,
     wait_until,
@@ -136,13 +137,11 @@ def test_max_size_stops_with_a_message_and_a_whole_file(build, tmp_path):
 def hash_maps(collector, value_size):
     """The collector's hash maps with such values, each with its capacity, open while iterated."""
     process = pidfd_open(collector)
-    for number in os.listdir(f"/proc/{collector}/fdinfo"):
-        with open(f"/proc/{collector}/fdinfo/{number}") as lines:
-            facts = dict(line.split(None, 1) for line in lines)
-        if facts.get("map_type:") == "1\n" and value_size(int(facts["value_size:"])):
-            copy = syscall("pidfd_getfd", process, int(number), 0)
-            sizes = int(facts["key_size:"]), int(facts["value_size:"])
-            yield Map(copy, *sizes), int(facts["max_entries:"])
+    for number, facts in descriptor_facts(collector).items():
+        if facts.get("map_type") == "1" and value_size(int(facts["value_size"])):
+            copy = syscall("pidfd_getfd", process, number, 0)
+            sizes = int(facts["key_size"]), int(facts["value_size"])
+            yield Map(copy, *sizes), int(facts["max_entries"])
             os.close(copy)
     os.close(process)
 

@@ -24,7 +24,7 @@ from tests.probing import (
     probes,
     rows_of,
 )
-from tests.support import COMMAND, ENVIRONMENT, X86, run, wait_until
+from tests.support import COMMAND, ENVIRONMENT, X86, children, run, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -227,8 +227,8 @@ def test_no_breakpoint_outlives_a_killed_tracer(program, spawn, attach):
             return os.pread(memory.fileno(), 4, base + site.position) != original
 
         assert is_probed()
-        (collector,) = Path(f"/proc/{tracer.pid}/task/{tracer.pid}/children").read_text().split()
-        os.kill(int(collector), signal.SIGKILL)
+        (collector,) = children(tracer.pid)
+        os.kill(collector, signal.SIGKILL)
         tracer.kill()
         wait_until(lambda: not is_probed(), "the breakpoint to go")
     assert puppet.order("c") == puppet.pid
