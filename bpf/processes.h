@@ -46,12 +46,17 @@ static __always_inline bool ends_process(const struct run *run, u64 task, bool k
     return ended.insert(&key, &had) != -EEXIST;
 }
 
+static __always_inline bool exits_as_group(u64 task)
+{
+    return READ(signal_struct, flags, u32, READ(task_struct, signal, u64, task)) &
+           SIGNAL_GROUP_EXIT;
+}
+
 /* As wait() gives it. A thread's own code lacks a core dump that another thread wrote. */
 static __always_inline u32 process_status(u64 task)
 {
-    u64 signal = READ(task_struct, signal, u64, task);
-    if (READ(signal_struct, flags, u32, signal) & SIGNAL_GROUP_EXIT)
-        return READ(signal_struct, group_exit_code, u32, signal);
+    if (exits_as_group(task))
+        return READ(signal_struct, group_exit_code, u32, READ(task_struct, signal, u64, task));
     return READ(task_struct, exit_code, u32, READ(task_struct, group_leader, u64, task));
 }
 
@@ -75,6 +80,9 @@ int on_sched_process_exit(struct bpf_raw_tracepoint_args *context)
         event.args[0] =
             last_thread ? process_status(task) : READ(task_struct, exit_code, u32, task);
         event.args[1] = last_thread;
+        /* A process's probes hang on its first thread. Another thread's execve ends that too. */
+        if (!last_thread && pid_of(run, task) == tid_of(run, task) && !exits_as_group(task))
+            event.args[2] = pid_of(run, task);
         send_notice(context, run, task, &event);
     }
     /* Last, since the collector stops when no target is left. */

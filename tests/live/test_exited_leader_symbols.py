@@ -1,14 +1,16 @@
 """Stacks and probes in a process whose first thread has exited, which empties much of its /proc."""
 
+import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from tests.probing import PROBES_OUTLIVE_THREADS, WORKLOADS, hits, probes, rows_of
-from tests.support import X86, has_ended, read_json, run, wait_until
+from tests.support import X86, children, has_ended, read_json, run, wait_until
 
 SOURCE = WORKLOADS / "leaderless.c"
 BUILDS = [[], ["-m32"]] if X86 else [[]]
@@ -79,14 +81,38 @@ def test_probes_fire(target, attach, how):
 
 @pytest.mark.privileged
 @pytest.mark.parametrize("orders", ["t" + "c" * 50, "tc" * 50], ids=["first", "every"])
-def test_probes_outlive_threads_or_tell_of_a_gap(trace, build, orders):
-    program = build("leaderless")
+def test_probes_outlive_threads_or_tell_of_a_gap(trace, build, tmp_path, orders):
+    program = shutil.copy(build("leaderless"), tmp_path)  # which no earlier tracer is leaving
     traced = trace(*probes(f"{program}:work%return"), program, input=orders)
     rounds = [row["args"]["round"] for row in hits(traced.rows, "work")]
     assert rounds == sorted(set(rounds))
-    if PROBES_OUTLIVE_THREADS:
-        excused = orders.count("t") > 1 and "had no probes" in traced.stderr
-        assert len(rounds) == 50 or excused
+    may_miss = orders.count("t") > 1 or not PROBES_OUTLIVE_THREADS
+    assert len(rounds) == 50 or (may_miss and "had no probes" in traced.stderr), traced.stderr
+
+
+@pytest.mark.privileged
+@pytest.mark.parametrize(("orders", "warns"), [(b"xc", True), (b"tc", True), (b"cq", False)])
+def test_a_gap_is_told_though_the_process_ended_first(spawn, build, attach, orders, warns):
+    """An ordinary end, whichever thread asks for it, is no gap."""
+    program = build("leaderless")
+    target = spawn(program, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    tracer = attach(*probes(f"{program}:work"), "-p", target.pid)
+    (collector,) = children(tracer.pid)
+    helpers = children(collector)
+    for pid in helpers:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        os.write(target.stdin.fileno(), orders)
+        if orders.startswith(b"t"):
+            wait_until(lambda: has_ended(target.pid), "the first thread to exit")
+        target.communicate()
+    finally:
+        for pid in helpers:
+            with contextlib.suppress(ProcessLookupError):  # the collector woke it, and it ended
+                os.kill(pid, signal.SIGCONT)
+    found = hits(rows_of(tracer), "work")
+    assert ("had no probes" in tracer.warnings) == warns
+    assert warns or len(found) == 1
 
 
 def test_its_files_are_found_without_tracing(target):

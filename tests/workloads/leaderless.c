@@ -1,6 +1,7 @@
 /*
  * Takes orders on its input, and answers each with the id of the thread that takes the next:
- * `c` calls `work`, and `t` hands over to a new thread and ends this one.
+ * `c` calls `work`, and `t` hands over to a new thread and ends this one. With no answer, a new
+ * thread starts this program again on `x`, and ends the process on `q`.
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -22,6 +23,17 @@ APART char next_order(void)
     return read(0, &order, 1) == 1 ? order : 0;
 }
 
+static void *start_again(void *unused)
+{
+    execl("/proc/thread-self/exe", "leaderless", NULL);
+    abort();
+}
+
+static void *quit(void *unused)
+{
+    exit(0);
+}
+
 APART void *obey(void *answer_first)
 {
     pthread_t thread;
@@ -32,6 +44,10 @@ APART void *obey(void *answer_first)
         if (order == 't') {
             pthread_create(&thread, NULL, obey, "yes");
             pthread_exit(NULL);
+        }
+        if (order == 'x' || order == 'q') {
+            pthread_create(&thread, NULL, order == 'x' ? start_again : quit, NULL);
+            pthread_join(thread, NULL);
         }
         work(++rounds);
         dprintf(1, "%d\n", gettid());

@@ -27,7 +27,7 @@ class Kind(IntEnum):
     SIGNAL = 2  # number: the signal; args: code, sender or -1, errno, 3 words of siginfo's union
     FORK = 3  # args: the child's pid, tid and process_start_ns
     EXEC = 4  # file: the directory; payload: the program (FILE, arg 0), argv (1), environment (2)
-    EXIT = 5  # args: the wait status, and whether this thread was the last
+    EXIT = 5  # args: the wait status, whether it was the last thread, a pid that outlives it
     LOST = 6  # args: the syscalls and the other rows that were not recorded
 
 

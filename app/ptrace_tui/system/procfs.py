@@ -142,8 +142,12 @@ def all_pids() -> list[int]:
 
 
 def threads_of(pid: int) -> list[int]:
-    """With the leader, even once that has exited."""
-    return numbers_in(f"/proc/{pid}/task")
+    """With the leader, even once that has exited.
+
+    Listed twice, since the kernel passes over threads when the one before them goes just then.
+    """
+    directory = f"/proc/{pid}/task"
+    return sorted({*numbers_in(directory), *numbers_in(directory)})
 
 
 def children_of(pid: int) -> list[int]:

@@ -26,7 +26,7 @@ from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.system.linux import syscall
 
 _SET_PDEATHSIG = 1
-_FORKS_PER_MESSAGE = 1024
+_PIDS_PER_MESSAGE = 1024
 _LAST_WORDS_MS = 10_000
 _GONE = "the process that holds the probes has ended, and they with it"
 
@@ -49,7 +49,8 @@ class Probes:
     ) -> None:
         """Places the probes of the command line, or raises why it cannot."""
         self._recorder = recorder
-        self._follows = target.inherit and not (recording.probe_everywhere or target.wide)
+        self._scoped = not (recording.probe_everywhere or target.wide)
+        self._inherit = target.inherit
         self._tickets = itertools.count()
         self._answers: dict[int, Message] = {}
         self._outbox: deque[Message] = deque()
@@ -137,15 +138,17 @@ class Probes:
                 self._outbox.popleft()
 
     def follow(self, events: Events) -> None:
-        """Passes on the new processes among these rows."""
-        if not self._used or not self._follows or self._failure:
+        """Passes on the new processes among these rows, and those that lost their first thread."""
+        if not self._used or not self._scoped or self._failure:
             return
-        new = (events["kind"] == Kind.FORK) & (events["arg0"] == events["arg1"])
+        new = (events["kind"] == Kind.FORK) & (events["arg0"] == events["arg1"]) & self._inherit
         times = events["end_ns"][new] + self._recorder.clock.origin_ns
         forks = list(zip(events["arg0"][new].tolist(), times.tolist(), strict=True))
-        for at in range(0, len(forks), _FORKS_PER_MESSAGE):
-            self._outbox.append({"forks": forks[at : at + _FORKS_PER_MESSAGE]})
-        if forks:
+        outlived = events["arg2"][(events["kind"] == Kind.EXIT) & (events["arg2"] != 0)].tolist()
+        for key, news in ("forks", forks), ("outlived", outlived):
+            for at in range(0, len(news), _PIDS_PER_MESSAGE):
+                self._outbox.append({key: news[at : at + _PIDS_PER_MESSAGE]})
+        if forks or outlived:
             self.step()
 
     def obey(self, order: Message) -> Message:

@@ -15,7 +15,7 @@ from ptrace_tui.collector.bpf.probes_plans import PROBES_MAX, Hit, missed_return
 from ptrace_tui.collector.bpf.probes_unreturned import exists, is_over
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError
-from ptrace_tui.system.procfs import is_alive, proc_is_ours, status_of, threads_of
+from ptrace_tui.system.procfs import proc_is_ours, status_of, threads_of
 
 _CLOSING_MAX = 32
 _SPENT_MAX = 32
@@ -146,14 +146,16 @@ class Placed:
         process.holds.clear()
         return True
 
-    def drop_spent(self, pid: int) -> bool:
-        """False if that may have left a gap: it takes out what no living thread holds just then."""
+    def drop_spent(self, pid: int) -> None:
+        """Seldom, since any detach takes out the breakpoints that no living thread holds."""
         process = self._processes[pid]
-        if all(len(holds) < _SPENT_MAX for holds in process.spent.values()):
-            return True
-        self._detach(itertools.chain(*process.spent.values()), wait=True)
-        process.spent.clear()
-        return is_alive(process.sentinel.tid)
+        if any(len(holds) >= _SPENT_MAX for holds in process.spent.values()):
+            self._detach(itertools.chain(*process.spent.values()), wait=True)
+            process.spent.clear()
+
+    def holder(self, pid: int) -> int:
+        """The thread that the process's probes belong to."""
+        return self._processes[pid].sentinel.tid
 
     def sentinels(self) -> dict[int, int]:
         """Pids, by the descriptors that hang up when `leave` is due."""

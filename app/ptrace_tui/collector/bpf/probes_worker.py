@@ -18,7 +18,7 @@ from ptrace_tui.probes.resolver import Resolver
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, parse_spec
 from ptrace_tui.syscalls.abi import machine_abis
-from ptrace_tui.system.procfs import proc_is_ours, status_of
+from ptrace_tui.system.procfs import is_alive, living_thread, proc_is_ours, status_of
 
 _SWEEP_S = 1
 _GAPS_TOLD = 3
@@ -45,6 +45,7 @@ class Worker:
         self._inbox: deque[Message] = deque()
         self._started = False
         self._gaps = 0
+        self._doubted: set[int] = set()
         self._sweep_at = 0.0
 
     def _send(self, **message: object) -> None:
@@ -115,6 +116,12 @@ class Worker:
         if self._gaps <= _GAPS_TOLD:
             self._send(note=f"{text}; {_REMEDY}")
 
+    def _doubt(self, pid: int) -> None:
+        """Once for each process, since its threads may come and go for ever."""
+        if pid not in self._doubted and self._placed and self._placed.follows_processes:
+            self._doubted.add(pid)
+            self._gap(f"process {pid} may have had no probes just after a thread's exit or exec")
+
     def _enter(self, placed: Placed, pid: int) -> bool:
         try:
             return placed.enter(pid)
@@ -137,17 +144,24 @@ class Worker:
         began_ns = time.monotonic_ns()
         listed = self._module.map("targets").get(pid) is not None
         lives = listed or bool(self._target.tids) or not self._started
+        # Unlike /proc, a first thread's exit row knows for sure whether the process goes on.
+        row_tells = placed.holder(pid) == pid and not self._target.tids
         if lives and placed.hand_over(pid):
-            # An event that fails, since its thread has gone, takes the breakpoints out too.
-            if not self._enter(placed, pid) or not placed.drop_spent(pid):
-                self._gap(f"process {pid} may have had no probes for a moment, as its threads exit")
+            self._enter(placed, pid)
+            placed.drop_spent(pid)
+            if not row_tells:
+                self._doubt(pid)
             return
+        goes_on = lives and proc_is_ours() and is_alive(pid if row_tells else living_thread(pid))
         placed.leave(pid, wait=lives)
         if lives and placed.follows_processes and pid in self._pids() and self._enter(placed, pid):
             late_ms = (time.monotonic_ns() - began_ns) / 1e6
             self._gap(
                 f"process {pid} had no probes for {late_ms:.0f} ms after an exec or exit in it"
             )
+            self._doubted.add(pid)
+        elif goes_on:
+            self._doubt(pid)
 
     def _tell_losses(self, placed: Placed) -> None:
         if placed.lost:
@@ -181,6 +195,9 @@ class Worker:
             if "forks" in order and self._placed:
                 for pid, forked_ns in order["forks"]:
                     self._follow(self._placed, pid, forked_ns)
+            elif "outlived" in order:
+                for pid in order["outlived"]:
+                    self._doubt(pid)
             elif "started" in order:
                 self._started = True
             elif "ticket" in order:
@@ -189,7 +206,7 @@ class Worker:
             self._placed.finish()
             self._tell_losses(self._placed)
         if self._gaps > _GAPS_TOLD:
-            self._send(note=f"probes had gaps in {self._gaps:,} processes in all; {_REMEDY}")
+            self._send(note=f"probes had {self._gaps:,} such gaps in all; {_REMEDY}")
         self._send(done=True)
         if self._placed:
             self._placed.close()
