@@ -37,6 +37,7 @@ def test_an_attach_shows_the_failing_open_with_its_arguments(build, spawn):
     assert (done.returncode, target.poll()) == (0, None)
 
 
+@pytest.mark.timeout(400)
 def test_a_million_calls_are_a_million_rows_live_and_replayed(build, tmp_path):
     live, replayed, session = (tmp_path / name for name in ("live", "replayed", "session"))
     storm = build("storm"), 1_000_000

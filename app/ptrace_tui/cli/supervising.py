@@ -46,7 +46,8 @@ class Supervisor:
 
         def ask(trace: Trace) -> None:
             with contextlib.suppress(UserError):  # it has ended
-                self._children_remain = not trace.collector.ask({"order": "finished"})["finished"]
+                self._children_remain = trace.collector.ask({"order": "orphans"})["orphans"]
+                self._asked = self._children_remain  # one that is behind may not know yet
 
         trace = self._source.trace
         if trace and not self._asked and not trace.collector.is_stopped():  # asking would wake it

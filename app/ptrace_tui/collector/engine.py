@@ -23,6 +23,9 @@ class Engine(Protocol):
     def finished(self) -> bool:
         """Whether every target has gone."""
 
+    def has_orphans(self) -> bool:
+        """Asked once the workload has ended: whether others are known to be traced still."""
+
     def obey(self, order: Message) -> Message:
         """Carries out an order given while tracing, and returns the reply."""
 

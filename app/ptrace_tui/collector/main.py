@@ -52,8 +52,8 @@ def _header(target: Target, recording: Recording, now_ns: int) -> Header:
 
 def _obey(engine: Engine, order: Message) -> Message:
     try:
-        asks_if_finished = order.get("order") == "finished"
-        reply = {"finished": engine.finished()} if asks_if_finished else engine.obey(order)
+        asks_of_orphans = order.get("order") == "orphans"
+        reply = {"orphans": engine.has_orphans()} if asks_of_orphans else engine.obey(order)
     except UserError as error:
         reply = {"refused": str(error)}
     return reply | {"id": order.get("id")}

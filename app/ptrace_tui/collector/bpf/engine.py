@@ -180,6 +180,9 @@ class BpfEngine:
     def finished(self) -> bool:
         return self._targets.all_gone()
 
+    def has_orphans(self) -> bool:
+        return not self.finished()
+
     def obey(self, order: Message) -> Message:
         if order.get("order") == "probe":
             return self._probes.obey(order)

@@ -32,6 +32,7 @@ class PtraceEngine:
         self._recorder = recorder
         self._tracer_stays = uses_filter(target, recording)
         self._calls: list[InProgress] = []
+        self._orphans = False
         roots = filter(None, [target.workload, *target.pids, *target.tids])
         observer = WaitObserver(roots, recorder.now, scan=recording.scan)
         self._blocked = BlockedCalls(lambda _: self._calls, recorder.now, recording, [observer])
@@ -75,6 +76,7 @@ class PtraceEngine:
             self._recorder.clock.stop()
         if isinstance(batch, TracingError):
             raise batch
+        self._orphans = batch.orphans
         self._recorder.records(batch.threads)
         self._recorder.records(batch.names)
         self._recorder.events(Events.from_rows(batch.events))
@@ -87,6 +89,9 @@ class PtraceEngine:
 
     def finished(self) -> bool:
         return self._tracer.closed
+
+    def has_orphans(self) -> bool:
+        return self._orphans
 
     def obey(self, order: Message) -> Message:
         raise UsageError("this needs BPF, and the trace is made with ptrace; see --doctor")

@@ -86,6 +86,6 @@ def _trace(tracer: Tracer, rows: Rows, clock: Clock, collector: Connection) -> N
         if look := rows.now() >= look_ns:
             look_ns = rows.now() + int(blocked.INTERVAL * 1e9)
         if any(batch := rows.take(tracer.in_progress() if look else None)) or look:
-            collector.send(batch)
+            collector.send(batch._replace(orphans=tracer.has_orphans()))
     clock.stop()
     collector.send(rows.take(tracer.in_progress())._replace(last=True))

@@ -54,6 +54,7 @@ class Batch(NamedTuple):
     events: list[Any]  # RawEvents as plain tuples, which are far quicker to pickle
     notes: list[str]
     blocked: list[InProgress] | None  # None if there was no new look
+    orphans: bool = False  # the workload has ended, and others are traced still
     last: bool = False
 
 

@@ -109,6 +109,9 @@ class Tracer:
                 self._adopt(tid)
                 self._answer(tid, status)
 
+    def has_orphans(self) -> bool:
+        return bool(self._tracees) and self._target.workload not in self._tracees
+
     def in_progress(self) -> list[InProgress]:
         return list(filter(None, map(self._rows.in_progress, self._tracees.values())))
 
