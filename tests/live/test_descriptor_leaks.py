@@ -17,8 +17,9 @@ LEAKS = {
     "overwritten": "30 descriptors from dup2 (/dev/null)",
     "pairs": "60 descriptors from socketpair (UNIX:",
     "sockets": "30 descriptors from socket (TCP:",
-    "files": "30 descriptors from openat (/",
-    "streams": "30 descriptors from openat (/",
+    **dict.fromkeys(
+        ["files", "streams", "headers", "read-through"], "30 descriptors from openat (/"
+    ),
     "clone-pidfd": "30 descriptors from clone",
     "clone3-pidfd": "30 descriptors from clone3",
     **dict.fromkeys(
@@ -32,7 +33,7 @@ LEAKS = {
 }
 CLOSED = ["rights-closed", "swept", "swept-alone", "swept-heir", "shared"]
 CLOSED += ["exec-cloexec", "exec-marked", "exec-swept"]
-IN_USE = ["reused", "database", "workers", "select", "poll", "epoll"]
+IN_USE = ["reused", "database", "archives", "workers", "select", "poll", "epoll"]
 
 
 @pytest.fixture(scope="module", params=["bpf", "ptrace"])

@@ -23,7 +23,7 @@
 
 static const char *mode;
 static int fds[COUNT], peers[COUNT];
-static char byte;
+static char byte, text[4];
 
 static int is(const char *name)
 {
@@ -45,6 +45,15 @@ static int open_numbered(int number, int flags)
     char path[32];
     sprintf(path, "file%d", number);
     return CHECK(open(path, flags | O_CREAT, 0600));
+}
+
+/* Opens a file of four bytes for reading alone. */
+static int open_filled(int number)
+{
+    int fd = open_numbered(number, O_WRONLY | O_TRUNC);
+    CHECK(write(fd, "text", 4));
+    close(fd);
+    return open_numbered(number, O_RDONLY);
 }
 
 /* Sends itself `messages` messages of `each` descriptors, and receives them `batch` at a time. */
@@ -249,6 +258,12 @@ int main(int argc, char **argv)
         EACH CHECK(lseek(open_numbered(i, O_RDWR), 0, SEEK_CUR));
     else if (is("database"))
         EACH CHECK(pread(open_numbered(i, O_RDWR), &byte, 1, 0));
+    else if (is("archives"))
+        EACH CHECK(pread(open_filled(i), text, 2, 2));
+    else if (is("headers"))
+        EACH CHECK(pread(open_filled(i), text, 2, 0));
+    else if (is("read-through"))
+        EACH for (int fd = open_filled(i), at = 0; CHECK(pread(fd, text, 3, at)) == 3; at += 3) {}
     else if (is("workers"))
         keep_workers();
     else if (is("swept-heir"))

@@ -10,6 +10,8 @@ for number in $(seq 25); do
     git tag "v$number"
     git repack -q
 done
+touch file* # git then looks for each in its pack, as it does for files as young as the index
+git add .
 git log -p | head -n 1
 git blame version
 git clone -q --no-local . ../copy
@@ -21,4 +23,5 @@ git merge -q topic
 git gc -q
 git fsck
 git grep -c 399
+git grep --threads=1 -c 399 >/dev/null
 git status

@@ -78,8 +78,9 @@ def _times_opened(scope: Scope) -> Counter[tuple[int, int]]:
 
 def _prints_lines(scope: Scope, places: Places) -> bool:
     """Each result is flushed as it is found, so that whoever reads the pipe need not wait."""
-    first = places[0]
-    if scope.columns.fd[first] != _STANDARD_OUTPUT or scope.file(first).startswith(b"/"):
+    file = scope.file(places[0])
+    stored = file.startswith(b"/") and file != b"/dev/null"
+    if scope.columns.fd[places[0]] != _STANDARD_OUTPUT or stored:
         return False
     texts, which = scope.captured(places[:LEAST], 1)
     return all(texts[index].endswith(b"\n") for index in which.tolist())
