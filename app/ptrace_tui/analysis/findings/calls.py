@@ -13,7 +13,16 @@ from ptrace_tui.store.calls import Call
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.roles import Roles, roles, selectors
 from ptrace_tui.syscalls.syscall import Class
-from ptrace_tui.syscalls.types import Flags, IoctlCommand, Named, Role, Scalar, Switch, Type
+from ptrace_tui.syscalls.types import (
+    Flags,
+    IoctlCommand,
+    Named,
+    Position,
+    Role,
+    Scalar,
+    Switch,
+    Type,
+)
 from ptrace_tui.syscalls.uapi import constants
 
 
@@ -115,6 +124,20 @@ def position_of(call: Call, *kinds: Type) -> int | None:
 
 def having(scope: Scope, kinds: tuple[Type, ...], places: Places | None = None) -> Mask:
     return scope.calls_that(lambda call: position_of(call, *kinds) is not None, places)
+
+
+def asked_for(scope: Scope, places: Places) -> tuple[NDArray[np.float64], Places]:
+    """How many bytes rising rows asked to move, and at which position. A call that gives no count
+    has an infinite one; one that gives no position has a negative one, unlike any other's."""
+    counts, offsets = np.full(len(places), np.inf), -1 - np.arange(len(places))
+    for call, some in by_call(scope, places):
+        assert call.syscall
+        at = np.searchsorted(places, some)
+        if (arg := roles(call.syscall, call.abi).bytes_asked) is not None:
+            counts[at] = scope.raw(some, arg)[0]
+        if (arg := position_of(call, Position)) is not None:
+            offsets[at] = scope.raw(some, arg)[0]
+    return counts, offsets
 
 
 def payloads(scope: Scope, places: Places) -> Iterator[FieldTable]:

@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.analysis.findings.calls import by_call, can, opens, position_of
+from ptrace_tui.analysis.findings.calls import asked_for, can, opens
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import one_of
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.syscalls.plan import RESULT_ARG
-from ptrace_tui.syscalls.roles import Roles, roles
-from ptrace_tui.syscalls.types import Position
+from ptrace_tui.syscalls.roles import Roles
 from ptrace_tui.units import format_size
 
 LEAST = 20
@@ -51,14 +50,7 @@ def _ask_for_little(scope: Scope, readers: dict[int, Places]) -> set[int]:
     samples = np.sort(
         np.concatenate([np.empty(0, np.intp), *(p[:LEAST] for p in readers.values())])
     )
-    counts, offsets = np.full(len(samples), np.inf), -1 - np.arange(len(samples))
-    for call, some in by_call(scope, samples):
-        assert call.syscall
-        at = np.searchsorted(samples, some)
-        if (arg := roles(call.syscall, call.abi).bytes_asked) is not None:
-            counts[at] = scope.raw(some, arg)[0]
-        if (arg := position_of(call, Position)) is not None:
-            offsets[at] = scope.raw(some, arg)[0]
+    counts, offsets = asked_for(scope, samples)
     found = set()
     for reader, places in readers.items():
         at = np.searchsorted(samples, places[:LEAST])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ptrace_tui.analysis.findings.calls import by_call, can, given, having, opens, position_of
+from ptrace_tui.analysis.findings.calls import asked_for, can, given, having, opens
 from ptrace_tui.analysis.findings.descriptors.held import Held, made_and_held
 from ptrace_tui.analysis.findings.descriptors.named import with_names
 from ptrace_tui.analysis.findings.descriptors.tables import NONE, Tables
@@ -14,7 +14,7 @@ from ptrace_tui.analysis.findings.descriptors.uses import Uses, find_uses
 from ptrace_tui.analysis.findings.finding import codes_of
 from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
 from ptrace_tui.syscalls.plan import RESULT_ARG
-from ptrace_tui.syscalls.roles import Roles, roles
+from ptrace_tui.syscalls.roles import Roles
 from ptrace_tui.syscalls.syscall import Class
 from ptrace_tui.syscalls.types import Offset, Position
 
@@ -97,18 +97,12 @@ def _lead_to_children(scope: Scope, tables: Tables, held: Held) -> Mask:
     return found
 
 
-def _looks_up(scope: Scope, reads: Places) -> Mask:
+def _looks_up(scope: Scope, places: Places) -> Mask:
     """Which of these rising rows got all that they asked for from a position past a file's start.
     A program that reads a file through begins at its start, and ends with a short read."""
-    found = np.zeros(len(reads), bool)
-    for call, some in by_call(scope, reads):
-        assert call.syscall
-        own, position = roles(call.syscall, call.abi), position_of(call, Position)
-        if own.reads and own.bytes_asked is not None and position is not None:
-            asked, at = scope.raw(some, own.bytes_asked, position)
-            whole = scope.columns.result[some] == asked.astype(np.int64)
-            found[np.searchsorted(reads, some)] = whole & (at > 0)
-    return found
+    counts, offsets = asked_for(scope, places)
+    whole: Mask = scope.columns.result[places] == counts
+    return can(scope, lambda found: found.reads, places) & whole & (offsets > 0)
 
 
 def _cached(scope: Scope, held: Held, uses: Uses, returned: Mask, sorts: Places) -> Mask:
