@@ -1,5 +1,6 @@
 """The viewer ends promptly when told to, even with its collector stopped or its terminal gone."""
 
+import fcntl
 import os
 import select
 import signal
@@ -75,13 +76,52 @@ class Terminal:
         wait_until(lambda: text.encode() in self._read(), text)
 
     def status(self):
-        wait_until(lambda: self._read() and self.viewer.poll() is not None, "the viewer to end")
+        def ended():
+            self._read()
+            return self.viewer.poll() is not None
+
+        wait_until(ended, "the viewer to end")
         self.hang_up()
         return self.viewer.returncode
 
     def hang_up(self):
         os.close(self._slave)
         os.close(self.master)
+
+
+def signal_on_creation(directory, pid, number):
+    """The kernel signals the process inside the very call that puts a name in the directory."""
+    watch = os.open(directory, os.O_RDONLY)
+    fcntl.fcntl(watch, fcntl.F_SETSIG, number)
+    fcntl.fcntl(watch, fcntl.F_SETOWN, pid)
+    fcntl.fcntl(watch, fcntl.F_NOTIFY, fcntl.DN_CREATE)
+    return watch
+
+
+@pytest.mark.parametrize(
+    ("options", "number", "status"),
+    [
+        ("--no-tui -p {pid}", signal.SIGTERM, 0),
+        ("--no-tui -p {pid}", signal.SIGINT, 0),
+        ("--format json -p {pid}", signal.SIGHUP, 0),
+        ("--no-tui sleep 1000", signal.SIGTERM, 143),
+        ("--no-tui --engine ptrace sleep 1000", signal.SIGTERM, 143),
+        ("-p {pid}", signal.SIGTERM, 0),
+        ("sleep 1000", signal.SIGINT, 129),
+    ],
+)
+def test_a_signal_in_the_instant_that_tracing_begins_is_like_any_other(
+    spawn, tmp_path, options, number, status
+):
+    words = options.format(pid=spawn("sleep", "1000").pid).split()
+    held = ["sh", "-c", 'kill -STOP $$; exec "$@"', "sh"]
+    terminal = Terminal(spawn, "-w", "session", *words, before=held)
+    wait_until(lambda: state(terminal.viewer.pid) == "T")
+    watch = signal_on_creation(tmp_path, terminal.viewer.pid, number)
+    terminal.viewer.send_signal(signal.SIGCONT)
+    assert terminal.status() == status
+    os.close(watch)
+    assert load_session(tmp_path / "session").damage() == []
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])

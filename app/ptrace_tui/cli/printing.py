@@ -207,11 +207,10 @@ class _Printer:
 
 def print_session(options: Namespace, source: Source) -> None:
     """Returns when the output is whole and any workload has ended."""
-    with open_output(options) as output:
-        source.begin()
+    with open_output(options) as output, contextlib.ExitStack() as stack:
         stops = Interrupts(source, output.stalled)
-        with stops.handled():
-            if job_of(options) is Job.RECORD:
-                record_only(Supervisor(options, source, stops, warn), source)
-            else:
-                _Printer(options, source, output, stops).run()
+        source.begin(lambda: stack.enter_context(stops.handled()))
+        if job_of(options) is Job.RECORD:
+            record_only(Supervisor(options, source, stops, warn), source)
+        else:
+            _Printer(options, source, output, stops).run()

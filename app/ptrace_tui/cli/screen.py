@@ -20,6 +20,7 @@ from ptrace_tui.tui.themes import Look
 
 _SWITCH_S = 0.001  # how long a background thread may keep a key waiting, each time
 _GRACE_S = 3
+_ENDING = signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT
 
 
 def run_screen(options: Namespace, source: Source) -> None:
@@ -30,13 +31,14 @@ def run_screen(options: Namespace, source: Source) -> None:
         os.environ["NO_COLOR"] = "1"
     model = Model(source, filter_of(options, None if options.probe or options.input else ()).text)
     model.wall_clock, model.full_constants = options.time, options.show_prefix
-    source.begin()
+    early: list[int] = []
+    source.begin(lambda: _gather_signals(early))
     app = TraceApp(model, look)
     sys.setswitchinterval(_SWITCH_S)
     gc.freeze()  # the modules' objects would make each full collection a visible pause
     model.start()
     try:
-        asyncio.run(_run(app))
+        asyncio.run(_run(app, early))
     finally:
         if hung_up():  # the shell and the kernel each send one
             signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -55,10 +57,17 @@ def run_screen(options: Namespace, source: Source) -> None:
             warn(text)
 
 
-async def _run(app: TraceApp) -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+def _gather_signals(early: list[int]) -> None:
+    """Until there is a screen for them to end."""
+    for number in _ENDING:
+        signal.signal(number, lambda number, _: early.append(number))
+
+
+async def _run(app: TraceApp, early: list[int]) -> None:
+    for number in _ENDING:
         asyncio.get_running_loop().add_signal_handler(number, app.exit)
-    await app.run_async()
+    if not early:
+        await app.run_async()
 
 
 def _end_workload(source: Source) -> None:

@@ -1,5 +1,6 @@
 """The file that a trace is recorded in. An earlier session gives way only to one that ends well."""
 
+from collections.abc import Callable
 from typing import Self
 
 from ptrace_tui.cli.messages import warn
@@ -24,10 +25,15 @@ class SessionFile:
             raise
         return self
 
-    def begin(self, trace: Trace) -> None:
+    def begin(self, trace: Trace, take_signals: Callable[[], object]) -> None:
         """The file takes its name once tracing is on, and before a workload runs."""
+
+        def when_ready() -> None:
+            take_signals()
+            self._file.commit(keep_earlier=True)
+
         try:
-            trace.begin(lambda: self._file.commit(keep_earlier=True))
+            trace.begin(when_ready)
         except BaseException:
             self._file.withdraw()
             raise

@@ -9,6 +9,7 @@ import shutil
 import signal
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ptrace_tui.cli.engine import choose_engine
@@ -73,14 +74,17 @@ def open_source(options: Namespace, *, terminal: bool) -> Iterator["Source"]:
         from ptrace_tui.store.session import Session
         from ptrace_tui.store.source import Source
 
-        yield Source(Session(file.descriptor, label), trace, lambda: file.begin(trace))
+        yield Source(Session(file.descriptor, label), trace, partial(file.begin, trace))
 
 
 def stream_session(options: Namespace) -> int:
     """`-w -`: the session goes to standard output, and a workload's output to standard error."""
     with _tracing(options, 1, stdout=2) as trace:
-        trace.begin()
-        signal.signal(signal.SIGINT, lambda *_: trace.interrupt())
+
+        def take_signals() -> None:
+            signal.signal(signal.SIGINT, lambda *_: trace.interrupt())
+
+        trace.begin(take_signals)
         trace.collector.wait()
         trace.collector.check()
         return trace.workload.wait() if trace.workload else 0

@@ -69,9 +69,10 @@ def _out_of_time(target: Target, recording: Recording, recorder: Recorder) -> bo
 def _run(
     engine: Engine, channel: Channel, recorder: Recorder, target: Target, recording: Recording
 ) -> str:
-    """Records until there is a reason to stop, and returns that."""
+    """Says hello, records until there is a reason to stop, and returns that."""
     terminated: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: terminated.append(number))
+    channel.reply({"hello": __version__, "pid": os.getpid()})
     while not engine.finished():
         if engine.step([channel.orders_fd]):
             for order in channel.receive():
@@ -104,7 +105,6 @@ def _collect(channel: Channel, order: Message) -> None:
             recorder.note(text)
         recorder.records(leaders(target))
         record_left_out(recorder, target, engine.left_out)
-        channel.reply({"hello": __version__, "pid": os.getpid()})
         reason = _run(engine, channel, recorder, target, recording)
     finally:
         engine.stop()

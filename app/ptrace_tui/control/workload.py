@@ -94,6 +94,8 @@ class LocalWorkload:
             os.close(self._release)
             for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
                 signal.signal(number, signal.SIG_DFL)
+            if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+                signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.signal(signal.SIGCHLD, self._on_child)
             self._take_streams()
             environment = environment_for(self._path)

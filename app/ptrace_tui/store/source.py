@@ -14,7 +14,7 @@ class Source:
         self,
         session: Session,
         trace: Trace | None = None,
-        begin: Callable[[], None] | None = None,
+        begin: Callable[[Callable[[], object]], None] | None = None,
         feed: Feed | None = None,
     ) -> None:
         self.session = session
@@ -27,13 +27,16 @@ class Source:
     def live(self) -> bool:
         return self.trace is not None
 
-    def begin(self) -> None:
+    def begin(self, take_signals: Callable[[], object] = lambda: None) -> None:
         """Waits until tracing is on and lets the workload run. Call it once, when ready to show.
 
         sudo or ssh may be asking for a password until then, so leave the terminal alone.
+        `take_signals` runs before the file or the workload can tell anyone that tracing is on.
         """
         if self._begin:
-            self._begin()
+            self._begin(take_signals)
+        else:
+            take_signals()
 
     def growing(self) -> bool:
         if self._feed:
