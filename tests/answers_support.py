@@ -1,10 +1,14 @@
 """Asking a session for answers."""
 
+import contextlib
+import re
+
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.report.answers import REPORTS
 from ptrace_tui.report.colors import plain
 from ptrace_tui.store.opening import open_session
+from tests.support import wait_until
 
 
 def load(path):
@@ -15,6 +19,30 @@ def load(path):
 
 def answers(session, report, filter=None):
     return list(REPORTS[report].objects(Scope(session, filter and parse_filter(filter))))
+
+
+def blocked_by_name(session):
+    return {wait["comm"]: wait for wait in answers(session, "waits") if wait["unfinished"]}
+
+
+def unexplained(session, expected):
+    """Follows a live session until each thread's wait matches the pattern under its name.
+
+    Gives those that did not at the last look. Another look could find a timed wait between turns.
+    """
+    wrong = {}
+
+    def all_match():
+        nonlocal wrong
+        session.refresh()
+        texts = {name: wait["text"] for name, wait in blocked_by_name(session).items()}
+        wrong = {n: texts.get(n) for n in expected if not re.search(expected[n], texts.get(n, ""))}
+        return not wrong
+
+    if not all_match():
+        with contextlib.suppress(AssertionError):
+            wait_until(all_match)
+    return wrong
 
 
 def answer_text(session, report):

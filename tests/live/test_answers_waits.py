@@ -13,7 +13,7 @@ import pytest
 from ptrace_tui.analysis.epoll import ready_descriptors
 from ptrace_tui.analysis.waits import waits_on
 from ptrace_tui.system import procfs
-from tests.answers_support import answer_text, answers, evidence, load
+from tests.answers_support import answer_text, answers, blocked_by_name, evidence, load, unexplained
 from tests.support import COMMAND, ENVIRONMENT, PATIENCE, X86, run, wait_until
 
 pytestmark = pytest.mark.privileged
@@ -47,23 +47,6 @@ EXPECTED = {
     "chatty": r"^deadlock: waits to write pipe:.* with parent/\d+",
     "pool": r"^8 threads idle on futexes$",
 }
-
-
-def blocked_by_name(session):
-    return {wait["comm"]: wait for wait in answers(session, "waits") if wait["unfinished"]}
-
-
-def unexplained(session, expected):
-    """Follows a live session until every hang reads as expected. Gives those that never do."""
-
-    def wrong():
-        session.refresh()
-        texts = {name: wait["text"] for name, wait in blocked_by_name(session).items()}
-        return [(n, texts.get(n)) for n in expected if not re.search(expected[n], texts.get(n, ""))]
-
-    with contextlib.suppress(AssertionError):
-        wait_until(lambda: not wrong())
-    return wrong()
 
 
 @contextlib.contextmanager
@@ -185,5 +168,5 @@ def test_an_attach_explains_old_hangs_inside_a_container(build, spawn, tmp_path)
     live = tmp_path / "attached.ptui"
     spawn(*COMMAND, "-w", live, "-p", pids)
     wait_until(live.exists, "tracing to start")
-    assert unexplained(load(live), {name: EXPECTED[name] for name in names}) == []
+    assert unexplained(load(live), {name: EXPECTED[name] for name in names}) == {}
     outside.close()

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.answers_support import answers
+from tests.answers_support import unexplained
 from tests.support import PATIENCE, ROOT, children, load_session, run, wait_until
 
 pytestmark = pytest.mark.privileged
@@ -41,17 +41,7 @@ def finish(tracer):
 
 
 def assert_comes_to_say(tracer, expected):
-    """`expected` has a pattern for each thread's name. Follows the live session."""
-    session = load_session(tracer.session)
-
-    def wrong():
-        session.refresh()
-        texts = {w["comm"]: w["text"] for w in answers(session, "waits") if w["unfinished"]}
-        return {n: texts.get(n) for n in expected if not re.search(expected[n], texts.get(n, ""))}
-
-    with contextlib.suppress(AssertionError):
-        wait_until(lambda: not wrong())
-    assert wrong() == {}
+    assert unexplained(load_session(tracer.session), expected) == {}
 
 
 def asleep_in(pid, *functions):
