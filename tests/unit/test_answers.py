@@ -96,6 +96,16 @@ def test_a_loop_that_sleeps_is_not_busy(rules, gap, found):
     assert rules(made) == found
 
 
+@pytest.mark.parametrize("dur", [500, 200_000_000], ids=["idle", "crowded"])
+def test_yields_are_judged_alike_however_long_others_run(rules, dur):
+    made = Run()
+    for _ in range(1500):
+        made.call("sched_yield", result=0, dur=dur)
+    assert rules(made) == ["busy-loop"]
+    made.call("futex", result=0)
+    assert rules(made) == []
+
+
 def test_draining_a_socket_is_not_busy(rules):
     made = Run()
     for _ in range(1500):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ptrace_tui.analysis.findings.calls import can, of_class, position_of, taking
 from ptrace_tui.analysis.findings.finding import Observation
@@ -19,6 +20,7 @@ from ptrace_tui.units import format_duration
 
 LEAST = 1000  # calls in a row
 _SLOWEST_NS = 500_000  # apart, on average: a loop that sleeps for a millisecond is not busy
+_YIELD_NS = 10_000  # what a yield takes beyond this, it gave to other threads
 
 _LONGEST_SPIN_NS = 1_000_000_000  # of a thread that then goes to sleep
 _PARKING_NS = 100_000_000  # from its last call to that sleep
@@ -61,7 +63,14 @@ def _fruitless(scope: Scope) -> Mask:
     return fruitless
 
 
-def _is_a_scheduler(scope: Scope, run: Places, futexes: Places) -> bool:
+def _own_times(scope: Scope, run: Places) -> NDArray[np.int64]:
+    """When each call began, by a clock that stands still while the thread yields to others."""
+    given = np.maximum(scope.columns.dur[run] - _YIELD_NS, 0) * scope.calls_that(_yields, run)
+    times: NDArray[np.int64] = scope.columns.ts[run] - (np.cumsum(given) - given)
+    return times
+
+
+def _is_a_scheduler(scope: Scope, run: Places, futexes: Places, spun_ns: int) -> bool:
     """A runtime's idle thread polls or yields between the tasks that others hand it, or for a
     while before it goes to sleep. `futexes` are those of its thread."""
     polls = can(scope, lambda found: found.waits is Awaited.EVENTS, run)
@@ -71,11 +80,11 @@ def _is_a_scheduler(scope: Scope, run: Places, futexes: Places) -> bool:
     first, after = np.searchsorted(futexes, run[[0, -1]])
     if (after - first) * _HANDOVERS >= len(run):
         return True
-    began_ns, ended_ns = scope.columns.ts[run[[0, -1]]].tolist()
+    ended_ns = int(scope.end(run[-1:])[0])
     sleeps = scope.columns.ts[futexes[after : after + 1]].tolist()
     sleeps += [row.ts_ns for row in [scope.session.blocked.get(scope.tid(run[0]))] if row]
     parks = any(0 <= sleep_ns - ended_ns <= _PARKING_NS for sleep_ns in sleeps)
-    return bool(yields.all()) and parks and ended_ns - began_ns <= _LONGEST_SPIN_NS
+    return bool(yields.all()) and parks and spun_ns <= _LONGEST_SPIN_NS
 
 
 def _long_runs(scope: Scope, fruitless: Mask, relevant: Mask) -> Iterator[Places]:
@@ -109,11 +118,11 @@ def busy_loops(scope: Scope) -> Iterator[Observation]:
     reported = set()
     for some in sorted(_long_runs(scope, fruitless, relevant), key=len, reverse=True):
         took_ns = int(scope.end(some[-1:])[0] - scope.columns.ts[some[0]])
-        usual_ns = np.median(np.diff(scope.columns.ts[some[:: max(len(some) // LEAST, 1)]]))
-        if usual_ns > _SLOWEST_NS * max(len(some) // LEAST, 1) or scope.tid(some[0]) in reported:
+        times, step = _own_times(scope, some), len(some) // LEAST
+        if np.median(np.diff(times[::step])) > _SLOWEST_NS * step or scope.tid(some[0]) in reported:
             continue
         own = slice(*np.searchsorted(sleepers, scope.task(some[0]) + np.arange(2)))
-        if _is_a_scheduler(scope, some, futexes[own]):
+        if _is_a_scheduler(scope, some, futexes[own], int(times[-1] - times[0])):
             continue
         reported.add(scope.tid(some[0]))
         kinds = Counter(_described(scope, place) for place in some[-50:].tolist())
