@@ -1,7 +1,7 @@
 /*
  * Writing to a perf ring costs as much as all the rest of a call's tracing, whatever the size. So
  * each CPU gathers small rows, and sends them as one record when it has no room for the next, or
- * when the collector asks at the start of a pass. See collector/bpf/batches.py. Settings:
+ * when the collector asks at the start of a pass. See collector/bpf/rings/batches.py. Settings:
  *
  *   BATCHED_CPUS  a power of two above every CPU's number; 0 where threads have rings of their own
  */

@@ -1,6 +1,6 @@
 /*
  * Helpers that are newer than the oldest bcc that we support, by the kernel's numbers. The macros
- * hide a newer bcc's own. collector/bpf/compiler.py puts this file before each program's own.
+ * hide a newer bcc's own. loader/compiler.py puts this file before each program's own.
  */
 static u64 (*const get_attach_cookie)(void *context) = (void *)174;
 static long (*const task_pt_regs)(void *task) = (void *)175;

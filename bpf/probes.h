@@ -1,6 +1,6 @@
 /*
  * Function probes. One program serves them all, driven by a plan for each; the layouts are
- * mirrored by collector/bpf/probes_plans.py. A kprobe can fire in the middle of a syscall, or of
+ * mirrored by collector/bpf/probes/plans.py. A kprobe can fire in the middle of a syscall, or of
  * another probe, so each hit is assembled in a map entry of its own and not in the thread's state.
  */
 

@@ -1,6 +1,6 @@
 /*
  * Snapshots for -k: a thread's registers and the live part of its user stack. They go to a ring
- * of their own, which collector/bpf/stacks.py reads, so they cannot crowd out rows. A row carries
+ * of their own, which collector/bpf/stacks/ reads, so they cannot crowd out rows. A row carries
  * only its snapshot's tag.
  */
 
@@ -25,7 +25,7 @@ enum stack_place {
 #define RETURNS_MAX 64 /* the kernel's own limit on nested return probes */
 #define REGISTER_WORDS (HAS(pt_regs, orig_ax) ? 21 : 34)
 
-/* Mirrored by collector/bpf/stacks_ring.py. The stack's bytes follow. */
+/* Mirrored by collector/bpf/stacks/ring.py. The stack's bytes follow. */
 struct snapshot {
     u64 time_ns;
     u64 start_stack; /* with end_code, tells one program of a process from the next */

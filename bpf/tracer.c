@@ -1,5 +1,5 @@
 /*
- * The syscall tracer. collector/bpf/clang.py pastes the includes in, because bcc rewrites map
+ * The syscall tracer. collector/bpf/loader/clang.py pastes the includes in, because bcc rewrites map
  * calls in its main file only, and supplies the settings and kernel offsets as -D flags:
  *
  *   MARKER           a random number by which the collector finds records in a ring

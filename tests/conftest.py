@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ptrace_tui.collector.bpf.bcc_package import find_bcc
-from tests.support import COMMAND, ENVIRONMENT, ROOT, trace_into, wait_until
+from ptrace_tui.collector.bpf.loader.bcc_package import find_bcc
+from tests.support.running import COMMAND, ENVIRONMENT, ROOT, trace_into, wait_until
 
 settings.register_profile(
     "seeded",

@@ -21,9 +21,9 @@ import pyarrow as pa
 from ptrace_tui.errors import UserError as Error
 from ptrace_tui.query.filter import FilterError, parse_filter, quote
 from ptrace_tui.query.selecting import Selector
+from ptrace_tui.report.exports.table import SCHEMA, Tabulator
 from ptrace_tui.report.jsonl import JsonLines, totals_object
 from ptrace_tui.report.summary import Summary
-from ptrace_tui.report.table import SCHEMA, Tabulator
 from ptrace_tui.store import opening
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session as _Store

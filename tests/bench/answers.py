@@ -12,8 +12,8 @@ from ptrace_tui.format.events import EVENTS, Events, encode_events
 from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
 from ptrace_tui.format.records import End, encode_records
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part
-from tests.builder import SessionBuilder
-from tests.support import COMMAND, ENVIRONMENT
+from tests.support.builder import SessionBuilder
+from tests.support.running import COMMAND, ENVIRONMENT
 
 ROUNDS, CALLS_A_ROUND = 2000, 16
 AT_FDCWD, ENOENT, EAGAIN, EINPROGRESS = -100, -2, -11, -115

@@ -8,8 +8,8 @@ from pathlib import Path
 from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.units import format_size
 from tests.bench.loads import compile_workload
-from tests.crowds import ring_sizes
-from tests.support import COMMAND, children, load_session, wait_until
+from tests.support.crowds import ring_sizes
+from tests.support.running import COMMAND, children, load_session, wait_until
 
 ROUNDS = 3
 LOADS = {

@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.report.facts import facts_of
+from ptrace_tui.report.values import facts_of
 from ptrace_tui.store.opening import open_session
-from tests.support import run
+from tests.support.running import run
 
 WORKLOAD = "ls -lR /usr/include | wc; tar cf - /usr/include | wc; gcc -E -include stdio.h - | wc"
 START_UP = """

@@ -12,15 +12,15 @@ from collections import deque
 from functools import partial
 from pathlib import Path
 
-from ptrace_tui.analysis.aggregates import CallTally, FileTally
 from ptrace_tui.analysis.diff.comparison import compare
 from ptrace_tui.analysis.findings.rules import RULES
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.tallies.totals import CallTally, FileTally
 from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.report.answers import REPORTS
 from ptrace_tui.report.diff import diff_lines
 from tests.bench.growth_sessions import DIMENSIONS
-from tests.support import load_session
+from tests.support.running import load_session
 
 MOST = 15
 LEAST_S = 0.002  # a shorter time counts as this: it is mostly a matter of caches

@@ -8,7 +8,7 @@ from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part
 from tests.bench.answers import AT_FDCWD, EAGAIN, ENOENT, write_session
-from tests.builder import SessionBuilder
+from tests.support.builder import SessionBuilder
 
 EACCES, ECONNREFUSED = -13, -111
 SLOW_NS = 200_000_000

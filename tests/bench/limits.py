@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from tests.bench.loads import compile_workload
-from tests.support import COMMAND, children, count_calls, load_session, wait_until
+from tests.support.running import COMMAND, children, count_calls, load_session, wait_until
 
 
 def resident_mb(pid):

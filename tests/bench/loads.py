@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support import ROOT, wait_until
+from tests.support.running import ROOT, wait_until
 
 
 def compile_workload(name, directory):

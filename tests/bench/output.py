@@ -14,7 +14,7 @@ from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.store.opening import open_session
-from tests.support import run
+from tests.support.running import run
 
 LOADS = {
     "dd bs=1": "dd if=/dev/zero of=/dev/null bs=1 count=500000 status=none",

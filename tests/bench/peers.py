@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.bench.chart import bar_chart
 from tests.bench.loads import make_loads
 from tests.bench.tracers import COUNTING, FLOOR, OURS, PEERS, THROUGH_PERF, UNTRACED, Tracer
-from tests.support import COMMAND, load_session, wait_until
+from tests.support.running import COMMAND, load_session, wait_until
 
 EXCLUDED = Tracer("ptrace-tui, call excluded by -e", [*COMMAND, "-w", "session", "-e", "chdir"])
 BYSTANDER = Tracer("ptrace-tui on another process", [])

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support import ENVIRONMENT, run
+from tests.support.running import ENVIRONMENT, run
 
 SYMBOLS = 200_000
 PER_UNIT = 500

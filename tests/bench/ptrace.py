@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.bench.loads import Load, compile_workload, make_tree
 from tests.bench.peers import measure
 from tests.bench.tracers import PEERS, UNTRACED, Tracer
-from tests.support import COMMAND
+from tests.support.running import COMMAND
 
 PTRACE = Tracer("ptrace", [*COMMAND, "--engine", "ptrace", "-w", "session"])
 STRACE = Tracer("strace", next(tracer.command for tracer in PEERS if tracer.name == "strace"))

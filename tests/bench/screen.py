@@ -23,8 +23,8 @@ from pathlib import Path
 from ptrace_tui.format.events import EVENTS, Events, encode_events
 from ptrace_tui.format.records import End, encode_records
 from tests.bench.loads import compile_workload
-from tests.builder import SessionBuilder
-from tests.support import COMMAND, ENVIRONMENT
+from tests.support.builder import SessionBuilder
+from tests.support.running import COMMAND, ENVIRONMENT
 from tests.ui.scenes import moves, opens
 
 CHUNK = 25_000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.store.stacks import stack_ids
-from tests.support import ROOT, run
+from tests.support.running import ROOT, run
 
 REPEATS = 3
 

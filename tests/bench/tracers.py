@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support import COMMAND, SAY_IT_PREEMPTS, load_session
+from tests.support.running import COMMAND, SAY_IT_PREEMPTS, load_session
 
 # perf and bpftrace need tracefs, which is mounted for them alone.
 _TRACEFS = [

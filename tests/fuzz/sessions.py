@@ -8,16 +8,28 @@ import numpy as np
 
 from ptrace_tui.format.events import COLUMNS, EventFlag, Kind, RawEvent
 from ptrace_tui.format.payload import OUT, Field, pack_fields
-from ptrace_tui.format.probes import Probe, Shape, encode_shapes
+from ptrace_tui.format.probes import Probe, ValueShape, encode_shapes
 from ptrace_tui.format.records import Count, End, Id, Name, Note, Resumed, Thread
-from ptrace_tui.format.stacks import StackFrame, StackLinks, StackRecord
+from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.plan import Op, Part, When
 from ptrace_tui.syscalls.table import lookup
-from tests.stack_builder import with_stacks
+from tests.support.stack_builder import with_stacks
 
-_RECORDS = Thread, Name, Count, Note, Resumed, End, Probe, Wait, StackFrame, StackRecord, StackLinks
+_RECORDS = (
+    Thread,
+    Name,
+    Count,
+    Note,
+    Resumed,
+    End,
+    Probe,
+    Wait,
+    FrameRecord,
+    StackRecord,
+    StackLinks,
+)
 _BUSY_CALLS = "read", "write", "openat", "close", "connect", "accept4", "execve", "wait4", "futex"
 
 
@@ -86,7 +98,9 @@ def _any_record(choose, kind):
 def _add_probe(builder, choose):
     styles = "signed", "unsigned", "hex", "bool", "float", "string", "other"
     result, *shapes = (
-        Shape(choose.text(), choose.pick(styles), choose.number(), choose.number(), ((1, "ONE"),))
+        ValueShape(
+            choose.text(), choose.pick(styles), choose.number(), choose.number(), ((1, "ONE"),)
+        )
         for _ in range(3)
     )
     builder.extra.append([Probe(1, choose.text(), "f", "f", encode_shapes(result, shapes))])

@@ -28,11 +28,11 @@ from ptrace_tui.symbols.modules import VDSO, Module
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.system.linux import memfd_create
 from ptrace_tui.tui.panes.registry import PANES
-from tests.builder import SessionBuilder
 from tests.fuzz.choices import Choices
 from tests.fuzz.sessions import add_call, all_plans, nonsense
-from tests.stack_builder import with_stacks
-from tests.support import ROOT
+from tests.support.builder import SessionBuilder
+from tests.support.running import ROOT
+from tests.support.stack_builder import with_stacks
 from tests.ui.driver import open_screen
 
 _CALLS_AT_ONCE = 32  # making a session costs as much as decoding so many

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.endings import check_endings
-from tests.support import COMMAND, ENVIRONMENT, run
+from tests.support.endings import check_endings
+from tests.support.running import COMMAND, ENVIRONMENT, run
 
 SCRIPT = "echo hello | cat >note; cat missing; trap : USR1; kill -USR1 $$; exit 7"
 

@@ -1,6 +1,6 @@
 """Vectors, names and late reads work on this kernel. The 32-bit builds are left to tests/live."""
 
-from tests.decoding import mismatches, trace_families
+from tests.support.decoding import mismatches, trace_families
 
 
 def test_calls_read_as_the_programs_expect(build, trace):

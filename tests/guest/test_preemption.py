@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.probing import probes
-from tests.support import count_calls, load_session, run
+from tests.support.probing import probes
+from tests.support.running import count_calls, load_session, run
 
 pytestmark = pytest.mark.thorough
 

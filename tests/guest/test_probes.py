@@ -10,7 +10,7 @@ from ptrace_tui.probes.kernel import Kernel
 from ptrace_tui.probes.returns import kernel_version
 from ptrace_tui.probes.spec import ProbeError, parse_spec
 from ptrace_tui.symbols.kallsyms import kernel_symbols
-from tests.probing import (
+from tests.support.probing import (
     Busy,
     Puppet,
     build_probed,
@@ -19,7 +19,7 @@ from tests.probing import (
     probes,
     rows_of,
 )
-from tests.support import X86, children, wait_until
+from tests.support.running import X86, children, wait_until
 
 TWICE = "load_elf_binary"  # built once for 64-bit programs, and once for 32-bit ones
 READERS = 300

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import read_json, wait_until
+from tests.support.running import read_json, wait_until
 
 
 def test_a_kernel_probe_has_the_kernels_frames_and_then_the_programs(trace, build):

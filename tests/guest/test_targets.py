@@ -13,7 +13,7 @@ import pytest
 from ptrace_tui.control.cgroups import cgroup_root
 from ptrace_tui.errors import TracingError
 from ptrace_tui.format.events import Kind
-from tests.crowds import (
+from tests.support.crowds import (
     MARK,
     all_rows,
     finish,
@@ -25,7 +25,7 @@ from tests.crowds import (
     whole_session,
     whole_trails,
 )
-from tests.support import COMMAND, children, load_session, wait_until
+from tests.support.running import COMMAND, children, load_session, wait_until
 
 USER = 61001
 CONTAINER = "5eed" + "0" * 60

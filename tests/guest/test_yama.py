@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.rootless import run_as_nobody
+from tests.support.rootless import run_as_nobody
 
 SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
 

@@ -10,8 +10,8 @@ import threading
 
 import pytest
 
-from tests.answers_support import answer_text, answers, evidence, load
-from tests.support import ENVIRONMENT, ROOT, run
+from tests.support.answers import answer_text, answers, evidence, load
+from tests.support.running import ENVIRONMENT, ROOT, run
 
 pytestmark = pytest.mark.privileged
 

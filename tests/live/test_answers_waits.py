@@ -11,10 +11,10 @@ import sys
 import pytest
 
 from ptrace_tui.analysis.epoll import ready_descriptors
-from ptrace_tui.analysis.waits import waits_on
+from ptrace_tui.analysis.waits.waiters import waits_on
 from ptrace_tui.system import procfs
-from tests.answers_support import answer_text, answers, blocked_by_name, evidence, load, unexplained
-from tests.support import COMMAND, ENVIRONMENT, PATIENCE, X86, run, wait_until
+from tests.support.answers import answer_text, answers, blocked_by_name, evidence, load, unexplained
+from tests.support.running import COMMAND, ENVIRONMENT, PATIENCE, X86, run, wait_until
 
 pytestmark = pytest.mark.privileged
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from ptrace_tui.system.procfs import threads_of
-from tests.crowds import (
+from tests.support.crowds import (
     MARK,
     all_rows,
     finish,

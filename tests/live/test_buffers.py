@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from ptrace_tui.collector.bpf.thread_rings import BUDGET
-from tests.crowds import (
+from ptrace_tui.collector.bpf.rings.threads import BUDGET
+from tests.support.crowds import (
     finish,
     marks,
     ring_sizes,
@@ -16,7 +16,7 @@ from tests.crowds import (
     whole_session,
     whole_trails,
 )
-from tests.support import children, wait_until
+from tests.support.running import children, wait_until
 
 pytestmark = pytest.mark.privileged
 

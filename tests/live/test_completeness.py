@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.probing import WORKLOADS, Busy, hits, probes, rows_of
-from tests.rootless import run_as_nobody
-from tests.support import COMMAND, load_session, wait_until
+from tests.support.probing import WORKLOADS, Busy, hits, probes, rows_of
+from tests.support.rootless import run_as_nobody
+from tests.support.running import COMMAND, load_session, wait_until
 
 pytestmark = pytest.mark.privileged
 

@@ -17,10 +17,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from ptrace_tui.analysis.aggregates import FileTally
-from tests.ledger import PROBE, Ledger
-from tests.probing import rows_of
-from tests.support import COMMAND, children, load_session, read_json, run
+from ptrace_tui.analysis.tallies.totals import FileTally
+from tests.support.ledger import PROBE, Ledger
+from tests.support.probing import rows_of
+from tests.support.running import COMMAND, children, load_session, read_json, run
 
 pytestmark = pytest.mark.privileged
 

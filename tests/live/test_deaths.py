@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ptrace_tui.collector.bpf.maps import _bpf
-from tests.support import (
+from ptrace_tui.collector.bpf.loader.maps import _bpf
+from tests.support.running import (
     COMMAND,
     PATIENCE,
     children,

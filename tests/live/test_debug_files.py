@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from ptrace_tui.probes.binaries import Scope
+from ptrace_tui.probes.binaries import Owners
 from ptrace_tui.probes.resolver import Resolver
-from tests.probing import WORKLOADS, hits, probes, rows_of
-from tests.support import run, wait_until
+from tests.support.probing import WORKLOADS, hits, probes, rows_of
+from tests.support.running import run, wait_until
 
 SOURCES = [WORKLOADS / name for name in ("parcels.c", "parcels_depot.c", "parcels.h")]
 LINES = {
@@ -267,17 +267,17 @@ def test_probes_know_parameters_members_and_lines(programs, environment, form, m
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     resolver, program = Resolver(), programs[form]
-    (site,) = resolver.resolve(f"{program}:{DELIVER}", Scope())
+    (site,) = resolver.resolve(f"{program}:{DELIVER}", Owners())
     assert [(fetch.shape.style, fetch.shape.bits) for fetch in site.values.fetches] == [
         *(("signed", 64), ("string", 64), ("signed", 16), ("unsigned", 32), ("string", 64))
     ]
     assert site.values.fetches[3].shape.constants == ((0, "SURFACE"), (7, "EXPRESS"))
     assert str(SOURCES[1]) in site.place
     # The header's function is declared in a shared unit, which has its own table of files.
-    (site,) = resolver.resolve(f"{program}:stamp:{LINES['stamp'][1]}", Scope())
+    (site,) = resolver.resolve(f"{program}:stamp:{LINES['stamp'][1]}", Owners())
     assert site.place.startswith("stamp+")
     assert [fetch.shape.name for fetch in site.values.fetches] == ["price"]
-    assert resolver.matching(f"{program}:sta*", Scope()) == [f"{program}:stamp"]
+    assert resolver.matching(f"{program}:sta*", Owners()) == [f"{program}:stamp"]
 
 
 @pytest.mark.privileged

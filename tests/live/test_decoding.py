@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.decoding import FAMILIES, WIDTHS, mismatches, trace_families
+from tests.support.decoding import FAMILIES, WIDTHS, mismatches, trace_families
 
 pytestmark = pytest.mark.privileged
 

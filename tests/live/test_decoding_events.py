@@ -4,8 +4,8 @@ import pytest
 
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.syscalls.abi import Abi, machine_abis, names
-from tests.decoding import WIDTHS
-from tests.endings import check_endings
+from tests.support.decoding import WIDTHS
+from tests.support.endings import check_endings
 
 pytestmark = pytest.mark.privileged
 

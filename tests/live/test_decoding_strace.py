@@ -12,8 +12,8 @@ import pytest
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.events import Kind
 from ptrace_tui.store.opening import open_session
-from tests.decoding_strace import INTENDED, SPELLINGS, STRACE, Comparison, read_log
-from tests.support import ROOT, run
+from tests.support.running import ROOT, run
+from tests.support.strace import INTENDED, SPELLINGS, STRACE, Comparison, read_log
 
 pytestmark = pytest.mark.privileged
 

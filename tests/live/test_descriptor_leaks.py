@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.answers_support import answers, evidence
-from tests.support import load_session, run
+from tests.support.answers import answers, evidence
+from tests.support.running import load_session, run
 
 pytestmark = pytest.mark.privileged
 

@@ -12,8 +12,16 @@ import pytest
 from ptrace_tui.cli.main import main
 from ptrace_tui.format.payload import Field
 from ptrace_tui.syscalls.plan import Part
-from tests.builder import SessionBuilder
-from tests.support import COMMAND, ENVIRONMENT, PATIENCE, children, load_session, run, wait_until
+from tests.support.builder import SessionBuilder
+from tests.support.running import (
+    COMMAND,
+    ENVIRONMENT,
+    PATIENCE,
+    children,
+    load_session,
+    run,
+    wait_until,
+)
 from tests.ui.tmux import in_tmux
 
 pytestmark = pytest.mark.privileged

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import load_session, run, wait_until
+from tests.support.running import load_session, run, wait_until
 
 pytestmark = pytest.mark.privileged
 

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from tests.probing import PROBES_OUTLIVE_THREADS, WORKLOADS, hits, probes, rows_of
-from tests.support import X86, children, has_ended, read_json, run, wait_until
+from tests.support.probing import PROBES_OUTLIVE_THREADS, WORKLOADS, hits, probes, rows_of
+from tests.support.running import X86, children, has_ended, read_json, run, wait_until
 
 SOURCE = WORKLOADS / "leaderless.c"
 BUILDS = [[], ["-m32"]] if X86 else [[]]

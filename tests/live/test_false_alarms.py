@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.answers_support import answers
-from tests.support import PATIENCE, ROOT, count_calls, load_session, run, wait_until
+from tests.support.answers import answers
+from tests.support.running import PATIENCE, ROOT, count_calls, load_session, run, wait_until
 
 pytestmark = pytest.mark.privileged
 

@@ -9,9 +9,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.answers_support import answers
-from tests.servers import WORKLOADS, GoServer, Nginx, PostgreSQL, PythonServer, Redis, build_go
-from tests.support import PATIENCE, load_session, run
+from tests.support.answers import answers
+from tests.support.running import PATIENCE, load_session, run
+from tests.support.servers import (
+    WORKLOADS,
+    GoServer,
+    Nginx,
+    PostgreSQL,
+    PythonServer,
+    Redis,
+    build_go,
+)
 
 pytestmark = pytest.mark.privileged
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import ENVIRONMENT, ROOT, count_calls, load_session
+from tests.support.running import ENVIRONMENT, ROOT, count_calls, load_session
 
 pytestmark = [pytest.mark.privileged, pytest.mark.timeout(600)]
 

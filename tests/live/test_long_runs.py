@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import run
+from tests.support.running import run
 
 pytestmark = pytest.mark.privileged
 

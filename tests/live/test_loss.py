@@ -8,10 +8,10 @@ import sys
 import numpy as np
 import pytest
 
-from ptrace_tui.collector.bpf.maps import Map
+from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.symbols.btf import VMLINUX
 from ptrace_tui.system.linux import pidfd_open, syscall
-from tests.support import (
+from tests.support.running import (
     COMMAND,
     ENVIRONMENT,
     PATIENCE,
@@ -141,7 +141,7 @@ def hash_maps(collector, value_size):
         if facts.get("map_type") == "1" and value_size(int(facts["value_size"])):
             copy = syscall("pidfd_getfd", process, number, 0)
             sizes = int(facts["key_size"]), int(facts["value_size"])
-            yield Map(copy, *sizes), int(facts["max_entries"])
+            yield BpfMap(copy, *sizes), int(facts["max_entries"])
             os.close(copy)
     os.close(process)
 

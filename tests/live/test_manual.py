@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from ptrace_tui.cli.parser import parse_arguments
-from tests.support import COMMAND, ENVIRONMENT, ROOT
+from tests.support.running import COMMAND, ENVIRONMENT, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need another host, a service or an ambiguous name, and are run by tests of their own.

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ptrace_tui.analysis.aggregates import FileTally
-from tests.support import load_session, run
+from ptrace_tui.analysis.tallies.totals import FileTally
+from tests.support.running import load_session, run
 
 pytestmark = pytest.mark.privileged
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from tests.crowds import all_rows, whole_session
-from tests.sandbox import HOME, Sandbox
-from tests.support import children, read_json, wait_until
+from tests.support.crowds import all_rows, whole_session
+from tests.support.running import children, read_json, wait_until
+from tests.support.sandbox import HOME, Sandbox
 
 pytestmark = pytest.mark.privileged
 

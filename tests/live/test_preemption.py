@@ -8,7 +8,7 @@ import pytest
 
 from ptrace_tui.collector.bpf.tracepoints import perf_numbers, preempts_programs
 from ptrace_tui.collector.perf_events import TRACEPOINT, PerfEvent
-from tests.support import (
+from tests.support.running import (
     COMMAND,
     ENVIRONMENT,
     PATIENCE,

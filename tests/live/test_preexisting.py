@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import read_json, run, wait_until
+from tests.support.running import read_json, run, wait_until
 
 pytestmark = pytest.mark.privileged
 

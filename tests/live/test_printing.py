@@ -8,7 +8,16 @@ import time
 
 import pytest
 
-from tests.support import COMMAND, PATIENCE, children, has_ended, read_json, run, state, wait_until
+from tests.support.running import (
+    COMMAND,
+    PATIENCE,
+    children,
+    has_ended,
+    read_json,
+    run,
+    state,
+    wait_until,
+)
 
 pytestmark = pytest.mark.privileged
 

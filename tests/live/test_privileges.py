@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.sandbox import HOME, PASSWORD, STRANGER, UID, USER, Sandbox, Shell
-from tests.support import ROOT, read_json, wait_until
+from tests.support.running import ROOT, read_json, wait_until
+from tests.support.sandbox import HOME, PASSWORD, STRANGER, UID, USER, Sandbox, Shell
 
 pytestmark = pytest.mark.privileged
 

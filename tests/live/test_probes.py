@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from ptrace_tui.probes.binaries import Scope
+from ptrace_tui.probes.binaries import Owners
 from ptrace_tui.probes.resolver import Resolver
 from ptrace_tui.store.opening import open_session
-from tests.probing import (
+from tests.support.probing import (
     PROBES_OUTLIVE_THREADS,
     WORKLOADS,
     Puppet,
@@ -24,7 +24,7 @@ from tests.probing import (
     probes,
     rows_of,
 )
-from tests.support import COMMAND, ENVIRONMENT, X86, children, run, wait_until
+from tests.support.running import COMMAND, ENVIRONMENT, X86, children, run, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -143,7 +143,7 @@ def test_every_kind_of_file_gives_the_same_rows(build, program, spawn, attach, t
     puppets.append(Puppet(spawn, hidden / "subject", "unshare", "-m", "sh", "-c", script))
 
     for puppet, path in zip(puppets[-3:], (*copies[4:], hidden / "subject"), strict=True):
-        (site,) = Resolver().resolve(f"{path}:fail", Scope([puppet.pid]))
+        (site,) = Resolver().resolve(f"{path}:fail", Owners([puppet.pid]))
         running = os.stat(f"/proc/{puppet.pid}/exe")
         assert os.path.samestat(os.fstat(site.file.stream.fileno()), running)
 
@@ -218,7 +218,7 @@ def test_go_survives_with_its_stacks_moving(trace, tmp_path):
 def test_no_breakpoint_outlives_a_killed_tracer(program, spawn, attach):
     puppet = Puppet(spawn, program)
     tracer = attach(*probes(f"{program}:fail"), "-p", puppet.pid)
-    (site,) = Resolver().resolve(f"{program}:fail", Scope())
+    (site,) = Resolver().resolve(f"{program}:fail", Owners())
     base = int(Path(f"/proc/{puppet.pid}/maps").read_text().partition("-")[0], 16)
     original = site.file.read(site.position, 4)
     with open(f"/proc/{puppet.pid}/mem", "rb") as memory:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ptrace_tui.store.opening import open_session
-from tests.support import COMMAND, ENVIRONMENT, read_json, run, state, wait_until
+from tests.support.running import COMMAND, ENVIRONMENT, read_json, run, state, wait_until
 
 PTRACE = "--engine", "ptrace"
 

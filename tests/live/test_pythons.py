@@ -6,7 +6,7 @@ import sysconfig
 
 import pytest
 
-from tests.support import ENVIRONMENT, PATIENCE, read_json
+from tests.support.running import ENVIRONMENT, PATIENCE, read_json
 
 pytestmark = pytest.mark.privileged
 

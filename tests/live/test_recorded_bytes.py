@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ptrace_tui.format.payload import parse_fields
-from tests.support import load_session, run
+from tests.support.running import load_session, run
 
 pytestmark = pytest.mark.privileged
 

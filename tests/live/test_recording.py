@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support import PATIENCE, count_calls, load_session, read_json, run, wait_until
+from tests.support.running import PATIENCE, count_calls, load_session, read_json, run, wait_until
 
 pytestmark = pytest.mark.privileged
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support import COMMAND, ENVIRONMENT, run
+from tests.support.running import COMMAND, ENVIRONMENT, run
 
 
 def assert_refused(done, status, *words):
@@ -56,8 +56,8 @@ def run_under(wrapper, *args):
 
 @pytest.mark.privileged
 def test_without_bcc_the_workload_never_runs_and_an_earlier_session_stays(tmp_path):
-    from ptrace_tui.collector.bpf.bcc_package import find_bcc
-    from tests.builder import SessionBuilder
+    from ptrace_tui.collector.bpf.loader.bcc_package import find_bcc
+    from tests.support.builder import SessionBuilder
 
     earlier = SessionBuilder().save(tmp_path / "session").read_bytes()
     hide = ["unshare", "-m", "sh", "-c", f'mount -t tmpfs none {find_bcc()} && exec "$@"', "-"]

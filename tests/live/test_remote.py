@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from ptrace_tui.store.opening import open_session
-from tests.sandbox import HOME, UID, USER, Sandbox, Shell
-from tests.support import COMMAND, PATIENCE, children, read_json, run, wait_until
+from tests.support.running import COMMAND, PATIENCE, children, read_json, run, wait_until
+from tests.support.sandbox import HOME, UID, USER, Sandbox, Shell
 
 pytestmark = pytest.mark.privileged
 

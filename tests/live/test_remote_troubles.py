@@ -5,8 +5,8 @@ import re
 import pytest
 
 from tests.live import test_remote
-from tests.sandbox import HOME, Shell
-from tests.support import PATIENCE, run, wait_until
+from tests.support.running import PATIENCE, run, wait_until
+from tests.support.sandbox import HOME, Shell
 
 pytestmark = pytest.mark.privileged
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.sandbox import USER, Sandbox
-from tests.support import COMMAND, ENVIRONMENT, ROOT
+from tests.support.running import COMMAND, ENVIRONMENT, ROOT
+from tests.support.sandbox import USER, Sandbox
 
 pytestmark = pytest.mark.privileged
 

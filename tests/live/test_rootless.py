@@ -8,8 +8,8 @@ import termios
 import pyte
 import pytest
 
-from tests.rootless import as_nobody, run_as_nobody
-from tests.support import ENVIRONMENT, wait_until
+from tests.support.rootless import as_nobody, run_as_nobody
+from tests.support.running import ENVIRONMENT, wait_until
 
 pytestmark = pytest.mark.privileged
 

@@ -7,7 +7,15 @@ import subprocess
 
 import pytest
 
-from tests.support import COMMAND, ENVIRONMENT, PATIENCE, children, load_session, run, wait_until
+from tests.support.running import (
+    COMMAND,
+    ENVIRONMENT,
+    PATIENCE,
+    children,
+    load_session,
+    run,
+    wait_until,
+)
 
 pytestmark = pytest.mark.privileged
 

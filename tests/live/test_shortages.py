@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from ptrace_tui.format.events import EVENTS, Events, encode_events
-from tests.builder import SessionBuilder
-from tests.support import COMMAND, ENVIRONMENT, PATIENCE, load_session
+from tests.support.builder import SessionBuilder
+from tests.support.running import COMMAND, ENVIRONMENT, PATIENCE, load_session
 
 NO_THREADS = "ulimit -s 2000000 -v 2000000"  # a stack would fill the address space
 PRINTING = [

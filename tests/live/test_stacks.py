@@ -11,7 +11,7 @@ import pytest
 
 from ptrace_tui.format.frames import FRAME_SIZE
 from ptrace_tui.store.opening import open_session
-from tests.support import ROOT, X86, read_json, run, state, wait_until
+from tests.support.running import ROOT, X86, read_json, run, state, wait_until
 
 pytestmark = pytest.mark.privileged
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from ptrace_tui.collector.bpf.bcc_package import find_bcc
-from tests.support import COMMAND, ENVIRONMENT, run
+from ptrace_tui.collector.bpf.loader.bcc_package import find_bcc
+from tests.support.running import COMMAND, ENVIRONMENT, run
 
 pytestmark = pytest.mark.privileged
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import (
+from tests.support.running import (
     COMMAND,
     PATIENCE,
     children,

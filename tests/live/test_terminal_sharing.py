@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.sandbox import PASSWORD, UID, USER, Sandbox, Shell
-from tests.support import wait_until
+from tests.support.running import wait_until
+from tests.support.sandbox import PASSWORD, UID, USER, Sandbox, Shell
 
 pytestmark = pytest.mark.privileged
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.answers_support import unexplained
-from tests.support import PATIENCE, ROOT, children, load_session, run, wait_until
+from tests.support.answers import unexplained
+from tests.support.running import PATIENCE, ROOT, children, load_session, run, wait_until
 
 pytestmark = pytest.mark.privileged
 each_engine = pytest.mark.parametrize("engine", ["bpf", "ptrace"])

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import COMMAND, ENVIRONMENT, PATIENCE, run
+from tests.support.running import COMMAND, ENVIRONMENT, PATIENCE, run
 from tests.ui.tmux import in_tmux
 
 pytestmark = pytest.mark.privileged

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import count_calls, load_session
+from tests.support.running import count_calls, load_session
 
 CALLS = 400
 LAYERS = ["third", "second", "first", "main"]

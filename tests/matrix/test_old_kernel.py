@@ -1,6 +1,6 @@
 """On a kernel too old for the BPF engine, which `scripts/matrix old-kernel` boots."""
 
-from tests.support import count_calls, load_session, run
+from tests.support.running import count_calls, load_session, run
 
 CAUSE = "the kernel lacks the BPF helper"
 

@@ -15,8 +15,8 @@ from ptrace_tui.tui.app import TraceApp
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.panes.base import Pane
 from ptrace_tui.tui.panes.registry import PANES
-from ptrace_tui.tui.themes import Look
-from tests.support import PATIENCE
+from ptrace_tui.tui.themes import Preferences
+from tests.support.running import PATIENCE
 
 
 class Driver:
@@ -92,7 +92,7 @@ async def open_screen(source, size=(120, 36), home=None, filter="", **look):
         with mock.patch.dict(os.environ, places):
             os.environ.pop("NO_COLOR", None)
             model = Model(source, filter)
-            app = TraceApp(model, Look(**look))
+            app = TraceApp(model, Preferences(**look))
             model.start()
             try:
                 async with app.run_test(size=size) as pilot:

@@ -5,7 +5,7 @@ from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
 from ptrace_tui.store.source import Source
 from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part
-from tests.builder import SessionBuilder
+from tests.support.builder import SessionBuilder
 
 CWD = -100
 MS = 1_000_000

@@ -9,7 +9,7 @@ from ptrace_tui.format.payload import Field
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.plan import Part
-from tests.builder import SessionBuilder
+from tests.support.builder import SessionBuilder
 from tests.ui.driver import open_screen
 
 

@@ -5,14 +5,14 @@ import sys
 import pytest
 
 from ptrace_tui.errors import UsageError
-from ptrace_tui.tui.picker import Picker, ProcessList
-from ptrace_tui.tui.picker_processes import Candidate
-from tests.support import ENVIRONMENT
+from ptrace_tui.tui.picker.app import Picker, ProcessList
+from ptrace_tui.tui.picker.processes import ListedProcess
+from tests.support.running import ENVIRONMENT
 
 PROCESSES = [
-    Candidate(4211, "ada", "S", 1, 5, 0, "tail", "tail -f /var/log/nginx/error.log"),
-    Candidate(812, "www-data", "R", 4, 7200, 3, "nginx", "nginx: worker [bold]process"),
-    Candidate(42, "root", "D", 1, 90000, 1, "rsync", "rsync -a /srv /mnt"),
+    ListedProcess(4211, "ada", "S", 1, 5, 0, "tail", "tail -f /var/log/nginx/error.log"),
+    ListedProcess(812, "www-data", "R", 4, 7200, 3, "nginx", "nginx: worker [bold]process"),
+    ListedProcess(42, "root", "D", 1, 90000, 1, "rsync", "rsync -a /srv /mnt"),
 ]
 
 
@@ -63,7 +63,7 @@ def test_an_unknown_theme_is_refused():
 def test_real_processes_are_listed_escaped_and_without_zombies():
     script = """if True:
         import json, os, subprocess
-        from ptrace_tui.tui.picker_processes import list_processes
+        from ptrace_tui.tui.picker.processes import list_processes
         sleeper = subprocess.Popen(["\\x1b[31m) x", "60"], executable="sleep")
         zombie = subprocess.Popen(["true"])
         os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)

@@ -6,8 +6,8 @@ from ptrace_tui.cli.parser import parse_arguments
 from ptrace_tui.cli.source import open_source
 from ptrace_tui.format.events import Kind
 from ptrace_tui.format.probes import Probe
-from tests.builder import SessionBuilder
-from tests.probing import Puppet, build_probed
+from tests.support.builder import SessionBuilder
+from tests.support.probing import Puppet, build_probed
 from tests.ui.driver import open_screen
 
 

@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from tests.stack_builder import with_stacks
-from tests.support import wait_until
+from tests.support.running import wait_until
+from tests.support.stack_builder import with_stacks
 from tests.ui.scenes import server
 from tests.ui.tmux import in_tmux
 

@@ -8,8 +8,8 @@ from ptrace_tui.format.events import EVENTS, Events, Kind, encode_events
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.tui.actions import ACTIONS
 from ptrace_tui.tui.commands import MOVES, Commands
-from tests.builder import SessionBuilder
-from tests.support import load_session
+from tests.support.builder import SessionBuilder
+from tests.support.running import load_session
 from tests.ui.driver import open_screen
 from tests.ui.scenes import WALL_NS, Growing, moves, opens, server
 

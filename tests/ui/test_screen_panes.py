@@ -11,7 +11,7 @@ import pytest
 
 from ptrace_tui.format.events import EventFlag
 from ptrace_tui.tui.panes.registry import PANES
-from tests.builder import SessionBuilder
+from tests.support.builder import SessionBuilder
 from tests.ui.driver import open_screen
 from tests.ui.scenes import blocks, hostile, server
 

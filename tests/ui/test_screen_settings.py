@@ -8,7 +8,7 @@ from textual.color import Color
 from ptrace_tui.errors import UsageError
 from ptrace_tui.tui.actions import Keymap
 from ptrace_tui.tui.settings import load_settings, remember_theme
-from ptrace_tui.tui.themes import Look, Themes
+from ptrace_tui.tui.themes import Preferences, Themes
 from tests.ui.driver import open_screen
 from tests.ui.scenes import server
 
@@ -62,7 +62,7 @@ async def test_a_users_theme_and_keys_and_a_remembered_choice(config, tmp_path):
     assert (config / "config.toml").read_bytes() == settings.replace(
         b'Theme = "MINE"', b'theme = "colorblind"'
     )
-    assert Look().first.textual.name == "colorblind"
+    assert Preferences().first.textual.name == "colorblind"
 
 
 @pytest.mark.parametrize(
@@ -81,8 +81,8 @@ async def test_a_users_theme_and_keys_and_a_remembered_choice(config, tmp_path):
 def test_a_broken_theme_is_named_with_its_fault(config, content, fault):
     (config / "themes" / "bad.toml").write_bytes(content)
     with pytest.raises(UsageError, match=rf"bad\.toml: .*{fault}"):
-        Look("bad")
-    assert Look().first.textual.name == "dark"
+        Preferences("bad")
+    assert Preferences().first.textual.name == "dark"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_broken_theme_is_named_with_its_fault(config, content, fault):
 )
 def test_a_wrong_setting_is_named(config, content, fault):
     (config / "config.toml").write_text(content)
-    settings = Look().settings
+    settings = Preferences().settings
     assert Keymap(settings).key_of("help") == "?"
     assert fault in settings.faults[0]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import children, wait_until
+from tests.support.running import children, wait_until
 from tests.ui.scenes import server
 from tests.ui.tmux import in_tmux
 

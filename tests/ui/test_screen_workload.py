@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import has_ended, wait_until
+from tests.support.running import has_ended, wait_until
 from tests.ui.tmux import in_tmux
 
 pytestmark = pytest.mark.privileged

@@ -1,7 +1,7 @@
 import contextlib
 
-from tests.builder import SessionBuilder
-from tests.stack_builder import with_stacks
+from tests.support.builder import SessionBuilder
+from tests.support.stack_builder import with_stacks
 from tests.ui.driver import open_screen
 
 

@@ -10,7 +10,7 @@ from textual import events
 from textual.app import App
 
 from ptrace_tui.tui.terminal import TerminalPane
-from tests.support import PATIENCE
+from tests.support.running import PATIENCE
 
 # A shell's trap can miss a signal that arrives as it starts a command.
 SIGNAL_WAITER = """

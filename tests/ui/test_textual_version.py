@@ -4,7 +4,7 @@ import tomllib
 
 from packaging.requirements import Requirement
 
-from tests.support import ROOT
+from tests.support.running import ROOT
 
 
 def test_an_untried_major_release_is_not_installed():

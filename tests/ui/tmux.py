@@ -4,7 +4,7 @@ import contextlib
 import shlex
 import subprocess
 
-from tests.support import COMMAND, ENVIRONMENT, wait_until
+from tests.support.running import COMMAND, ENVIRONMENT, wait_until
 
 
 class Tmux:

@@ -3,7 +3,7 @@
 import json
 
 from ptrace_tui.format.frames import VERSION
-from tests.support import ROOT, run
+from tests.support.running import ROOT, run
 
 SESSIONS = ROOT / "tests" / "sessions"
 

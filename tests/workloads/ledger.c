@@ -4,7 +4,7 @@
  *   ledger FILE SEED THREADS STEPS
  *
  * Each idles in numbered calls until the reader of FILE sets `go`, then takes STEPS random steps.
- * tests/ledger.py mirrors the layout.
+ * tests/support/ledger.py mirrors the layout.
  */
 #include <errno.h>
 #include <fcntl.h>

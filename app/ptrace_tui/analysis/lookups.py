@@ -21,7 +21,7 @@ CAPABILITY_DIRECTORY = re.compile(
 )
 
 
-class Place(NamedTuple):
+class TriedPath(NamedTuple):
     path: bytes
     errno: int  # 0 if it was found
     target: bytes  # where symbolic links led an open; otherwise the path again
@@ -33,17 +33,17 @@ class Lookup:
     name: bytes
     first_ns: int
     who: str  # the first thread to ask
-    places: list[Place] = field(default_factory=list)  # in the order first tried
+    places: list[TriedPath] = field(default_factory=list)  # in the order first tried
     calls: set[str] = field(default_factory=set)
     tries: int = 0
     selected: bool = False
 
     @property
-    def winners(self) -> list[Place]:
+    def winners(self) -> list[TriedPath]:
         return [place for place in self.places if not place.errno]
 
     @property
-    def refusals(self) -> list[Place]:
+    def refusals(self) -> list[TriedPath]:
         return [place for place in self.places if place.errno and place.errno not in ABSENT]
 
     @property
@@ -96,7 +96,7 @@ def _in_rows(scope: Scope) -> dict[bytes, Lookup]:
             lookups[name] = Lookup(name, int(scope.columns.ts[first]), scope.who(first))
         lookup = owners[group] = lookups[name]
         lookup.places.append(
-            Place(path, errnos[group], scope.files[targets[group]], weights[group])
+            TriedPath(path, errnos[group], scope.files[targets[group]], weights[group])
         )
         lookup.tries += counts[group]
         lookup.selected |= selected[group]

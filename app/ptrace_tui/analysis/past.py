@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ptrace_tui.analysis.conversations import past_talk
 from ptrace_tui.analysis.findings.rules import PastFindings, past_findings
-from ptrace_tui.analysis.gaps import past_gaps
 from ptrace_tui.analysis.lookups import past_lookups
-from ptrace_tui.analysis.past_waits import past_waits
+from ptrace_tui.analysis.requests.conversations import past_talk
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.waterfall import past_lives
+from ptrace_tui.analysis.time.gaps import past_gaps
+from ptrace_tui.analysis.time.lives import past_lives
+from ptrace_tui.analysis.waits.dropped import past_waits
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.store.session import Past, Session
 

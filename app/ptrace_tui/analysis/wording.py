@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
-from ptrace_tui.analysis.aggregates_latency import AtLeast
+from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import quote
 from ptrace_tui.units import format_duration

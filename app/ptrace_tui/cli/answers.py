@@ -13,7 +13,7 @@ from ptrace_tui.decode.values import Span
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.report.answers import REPORTS
 from ptrace_tui.report.colors import colored, plain
-from ptrace_tui.report.facts import to_json
+from ptrace_tui.report.values import to_json
 from ptrace_tui.store.session import Session
 
 _WIDTH_OFF_A_TERMINAL = 160

@@ -3,9 +3,8 @@
 import os
 
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.collector.bpf.bcc_package import usable_bcc
+from ptrace_tui.collector.bpf.loader.bcc_package import usable_bcc
 from ptrace_tui.collector.bpf.requirements import check_kernel
-from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.privileges import (
     Obstacle,
     closed_perf,
@@ -15,6 +14,7 @@ from ptrace_tui.collector.privileges import (
 from ptrace_tui.collector.ptrace.refusals import check_options, needing_bpf
 from ptrace_tui.control.access import Access, bpf_access
 from ptrace_tui.errors import TracingError
+from ptrace_tui.protocol import Recording, Target
 
 
 def _check_access() -> None:

@@ -61,7 +61,7 @@ def _describe(options: Namespace, job: Job) -> int:
 
 def _show(options: Namespace) -> int:
     if options.input is None and not names_a_target(options):
-        from ptrace_tui.tui.picker import pick_process
+        from ptrace_tui.tui.picker.app import pick_process
 
         if not (pids := pick_process(theme=options.theme)):
             return 0

@@ -29,7 +29,7 @@ examples:
   ptrace-tui -i run.ptui --filter 'dur > 10ms' --format json"""
 
 
-class _Parser(argparse.ArgumentParser):
+class _OptionParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.removeprefix('argument ')} (see --help)")
 
@@ -205,7 +205,7 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = _OptionParser(
         prog="ptrace-tui",
         usage=_USAGE,
         description="Trace system calls, decoded, on a live screen or as text.",

@@ -7,24 +7,24 @@ from ptrace_tui.cli.targets import request_of
 from ptrace_tui.control.request import resolve
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
-from ptrace_tui.format.probes import Shape
-from ptrace_tui.probes.binaries import Scope
+from ptrace_tui.format.probes import ValueShape
+from ptrace_tui.probes.binaries import Owners
 from ptrace_tui.probes.resolver import Resolver
 from ptrace_tui.probes.site import Site
 
 _LETTERS = {"signed": "s", "unsigned": "u", "hex": "x", "float": "f"}
 
 
-def _scope(options: Namespace) -> Scope:
+def _scope(options: Namespace) -> Owners:
     if options.command:
-        return Scope(command=options.command[0])
+        return Owners(command=options.command[0])
     if options.pid or options.tid:
         target = resolve(request_of(options))
-        return Scope(target.pids + target.tids)
-    return Scope()
+        return Owners(target.pids + target.tids)
+    return Owners()
 
 
-def _type(shape: Shape) -> str:
+def _type(shape: ValueShape) -> str:
     return f"{_LETTERS[shape.style]}{shape.bits}" if shape.style in _LETTERS else shape.style
 
 

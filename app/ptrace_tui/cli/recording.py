@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 
 from ptrace_tui.cli.purpose import Job, job_of
-from ptrace_tui.collector.orders import Recording
+from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.selection import parse_call_set
 
 

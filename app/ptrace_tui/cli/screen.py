@@ -16,7 +16,7 @@ from ptrace_tui.tui.app import TraceApp
 from ptrace_tui.tui.driver import hung_up
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.notices import notices_of
-from ptrace_tui.tui.themes import Look
+from ptrace_tui.tui.themes import Preferences
 
 _SWITCH_S = 0.001  # how long a background thread may keep a key waiting, each time
 _GRACE_S = 3
@@ -25,7 +25,7 @@ _ENDING = signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT
 
 def run_screen(options: Namespace, source: Source) -> None:
     no_color = bool(os.environ.get("NO_COLOR")) and options.color != "always"
-    look = Look(options.theme, no_color=no_color or options.color == "never")
+    look = Preferences(options.theme, no_color=no_color or options.color == "never")
     os.environ.pop("NO_COLOR", None)  # Textual would heed even an empty one
     if look.no_color:
         os.environ["NO_COLOR"] = "1"

@@ -5,7 +5,7 @@ import json
 import os
 from collections import deque
 
-from ptrace_tui.collector.orders import REPLY_PREFIX, Message, encode_message
+from ptrace_tui.protocol import REPLY_PREFIX, Message, encode_message
 
 
 class Channel:

@@ -3,9 +3,9 @@
 import os
 
 from ptrace_tui.collector.feedback import ancestors
-from ptrace_tui.collector.orders import Target
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.left_out import LeftOut
+from ptrace_tui.protocol import Target
 from ptrace_tui.system.procfs import children_of, has_exited, status_of
 
 

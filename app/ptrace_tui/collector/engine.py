@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from ptrace_tui.collector.orders import Message
+from ptrace_tui.protocol import Message
 
 
 class Engine(Protocol):

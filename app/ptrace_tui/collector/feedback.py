@@ -7,7 +7,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ptrace_tui.system.descriptors import Descriptor, descriptors_of
+from ptrace_tui.system.descriptors import OpenFile, descriptors_of
 from ptrace_tui.system.procfs import all_pids, status_of
 
 _PTMX = os.makedev(5, 2)
@@ -21,7 +21,7 @@ def ancestors(pid: int) -> Iterator[int]:
         yield pid
 
 
-def _read_from(held: Descriptor) -> bytes | None:
+def _read_from(held: OpenFile) -> bytes | None:
     """The pipe or terminal, named as its writers see it, whose output this descriptor gets."""
     with contextlib.suppress(OSError):
         if held.link.startswith(b"pipe:") and os.lstat(held.path).st_mode & stat.S_IRUSR:

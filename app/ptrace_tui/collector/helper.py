@@ -17,7 +17,7 @@ from ptrace_tui.system.waking import continue_on_input
 _REST = 9
 
 
-class Job(Protocol):
+class Task(Protocol):
     def run(self, last: bool) -> Iterable[bytes]:
         """Does one round of work and gives the chunks to append. `last` is set at the end."""
 
@@ -29,7 +29,7 @@ class Helper:
     collector, however that ends.
     """
 
-    def __init__(self, job: Job, interval: float, wake: Iterable[int] = ()) -> None:
+    def __init__(self, job: Task, interval: float, wake: Iterable[int] = ()) -> None:
         ours, theirs = socket.socketpair()
         self._pid = os.fork()
         if not self._pid:
@@ -74,7 +74,7 @@ class Helper:
         os.waitpid(self._pid, 0)
 
 
-def _serve(job: Job, interval: float, wake: list[int], collector: Connection) -> None:
+def _serve(job: Task, interval: float, wake: list[int], collector: Connection) -> None:
     continue_on_input(collector.fileno())
     with contextlib.suppress(OSError):
         os.setpriority(os.PRIO_PROCESS, 0, 0)

@@ -7,16 +7,16 @@ import time
 import traceback
 
 from ptrace_tui import __version__
+from ptrace_tui.collector.blocked.preexisting import leaders
 from ptrace_tui.collector.channel import Channel
 from ptrace_tui.collector.descendants import record_left_out
 from ptrace_tui.collector.engine import Engine
 from ptrace_tui.collector.leaving_sudo import leave_sudo
-from ptrace_tui.collector.orders import Message, Recording, Target
-from ptrace_tui.collector.output import Output
-from ptrace_tui.collector.preexisting import leaders
+from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.format.header import Header
+from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.selection import vdso_hint
@@ -96,7 +96,7 @@ def _collect(channel: Channel, order: Message) -> None:
             "install the same release for both"
         )
     target, recording = Target(**order["target"]), Recording(**order["recording"])
-    recorder = Recorder(Output(channel.session_fd), recording)
+    recorder = Recorder(SessionOutput(channel.session_fd), recording)
     engine = _make_engine(target, recording, recorder)
     notes = engine.start()
     try:

@@ -22,12 +22,12 @@ _fallocate = ctypes.CDLL(None, use_errno=True).fallocate
 _fallocate.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_int64, ctypes.c_int64)
 
 
-class Output:
+class SessionOutput:
     """Appends whole chunks to a descriptor, so that what was written is always a valid session."""
 
     def __init__(self, descriptor: int) -> None:
         regular = stat.S_ISREG(os.fstat(descriptor).st_mode)
-        self._sink = _File(descriptor) if regular else _Stream(descriptor)
+        self._sink = _File(descriptor) if regular else _Pipe(descriptor)
         self._descriptor = descriptor
         self.size = 0
         self._error: OSError | None = None
@@ -128,7 +128,7 @@ class _File:
             self._cut()
 
 
-class _Stream:
+class _Pipe:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._queue: deque[memoryview] = deque()

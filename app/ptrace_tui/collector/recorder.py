@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ptrace_tui.collector.clock import Clock
-from ptrace_tui.collector.orders import Recording
-from ptrace_tui.collector.output import Output
+from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.secrets import mask_payload
 from ptrace_tui.format.events import EVENTS, PROCESSES, Events, Kind, RawEvent, encode_events
 from ptrace_tui.format.frames import PREAMBLE
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.records import End, Note, Record, encode_records
+from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis, numbers
 from ptrace_tui.units import format_size
 
@@ -34,7 +34,7 @@ def mask_secrets(events: Events) -> Events:
 class Recorder:
     """Engines hand over names and threads before the rows that use them, and rows in order."""
 
-    def __init__(self, output: Output, recording: Recording) -> None:
+    def __init__(self, output: SessionOutput, recording: Recording) -> None:
         self.output = output
         self._recording = recording
         self.clock = Clock()

@@ -2,10 +2,8 @@
 
 import re
 
-from ptrace_tui.format.payload import Field, pack_fields, parse_fields
+from ptrace_tui.format.payload import MASK, Field, pack_fields, parse_fields
 from ptrace_tui.syscalls.plan import Part
-
-MASK = b"<masked>"
 
 _SECRET_NAME = re.compile(
     rb"SECRET|TOKEN|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|PRIVATE|COOKIE|APIKEY|AUTHORIZATION"

@@ -1,6 +1,6 @@
 """Telling the user of a process that the kernel will not let us read."""
 
-from ptrace_tui.collector.orders import Target
+from ptrace_tui.protocol import Target
 from ptrace_tui.system.procfs import Stat, living_thread, proc_is_ours, thread_stat
 
 WHY = "it is not dumpable, or has other ids or more privileges than we do"

@@ -11,9 +11,9 @@ import threading
 from abc import ABC, abstractmethod
 from typing import IO
 
-from ptrace_tui.collector.orders import REPLY_PREFIX, Message, encode_message
 from ptrace_tui.errors import TracingError, UsageError, UserError
 from ptrace_tui.escape import printable
+from ptrace_tui.protocol import REPLY_PREFIX, Message, encode_message
 from ptrace_tui.system.linux import syscall
 
 _CHATTER_LINES = 10

@@ -14,9 +14,9 @@ import threading
 import tty
 from typing import Any
 
-from ptrace_tui.control.descriptors import write_all
 from ptrace_tui.control.terminals import descriptors_on, open_pty
 from ptrace_tui.control.workload import Workload
+from ptrace_tui.system.streams import write_all
 
 _TICK_MS = 50
 _BLOCK = 1 << 16
@@ -49,7 +49,7 @@ def _passing_keys(modes: Modes, output: int) -> Modes:
     return raw
 
 
-class Relay:
+class PtyRelay:
     def __init__(self, terminal: int) -> None:
         self._terminal = terminal
         self.pty = open_pty(termios.tcgetwinsize(terminal), descriptors_on(terminal))

@@ -15,15 +15,15 @@ from collections.abc import Callable
 from typing import IO
 
 from ptrace_tui import __version__
-from ptrace_tui.collector.orders import Message, Recording
 from ptrace_tui.control.collector import Collector, error_of
-from ptrace_tui.control.descriptors import write_all
 from ptrace_tui.control.link import GREETING, HEARTBEAT_S, Stream, packets
 from ptrace_tui.control.request import Request
 from ptrace_tui.control.ssh import start_ssh
 from ptrace_tui.control.terminals import Size, open_pty
 from ptrace_tui.errors import TracingError
 from ptrace_tui.escape import printable
+from ptrace_tui.protocol import Message, Recording
+from ptrace_tui.system.streams import write_all
 
 _NOT_FOUND = 127
 _LINK_LOST = 255  # ssh's own status, and the workload's if we never learn it

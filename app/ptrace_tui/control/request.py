@@ -6,9 +6,9 @@ import shlex
 from dataclasses import dataclass, field
 
 from ptrace_tui.collector.feedback import ancestors
-from ptrace_tui.collector.orders import Target
 from ptrace_tui.control.cgroups import find_cgroup
 from ptrace_tui.errors import TracingError, UsageError
+from ptrace_tui.protocol import Target
 from ptrace_tui.system.cpus import cpus_that_are
 from ptrace_tui.system.procfs import all_pids, has_exited, proc_is_ours, status_of, text_of
 

@@ -13,8 +13,8 @@ import termios
 from collections.abc import Callable
 from typing import NoReturn
 
-from ptrace_tui.control.descriptors import open_descriptors
 from ptrace_tui.errors import TracingError
+from ptrace_tui.system.streams import open_descriptors
 
 
 def shell_status(wait_status: int) -> int:

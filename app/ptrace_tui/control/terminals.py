@@ -7,8 +7,8 @@ import termios
 import tty
 from typing import NamedTuple
 
-from ptrace_tui.control.descriptors import open_descriptors
 from ptrace_tui.errors import TracingError
+from ptrace_tui.system.streams import open_descriptors
 
 Size = tuple[int, int]  # lines and columns
 

@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-from ptrace_tui.collector.orders import Recording, Target, start_order
 from ptrace_tui.control.collector import Collector, LocalCollector
 from ptrace_tui.control.command import other_account
 from ptrace_tui.control.launch import collector_command
-from ptrace_tui.control.relay import Relay
+from ptrace_tui.control.relay import PtyRelay
 from ptrace_tui.control.terminals import Pty, open_terminal
 from ptrace_tui.control.workload import LocalWorkload, Workload
+from ptrace_tui.protocol import Recording, Target, start_order
 
 
 class Trace(Protocol):
@@ -52,10 +52,10 @@ class LocalTrace:
         command = collector_command(recording.engine)
         self.workload: LocalWorkload | None = None
         self.began_ns = 0
-        self._relay: Relay | None = None
+        self._relay: PtyRelay | None = None
         if target.command:
             if not pty and other_account(target.run_as) and (ours := open_terminal()) is not None:
-                self._relay = Relay(ours)
+                self._relay = PtyRelay(ours)
             self.workload = LocalWorkload(
                 target, recording, pty=self._relay.pty if self._relay else pty, streams=streams
             )

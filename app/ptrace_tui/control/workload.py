@@ -7,7 +7,6 @@ import signal
 import threading
 from typing import NoReturn, Protocol
 
-from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.control.command import (
     become,
     environment_for,
@@ -20,6 +19,7 @@ from ptrace_tui.control.session_leader import SessionLeader, shell_status
 from ptrace_tui.control.terminals import Pty
 from ptrace_tui.errors import CommandError
 from ptrace_tui.escape import printable
+from ptrace_tui.protocol import Recording, Target
 
 
 def _nothing() -> None:

@@ -13,8 +13,8 @@ from ptrace_tui.decode.values import (
     Brief,
     Changed,
     Constant,
-    Descriptor,
     Items,
+    NamedFd,
     Remark,
     Style,
     Text,
@@ -27,28 +27,28 @@ from ptrace_tui.format.payload import CUT, IMAGE, LATE, Field, string_list
 from ptrace_tui.syscalls import memory, types
 from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, NO_ARG, Op, Part, When
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
-from ptrace_tui.syscalls.types import Site, Type
+from ptrace_tui.syscalls.types import ArgumentSite, Type
 
 _AT_FDCWD = -100
 _CWD = Constant("AT_FDCWD", "CWD")
 
 
-def _descriptor(kind: types.Descriptor, site: Site, file_arg: int) -> Getter:
+def _descriptor(kind: types.Descriptor, site: ArgumentSite, file_arg: int) -> Getter:
     arg, directory = site.arg, kind.directory
 
     def get(context: Context) -> Value:
         fd = signed(context.args[arg])
         if fd < 0:
-            return _CWD if directory and fd == _AT_FDCWD else Descriptor(fd)
+            return _CWD if directory and fd == _AT_FDCWD else NamedFd(fd)
         if arg != file_arg:
             return context.descriptor(arg, fd)
         name = context.names.get(context.raw.file)
-        return Descriptor(fd, name.text, name.deleted) if name else Descriptor(fd)
+        return NamedFd(fd, name.text, name.deleted) if name else NamedFd(fd)
 
     return get
 
 
-def _string(kind: memory.String, site: Site) -> Getter:
+def _string(kind: memory.String, site: ArgumentSite) -> Getter:
     arg, part = site.arg, int(Part.STRING)
     style: Style = "path" if kind.path else "string"
 
@@ -67,7 +67,7 @@ def _path(data: bytes, cut: bool, context: Context) -> Value:
     return Text(data.removesuffix(b"\0"), cut, "path")
 
 
-def _copy(kind: memory.Pointer, site: Site, out: bool) -> Getter:
+def _copy(kind: memory.Pointer, site: ArgumentSite, out: bool) -> Getter:
     """Decodes the copy made at entry, or at exit. None if there is none."""
     slot = kind.slot(site, When.ENTRY)
     arg, part = site.arg, int(slot.part)
@@ -107,7 +107,7 @@ def _copy(kind: memory.Pointer, site: Site, out: bool) -> Getter:
     return {Op.RECEIVED: get_received, Op.FITTED: get_fitted}.get(slot.op, get)
 
 
-def _pointer(kind: memory.Pointer | memory.Filled, site: Site) -> Getter:
+def _pointer(kind: memory.Pointer | memory.Filled, site: ArgumentSite) -> Getter:
     arg = site.arg
     if isinstance(kind, memory.Filled):
         given, filled = _copy(kind.before, site, False), _copy(kind.after, site, True)
@@ -124,7 +124,7 @@ def _pointer(kind: memory.Pointer | memory.Filled, site: Site) -> Getter:
     return get
 
 
-def _alongside(kind: memory.Alongside, site: Site) -> Getter:
+def _alongside(kind: memory.Alongside, site: ArgumentSite) -> Getter:
     output, other = _pointer(kind.output, site), site.positions[kind.other]
 
     def get(context: Context) -> Value | None:
@@ -143,7 +143,7 @@ def string_items(fields: list[Field], part: Part, *, cut: bool) -> Items:
     return Items(list(texts), cut)
 
 
-def _strings(kind: memory.Strings, site: Site) -> Getter:
+def _strings(kind: memory.Strings, site: ArgumentSite) -> Getter:
     arg, part = site.arg, Part.ENVIRONMENT if kind.environment else Part.ARGV
 
     def get(context: Context) -> Value:
@@ -166,7 +166,7 @@ def _strings(kind: memory.Strings, site: Site) -> Getter:
     return get
 
 
-def _switch(kind: types.Switch, site: Site, file_arg: int) -> Getter:
+def _switch(kind: types.Switch, site: ArgumentSite, file_arg: int) -> Getter:
     """A case is compiled when it is first met: ioctl has many."""
     cases, on, mask = kind.by_value(site.abi), site.positions[kind.on], kind.mask
     getters: dict[Type, Getter] = {}
@@ -180,7 +180,7 @@ def _switch(kind: types.Switch, site: Site, file_arg: int) -> Getter:
     return get
 
 
-def getter(kind: Type, site: Site, file_arg: int) -> Getter:
+def getter(kind: Type, site: ArgumentSite, file_arg: int) -> Getter:
     arg = site.arg
     match kind:
         case types.Descriptor():

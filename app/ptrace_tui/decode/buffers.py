@@ -11,26 +11,26 @@ from ptrace_tui.decode.netlink import NETLINK, netlink_messages
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.siginfo import child_status, code_of
 from ptrace_tui.decode.structs import number, read_as
-from ptrace_tui.decode.values import Brief, Items, Number, Record, Remark, Text, Value
+from ptrace_tui.decode.values import Brief, Composite, Items, Number, Remark, Text, Value
 from ptrace_tui.syscalls import records
 from ptrace_tui.syscalls.memory import Struct
-from ptrace_tui.syscalls.types import Site
+from ptrace_tui.syscalls.types import ArgumentSite
 
 Members = dict[str, Value]
 Records = Iterator[tuple[int, Value]]  # each with its offset
-Splitter = Callable[[Site, bytes, Context], Records]
+Splitter = Callable[[ArgumentSite, bytes, Context], Records]
 
 _CONTINUED = Brief(Remark("(continued)"), lambda: Items([]))
 _WITH_A_NAME = tuple(f"FAN_EVENT_INFO_TYPE_{age}DFID_NAME" for age in ("", "OLD_", "NEW_"))
 _HANDLE_AT = 12  # in such a record, after the header and the file system's id
 
 
-def _members(kind: Struct, site: Site, data: bytes, context: Context) -> Members:
+def _members(kind: Struct, site: ArgumentSite, data: bytes, context: Context) -> Members:
     return dict(read_as(kind, site, data, context).children())
 
 
 def _record(members: Members, *, cut: bool = False) -> Value:
-    return Record(list(members.items()), sparse=True, cut=cut)
+    return Composite(list(members.items()), sparse=True, cut=cut)
 
 
 def _name(data: bytes, *, cut: bool) -> Value:
@@ -38,13 +38,13 @@ def _name(data: bytes, *, cut: bool) -> Value:
     return Text(name, cut and not end, "path")
 
 
-def _counters(name: str, site: Site, data: bytes, context: Context) -> Records:
+def _counters(name: str, site: ArgumentSite, data: bytes, context: Context) -> Records:
     if len(data) % 8 == 0:
         for at in range(0, len(data), 8):
-            yield at, Record([(name, Number(number(data[at : at + 8])))])
+            yield at, Composite([(name, Number(number(data[at : at + 8])))])
 
 
-def _signals(site: Site, data: bytes, context: Context) -> Records:
+def _signals(site: ArgumentSite, data: bytes, context: Context) -> Records:
     size = records.SignalRecord.size_at(site)
     for at in range(0, len(data), size):
         own = data[at : at + size]
@@ -57,14 +57,14 @@ def _signals(site: Site, data: bytes, context: Context) -> Records:
         yield at, _record(members, cut=len(own) < size)
 
 
-def _faults(site: Site, data: bytes, context: Context) -> Records:
+def _faults(site: ArgumentSite, data: bytes, context: Context) -> Records:
     size = records.FaultRecord.size_at(site)
     for at in range(0, len(data), size):
         own = data[at : at + size]
         yield at, read_as(records.FaultRecord, site, own, context, cut=len(own) < size)
 
 
-def _watch_events(site: Site, data: bytes, context: Context) -> Records:
+def _watch_events(site: ArgumentSite, data: bytes, context: Context) -> Records:
     at, size = 0, records.WatchRecord.size_at(site)
     while at + size <= len(data):
         members = _members(records.WatchRecord, site, data[at : at + size], context)
@@ -75,7 +75,7 @@ def _watch_events(site: Site, data: bytes, context: Context) -> Records:
         at = end
 
 
-def _fanotify_infos(site: Site, data: bytes, context: Context) -> Iterator[Value]:
+def _fanotify_infos(site: ArgumentSite, data: bytes, context: Context) -> Iterator[Value]:
     at, size = 0, records.FanotifyInfo.size_at(site)
     while at + size <= len(data):
         members = _members(records.FanotifyInfo, site, data[at : at + size], context)
@@ -93,7 +93,7 @@ def _fanotify_infos(site: Site, data: bytes, context: Context) -> Iterator[Value
         at += length
 
 
-def _fanotify_events(site: Site, data: bytes, context: Context) -> Records:
+def _fanotify_events(site: ArgumentSite, data: bytes, context: Context) -> Records:
     at, size = 0, records.FanotifyRecord.size_at(site)
     while at + size <= len(data):
         members = _members(records.FanotifyRecord, site, data[at : at + size], context)
@@ -120,13 +120,13 @@ def _splitter(file: bytes, out: bool) -> Splitter | None:
     return netlink_messages if file.startswith(NETLINK) else (_READ if out else _WRITTEN).get(file)
 
 
-def buffer(site: Site, out: bool, data: bytes, cut: bool, context: Context) -> Value:
+def buffer(site: ArgumentSite, out: bool, data: bytes, cut: bool, context: Context) -> Value:
     split = _splitter(context.file, out)
     found = [record for _, record in split(site, data, context)] if split else None
     return Items(found, cut) if found else Text(data, cut)
 
 
-def buffers(site: Site, out: bool, texts: Sequence[Text], context: Context) -> list[Value]:
+def buffers(site: ArgumentSite, out: bool, texts: Sequence[Text], context: Context) -> list[Value]:
     """Consecutive buffers. A record that spans several is shown in the one where it begins."""
     values: list[Value] = list(texts)
     if not (split := _splitter(context.file, out)):

@@ -8,7 +8,7 @@ import numpy as np
 from ptrace_tui.decode import forms, siginfo  # noqa: F401  (they register their decoders)
 from ptrace_tui.decode.arguments import getter
 from ptrace_tui.decode.context import Context, Getter
-from ptrace_tui.decode.event import Event
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import Value, word
 from ptrace_tui.format.events import Kind
 from ptrace_tui.format.payload import parse_fields
@@ -53,7 +53,7 @@ def _resumed(session: Session, row: Row) -> list[tuple[str, Value]]:
     return []
 
 
-def decode_call(session: Session, row: Row) -> Event:
+def decode_call(session: Session, row: Row) -> Decoded:
     call, raw = row.call, row.raw
     assert call.syscall
     getters, result = _compile(call.syscall, call.abi)
@@ -63,6 +63,6 @@ def decode_call(session: Session, row: Row) -> Event:
     if call.name == "restart_syscall":
         args = _resumed(session, row)
     if row.status == _OK:
-        return Event(_SYSCALL, call.name, args, result(context), 0, row.unfinished)
+        return Decoded(_SYSCALL, call.name, args, result(context), 0, row.unfinished)
     errno = 0 if row.status == _NO_RESULT else -raw.result
-    return Event(_SYSCALL, call.name, args, None, errno, row.unfinished)
+    return Decoded(_SYSCALL, call.name, args, None, errno, row.unfinished)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ptrace_tui.decode.values import Descriptor, Value
+from ptrace_tui.decode.values import NamedFd, Value
 from ptrace_tui.format.events import RawEvent
 from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
 from ptrace_tui.format.records import Name
@@ -27,14 +27,14 @@ class Context:
                 return field
         return None
 
-    def descriptor(self, arg: int, number: int) -> Descriptor:
+    def descriptor(self, arg: int, number: int) -> NamedFd:
         """A descriptor that this argument is or holds, with its name if that was recorded."""
         for field in self.fields:
             if field[1] == _FILE and field[0] == arg and len(field[4]) == FILE_FIELD.size:
                 found, identity = FILE_FIELD.unpack(field[4])
                 if found == number and (name := self.names.get(identity)):
-                    return Descriptor(number, name.text, name.deleted)
-        return Descriptor(number)
+                    return NamedFd(number, name.text, name.deleted)
+        return NamedFd(number)
 
 
 # Each is made once for a type in its place, and then run for every row.

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator
 
 from ptrace_tui.decode.calls import decode_call
-from ptrace_tui.decode.values import Descriptor, Value
+from ptrace_tui.decode.values import NamedFd, Value
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import RESULT_ARG
 
 
-def _within(value: Value) -> Iterator[Descriptor]:
-    if isinstance(value, Descriptor) and value.number >= 0:
+def _within(value: Value) -> Iterator[NamedFd]:
+    if isinstance(value, NamedFd) and value.number >= 0:
         yield value
     for _, child in value.children():
         yield from _within(child)
 
 
-def descriptors_at(session: Session, row: Row, positions: Iterable[int]) -> list[Descriptor]:
+def descriptors_at(session: Session, row: Row, positions: Iterable[int]) -> list[NamedFd]:
     """Those at some positions of a syscall's row, such as its roles' `made` or `waited_on`."""
     assert row.call.syscall
     event = decode_call(session, row)

@@ -8,11 +8,11 @@ from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter, signal
 from ptrace_tui.decode.scalars import REMEMBERED, joined, signed
 from ptrace_tui.decode.structs import number, reads
-from ptrace_tui.decode.values import Brief, Constant, Items, Number, Record, Text, Value
+from ptrace_tui.decode.values import Brief, Composite, Constant, Items, Number, Text, Value
 from ptrace_tui.syscalls import memory
 from ptrace_tui.syscalls.families.control import Capability
 from ptrace_tui.syscalls.plan import Part
-from ptrace_tui.syscalls.types import Enum, Site
+from ptrace_tui.syscalls.types import ArgumentSite, Enum
 
 _NAMES_IN_A_LINE = 4
 _ENTRY_TYPES = Enum("DT_")
@@ -27,23 +27,23 @@ def _positions(bits: int) -> Iterator[int]:
 
 
 @reads(memory.Characters)
-def _characters(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _characters(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     text, end, _ = data.partition(b"\0")
     return Text(text, cut and not end)
 
 
 @reads(memory.Binary)
-def _binary(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _binary(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return Text(data, cut)
 
 
 @reads(memory.Plain)
-def _plain(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _plain(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return Number(signed(number(data)), keep_zero=True) if len(data) == 4 else Text(data, cut)
 
 
 @reads(memory.Names)
-def _names(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _names(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return Items([Text(name) for name in data.split(b"\0")[:-1]], cut)
 
 
@@ -60,11 +60,11 @@ def _signals(data: bytes) -> Value:
 
 @reads(memory.SigSet)
 @reads(memory.OldSigSet)
-def _signal_set(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _signal_set(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return _signals(data)
 
 
-def _counted_bits(site: Site, data: bytes, context: Context, count: str) -> int:
+def _counted_bits(site: ArgumentSite, data: bytes, context: Context, count: str) -> int:
     """The last byte may reach past the bits that the call was told of."""
     if count not in site.positions:
         return number(data)
@@ -72,20 +72,20 @@ def _counted_bits(site: Site, data: bytes, context: Context, count: str) -> int:
 
 
 @reads(memory.BitList)
-def _bit_list(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _bit_list(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     bits = _counted_bits(site, data, context, "maxnode")
     return Items([Number(position) for position in _positions(bits)], cut)
 
 
 @reads(memory.FdSet)
-def _descriptor_set(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _descriptor_set(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     bits = _counted_bits(site, data, context, "n")
     named_under = site.positions["inp"]
     return Items([context.descriptor(named_under, fd) for fd in _positions(bits)], cut)
 
 
 @reads(memory.Capabilities)
-def _capabilities(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _capabilities(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     header = context.find(0, Part.STRUCT, out=False)
     if not header or number(header.data[:4]) == _CAPABILITY_VERSION_1:
         data = data[:12]
@@ -97,10 +97,10 @@ def _capabilities(site: Site, data: bytes, cut: bool, context: Context) -> Value
         members = list(map(name, _positions(bits)))
         sets.append((label, Items(members)))
         counts.append((label, joined(members) if 0 < len(members) <= 4 else Number(bits, 16)))
-    return Brief(Record(counts), lambda: Record(sets))
+    return Brief(Composite(counts), lambda: Composite(sets))
 
 
-def _directory(site: Site, data: bytes, cut: bool, head: struct.Struct, old: bool) -> Value:
+def _directory(site: ArgumentSite, data: bytes, cut: bool, head: struct.Struct, old: bool) -> Value:
     """The old kind has its type last, and the new kind before its name."""
     entries = []
     at = 0
@@ -116,7 +116,7 @@ def _directory(site: Site, data: bytes, cut: bool, head: struct.Struct, old: boo
     def whole() -> Value:
         labels, kinds = ("d_name", "d_type", "d_ino", "d_off"), converter(_ENTRY_TYPES, site.abi)
         rows = [(name, kinds(kind), Number(i), Number(o)) for name, kind, i, o in entries]
-        return Items([Record(list(zip(labels, row, strict=True))) for row in rows], cut)
+        return Items([Composite(list(zip(labels, row, strict=True))) for row in rows], cut)
 
     names: list[Value] = [entry[0] for entry in entries[:_NAMES_IN_A_LINE]]
     return Brief(Items(names, cut or len(entries) > len(names)), whole, cut)
@@ -126,10 +126,10 @@ _ENTRY, _NARROW_ENTRY = struct.Struct("<QqH"), struct.Struct("<IIH")
 
 
 @reads(memory.Dirents)
-def _entries(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _entries(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return _directory(site, data, cut, _ENTRY, old=False)
 
 
 @reads(memory.OldDirents)
-def _old_entries(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _old_entries(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return _directory(site, data, cut, _ENTRY if site.abi.word == 8 else _NARROW_ENTRY, old=True)

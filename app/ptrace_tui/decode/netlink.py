@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.structs import number
-from ptrace_tui.decode.values import Number, Record, Text, Value
-from ptrace_tui.syscalls.types import Enum, Errno, Flags, Index, Site
+from ptrace_tui.decode.values import Composite, Number, Text, Value
+from ptrace_tui.syscalls.types import ArgumentSite, Enum, Errno, Flags, Index
 
 NETLINK = b"NETLINK:["
 _NETLINK_HEAD = struct.Struct("<IHHII")
@@ -29,7 +29,9 @@ _FLAGS = {
 _FLAGS["SOCK_DI"] = _FLAGS["RTM_GET"]
 
 
-def netlink_messages(site: Site, data: bytes, context: Context) -> Iterator[tuple[int, Value]]:
+def netlink_messages(
+    site: ArgumentSite, data: bytes, context: Context
+) -> Iterator[tuple[int, Value]]:
     """Each with its offset, as far as the bytes are messages."""
     protocol = context.file[len(NETLINK) :].partition(b":")[0]
     at = 0
@@ -51,5 +53,5 @@ def netlink_messages(site: Site, data: bytes, context: Context) -> Iterator[tupl
         if type_number == _NLMSG_ERROR and len(body) >= 4:
             members.append(("error", converter(Errno, site.abi)(-number(body[:4]))))
         members.append(("data", Text(body, at + length > len(data))))
-        yield at, Record(members, sparse=True)
+        yield at, Composite(members, sparse=True)
         at += length + 3 & -4

@@ -4,7 +4,7 @@ import os
 import struct
 
 from ptrace_tui.decode.arguments import string_items
-from ptrace_tui.decode.event import Event
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.siginfo import code_of, details
 from ptrace_tui.decode.values import NULL, FileName, Number, Value, word
@@ -58,5 +58,5 @@ def _facts(session: Session, row: Row) -> dict[str, Value]:
     return {}
 
 
-def decode_notice(session: Session, row: Row) -> Event:
-    return Event(row.call.kind, row.call.name, list(_facts(session, row).items()))
+def decode_notice(session: Session, row: Row) -> Decoded:
+    return Decoded(row.call.kind, row.call.name, list(_facts(session, row).items()))

@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 from ptrace_tui.decode import scalars
 from ptrace_tui.decode.context import Converter
 from ptrace_tui.decode.scalars import REMEMBERED, joined, names_of, signed
-from ptrace_tui.decode.values import Constant, Items, Number, Record, Value, word
+from ptrace_tui.decode.values import Composite, Constant, Items, Number, Value, word
 from ptrace_tui.syscalls import types
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.errnos import NAMES
@@ -45,17 +45,19 @@ def _signal_mask(abi: Abi, bits: int, raw: int) -> Value:
 def _wait_status(abi: Abi, bits: int, raw: int) -> Value:
     low, high = raw & 0x7F, raw >> 8 & 0xFF
     if raw == 0xFFFF:
-        return Record([("continued", _TRUE)])
+        return Composite([("continued", _TRUE)])
     if not low:
-        return Record([("exited", _plain(high))])
+        return Composite([("exited", _plain(high))])
     if low != 0x7F:
-        return Record([("killed", signal(low)), ("core_dumped", Number(raw >> 7 & 1))], sparse=True)
+        return Composite(
+            [("killed", signal(low)), ("core_dumped", Number(raw >> 7 & 1))], sparse=True
+        )
     members = [("stopped", signal(high & 0x7F))]
     if high & 0x80:
         members.append(("syscall", _TRUE))
     if raw >> 16:
         members.append(("event", converter(_PTRACE_EVENTS, abi)(raw >> 16)))
-    return Record(members)
+    return Composite(members)
 
 
 def _device(abi: Abi, bits: int, raw: int) -> Value:
@@ -79,9 +81,11 @@ def _clock(abi: Abi, bits: int, raw: int) -> Value:
     if number >= 0:
         return converter(_CLOCKS, abi)(raw)
     if number & 7 == 3:
-        return Record([("fd", _plain(~(number >> 3)))])
+        return Composite([("fd", _plain(~(number >> 3)))])
     kind = word(("PROF", "VIRT", "SCHED", "3")[number & 3])
-    return Record([("tid" if number & 4 else "pid", _plain(~(number >> 3))), ("cpu_clock", kind)])
+    return Composite(
+        [("tid" if number & 4 else "pid", _plain(~(number >> 3))), ("cpu_clock", kind)]
+    )
 
 
 def _ioctl_command(abi: Abi, bits: int, raw: int) -> Value:
@@ -94,7 +98,7 @@ def _ioctl_command(abi: Abi, bits: int, raw: int) -> Value:
 
 def _io_priority(abi: Abi, bits: int, raw: int) -> Value:
     kind = converter(_IO_CLASSES, abi)(raw >> 13)
-    return Record([("class", kind), ("level", _plain(raw & 0x1FFF))])
+    return Composite([("class", kind), ("level", _plain(raw & 0x1FFF))])
 
 
 def _wake_operation(abi: Abi, bits: int, raw: int) -> Value:
@@ -103,7 +107,7 @@ def _wake_operation(abi: Abi, bits: int, raw: int) -> Value:
         change = joined([change, Constant("FUTEX_OP_OPARG_SHIFT", "OPARG_SHIFT")])
     test = converter(_WAKE_TESTS, abi)(raw >> 24 & 0xF)
     operand, compared = _plain(signed(raw >> 12, 12)), _plain(signed(raw, 12))
-    return Record([("op", change), ("oparg", operand), ("cmp", test), ("cmparg", compared)])
+    return Composite([("op", change), ("oparg", operand), ("cmp", test), ("cmparg", compared)])
 
 
 def _swapped(raw: int, bits: int = 16) -> int:
@@ -116,7 +120,7 @@ def _link_protocol(abi: Abi, bits: int, raw: int) -> Value:
 
 def _quota_command(abi: Abi, bits: int, raw: int) -> Value:
     command, kind = converter(_QUOTA_COMMANDS, abi), converter(_QUOTA_KINDS, abi)
-    return Record([("cmd", command(raw >> 8)), ("type", kind(raw & 0xFF))])
+    return Composite([("cmd", command(raw >> 8)), ("type", kind(raw & 0xFF))])
 
 
 _PACKED: dict[Packed, Callable[[Abi, int, int], Value]] = {

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from ptrace_tui.decode.event import Event
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import Constant, Number, Span, Text, Value
 from ptrace_tui.escape import printable
 from ptrace_tui.format.events import EventFlag, Kind
 from ptrace_tui.format.payload import CUT, Field, parse_fields
-from ptrace_tui.format.probes import Probe, Shape, decode_shapes
+from ptrace_tui.format.probes import Probe, ValueShape, decode_shapes
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import Part
 
-_RAW_RESULT = Shape("", "hex")
+_RAW_RESULT = ValueShape("", "hex")
 _FLOATS = {32: "<f", 64: "<d"}
 
 
@@ -35,7 +35,7 @@ class _Literal(Value):
 _UNREAD = _Literal("?", None)
 
 
-class _ProbeEvent(Event):
+class _ProbeEvent(Decoded):
     __slots__ = ()
 
     def tail(self, full: bool = False) -> list[Span]:
@@ -43,7 +43,7 @@ class _ProbeEvent(Event):
         return [] if self.result is None else super().tail(full)
 
 
-def _scalar(shape: Shape, raw: int) -> Value:
+def _scalar(shape: ValueShape, raw: int) -> Value:
     value = raw >> shape.shift & (1 << shape.bits) - 1
     match shape.style:
         case "signed":
@@ -60,7 +60,7 @@ def _scalar(shape: Shape, raw: int) -> Value:
     return _UNREAD
 
 
-def _argument(shape: Shape, field: Field | None) -> Value:
+def _argument(shape: ValueShape, field: Field | None) -> Value:
     if field is None:
         return _UNREAD
     if field.part == Part.STRING:
@@ -73,11 +73,11 @@ def _argument(shape: Shape, field: Field | None) -> Value:
 
 
 @lru_cache(1024)
-def _shapes(text: str) -> list[Shape]:
+def _shapes(text: str) -> list[ValueShape]:
     return [shape._replace(name=printable(shape.name)) for shape in decode_shapes(text)]
 
 
-def decode_probe(session: Session, row: Row) -> Event:
+def decode_probe(session: Session, row: Row) -> Decoded:
     raw = row.raw
     described = (probe.shapes for probe in session.records(Probe) if probe.id == raw.number)
     result, *shapes = _shapes(next(described, "")) or [_RAW_RESULT]

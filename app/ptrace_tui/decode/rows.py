@@ -1,7 +1,7 @@
 """Decoding a row of any kind."""
 
 from ptrace_tui.decode.calls import decode_call
-from ptrace_tui.decode.event import Event
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.notices import decode_notice
 from ptrace_tui.decode.probes import decode_probe
 from ptrace_tui.format.events import Kind
@@ -14,5 +14,5 @@ CONTEXTUAL = frozenset({"restart_syscall"})
 _DECODERS = {Kind.SYSCALL: decode_call, Kind.PROBE: decode_probe}
 
 
-def decode(session: Session, row: Row) -> Event:
+def decode(session: Session, row: Row) -> Decoded:
     return _DECODERS.get(row.call.kind, decode_notice)(session, row)

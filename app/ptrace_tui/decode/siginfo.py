@@ -7,10 +7,10 @@ from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter, signal
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.structs import reads
-from ptrace_tui.decode.values import Number, Record, Text, Value, word
+from ptrace_tui.decode.values import Composite, Number, Text, Value, word
 from ptrace_tui.syscalls.abi import Abi, names
 from ptrace_tui.syscalls.memory import SigInfo
-from ptrace_tui.syscalls.types import Enum, Errno, Site
+from ptrace_tui.syscalls.types import ArgumentSite, Enum, Errno
 
 _SI_KERNEL, _SI_TIMER, _SI_SIGIO, _SI_TKILL, _CLD_EXITED = 0x80, -2, -5, -6, 1
 _LAST_POLL_CODE = 6
@@ -73,7 +73,7 @@ def details(abi: Abi, number: int, code: int, union: bytes) -> dict[str, Value]:
 
 
 @reads(SigInfo)
-def _siginfo(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _siginfo(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     if len(data) < 16:
         return Text(data, cut)
     number, error, code = struct.unpack_from("<iii", data)
@@ -84,4 +84,4 @@ def _siginfo(site: Site, data: bytes, cut: bool, context: Context) -> Value:
             members.append(("si_errno", converter(Errno, site.abi)(error)))
         union = data[8 + site.abi.word :]
         members += [(f"si_{n}", v) for n, v in details(site.abi, number, code, union).items()]
-    return Record(members)
+    return Composite(members)

@@ -4,11 +4,11 @@ import struct
 
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.structs import number
-from ptrace_tui.decode.values import Record, Value, pointer
+from ptrace_tui.decode.values import Composite, Value, pointer
 from ptrace_tui.format.payload import CUT, OUT, Field
 from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, Op, Part, Slot, When, option_unit
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
-from ptrace_tui.syscalls.types import Site
+from ptrace_tui.syscalls.types import ArgumentSite
 
 
 def _true_length(field: Field, slot: Slot, args: list[int], fields: list[Field]) -> Field:
@@ -28,7 +28,7 @@ def _true_length(field: Field, slot: Slot, args: list[int], fields: list[Field])
     return field._replace(flags=flags, data=field.data[:length])
 
 
-def unpacked(kind: ArgumentsOf, site: Site, getters: list[Getter]) -> Getter:
+def unpacked(kind: ArgumentsOf, site: ArgumentSite, getters: list[Getter]) -> Getter:
     words = struct.Struct(f"<{len(kind.call.args)}I")
     slots = {slot.arg: slot for slot in reversed(kind.call.plan(site.abi, 0).slots)}
 
@@ -43,6 +43,6 @@ def unpacked(kind: ArgumentsOf, site: Site, getters: list[Getter]) -> Getter:
         fields += [_true_length(f, slots[f.arg], args, copies) for f in copies if f.arg in slots]
         inner = Context(context.raw, [*args, context.raw.result], fields, context.names, b"")
         values = zip(kind.call.args, (getter(inner) for getter in getters), strict=False)
-        return Record([(name, value) for name, value in values if value], sparse=True)
+        return Composite([(name, value) for name, value in values if value], sparse=True)
 
     return get

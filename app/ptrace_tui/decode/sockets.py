@@ -6,7 +6,7 @@ import struct
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.structs import number, read_as, reads
-from ptrace_tui.decode.values import Brief, Items, Record, Remark, Text, Value, pointer
+from ptrace_tui.decode.values import Brief, Composite, Items, Remark, Text, Value, pointer
 from ptrace_tui.syscalls.families.network import Credentials, Family, Level, Membership
 from ptrace_tui.syscalls.memory import (
     Array,
@@ -19,6 +19,7 @@ from ptrace_tui.syscalls.memory import (
     Struct,
 )
 from ptrace_tui.syscalls.types import (
+    ArgumentSite,
     Enum,
     EtherType,
     Fd,
@@ -26,7 +27,6 @@ from ptrace_tui.syscalls.types import (
     Hex32,
     Index,
     NetworkShort,
-    Site,
     Type,
     UIndex,
 )
@@ -57,13 +57,13 @@ _ADDRESSES = {
 
 
 @reads(InternetAddress)
-def _internet_address(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _internet_address(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     family = socket.AF_INET if len(data) == 4 else socket.AF_INET6
     return Text(socket.inet_ntop(family, data).encode())
 
 
 @reads(SocketAddress)
-def socket_address(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def socket_address(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     """Members lose their prefixes, so that `family`, `port` and `addr` serve for every family."""
     if len(data) < 2:
         return Text(data, cut)
@@ -80,11 +80,11 @@ def socket_address(site: Site, data: bytes, cut: bool, context: Context) -> Valu
         members.append(("path", Text(path, cut and len(path) < _UNIX_PATH_MAX, "path")))
     elif family and rest:
         members.append(("data", Text(rest, cut)))
-    return Record(members, sparse=True, cut=cut and family != _AF_UNIX)
+    return Composite(members, sparse=True, cut=cut and family != _AF_UNIX)
 
 
 @reads(MulticastInterface)
-def _multicast_interface(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def _multicast_interface(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     if len(data) == 4:
         return _internet_address(site, data, cut, context)
     return read_as(Membership, site, data, context)
@@ -131,7 +131,7 @@ _CONTENTS: dict[str, Type] = {
 }
 
 
-def control_messages(site: Site, data: bytes, cut: bool, context: Context) -> Value:
+def control_messages(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     word = site.abi.word
     head = struct.Struct("<Qii" if word == 8 else "<Iii")
     messages: list[Value] = []
@@ -147,13 +147,13 @@ def control_messages(site: Site, data: bytes, cut: bool, context: Context) -> Va
             _CONTENTS.get(kind.text(True), Plain), site, body, context, cut=at + length > len(data)
         )
         messages.append(
-            Record([("cmsg_level", level), ("cmsg_type", kind), ("cmsg_data", content)])
+            Composite([("cmsg_level", level), ("cmsg_type", kind), ("cmsg_data", content)])
         )
         at += length + word - 1 & -word
     return Items(messages, cut)
 
 
-def is_discarded(site: Site, context: Context) -> bool:
+def is_discarded(site: ArgumentSite, context: Context) -> bool:
     """Under MSG_TRUNC, TCP counts the bytes and leaves the buffer as it was."""
     if "flags" not in site.positions or not context.file.startswith((b"TCP", b"MPTCP")):
         return False

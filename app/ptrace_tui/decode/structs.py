@@ -14,10 +14,10 @@ from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.values import (
     NULL,
+    Composite,
     Compound,
     Items,
     Number,
-    Record,
     Span,
     Text,
     Value,
@@ -27,18 +27,18 @@ from ptrace_tui.format.payload import CUT
 from ptrace_tui.syscalls.memory import Array, Characters, Form, Out, Pointer, Sized, String, Struct
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.types import (
+    ArgumentSite,
     Descriptor,
     Enum,
     Integer,
     MemberSwitch,
     Scalar,
-    Site,
     Switch,
     Type,
     Unset,
     Unused,
 )
-from ptrace_tui.syscalls.uapi import Member
+from ptrace_tui.syscalls.uapi import StructMember
 
 _DENSE_MEMBERS = 3  # a struct no larger shows its zeros
 _PLAIN = {"signed": Integer(signed=True), "unsigned": Integer(), "pointer": Integer(base=16)}
@@ -46,7 +46,7 @@ _CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 _ABSENT = Value()  # a member of a union that is not the one in use
 
 _Placed = tuple[str, int, int, Reader]  # a member's name, start, stop and reader
-FormReader = Callable[[Site, bytes, bool, Context], Value]
+FormReader = Callable[[ArgumentSite, bytes, bool, Context], Value]
 FORMS: dict[Form, FormReader] = {}
 
 
@@ -59,7 +59,7 @@ def number(data: bytes) -> int:
     return int.from_bytes(data, "little")
 
 
-def _scalar(kind: Scalar, site: Site, size: int) -> Reader:
+def _scalar(kind: Scalar, site: ArgumentSite, size: int) -> Reader:
     if isinstance(kind, Descriptor):
         return lambda data, cut, context: context.descriptor(site.arg, signed(number(data)))
     convert = converter(kind, site.abi, 8 * size)
@@ -78,7 +78,7 @@ def _array(read: Reader, size: int) -> Reader:
     return read_all
 
 
-def _followed(kind: Pointer | String, site: Site, offset: int) -> Reader:
+def _followed(kind: Pointer | String, site: ArgumentSite, offset: int) -> Reader:
     """A member that points to something which was copied too."""
     content = reader(kind.content, site) if isinstance(kind, Pointer) else None
 
@@ -97,7 +97,7 @@ def _resigned(kind: Enum) -> Enum:
     return replace(kind, signed=not kind.signed)
 
 
-def _member(member: Member, kind: Type | None, site: Site) -> tuple[int, int, Reader]:
+def _member(member: StructMember, kind: Type | None, site: ArgumentSite) -> tuple[int, int, Reader]:
     """Where it starts and stops, and its reader."""
     start, size = member.offset, member.size
     if member.kind == "bits":
@@ -120,7 +120,7 @@ def _member(member: Member, kind: Type | None, site: Site) -> tuple[int, int, Re
 
 
 def _switched(
-    member: Member, kind: MemberSwitch, on: Member, site: Site
+    member: StructMember, kind: MemberSwitch, on: StructMember, site: ArgumentSite
 ) -> tuple[int, int, Reader]:
     """Its reader is given the struct from the start, with the member that decides."""
     cases = {value: _member(member, case, site) for value, case in kind.by_value(site.abi).items()}
@@ -135,11 +135,11 @@ def _switched(
     return 0, max(default[1], last), read
 
 
-def _short(member: Member) -> str:
+def _short(member: StructMember) -> str:
     return member.name.rpartition(".")[2]
 
 
-def _chosen(kind: Struct, members: tuple[Member, ...]) -> list[Member]:
+def _chosen(kind: Struct, members: tuple[StructMember, ...]) -> list[StructMember]:
     if kind.only:
         by_name = {_short(member): member for member in reversed(members)}
         by_name |= {member.name: member for member in reversed(members)}
@@ -158,7 +158,7 @@ def _chosen(kind: Struct, members: tuple[Member, ...]) -> list[Member]:
 class _Shape:
     """How one struct is read. Its plain numbers can be unpacked for JSON in a single step."""
 
-    def __init__(self, kind: Struct, site: Site) -> None:
+    def __init__(self, kind: Struct, site: ArgumentSite) -> None:
         self.members: list[_Placed] = []
         self.others: list[_Placed] = []
         self.numbers: list[str] = []
@@ -205,7 +205,7 @@ class _StructValue(Compound):
     def write(self, out: list[Span], full: bool) -> None:
         line, members = self.shape.line, self.shape.members
         sparse = len(members) > _DENSE_MEMBERS
-        Record(self._values(line), sparse, partial=line is not members, cut=self.cut).write(
+        Composite(self._values(line), sparse, partial=line is not members, cut=self.cut).write(
             out, full
         )
 
@@ -230,14 +230,14 @@ class _StructValue(Compound):
         return self.cut or (self.shape.follows and Compound.is_cut(self))
 
 
-def _struct(kind: Struct, site: Site) -> Reader:
+def _struct(kind: Struct, site: ArgumentSite) -> Reader:
     shape = _Shape(kind, site)
     return lambda data, cut, context: _StructValue(
         shape, data, context, cut and len(data) < shape.size
     )
 
 
-def _switch(kind: Switch, site: Site) -> Reader:
+def _switch(kind: Switch, site: ArgumentSite) -> Reader:
     readers = {value: reader(case, site) for value, case in kind.by_value(site.abi).items()}
     default, on, mask = reader(kind.default, site), site.positions[kind.on], kind.mask
 
@@ -247,7 +247,7 @@ def _switch(kind: Switch, site: Site) -> Reader:
     return read
 
 
-def reader(kind: Type, site: Site) -> Reader:
+def reader(kind: Type, site: ArgumentSite) -> Reader:
     match kind:
         case Scalar():
             return _scalar(kind, site, kind.size_at(site))
@@ -267,7 +267,9 @@ def reader(kind: Type, site: Site) -> Reader:
 _READERS: dict[tuple[Type, int, int], Reader] = {}
 
 
-def read_as(kind: Type, site: Site, data: bytes, context: Context, *, cut: bool = False) -> Value:
+def read_as(
+    kind: Type, site: ArgumentSite, data: bytes, context: Context, *, cut: bool = False
+) -> Value:
     """For decoders that learn the type from the data."""
     key = kind, site.abi, site.arg
     if key not in _READERS:

@@ -122,7 +122,7 @@ def _file_span(name: bytes, deleted: bool) -> Span:
 
 
 @dataclass(slots=True)
-class Descriptor(Value):
+class NamedFd(Value):
     number: int
     name: bytes = b""
     deleted: bool = False
@@ -177,7 +177,7 @@ class Compound(Value):
 
 
 @dataclass(slots=True)
-class Record(Compound):
+class Composite(Compound):
     """A struct. If it is `sparse`, a line leaves out its zeros; if `partial`, there is more to
     show, and if `cut`, there was more to record."""
 

@@ -13,12 +13,12 @@ from ptrace_tui.decode.sockets import (
     is_discarded,
     socket_address,
 )
-from ptrace_tui.decode.values import Items, Number, Record, Text, Value, pointer
+from ptrace_tui.decode.values import Composite, Items, Number, Text, Value, pointer
 from ptrace_tui.format.payload import CUT, LATE, OUT, Field
 from ptrace_tui.syscalls.families.network import MessageFlags
 from ptrace_tui.syscalls.memory import Scattered
 from ptrace_tui.syscalls.plan import Part, Shape
-from ptrace_tui.syscalls.types import Site
+from ptrace_tui.syscalls.types import ArgumentSite
 
 _IOVECS = {8: struct.Struct("<QQ"), 4: struct.Struct("<II")}
 _ASIDE = Part.FILE, Part.TOTAL
@@ -44,7 +44,7 @@ def _parts(context: Context, arg: int, out: bool) -> list[Field]:
 
 
 def _iovecs(
-    site: Site, parts: list[Field], context: Context, *, filled: bool = True
+    site: ArgumentSite, parts: list[Field], context: Context, *, filled: bool = True
 ) -> Value | None:
     array = next((field for field in parts if field.part == Part.VECTOR), None)
     if not array:
@@ -57,20 +57,22 @@ def _iovecs(
     items: list[Value] = []
     for index, (address, length) in enumerate(ranges):
         base = bases.get(index, pointer(address)) if filled else discarded(address)
-        items.append(Record([("iov_base", base), ("iov_len", Number(length))]))
+        items.append(Composite([("iov_base", base), ("iov_len", Number(length))]))
     return Items(items, bool(array.flags & CUT))
 
 
-def _header(site: Site, data: bytes) -> _Header | None:
+def _header(site: ArgumentSite, data: bytes) -> _Header | None:
     layout = _HEADERS[site.abi.word]
     return _Header(*layout.unpack_from(data)) if len(data) >= layout.size else None
 
 
-def _message(site: Site, parts: list[Field], given: _Header | None, context: Context) -> Value:
+def _message(
+    site: ArgumentSite, parts: list[Field], given: _Header | None, context: Context
+) -> Value:
     """`parts` starts with the header. `given` is that header as it was on entry."""
     header = _header(site, parts[0].data)
     if not header:
-        return Record([], cut=True)
+        return Composite([], cut=True)
     found = {field.part: field for field in parts}
     name, control = pointer(header.name), pointer(header.control)
     if (field := found.get(Part.ADDRESS)) and header.name_length:
@@ -89,10 +91,10 @@ def _message(site: Site, parts: list[Field], given: _Header | None, context: Con
     ]
     if parts[0].flags & OUT:  # the kernel ignores the flags of a message that is sent
         members.append(("msg_flags", converter(MessageFlags, site.abi)(header.flags)))
-    return Record(members, sparse=True)
+    return Composite(members, sparse=True)
 
 
-def _messages(kind: Scattered, site: Site, context: Context) -> Value | None:
+def _messages(kind: Scattered, site: ArgumentSite, context: Context) -> Value | None:
     groups: list[list[Field]] = []
     for field in _parts(context, site.arg, kind.out):
         if field.part == Part.STRUCT:
@@ -114,12 +116,12 @@ def _messages(kind: Scattered, site: Site, context: Context) -> Value | None:
         members = [("msg_hdr", _message(site, parts, given, context))]
         if length := (parts[0].data if kind.out else twin)[length_at : length_at + 4]:
             members.append(("msg_len", Number(int.from_bytes(length, "little"))))
-        items.append(Record(members))
+        items.append(Composite(members))
     count = context.raw.result if kind.out else context.args[site.arg + 1] & 0xFFFFFFFF
     return Items(items, len(items) < count) if items else None
 
 
-def scattered(kind: Scattered, site: Site) -> Getter:
+def scattered(kind: Scattered, site: ArgumentSite) -> Getter:
     def get(context: Context) -> Value:
         if kind.shape is Shape.IOVEC:
             found = _iovecs(site, _parts(context, site.arg, kind.out), context)

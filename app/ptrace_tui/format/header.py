@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ptrace_tui.format.frames import Damaged
-from ptrace_tui.format.records import Setting
+from ptrace_tui.format.records import HeaderEntry
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,13 @@ class Header:
     restrictions: list[str] = field(default_factory=list)  # options that left calls out
     options: dict[str, Any] = field(default_factory=dict)
 
-    def to_records(self) -> list[Setting]:
-        return [Setting(key, json.dumps(value)) for key, value in dataclasses.asdict(self).items()]
+    def to_records(self) -> list[HeaderEntry]:
+        return [
+            HeaderEntry(key, json.dumps(value)) for key, value in dataclasses.asdict(self).items()
+        ]
 
     @classmethod
-    def from_records(cls, settings: list[Setting]) -> "Header":
+    def from_records(cls, settings: list[HeaderEntry]) -> "Header":
         defaults = dataclasses.asdict(cls())
         try:
             values = {s.key: json.loads(s.value) for s in settings if s.key in defaults}

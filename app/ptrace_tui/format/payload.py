@@ -16,6 +16,8 @@ CUT = 2  # there was more
 LATE = 4  # an input read at exit; it replaces what was read of that argument at entry
 IMAGE = 8  # argv or environment as the new program got it
 
+MASK = b"<masked>"  # stands for a secret that was not recorded
+
 _HEAD = struct.Struct("<BBBBI")
 FILE_FIELD = struct.Struct("<iQ")  # the content of a Part.FILE: descriptor, name id
 _HEAD_DTYPE = np.dtype(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 
-class Shape(NamedTuple):
+class ValueShape(NamedTuple):
     """How to show one value that a probe copied."""
 
     name: str
@@ -27,15 +27,15 @@ class Probe:
     shapes: str  # JSON: a list of Shape, the result's first; a field's `arg` counts from the next
 
 
-def encode_shapes(result: Shape, arguments: list[Shape]) -> str:
+def encode_shapes(result: ValueShape, arguments: list[ValueShape]) -> str:
     return json.dumps([result, *arguments])
 
 
-def decode_shapes(text: str) -> list[Shape]:
+def decode_shapes(text: str) -> list[ValueShape]:
     """Empty if the text is damaged."""
     try:
         shapes = [
-            Shape(
+            ValueShape(
                 str(name),
                 str(style),
                 int(bits),

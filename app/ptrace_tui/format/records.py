@@ -100,7 +100,7 @@ class End:
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
+class HeaderEntry:
     """One entry of the header; the value is JSON."""
 
     KIND: ClassVar[str] = "header"

@@ -11,7 +11,7 @@ KERNEL = b"[kernel]"  # as a module; a loadable one is `[ext4]`
 
 
 @dataclass(frozen=True, slots=True)
-class StackFrame:
+class FrameRecord:
     KIND: ClassVar[str] = "frames"
     id: int
     symbol: bytes  # demangled; empty if no symbol holds the address

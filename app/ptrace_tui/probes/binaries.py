@@ -21,7 +21,7 @@ _LIBRARY_DIRECTORIES = (
 
 
 @dataclass(frozen=True)
-class Scope:
+class Owners:
     """Whose files are meant. With no process, they are those that we see."""
 
     pids: Sequence[int] = ()
@@ -141,7 +141,7 @@ def _run_paths(program: Elf) -> list[str]:
     ]
 
 
-def _views(scope: Scope) -> list[_View]:
+def _views(scope: Owners) -> list[_View]:
     return [_View(pid, scope.command) for pid in scope.pids] or [_View(None, scope.command)]
 
 
@@ -150,7 +150,7 @@ def identity(file: Elf) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def find_binaries(binary: str, scope: Scope) -> list[Elf]:
+def find_binaries(binary: str, scope: Owners) -> list[Elf]:
     """Each distinct file that some target knows by that name."""
     files: dict[tuple[int, int], Elf] = {}
     remedy = "give its whole path" if "/" in binary else f"give its path, as in ./{binary}"
@@ -171,7 +171,7 @@ def find_binaries(binary: str, scope: Scope) -> list[Elf]:
     return list(files.values())
 
 
-def programs(scope: Scope) -> Iterator[Elf]:
+def programs(scope: Owners) -> Iterator[Elf]:
     """What the targets run. Each is closed as the next is taken."""
     for view in _views(scope) if scope.pids or scope.command else ():
         if program := view.program():
@@ -179,7 +179,7 @@ def programs(scope: Scope) -> Iterator[Elf]:
                 yield program
 
 
-def binary_names(scope: Scope) -> list[str]:
+def binary_names(scope: Owners) -> list[str]:
     """Short names for the files that the targets have loaded."""
     paths = {path for view in _views(scope) for path, _ in view.mapped()}
     return sorted({re.sub(r"\.so(\.[0-9.]+)?$", "", os.path.basename(path)) for path in paths})

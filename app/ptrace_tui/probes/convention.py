@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from ptrace_tui.probes.debuginfo.types import DebugType, Location
 from ptrace_tui.probes.machines import Machine
-from ptrace_tui.probes.types import Location, Type
 from ptrace_tui.syscalls.abi import Abi
 
 _IN_REGISTERS_MAX = 16  # bytes of a struct that x86-64 returns without a hidden pointer
@@ -17,7 +17,7 @@ def nth_word(machine: Machine, index: int) -> Location:
     return Location(machine.stack, machine.pushed + on_stack * machine.abi.word, in_memory=True)
 
 
-def _hidden_pointers(machine: Machine, result: Type, plain_c: bool) -> int | None:
+def _hidden_pointers(machine: Machine, result: DebugType, plain_c: bool) -> int | None:
     """How many arguments precede the declared ones; None if that is unsure."""
     if result.kind not in ("aggregate", "unknown") or machine.abi is Abi.AARCH64:
         return 0
@@ -27,7 +27,7 @@ def _hidden_pointers(machine: Machine, result: Type, plain_c: bool) -> int | Non
 
 
 def entry_locations(
-    machine: Machine, types: Sequence[Type], result: Type, plain_c: bool = True
+    machine: Machine, types: Sequence[DebugType], result: DebugType, plain_c: bool = True
 ) -> Iterator[Location | None]:
     """None for a floating-point register, and from a struct on: a guess could be wrong."""
     word, registers = machine.abi.word, len(machine.arguments)

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from ptrace_tui.format.probes import Shape
+from ptrace_tui.format.probes import ValueShape
 from ptrace_tui.probes.convention import nth_word
+from ptrace_tui.probes.debuginfo.types import UNKNOWN, DebugType, Location, Signature, Variable
 from ptrace_tui.probes.machines import Machine
 from ptrace_tui.probes.site import Fetch, Step, Values
 from ptrace_tui.probes.spec import (
@@ -16,7 +17,6 @@ from ptrace_tui.probes.spec import (
     Spec,
     nearest,
 )
-from ptrace_tui.probes.types import UNKNOWN, Location, Signature, Type, Variable
 
 _STYLES = {"s": "signed", "u": "unsigned", "x": "hex"}
 _NUMBERED = re.compile(r"arg([1-6])")
@@ -28,7 +28,7 @@ _CONSTANTS_MAX = 256
 class _Cursor:
     """A value on the way from a variable to what is asked of it."""
 
-    type: Type
+    type: DebugType
     offset: int
     in_memory: bool
     word: int
@@ -65,21 +65,21 @@ class _Cursor:
         self.shift = member.bit_offset % 8
 
 
-def _is_text(kind: Type) -> bool:
+def _is_text(kind: DebugType) -> bool:
     return kind.kind in ("pointer", "array") and kind.target().name == "char"
 
 
-def _shape(label: str, kind: Type, given: str | None, word: int) -> Shape | None:
+def _shape(label: str, kind: DebugType, given: str | None, word: int) -> ValueShape | None:
     """None for what is not one number or string."""
     if given == "string" or (not given and _is_text(kind)):
-        return Shape(label, "string", word * 8)
+        return ValueShape(label, "string", word * 8)
     if given:
-        return Shape(label, _STYLES[given[0]], int(given[1:]))
+        return ValueShape(label, _STYLES[given[0]], int(given[1:]))
     if kind.kind in ("pointer", "array", "unknown"):
-        return Shape(label, "hex", word * 8)
+        return ValueShape(label, "hex", word * 8)
     if kind.kind in ("void", "aggregate") or not 0 < kind.size <= 8:
         return None
-    return Shape(label, kind.kind, kind.size * 8, constants=kind.constants[:_CONSTANTS_MAX])
+    return ValueShape(label, kind.kind, kind.size * 8, constants=kind.constants[:_CONSTANTS_MAX])
 
 
 def _fetch(argument: Argument, variable: Variable, machine: Machine, returns: bool) -> Fetch:
@@ -176,11 +176,11 @@ def _declared(
     return fetches[:ARGUMENTS_MAX]
 
 
-def _result(spec: Spec, variable: Variable, word: int, warnings: list[str]) -> Shape:
+def _result(spec: Spec, variable: Variable, word: int, warnings: list[str]) -> ValueShape:
     if not spec.returns or variable.type.kind == "void":
-        return Shape("", "none")
+        return ValueShape("", "none")
     if not variable.location:
-        return Shape("", "unread")
+        return ValueShape("", "unread")
     casts = (
         argument.type
         for argument in spec.arguments
@@ -191,7 +191,7 @@ def _result(spec: Spec, variable: Variable, word: int, warnings: list[str]) -> S
         warnings.append(
             f"its result's type is unknown, so all its register shows; for an int, add {RESULT}:s32"
         )
-    return _shape("", variable.type, cast, word) or Shape("", "unread")
+    return _shape("", variable.type, cast, word) or ValueShape("", "unread")
 
 
 def plan_values(

@@ -8,7 +8,6 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from ptrace_tui.probes.btf import kernel_signature
 from ptrace_tui.probes.choosing import (
     Candidate,
     base_name,
@@ -17,12 +16,13 @@ from ptrace_tui.probes.choosing import (
     is_named,
     refuse_inner_return,
 )
-from ptrace_tui.probes.dwarf import DebugInfo
+from ptrace_tui.probes.debuginfo.btf import kernel_signature
+from ptrace_tui.probes.debuginfo.dwarf import DebugInfo
+from ptrace_tui.probes.debuginfo.types import Signature
 from ptrace_tui.probes.fetch import plan_values
 from ptrace_tui.probes.machines import MACHINES
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, Spec, nearest
-from ptrace_tui.probes.types import Signature
 from ptrace_tui.symbols.btf import VMLINUX, Btf
 from ptrace_tui.symbols.debug_files import debug_directories
 from ptrace_tui.symbols.elf import Elf, ElfError, open_elf

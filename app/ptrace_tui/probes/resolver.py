@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 
 from ptrace_tui.errors import UserError
-from ptrace_tui.probes.binaries import Scope, binary_names, find_binaries, identity
+from ptrace_tui.probes.binaries import Owners, binary_names, find_binaries, identity
 from ptrace_tui.probes.choosing import is_cold
 from ptrace_tui.probes.kernel import Kernel
 from ptrace_tui.probes.site import Site
@@ -25,7 +25,7 @@ class Resolver:
         self._binaries: dict[tuple[int, int, int], Binary] = {}
         self._kernel_names: list[str] = []
 
-    def _find(self, name: str, scope: Scope) -> Iterator[Binary]:
+    def _find(self, name: str, scope: Owners) -> Iterator[Binary]:
         for file in find_binaries(name, scope):
             key = *identity(file), os.fstat(file.stream.fileno()).st_mtime_ns
             if key in self._binaries:
@@ -34,7 +34,7 @@ class Resolver:
                 self._binaries[key] = Binary(file)
             yield self._binaries[key]
 
-    def resolve(self, text: str, scope: Scope) -> list[Site]:
+    def resolve(self, text: str, scope: Owners) -> list[Site]:
         spec = parse_spec(text)
         if spec.binary is None:
             return Kernel().resolve(spec)
@@ -42,7 +42,7 @@ class Resolver:
             site for file in self._find(spec.binary, scope) for site in file.resolve(spec, scope)
         ]
 
-    def _names(self, binary: str | None, scope: Scope) -> list[str]:
+    def _names(self, binary: str | None, scope: Owners) -> list[str]:
         if binary is None:
             self._kernel_names = self._kernel_names or [
                 n for n in Kernel().names() if not is_cold(n)
@@ -51,13 +51,13 @@ class Resolver:
         first, *others = [file.names for file in self._find(binary, scope)]
         return sorted(set(first).union(*others)) if others else first
 
-    def matching(self, pattern: str, scope: Scope) -> list[str]:
+    def matching(self, pattern: str, scope: Owners) -> list[str]:
         """The functions that `[BINARY:]GLOB` picks, each as a probe would name it."""
         binary, glob = split_binary(pattern)
         prefix = "" if binary is None else f"{binary}:"
         return [prefix + name for name in fnmatch.filter(self._names(binary, scope), glob or "*")]
 
-    def _places(self, word: str, scope: Scope, kernel: bool) -> list[str]:
+    def _places(self, word: str, scope: Owners, kernel: bool) -> list[str]:
         if "%" in word:
             return [word.partition("%")[0] + "%return"]
         binary, start = split_binary(word)
@@ -66,14 +66,14 @@ class Resolver:
         binaries = [f"{name}:" for name in binary_names(scope)]
         return binaries + (_starting(self._names(None, scope), word) if kernel and word else [])
 
-    def _arguments(self, place: str, word: str, scope: Scope) -> list[str]:
+    def _arguments(self, place: str, word: str, scope: Owners) -> list[str]:
         if ":" in word:
             return [f"{word.partition(':')[0]}:{kind}" for kind in TYPES]
         site = self.resolve(place, scope)[0]
         names = [fetch.shape.name for fetch in site.values.fetches]
         return (names or [f"arg{number}" for number in range(1, 7)]) + [RESULT] * site.returns
 
-    def complete(self, text: str, scope: Scope, kernel: bool) -> list[str]:
+    def complete(self, text: str, scope: Owners, kernel: bool) -> list[str]:
         """What the text's last word could be. `kernel`: whether to offer its functions."""
         head, _, word = text.lstrip().rpartition(" ")
         with contextlib.suppress(UserError):

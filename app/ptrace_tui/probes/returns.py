@@ -7,7 +7,7 @@ unwinds, moves or inspects its stack. A plain probe on each `ret` does not, so t
 import os
 import re
 
-from ptrace_tui.probes.binaries import Scope, programs
+from ptrace_tui.probes.binaries import Owners, programs
 from ptrace_tui.probes.code import find_exits
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.symbols.elf import Elf
@@ -45,7 +45,7 @@ def seccomp_kills(release: str, machine: str) -> bool:
     )
 
 
-def _hazard(file: Elf, name: str, scope: Scope) -> str | None:
+def _hazard(file: Elf, name: str, scope: Owners) -> str | None:
     """Why a trampoline could kill the program."""
     if is_go(file):
         return "Go moves and inspects its stacks"
@@ -59,7 +59,7 @@ def _hazard(file: Elf, name: str, scope: Scope) -> str | None:
 
 
 def plan_return(
-    file: Elf, function: Symbol, name: str, scope: Scope, warnings: list[str]
+    file: Elf, function: Symbol, name: str, scope: Owners, warnings: list[str]
 ) -> list[int]:
     """The `ret`s to probe, or none for the kernel's return probe."""
     returns, complete = find_exits(file, function)

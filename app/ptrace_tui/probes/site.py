@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ptrace_tui.format.probes import Shape
+from ptrace_tui.format.probes import ValueShape
 from ptrace_tui.probes.machines import Machine
 from ptrace_tui.symbols.elf import Elf
 
@@ -17,7 +17,7 @@ class Step(NamedTuple):
 class Fetch:
     """One value: a register, or 0 for None, taken through some steps."""
 
-    shape: Shape
+    shape: ValueShape
     register: int | None
     steps: tuple[Step, ...]  # the first gives the variable, and is all that must happen at entry
     late: bool = False  # the other steps are taken at the return
@@ -26,7 +26,7 @@ class Fetch:
 
 class Values(NamedTuple):
     fetches: list[Fetch]
-    result: Shape
+    result: ValueShape
 
 
 @dataclass

@@ -5,7 +5,7 @@ import os
 import re
 from functools import cached_property
 
-from ptrace_tui.probes.binaries import Scope, identity
+from ptrace_tui.probes.binaries import Owners, identity
 from ptrace_tui.probes.choosing import (
     Candidate,
     base_name,
@@ -15,7 +15,7 @@ from ptrace_tui.probes.choosing import (
     refuse_inner_return,
 )
 from ptrace_tui.probes.code import after_stack_check, check_place, jumps_back_to
-from ptrace_tui.probes.dwarf import DebugInfo
+from ptrace_tui.probes.debuginfo.dwarf import DebugInfo
 from ptrace_tui.probes.fetch import plan_values
 from ptrace_tui.probes.machines import GOROUTINE_REGISTERS, MACHINES, with_go_convention
 from ptrace_tui.probes.returns import is_go, plan_return
@@ -127,7 +127,7 @@ class Binary:
             )
         return position
 
-    def _site(self, spec: Spec, symbol: Symbol, candidate: Candidate, scope: Scope) -> Site:
+    def _site(self, spec: Spec, symbol: Symbol, candidate: Candidate, scope: Owners) -> Site:
         file, name = self.file, plain_name(symbol.name)
         warnings = clone_warnings(candidate)
         if symbol.ifunc:
@@ -161,7 +161,7 @@ class Binary:
             site.goroutine = in_go and machine.abi in GOROUTINE_REGISTERS
         return site
 
-    def resolve(self, spec: Spec, scope: Scope) -> list[Site]:
+    def resolve(self, spec: Spec, scope: Owners) -> list[Site]:
         with self.file.parsing():
             symbols = {self._candidate(symbol): symbol for symbol in self._symbols(spec)}
             problem = self.file.dwarf_problem

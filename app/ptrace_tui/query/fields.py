@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ptrace_tui.format.events import Events, Kind, stretches
 from ptrace_tui.format.payload import gather, scan_fields
 from ptrace_tui.query import literals
-from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Scope
+from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Mask, Pattern, pattern_of
 from ptrace_tui.query.payloads import OnPayloads
 from ptrace_tui.query.tokens import Token
@@ -54,7 +54,7 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Field:
+class FilterField:
     help: str
     operators: tuple[str, ...]
     build: Callable[[Comparison], Node]
@@ -215,7 +215,7 @@ class _Stack(Node):
         self._by_id = comparison.numeric() if comparison.operator == "==" else None
         self._pattern = comparison.pattern()
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         session, columns = scope.session, scope.columns
         if scope.blocked:
             ids = np.array([stack_for(session, row).id for row in scope.blocked])
@@ -249,22 +249,24 @@ def anywhere(token: Token) -> Node:
 FAILED = OnColumns(lambda columns: columns.status == int(Status.FAILED))
 
 FIELDS = {
-    "name": Field("the call, probed function or signal", TEXTUAL, _name),
-    "pid": Field("the process", ORDERED, _thread_id("pid")),
-    "tid": Field("the thread", ORDERED, _thread_id("tid")),
-    "comm": Field("the thread's name", TEXTUAL, lambda c: _comm(c.pattern())),
-    "cpu": Field("the CPU", ORDERED, _known(lambda columns: columns.cpu)),
-    "fd": Field("the descriptor used or opened", ORDERED, _known(lambda columns: columns.fd)),
-    "file": Field(
+    "name": FilterField("the call, probed function or signal", TEXTUAL, _name),
+    "pid": FilterField("the process", ORDERED, _thread_id("pid")),
+    "tid": FilterField("the thread", ORDERED, _thread_id("tid")),
+    "comm": FilterField("the thread's name", TEXTUAL, lambda c: _comm(c.pattern())),
+    "cpu": FilterField("the CPU", ORDERED, _known(lambda columns: columns.cpu)),
+    "fd": FilterField("the descriptor used or opened", ORDERED, _known(lambda columns: columns.fd)),
+    "file": FilterField(
         "any absolute path or socket that it names", TEXTUAL, lambda c: _file(c.pattern())
     ),
-    "data": Field("the recorded bytes of a buffer", TEXTUAL, lambda c: _data(c.pattern())),
-    "ret": Field("the result; -1 for a failure", ORDERED, _ret),
-    "errno": Field("the error, by name or number", (*ORDERED, "~", "=~"), _errno),
-    "dur": Field("the duration", ORDERED, _known(lambda columns: columns.dur, literals.duration)),
-    "time": Field("when it began, since the start", ORDERED, _time),
-    "type": Field(", ".join(TYPES), ("==", "!=", "in"), _type),
-    "port": Field("either port of a socket", ORDERED, _port),
-    "row": Field("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
-    "stack": Field("the stack's id (==), or a function in it", TEXTUAL, _Stack),
+    "data": FilterField("the recorded bytes of a buffer", TEXTUAL, lambda c: _data(c.pattern())),
+    "ret": FilterField("the result; -1 for a failure", ORDERED, _ret),
+    "errno": FilterField("the error, by name or number", (*ORDERED, "~", "=~"), _errno),
+    "dur": FilterField(
+        "the duration", ORDERED, _known(lambda columns: columns.dur, literals.duration)
+    ),
+    "time": FilterField("when it began, since the start", ORDERED, _time),
+    "type": FilterField(", ".join(TYPES), ("==", "!=", "in"), _type),
+    "port": FilterField("either port of a socket", ORDERED, _port),
+    "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
+    "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _Stack),
 }

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from ptrace_tui.format.events import Events
-from ptrace_tui.query.nodes import Node, Scope
+from ptrace_tui.query.nodes import Node, Tested
 from ptrace_tui.query.parser import parse
 from ptrace_tui.query.patterns import Mask
 from ptrace_tui.query.tokens import FilterError, quote, tokenize
@@ -27,7 +27,7 @@ class Filter:
 
     def mask(self, session: Session, columns: Columns) -> Mask:
         """Which of these rows match, for any `session.columns.between(start, stop)`."""
-        scope = Scope(session, columns)
+        scope = Tested(session, columns)
         return self._root.mask(scope, scope.everything())
 
     def keep_blocked(
@@ -39,7 +39,7 @@ class Filter:
         events = Events.from_rows([row.raw for row in rows])
         columns = index_events(-len(rows), events, session.calls, session.threads, session.files)
         elapsed = (session.last_ns if now_ns is None else now_ns) - columns.ts
-        scope = Scope(session, dataclasses.replace(columns, dur=np.maximum(elapsed, 0)), rows)
+        scope = Tested(session, dataclasses.replace(columns, dur=np.maximum(elapsed, 0)), rows)
         return list(compress(rows, self._root.mask(scope, scope.everything())))
 
     def matches(self, session: Session, row: Row) -> bool:

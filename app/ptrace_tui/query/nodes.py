@@ -15,7 +15,7 @@ from ptrace_tui.store.session import Session
 
 
 @dataclass(frozen=True)
-class Scope:
+class Tested:
     """The rows to test. Blocked calls are in no chunk, so they come along."""
 
     session: Session
@@ -29,7 +29,7 @@ class Scope:
 class Node:
     reads_file = False  # such nodes run last, on the rows that are still undecided
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         """A new array, which need be right only where `wanted` is set."""
         raise NotImplementedError
 
@@ -39,7 +39,7 @@ class Not(Node):
         self._inner = inner
         self.reads_file = inner.reads_file
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         return ~self._inner.mask(scope, wanted)
 
 
@@ -50,7 +50,7 @@ class _Group(Node):
 
 
 class All(_Group):
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         found = wanted.copy()
         for part in self._parts:
             if found.any():
@@ -59,7 +59,7 @@ class All(_Group):
 
 
 class AnyOf(_Group):
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         undecided = wanted.copy()
         for part in self._parts:
             if undecided.any():
@@ -71,7 +71,7 @@ class OnColumns(Node):
     def __init__(self, test: Callable[[Columns], Mask]) -> None:
         self._test = test
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         return self._test(scope.columns)
 
 
@@ -95,7 +95,7 @@ class OnEntries(Node):
             known = self._known[session] = np.append(known, np.asarray(self._test(fresh), bool))
         return known
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         return _among(self.passing(scope.session), getattr(scope.columns, self._column))
 
 
@@ -108,7 +108,7 @@ class OnFiles(Node):
         )
         self._sets: weakref.WeakKeyDictionary[Session, Mask] = weakref.WeakKeyDictionary()
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         session, columns = scope.session, scope.columns
         sets = self._sets.get(session, np.empty(0, bool))
         fresh = session.files.sets[len(sets) :]  # first, so that all their files get tested

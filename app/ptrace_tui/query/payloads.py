@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ptrace_tui.format.events import Events, read_payloads
-from ptrace_tui.query.nodes import Node, Scope
+from ptrace_tui.query.nodes import Node, Tested
 from ptrace_tui.query.patterns import Mask
 from ptrace_tui.store.session import Chunk
 
@@ -16,7 +16,7 @@ _RUN_BYTES = 4 << 20  # a slow trace has small chunks, and each test has a fixed
 _MOST_THREADS = 4
 
 
-def _runs(scope: Scope, wanted: Mask) -> Iterator[list[Chunk]]:
+def _runs(scope: Tested, wanted: Mask) -> Iterator[list[Chunk]]:
     """Adjacent chunks that each have a wanted row."""
     run: list[Chunk] = []
     size, first = 0, scope.columns.start
@@ -43,7 +43,7 @@ class OnPayloads(Node):
     def __init__(self, test: Callable[[Events, Mask], Mask]) -> None:
         self._test = test
 
-    def mask(self, scope: Scope, wanted: Mask) -> Mask:
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
         if scope.blocked:
             return self._test(Events.from_rows([row.raw for row in scope.blocked]), wanted)
         columns, found = scope.columns, np.zeros(len(wanted), bool)

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from ptrace_tui.analysis.lookups import Lookup, Place, find_lookups
-from ptrace_tui.analysis.past_waits import all_waiters
+from ptrace_tui.analysis.lookups import Lookup, TriedPath, find_lookups
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.waits.dropped import all_waiters
 from ptrace_tui.analysis.wording import counted, listed
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable, unicode
@@ -78,7 +78,7 @@ def verdict(lookup: Lookup) -> Span:
     return "error", "never found"
 
 
-def place_spans(place: Place) -> list[Span]:
+def place_spans(place: TriedPath) -> list[Span]:
     path = printable(place.path)
     if place.errno:
         return [("comment", f"  {errno_name(place.errno):7} {path}")]

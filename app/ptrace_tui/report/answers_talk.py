@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ptrace_tui.analysis.conversations import MOST_KEPT, Connection, Conversations, Exchange
+from ptrace_tui.analysis.requests.conversations import (
+    MOST_KEPT,
+    Connection,
+    Conversations,
+    Exchange,
+)
+from ptrace_tui.analysis.requests.turns import Turn
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.turns import Turn
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import escape, printable, unicode
 from ptrace_tui.units import format_duration, format_size

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ptrace_tui.analysis.gaps import Gap, find_gaps
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.waterfall import Life, Program, find_lives, find_programs
+from ptrace_tui.analysis.time.gaps import Gap, find_gaps
+from ptrace_tui.analysis.time.lives import Life, Program, find_lives, find_programs
 from ptrace_tui.analysis.wording import counted, duration_of
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable, unicode

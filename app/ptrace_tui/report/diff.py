@@ -8,7 +8,7 @@ from typing import Any
 from rich.cells import chop_cells, set_cell_size
 
 from ptrace_tui.analysis import families
-from ptrace_tui.analysis.diff.comparison import Comparison, Shift
+from ptrace_tui.analysis.diff.comparison import Diff, Shift
 from ptrace_tui.analysis.diff.outcomes import EXEC, Outcome
 from ptrace_tui.analysis.lookups import CAPABILITY_DIRECTORY
 from ptrace_tui.analysis.wording import counted, listed
@@ -23,7 +23,7 @@ _MISS = "ENOENT"
 _Pair = tuple[str, str]
 
 
-def diff_objects(comparison: Comparison) -> Iterator[dict[str, Any]]:
+def diff_objects(comparison: Diff) -> Iterator[dict[str, Any]]:
     def side(outcomes: list[Outcome]) -> list[dict[str, Any]]:
         return [
             {"outcome": o.result, "file": unicode(o.shown), "ts_ns": o.ts_ns, "filter": o.filter}
@@ -73,7 +73,7 @@ def _search_text(outcomes: list[Outcome]) -> str:
     return listed(list(map(_file_text, found)), 1) + misses * (len(found) < len(files))
 
 
-def _outcome_pairs(comparison: Comparison) -> tuple[list[_Pair], list[_Pair]]:
+def _outcome_pairs(comparison: Diff) -> tuple[list[_Pair], list[_Pair]]:
     """Lines whose sides ended differently, and the rest. An open, its reads and its close make one
     line, and so does a search for one name through many directories."""
     searched = {
@@ -112,7 +112,7 @@ def _shift_pair(shift: Shift) -> _Pair:
     return text(shift.a), text(shift.b)
 
 
-def _setting_pairs(comparison: Comparison) -> Iterator[_Pair]:
+def _setting_pairs(comparison: Diff) -> Iterator[_Pair]:
     for what, name, *values in comparison.settings:
         label = f"{name}=" if what == "environment" else f"{what}: "
         a, b = (f"{name} is not set" if value is None else f"{label}{value}" for value in values)
@@ -135,7 +135,7 @@ def _pair_lines(pair: _Pair, width: int | None) -> Iterator[list[Span]]:
         yield [("string", "  " + set_cell_size(a, half)), ("comment", " │ "), ("path", b)]
 
 
-def diff_lines(comparison: Comparison, labels: _Pair, width: int | None) -> Iterator[list[Span]]:
+def diff_lines(comparison: Diff, labels: _Pair, width: int | None) -> Iterator[list[Span]]:
     """Side by side if there is a width, and room in it."""
     width = width if width and width >= _NARROWEST else None
     names = [printable(label) for label in labels]

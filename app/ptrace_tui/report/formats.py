@@ -26,9 +26,11 @@ class Format(NamedTuple):
 FORMATS = {
     "text": Format("text", "TextWriter"),
     "json": Format("jsonl", "JsonWriter", (".json", ".jsonl", ".ndjson")),
-    "csv": Format("csv", "CsvWriter", (".csv",)),
-    "parquet": Format("parquet", "ParquetWriter", (".parquet",), binary=True),
-    "perfetto": Format("perfetto", "PerfettoWriter", (".pftrace", ".perfetto"), binary=True),
+    "csv": Format("exports.csv", "CsvWriter", (".csv",)),
+    "parquet": Format("exports.parquet", "ParquetWriter", (".parquet",), binary=True),
+    "perfetto": Format(
+        "exports.perfetto", "PerfettoWriter", (".pftrace", ".perfetto"), binary=True
+    ),
 }
 
 

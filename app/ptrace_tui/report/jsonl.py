@@ -9,9 +9,9 @@ from typing import Any
 from ptrace_tui.escape import unicode
 from ptrace_tui.format.events import Kind
 from ptrace_tui.format.left_out import LeftOut
-from ptrace_tui.report.facts import facts_of, to_json
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.summary import Summary
+from ptrace_tui.report.values import facts_of, to_json
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -68,7 +68,9 @@ class JsonLines:
             found["stack_id"] = stack.id or None
             found["stack_complete"] = bool(stack.frames) and not stack.remark
         if row.unfinished:
-            from ptrace_tui.analysis.waits import waits_on  # slow to import, and seldom needed
+            from ptrace_tui.analysis.waits.waiters import (
+                waits_on,  # slow to import, and seldom needed
+            )
 
             found |= {"unfinished": True, "waits_on": waits_on(session, row).pids}
         elif row.began_before_attach and row.raw.dur_ns >= 0:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ptrace_tui.analysis.aggregates import CallStats, CallTally, Mask
-from ptrace_tui.analysis.aggregates_latency import AtLeast, total_time
+from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
+from ptrace_tui.analysis.tallies.totals import CallStats, CallTally, Mask
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable, unicode
 from ptrace_tui.format.events import Kind

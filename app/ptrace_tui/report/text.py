@@ -71,7 +71,7 @@ class TextWriter(Writer):
             self.out.write(("\n".join(lines) + "\n").encode())
 
     def _waiting(self, row: Row) -> list[str]:
-        from ptrace_tui.analysis.waits import waits_on  # slow to import, and seldom needed
+        from ptrace_tui.analysis.waits.waiters import waits_on  # slow to import, and seldom needed
 
         frames = [frame.text for frame in stack_of(self.session, row)]
         return list(filter(None, [waits_on(self.session, row).text, *frames]))

@@ -85,7 +85,7 @@ def _multiplexer(call: Call) -> int:
     return NONE
 
 
-class Facts:
+class CallFacts:
     """`facts["path"]` has that member of _OfCall for each row."""
 
     def __init__(self, events: Events, calls: list[Call], which: NDArray[Any]) -> None:

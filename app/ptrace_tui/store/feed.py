@@ -11,9 +11,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from ptrace_tui.control.descriptors import write_all
 from ptrace_tui.errors import UsageError
 from ptrace_tui.shortages import shortage_behind
+from ptrace_tui.system.streams import write_all
 
 # A session's chunks are compressed already, so a real one shrinks by a few times at most.
 MAX_EXPANSION = 100

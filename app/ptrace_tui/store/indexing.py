@@ -6,10 +6,10 @@ from ptrace_tui.format.events import EventFlag, Events
 from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.store.calls import Calls
 from ptrace_tui.store.columns import Columns, Status
-from ptrace_tui.store.facts import Facts
+from ptrace_tui.store.facts import CallFacts
 from ptrace_tui.store.files import Files
 from ptrace_tui.store.moving import bytes_moved
-from ptrace_tui.store.naming import Naming
+from ptrace_tui.store.naming import NamedFiles
 from ptrace_tui.store.processes import Threads
 from ptrace_tui.syscalls.errnos import MAX_ERRNO, RESTART_CODES
 
@@ -18,7 +18,7 @@ def index_events(
     start: int, events: Events, calls: Calls, threads: Threads, files: Files
 ) -> Columns:
     codes, which = calls.codes(events)
-    facts = Facts(events, [calls[code] for code in codes], which)
+    facts = CallFacts(events, [calls[code] for code in codes], which)
 
     result = events["result"]
     status = ((result < 0) & (result >= -MAX_ERRNO) & facts["can_fail"].view(bool)).view(np.uint8)
@@ -30,7 +30,7 @@ def index_events(
 
     has_payload = np.diff(events.payload_bytes()[1]) > 0
     fields = scan_fields(events, np.flatnonzero(facts["names_more"].view(bool) & has_payload))
-    naming = Naming(events, facts, fields, facts["opens"].view(bool) & succeeded, files)
+    naming = NamedFiles(events, facts, fields, facts["opens"].view(bool) & succeeded, files)
     flow, total = bytes_moved(facts, fields, succeeded)
 
     return Columns(

@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.payload import FieldTable, gather
 from ptrace_tui.store.columns import Flow
-from ptrace_tui.store.facts import Facts
+from ptrace_tui.store.facts import CallFacts
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part
 
 _NO_TRAFFIC = int(socket.MSG_PEEK | socket.MSG_ERRQUEUE)
 _MOST = 2**32 - 1
 
 
-def _message_flags(facts: Facts, fields: FieldTable, count: int) -> NDArray[np.int64]:
+def _message_flags(facts: CallFacts, fields: FieldTable, count: int) -> NDArray[np.int64]:
     flags = np.zeros(count, np.int64)
     rows = facts.having("message_flags")
     flags[rows] = facts.argument("message_flags", rows)
@@ -32,7 +32,7 @@ def _sized(fields: FieldTable, part: Part, size: int) -> FieldTable:
 
 
 def bytes_moved(
-    facts: Facts, fields: FieldTable, succeeded: NDArray[np.bool_]
+    facts: CallFacts, fields: FieldTable, succeeded: NDArray[np.bool_]
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
     """Each row's Flow, and its count of bytes where that is not its result."""
     flow = facts["flow"].view(np.uint8)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.payload import CUT, FILE_FIELD, FieldTable, gather
-from ptrace_tui.store.facts import NONE, Facts
+from ptrace_tui.store.facts import NONE, CallFacts
 from ptrace_tui.store.files import Codes, Files, absolute
 from ptrace_tui.syscalls.errnos import NUMBERS
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part
@@ -33,13 +33,18 @@ def _socket_path(directory: bytes, path: bytes) -> bytes:
     return absolute(directory, path.partition(b"\0")[0])
 
 
-class Naming:
+class NamedFiles:
     """A row's own `file` is the one that it opened, or else its first path, or else its first
     descriptor. The `others` begin with the path that an open asked for (0 if that is the file), or
     with the far side of a copy."""
 
     def __init__(
-        self, events: Events, facts: Facts, fields: FieldTable, opened: NDArray[Any], files: Files
+        self,
+        events: Events,
+        facts: CallFacts,
+        fields: FieldTable,
+        opened: NDArray[Any],
+        files: Files,
     ) -> None:
         self._events, self._facts, self._fields, self._files = events, facts, fields, files
         self._given = files.of_ids(events["file"])  # the descriptor, or the first path's directory

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.events import EVENTS, Kind, encode_events
 from ptrace_tui.format.frames import PREAMBLE, Frame
-from ptrace_tui.format.records import End, Setting, encode_records
+from ptrace_tui.format.records import End, HeaderEntry, encode_records
 from ptrace_tui.store.new_file import NewFile
 from ptrace_tui.store.places import writing
 from ptrace_tui.store.session import Session
@@ -24,7 +24,7 @@ def _chunks(session: Session, rows: NDArray[Any] | None, why: str) -> Iterator[b
     """In the order of the original, so that names still come before their uses."""
     columns = session.columns
     chunks = {c.frame: c for c in session.chunks[:] if columns.start <= c.start < columns.stop}
-    others = [f for f in session.side_frames[:] if f.kind not in (Setting.KIND, End.KIND)]
+    others = [f for f in session.side_frames[:] if f.kind not in (HeaderEntry.KIND, End.KIND)]
     restrictions = [*session.header.restrictions, *[why] * (rows is not None)]
     restrictions += ["--max-size, which dropped the oldest rows"] * (columns.start > 0)
     yield PREAMBLE

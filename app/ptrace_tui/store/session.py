@@ -23,11 +23,11 @@ from ptrace_tui.format.reader import FrameReader, check_preamble
 from ptrace_tui.format.records import (
     Count,
     End,
+    HeaderEntry,
     Name,
     Note,
     R,
     Resumed,
-    Setting,
     Thread,
     read_records,
 )
@@ -159,8 +159,8 @@ class Session:
             self._index_waiting()
         descriptor = self.descriptor
         match frame.kind:
-            case Setting.KIND:
-                self.header = Header.from_records(read_records(descriptor, frame, Setting))
+            case HeaderEntry.KIND:
+                self.header = Header.from_records(read_records(descriptor, frame, HeaderEntry))
             case Name.KIND:
                 self.names.update((n.id, n) for n in read_records(descriptor, frame, Name))
             case Thread.KIND:

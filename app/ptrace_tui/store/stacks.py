@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.escape import printable, unicode
-from ptrace_tui.format.stacks import LOST_TAG, StackFrame, StackLinks, StackRecord
+from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, StackLinks, StackRecord
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
@@ -19,7 +19,7 @@ _FRAMES_MAX = 4096
 _RUN_MAX = 1 << 16
 
 
-class Frame(NamedTuple):
+class StackFrame(NamedTuple):
     symbol: bytes  # empty if there is none
     module: bytes
     file: bytes  # empty if unknown
@@ -62,7 +62,7 @@ class Frame(NamedTuple):
 
 class Stack(NamedTuple):
     id: int
-    frames: list[Frame]  # innermost first
+    frames: list[StackFrame]  # innermost first
     remark: str  # why frames are missing, if any are
 
 
@@ -81,7 +81,7 @@ class _Index:
 
     def __init__(self) -> None:
         self.stacks: dict[int, Stack] = {}
-        self._frames: dict[int, Frame] = {}
+        self._frames: dict[int, StackFrame] = {}
         self._runs: list[tuple[NDArray[Any], NDArray[Any]]] = []
         self._bounds = np.empty((0, 2), np.int64)
         self._taken = [0, 0, 0]
@@ -94,9 +94,9 @@ class _Index:
         self._chunks_seen = chunks
         # In the reverse of the order of writing, so that whatever is referred to is there.
         links, stacks = session.records(StackLinks), session.records(StackRecord)
-        frames = session.records(StackFrame)
+        frames = session.records(FrameRecord)
         for f in frames[self._taken[0] :]:
-            self._frames[f.id] = Frame(f.symbol, f.module, f.file, f.line, f.offset, f.inlined)
+            self._frames[f.id] = StackFrame(f.symbol, f.module, f.file, f.line, f.offset, f.inlined)
         for stack in stacks[self._taken[1] :]:
             self._add_stack(stack)
         for link in links[self._taken[2] :]:
@@ -180,7 +180,7 @@ def stack_for(session: Session, row: Row) -> Stack:
     return index.stacks.get(index.id(session, row.raw.tag), _LOST if ended else _PENDING)
 
 
-def stack_of(session: Session, row: Row) -> list[Frame]:
+def stack_of(session: Session, row: Row) -> list[StackFrame]:
     """Innermost first; empty if the row has none, or none yet."""
     return stack_for(session, row).frames
 

@@ -54,7 +54,7 @@ class BtfType(NamedTuple):
     extra: "array[int]"  # the words after the common three
 
 
-class Member(NamedTuple):
+class BtfMember(NamedTuple):
     name: str
     type: int
     bit_offset: int
@@ -120,13 +120,13 @@ class Btf:
                     index.setdefault(self.string(words[at]), []).append(number)
         return self._by_kind[kind]
 
-    def members(self, aggregate: BtfType) -> Iterator[Member]:
+    def members(self, aggregate: BtfType) -> Iterator[BtfMember]:
         """A struct's members, those of its anonymous structs and unions among them."""
         extra = aggregate.extra
         for name, number, place in zip(extra[::3], extra[1::3], extra[2::3], strict=True):
             offset, bits = (place & 0xFFFFFF, place >> 24) if aggregate.flag else (place, 0)
             if name:
-                yield Member(self.string(name), number, offset, bits)
+                yield BtfMember(self.string(name), number, offset, bits)
             elif (inner := self.underlying(number)).kind in (BtfKind.STRUCT, BtfKind.UNION):
                 for member in self.members(inner):
                     yield member._replace(bit_offset=offset + member.bit_offset)

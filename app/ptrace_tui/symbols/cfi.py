@@ -27,7 +27,7 @@ class How(Enum):
     IS_EXPRESSION = auto()
 
 
-class Rule(NamedTuple):
+class UnwindRule(NamedTuple):
     """Registers have DWARF's numbers. One that is not listed is as it is in the callee."""
 
     frame: tuple[int, int] | bytes  # its address: a register and an offset, or an expression
@@ -212,7 +212,7 @@ class _Entries:
         facts = return_register, encoding, augmented, "S" in letters, range(cursor.at, end)
         return self._commons.setdefault(at, _Common(code_factor, data_factor, *facts))
 
-    def rule_at(self, address: int, slack: int) -> Rule | None:
+    def rule_at(self, address: int, slack: int) -> UnwindRule | None:
         index = int(self._starts.searchsorted(address, "right")) - 1
         if index < 0:
             return None
@@ -230,7 +230,7 @@ class _Entries:
         machine.initial = dict(machine.registers)
         machine.run(cursor, program, address)
         frame = machine.expression or (machine.register, machine.offset)
-        return Rule(frame, machine.registers, common.return_register, common.signal)
+        return UnwindRule(frame, machine.registers, common.return_register, common.signal)
 
 
 class FrameTable:
@@ -246,7 +246,7 @@ class FrameTable:
             if section := (elf.debug_file or elf).section(".debug_frame"):
                 self._sections.append(_Entries(section, elf.word_size, None, eh=False))
 
-    def rule_at(self, address: int, slack: int = 0) -> Rule | None:
+    def rule_at(self, address: int, slack: int = 0) -> UnwindRule | None:
         """`slack` lets an entry's last rule hold for so many bytes past its end."""
         with self._elf.parsing():
             return next(filter(None, (s.rule_at(address, slack) for s in self._sections)), None)

@@ -20,7 +20,7 @@ class Line(NamedTuple):
     is_statement: bool
 
 
-class Place(NamedTuple):
+class SourceLine(NamedTuple):
     function: str  # empty if unknown
     file: bytes
     line: int
@@ -139,7 +139,7 @@ class SourceMap:
             self._lines[unit.cu_offset] = [line for run in kept for line in run]
         return self._lines[unit.cu_offset]
 
-    def places(self, address: int) -> list[Place]:
+    def places(self, address: int) -> list[SourceLine]:
         """The function at an address, after those inlined into it, innermost first."""
         if not (unit := self.unit_at(address)):
             return []
@@ -149,12 +149,12 @@ class SourceMap:
         function = self.function_at(address)
         found = []
         for die in reversed(list(self._inlined_at(function, address))) if function else ():
-            found.append(Place(_function_name(die), file, line if file else 0))
+            found.append(SourceLine(_function_name(die), file, line if file else 0))
             file = self.files(unit).get(attribute(die, "DW_AT_call_file"), b"")
             line = int(attribute(die, "DW_AT_call_line") or 0)
         return [
             *found,
-            Place(_function_name(function) if function else "", file, line * bool(file)),
+            SourceLine(_function_name(function) if function else "", file, line * bool(file)),
         ]
 
 

@@ -12,8 +12,8 @@ from functools import cached_property, partial
 from typing import BinaryIO, NamedTuple
 from weakref import WeakValueDictionary
 
-from ptrace_tui.symbols.cfi import FrameTable, How, Rule
-from ptrace_tui.symbols.dwarf import Place, SourceMap
+from ptrace_tui.symbols.cfi import FrameTable, How, UnwindRule
+from ptrace_tui.symbols.dwarf import SourceLine, SourceMap
 from ptrace_tui.symbols.elf import Elf, ElfError, open_regular
 from ptrace_tui.symbols.symtab import demangle
 from ptrace_tui.system import procfs
@@ -30,7 +30,9 @@ _DELETED = b" (deleted)"
 # The kernel's return from a signal handler on aarch64 (`mov x8, #139; svc #0`) has no call frame
 # information. The interrupted registers lie in its struct rt_sigframe.
 _ARM_SIGRETURN = bytes.fromhex("681180d2 010000d4")
-_ARM_SIGNAL_FRAME = Rule((31, 0), {n: (How.AT_OFFSET, 312 + 8 * n) for n in range(33)}, 32, True)
+_ARM_SIGNAL_FRAME = UnwindRule(
+    (31, 0), {n: (How.AT_OFFSET, 312 + 8 * n) for n in range(33)}, 32, True
+)
 
 
 class Region(NamedTuple):
@@ -68,7 +70,7 @@ class Module:
         self.problem = ""  # why its frames lack names or lines, if that is not plain
         self._roots = roots
         self._version = _version(stream) if stream and path != VDSO else None
-        self._rules: dict[tuple[int, int], Rule | None] = {}
+        self._rules: dict[tuple[int, int], UnwindRule | None] = {}
 
     def overwritten(self) -> bool:
         return bool(self.stream and self._version and self._version != _version(self.stream))
@@ -99,7 +101,7 @@ class Module:
             self.problem = "its call frame information is damaged"
             return None
 
-    def rule_at(self, offset: int, slack: int = 0) -> Rule | None:
+    def rule_at(self, offset: int, slack: int = 0) -> UnwindRule | None:
         """The first call reads the file; `places` may then run in another thread."""
         if (offset, slack) not in self._rules:
             address, rule = self._address(offset), None
@@ -119,7 +121,7 @@ class Module:
     def _sources(self) -> SourceMap | None:
         return SourceMap(self._elf) if self._elf else None
 
-    def places(self, offset: int, *, quickly: bool = False) -> list[Place]:
+    def places(self, offset: int, *, quickly: bool = False) -> list[SourceLine]:
         """The functions at an offset, innermost first. `quickly` leaves the DWARF unread."""
         address, places, symbol = self._address(offset), [], None
         if address is not None and self._elf:
@@ -130,7 +132,7 @@ class Module:
                 self.problem = self.problem or self._elf.dwarf_problem
             except ElfError:
                 self.problem = "its symbols or debug information are damaged"
-        *inlined, outer = places or [Place("", b"", 0)]
+        *inlined, outer = places or [SourceLine("", b"", 0)]
         return [*inlined, outer._replace(function=demangle(symbol.name)) if symbol else outer]
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Record
-from ptrace_tui.format.stacks import KERNEL, StackFrame, StackLinks, StackRecord
+from ptrace_tui.format.stacks import KERNEL, FrameRecord, StackLinks, StackRecord
 from ptrace_tui.symbols.kallsyms import KernelSymbol, kernel_symbols
-from ptrace_tui.symbols.unwind import Backtrace, Site
+from ptrace_tui.symbols.unwind import Backtrace, CodeSite
 
 Sample = tuple[int, Backtrace, bytes]  # a tag, the user stack, and the kernel's 64-bit addresses
 
@@ -40,7 +40,7 @@ class Namer:
         self._sites: dict[tuple[int, int, bool], list[int]] = {}
         self._kernel_stacks: dict[tuple[int, bytes], int] = {}
         self._ends: dict[int, bool] = {}
-        self._frames: list[StackFrame] = []
+        self._frames: list[FrameRecord] = []
         self._stacks: list[StackRecord] = []
         self._deadline = 0.0
 
@@ -77,7 +77,7 @@ class Namer:
     def _frame(self, *facts: *tuple[bytes, bytes, int, bytes, int, bool]) -> int:
         if facts not in self._frame_ids:
             self._frame_ids[facts] = number = self._first_id + len(self._frame_ids)
-            self._frames.append(StackFrame(number, *facts))
+            self._frames.append(FrameRecord(number, *facts))
             if facts[0] in _GO_ENDS:
                 self._ends[number] = _GO_ENDS[facts[0]]
         return self._frame_ids[facts]
@@ -93,7 +93,7 @@ class Namer:
             self._stacks.append(StackRecord(number, *key))
         return self._stack_ids[key]
 
-    def _site_frames(self, site: Site) -> list[int]:
+    def _site_frames(self, site: CodeSite) -> list[int]:
         module, key = site.module, (site.module.serial, site.offset, site.exact)
         if key not in self._sites:
             late = time.thread_time() > self._deadline

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
-from ptrace_tui.symbols.cfi import How, Rule
+from ptrace_tui.symbols.address_space import AddressSpace
+from ptrace_tui.symbols.cfi import How, UnwindRule
 from ptrace_tui.symbols.expressions import evaluate
-from ptrace_tui.symbols.layout import Layout
 from ptrace_tui.symbols.modules import Module
 
 # A snapshot is 64-bit words: the kernel's struct pt_regs, the address of the return probes'
@@ -48,7 +48,7 @@ class Snapshot(NamedTuple):
     exact: bool  # the program counter is on an instruction, not after one
 
 
-class Site(NamedTuple):
+class CodeSite(NamedTuple):
     module: Module
     offset: int
     exact: bool
@@ -62,7 +62,7 @@ class Site(NamedTuple):
 class Backtrace:
     """Innermost first. `complete` promises that no frame is missing."""
 
-    def __init__(self, sites: Sequence[Site], complete: bool, strayed: bool = False) -> None:
+    def __init__(self, sites: Sequence[CodeSite], complete: bool, strayed: bool = False) -> None:
         self.sites = sites
         self.complete = complete
         self.strayed = strayed  # it came to an address that no known mapping holds
@@ -79,7 +79,7 @@ class _Saved(NamedTuple):
 class _Walk:
     """Whatever cannot be known raises LookupError. `used` collects the words that mattered."""
 
-    def __init__(self, layout: Layout, snapshot: Snapshot) -> None:
+    def __init__(self, layout: AddressSpace, snapshot: Snapshot) -> None:
         self.used: set[int] = set()
         self._layout = layout
         self._machine, self._words, self._base, self._exact = snapshot
@@ -111,7 +111,7 @@ class _Walk:
     def _evaluate(self, code: bytes, *stack: int) -> int:
         return evaluate(code, [*stack], self._machine.word_size, self._register, self._load)
 
-    def _step(self, rule: Rule) -> None:
+    def _step(self, rule: UnwindRule) -> None:
         """Turns the registers into the caller's."""
         if isinstance(rule.frame, bytes):
             frame = self._evaluate(rule.frame)
@@ -161,20 +161,22 @@ class _Walk:
                 return self._word(index + 1) & machine.address_mask
         raise LookupError
 
-    def _is_outermost(self, rule: Rule | None) -> bool:
+    def _is_outermost(self, rule: UnwindRule | None) -> bool:
         if rule:
             return rule.registers.get(rule.return_register, (None,))[0] is How.UNDEFINED
         image, sp = self._layout.image, self._machine.sp  # the loader's entry has no rule
         return bool(image and sp in self._registers and self._register(sp) + 16 >= image[0])
 
     def run(self) -> Backtrace:
-        sites: list[Site] = []
+        sites: list[CodeSite] = []
         address, exact, sure = self._register(self._machine.pc), self._exact, True
         with contextlib.suppress(LookupError):
             while len(sites) < FRAMES_MAX:
                 if not (mapping := self._layout.at(address - (not exact))):
-                    return Backtrace(sites or [Site(_UNKNOWN, address, True)], False, strayed=True)
-                site = Site(mapping.module, address - mapping.bias, exact)
+                    return Backtrace(
+                        sites or [CodeSite(_UNKNOWN, address, True)], False, strayed=True
+                    )
+                site = CodeSite(mapping.module, address - mapping.bias, exact)
                 rule = site.module.rule_at(site.instruction)
                 if not rule and not sites and not exact:
                     rule = site.module.rule_at(site.instruction, _CLONE_SLACK)
@@ -195,11 +197,11 @@ class _Walk:
         return Backtrace(sites, False)
 
 
-def walk(layout: Layout, snapshot: Snapshot) -> Backtrace:
+def walk(layout: AddressSpace, snapshot: Snapshot) -> Backtrace:
     return _Walk(layout, snapshot).run()
 
 
-def unwind(layout: Layout, snapshot: Snapshot) -> Backtrace:
+def unwind(layout: AddressSpace, snapshot: Snapshot) -> Backtrace:
     """As `walk`, but gives an earlier answer if every word that it depended on is the same."""
     machine, words, _, exact = snapshot
     key = words[machine.places[machine.pc]], words[machine.places[machine.sp]], exact, len(words)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ptrace_tui.syscalls.plan import COPY_MAX, PATH_MAX, Op, Part, Shape, Slot, Vector, When
-from ptrace_tui.syscalls.types import Captures, Descriptor, MemberSwitch, Role, Site, Type
+from ptrace_tui.syscalls.types import ArgumentSite, Captures, Descriptor, MemberSwitch, Role, Type
 from ptrace_tui.syscalls.uapi import Layout, layout
 
 
@@ -44,10 +44,10 @@ class Struct(Type):
     def parts(self) -> Sequence[Type]:
         return list(self.members.values())
 
-    def layout_at(self, site: Site) -> Layout:
+    def layout_at(self, site: ArgumentSite) -> Layout:
         return layout(site.abi, site.structs.get(self.name, self.name))
 
-    def size_at(self, site: Site) -> int:
+    def size_at(self, site: ArgumentSite) -> int:
         return self.layout_at(site).size
 
     def pointers(self) -> dict[str, Type]:
@@ -59,7 +59,7 @@ class Struct(Type):
             if isinstance(case, Pointer | String)
         }
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         pointers = self.pointers()
         for member in self.layout_at(site).members if pointers else ():
             if kind := pointers.get(member.name.rpartition(".")[2]):
@@ -76,7 +76,7 @@ class Form(Type):
     size: int  # or the most that it can have
     role: Role | None = None
 
-    def size_at(self, site: Site) -> int:
+    def size_at(self, site: ArgumentSite) -> int:
         return self.size
 
 
@@ -86,14 +86,14 @@ class Run(Type):
 
     size: int | str | Length
 
-    def unit_at(self, site: Site) -> int:
+    def unit_at(self, site: ArgumentSite) -> int:
         return 1
 
-    def extent(self, site: Site) -> tuple[Part, int]:
+    def extent(self, site: ArgumentSite) -> tuple[Part, int]:
         """What it is stored as, and the most bytes that are kept."""
         raise NotImplementedError
 
-    def slot(self, site: Site, when: When) -> Slot:
+    def slot(self, site: ArgumentSite, when: When) -> Slot:
         size, unit = self.size, self.unit_at(site)
         part, limit = self.extent(site)
         if isinstance(size, int):
@@ -111,7 +111,7 @@ class Bytes(Run):
 
     path: bool = False
 
-    def extent(self, site: Site) -> tuple[Part, int]:
+    def extent(self, site: ArgumentSite) -> tuple[Part, int]:
         return (Part.STRING, PATH_MAX) if self.path else (Part.DATA, site.data_limit)
 
 
@@ -122,10 +122,10 @@ class Array(Run):
     def parts(self) -> Sequence[Type]:
         return [self.item]
 
-    def unit_at(self, site: Site) -> int:
+    def unit_at(self, site: ArgumentSite) -> int:
         return self.item.size_at(site)
 
-    def extent(self, site: Site) -> tuple[Part, int]:
+    def extent(self, site: ArgumentSite) -> tuple[Part, int]:
         unit = self.unit_at(site)
         return Part.STRUCT, unit * min(_ARRAY_ITEMS, COPY_MAX // unit)
 
@@ -141,10 +141,10 @@ class Sized(Run):
     def parts(self) -> Sequence[Type]:
         return [self.content]
 
-    def extent(self, site: Site) -> tuple[Part, int]:
+    def extent(self, site: ArgumentSite) -> tuple[Part, int]:
         return self.part, self.limit or self.content.size_at(site)
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return self.content.captures(site) if isinstance(self.content, Struct) else ()
 
 
@@ -156,12 +156,12 @@ class Pointer(Type):
     def parts(self) -> Sequence[Type]:
         return [self.content]
 
-    def slot(self, site: Site, when: When) -> Slot:
+    def slot(self, site: ArgumentSite, when: When) -> Slot:
         if isinstance(self.content, Run):
             return self.content.slot(site, when)
         return Slot(Op.FIXED, site.arg, when, unit=self.content.size_at(site))
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         content = self.content
         slot = self.slot(site, self.when)
         yield slot
@@ -193,7 +193,7 @@ class InOut(Pointer):
 
     when: When = When.SUCCESS
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return self.slot(site, When.ENTRY), self.slot(site, self.when)
 
 
@@ -207,7 +207,7 @@ class Filled(Type):
     def parts(self) -> Sequence[Type]:
         return self.before, self.after
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return *self.before.captures(site), self.after.slot(site, self.after.when)
 
 
@@ -221,7 +221,7 @@ class Alongside(Type):
     def parts(self) -> Sequence[Type]:
         return [self.output]
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return self.output.captures(site)
 
 
@@ -238,7 +238,7 @@ class Naming(Type):
     def parts(self) -> Sequence[Type]:
         return [self.pointer]
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         yield from self.pointer.captures(site)
         if isinstance(self.count, str):
             length_arg = site.positions[self.count]
@@ -255,7 +255,7 @@ class String(Type):
     role: Role | None = None
     most: int = 0  # if the call reads no more bytes than this, it needs no NUL after them
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return [Slot(Op.STRING, site.arg, When.INPUT, Part.STRING, unit=self.most, limit=PATH_MAX)]
 
 
@@ -265,7 +265,7 @@ class Strings(Type):
 
     environment: bool = False
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return () if self.environment else [Vector(Shape.STRINGS, site.arg, When.INPUT)]
 
 
@@ -277,7 +277,7 @@ class Scattered(Type):
     out: bool = False
     role: Role | None = None
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         when = When.SUCCESS if self.out else When.INPUT
         yield Vector(self.shape, site.arg, when, site.arg + 1)
         # The kernel overwrites the room for the sender's address with that address's full length.

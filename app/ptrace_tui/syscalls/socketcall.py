@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from ptrace_tui.syscalls.plan import NO_ARG, RESULT_ARG, Op, Part, Shape, Slot, Vector, When
 from ptrace_tui.syscalls.syscall import Syscall
-from ptrace_tui.syscalls.types import Captures, Site, Type
+from ptrace_tui.syscalls.types import ArgumentSite, Captures, Type
 
 _UNIX_ADDRESS = 110  # the longest address in common use
 _OPTION_VALUE = 32
@@ -17,7 +17,7 @@ class ArgumentsOf(Type):
 
     call: Syscall
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         word = site.abi.word
         yield Slot(Op.FIXED, site.arg, When.INPUT, unit=word * len(self.call.args))
         if self.call.fd_arg == 0:

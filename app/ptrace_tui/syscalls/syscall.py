@@ -9,7 +9,16 @@ from typing import NamedTuple
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.memory import String
 from ptrace_tui.syscalls.plan import CWD_ARG, NO_ARG, RESULT_ARG, Op, Plan, Slot, Trait, Vector
-from ptrace_tui.syscalls.types import Descriptor, Integer, Long, Site, Switch, Type, Unused, Wide
+from ptrace_tui.syscalls.types import (
+    ArgumentSite,
+    Descriptor,
+    Integer,
+    Long,
+    Switch,
+    Type,
+    Unused,
+    Wide,
+)
 
 
 class Class(IntFlag):
@@ -136,11 +145,13 @@ class Syscall:
     def returns_fd(self) -> bool:
         return isinstance(self.returns, Descriptor)
 
-    def sites(self, abi: Abi, data_limit: int = 0) -> list[tuple[Site, Type]]:
+    def sites(self, abi: Abi, data_limit: int = 0) -> list[tuple[ArgumentSite, Type]]:
         """Each argument, and last the result."""
         positions = {name: index for index, name in enumerate(self.args)}
         typed = [*enumerate(self.args.values()), (RESULT_ARG, self.returns)]
-        return [(Site(abi, i, positions, data_limit, self.structs), kind) for i, kind in typed]
+        return [
+            (ArgumentSite(abi, i, positions, data_limit, self.structs), kind) for i, kind in typed
+        ]
 
     def plan(self, abi: Abi, data_limit: int) -> Plan:
         if all(isinstance(kind, Integer) for kind in (*self.args.values(), self.returns)):
@@ -172,7 +183,7 @@ class Syscall:
             usual, switch_arg=switch_arg, switch_mask=first.mask & 0xFFFFFFFF, variants=variants
         )
 
-    def _plan(self, sites: list[tuple[Site, Type]]) -> Plan:
+    def _plan(self, sites: list[tuple[ArgumentSite, Type]]) -> Plan:
         captures = [capture for site, kind in sites for capture in kind.captures(site)]
         slots = [capture for capture in captures if isinstance(capture, Slot)]
         file_arg = self.file_arg

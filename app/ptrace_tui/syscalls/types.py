@@ -17,7 +17,7 @@ Captures = Iterable[Slot | Vector]
 _NO_VALUE = r"(?!(MAX|LAST|ALL|(\w*_)?(MASK|SHIFT|BITS))$)\w+"
 
 
-class Site(NamedTuple):
+class ArgumentSite(NamedTuple):
     """Where a type is used."""
 
     abi: Abi
@@ -53,10 +53,10 @@ class Type:
         """The types that it holds, leads to or chooses between."""
         return ()
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return ()
 
-    def size_at(self, site: Site) -> int:
+    def size_at(self, site: ArgumentSite) -> int:
         """The bytes that it takes in memory."""
         return site.abi.word
 
@@ -66,7 +66,7 @@ class Scalar(Type):
     bits: int | None = 32  # None for the ABI's word
     role: Role | None = None
 
-    def size_at(self, site: Site) -> int:
+    def size_at(self, site: ArgumentSite) -> int:
         return self.bits // 8 if self.bits else site.abi.word
 
 
@@ -119,7 +119,7 @@ class Packed(Scalar):
 class Descriptor(Scalar):
     directory: bool = False
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         when = When.SUCCESS if site.arg == RESULT_ARG else When.INPUT
         named = Slot(Op.DIRECTORY if self.directory else Op.DESCRIPTOR, site.arg, when)
         if self.role is Role.EITHER_END:
@@ -160,10 +160,10 @@ class Choice(Type):
 class Switch(Choice):
     """It depends on an argument."""
 
-    def captures(self, site: Site) -> Captures:
+    def captures(self, site: ArgumentSite) -> Captures:
         return self.default.captures(site)
 
-    def varies(self, site: Site) -> bool:
+    def varies(self, site: ArgumentSite) -> bool:
         """Whether the case decides what has to be copied."""
         usual = list(self.captures(site))
         return any(list(case.captures(site)) != usual for case in self.cases.values())

@@ -10,7 +10,7 @@ from ptrace_tui.syscalls.abi import Abi
 DATA = Path(__file__).parent / "data"
 
 
-class Member(NamedTuple):
+class StructMember(NamedTuple):
     """Members of a union or of an unnamed struct are listed in their parent, as `outer.inner`."""
 
     name: str
@@ -22,7 +22,7 @@ class Member(NamedTuple):
 
 class Layout(NamedTuple):
     size: int
-    members: tuple[Member, ...]
+    members: tuple[StructMember, ...]
 
 
 @cache
@@ -46,4 +46,4 @@ def constants(abi: Abi) -> dict[str, int]:
 @cache
 def layout(abi: Abi, struct: str) -> Layout:
     size, *members = _load("layouts", abi)[struct]
-    return Layout(size, tuple(Member(*member) for member in members))
+    return Layout(size, tuple(StructMember(*member) for member in members))

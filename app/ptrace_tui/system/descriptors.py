@@ -35,7 +35,7 @@ def inode_at(path: bytes, *, follow: bool = True) -> Inode | None:
     return Inode._make(_STATX.unpack_from(found))
 
 
-class Descriptor(NamedTuple):
+class OpenFile(NamedTuple):
     pid: int
     tid: int  # the living thread through which it is read
     fd: int
@@ -59,14 +59,14 @@ class Descriptor(NamedTuple):
         return own is not None and (own.device, own.number) == (inode.device, inode.number)
 
 
-def descriptor(pid: int, tid: int, fd: int) -> Descriptor | None:
+def descriptor(pid: int, tid: int, fd: int) -> OpenFile | None:
     try:
-        return Descriptor(pid, tid, fd, os.readlink(b"/proc/%d/fd/%d" % (tid, fd)))
+        return OpenFile(pid, tid, fd, os.readlink(b"/proc/%d/fd/%d" % (tid, fd)))
     except OSError:
         return None
 
 
-def descriptors_of(pid: int) -> Iterator[Descriptor]:
+def descriptors_of(pid: int) -> Iterator[OpenFile]:
     tid = pid
     if not (numbers := procfs.numbers_in(f"/proc/{pid}/fd")):
         tid = procfs.living_thread(pid)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ptrace_tui.system import procfs
 
 
-class Map(NamedTuple):
+class MappedRange(NamedTuple):
     """A line of /proc/PID/maps."""
 
     start: int
@@ -18,15 +18,15 @@ class Map(NamedTuple):
     path: bytes  # as the kernel writes it, so perhaps with " (deleted)"
 
 
-def _parse(line: bytes) -> Map:
+def _parse(line: bytes) -> MappedRange:
     span, access, offset, device, inode, *path = line.split(None, 5)
     start, stop = (int(end, 16) for end in span.split(b"-"))
     major, minor = (int(part, 16) for part in device.split(b":"))
     file = os.makedev(major, minor), int(inode), b"".join(path)
-    return Map(start, stop, b"x" in access, int(offset, 16), *file)
+    return MappedRange(start, stop, b"x" in access, int(offset, 16), *file)
 
 
-def maps_of(pid: int) -> list[Map]:
+def maps_of(pid: int) -> list[MappedRange]:
     """In the order of their addresses; none if the process has gone."""
     return [_parse(line) for line in procfs.read(pid, "maps").split(b"\n")[:-1]]
 

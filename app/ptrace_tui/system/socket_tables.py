@@ -9,14 +9,14 @@ _LISTEN = 10
 _TABLE_MAX = 4 << 20
 
 
-class Address(NamedTuple):
+class Endpoint(NamedTuple):
     host: bytes  # 4 or 16 bytes, in network order
     port: int
 
 
 class InetSocket(NamedTuple):
-    local: Address
-    remote: Address
+    local: Endpoint
+    remote: Endpoint
     listens: bool
     unsent: int
     unread: int
@@ -28,10 +28,10 @@ def protocol_of(tid: int, fd: int) -> str:
     return os.getxattr(f"/proc/{tid}/fd/{fd}", "system.sockprotoname").decode().rstrip("\0")
 
 
-def _address(text: bytes) -> Address:
+def _address(text: bytes) -> Endpoint:
     host, _, port = text.decode().partition(":")
     words = (bytes.fromhex(host[at : at + 8])[::-1] for at in range(0, len(host), 8))
-    return Address(b"".join(words), int(port, 16))
+    return Endpoint(b"".join(words), int(port, 16))
 
 
 def inet_sockets(tid: int, protocol: str, inode: int | None = None) -> list[InetSocket]:

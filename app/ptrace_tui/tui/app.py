@@ -34,7 +34,7 @@ from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.timeline import TimelinePane
 from ptrace_tui.tui.settings import remember_theme, settings_path
 from ptrace_tui.tui.spans import Span, spread, width_of
-from ptrace_tui.tui.themes import Look
+from ptrace_tui.tui.themes import Preferences
 from ptrace_tui.tui.workspace import Workspace
 
 _TICK_S = 0.15
@@ -61,7 +61,7 @@ class TraceApp(App[None], inherit_bindings=False):
     class Soon(Message):
         call: Callable[[], object]
 
-    def __init__(self, model: Model, look: Look) -> None:
+    def __init__(self, model: Model, look: Preferences) -> None:
         super().__init__(driver_class=TerminalDriver, ansi_color=look.no_color or None)
         self.model = model
         self.themes = look.themes

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ptrace_tui.analysis.epoll import ready_descriptors
-from ptrace_tui.analysis.waits import waits_on
-from ptrace_tui.decode.event import Event
+from ptrace_tui.analysis.waits.waiters import waits_on
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Span as ValueSpan
 from ptrace_tui.decode.values import Text, Value
@@ -91,7 +91,7 @@ class Details(Document):
         yield []
         yield from self._facts(row, event)
 
-    def _facts(self, row: Row, event: Event) -> Iterator[Spans]:
+    def _facts(self, row: Row, event: Decoded) -> Iterator[Spans]:
         if row.file:
             yield _fact("file", ("path", printable(row.file)))
         if row.thread.tid:

@@ -12,7 +12,7 @@ from typing import Any
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
-from ptrace_tui.control.descriptors import write_all
+from ptrace_tui.system.streams import write_all
 
 _TICK_S = 0.05
 

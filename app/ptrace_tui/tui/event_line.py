@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import dataclass
 
-from ptrace_tui.decode.event import Event
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Thread
 from ptrace_tui.store.columns import Status
@@ -39,7 +39,7 @@ def thread_spans(thread: Thread, width: int = 64) -> list[Span]:
     return [*clip([(style, printable(thread.comm))], width - len(tid)), ("muted", tid)]
 
 
-def fitted_head(event: Event, width: int, full: bool = False) -> Spans:
+def fitted_head(event: Decoded, width: int, full: bool = False) -> Spans:
     """Where `name(args)` is too long, arguments that speak for themselves lose their names;
     then long file names lose their beginnings."""
     spans: Spans = event.head(full)
@@ -60,7 +60,7 @@ def fitted_head(event: Event, width: int, full: bool = False) -> Spans:
     return out
 
 
-def call_spans(event: Event, width: int, longest: int, *, full: bool, shift: int) -> list[Span]:
+def call_spans(event: Decoded, width: int, longest: int, *, full: bool, shift: int) -> list[Span]:
     """`name(args) = result`. The arguments give way, so that results line up and always show."""
     if not event.is_call:
         return clip(skip(event.head(full), shift), width)
@@ -75,7 +75,7 @@ def call_spans(event: Event, width: int, longest: int, *, full: bool, shift: int
 
 
 @dataclass(frozen=True)
-class Layout:
+class LineWidths:
     width: int
     time_width: int
     thread_width: int
@@ -87,7 +87,7 @@ class Layout:
     @classmethod
     def of(
         cls, model: Model, width: int, longest_thread: int, longest_call: int, shift: int
-    ) -> "Layout":
+    ) -> "LineWidths":
         session = model.session
         wall = session.header.wall_ns if model.wall_clock else None
         time_width = 15 if model.wall_clock else len(str(session.last_ns // 10**9)) + 7
@@ -118,7 +118,7 @@ class Layout:
         edges = self.time_width + 2, self.time_width + _DURATION_WIDTH + 4
         return "time" if x < edges[0] else "duration" if x < edges[1] else "call"
 
-    def line(self, row: Row, event: Event) -> list[Span]:
+    def line(self, row: Row, event: Decoded) -> list[Span]:
         ts, dur = row.ts_ns, row.raw.dur_ns
         when = f"{ts / 1e9:.6f}" if self.wall_ns is None else clock_time(self.wall_ns + ts)
         style = "slower" if dur >= SLOWER_NS else "slow" if dur >= SLOW_NS else "muted"

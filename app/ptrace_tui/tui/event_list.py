@@ -2,12 +2,12 @@
 
 from textual.message import Message
 
-from ptrace_tui.decode.event import Event
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.row import Row
-from ptrace_tui.tui.event_line import Layout
+from ptrace_tui.tui.event_line import LineWidths
 from ptrace_tui.tui.lines import Lines, Move
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
@@ -33,7 +33,7 @@ class EventList(Lines):
         self._frozen_at = 0
         self._count = 0
         self._page: tuple[object, list[int]] = None, []
-        self._decoded: dict[int, tuple[Row, Event] | None] = {}
+        self._decoded: dict[int, tuple[Row, Decoded] | None] = {}
         self._reader = model.lane()
         self._silence = Silence(model)
         self._threads_measured = self._longest_thread = self._longest_call = 0
@@ -57,7 +57,7 @@ class EventList(Lines):
         return rows[at] if 0 <= at < len(rows) else None
 
     @property
-    def selected(self) -> tuple[Row, Event] | None:
+    def selected(self) -> tuple[Row, Decoded] | None:
         number = self.number
         return None if number is None else self._decoded.get(number) or self._read(number)
 
@@ -94,8 +94,8 @@ class EventList(Lines):
             widths = (width_of(event.head(basis[1])) for event in events if event.is_call)
             self._longest_call = max(self._longest_call, max(widths, default=0))
 
-    def _layout(self) -> Layout:
-        return Layout.of(
+    def _layout(self) -> LineWidths:
+        return LineWidths.of(
             self.model, self.size.width - 1, self._longest_thread, self._longest_call, self.shift
         )
 
@@ -109,7 +109,7 @@ class EventList(Lines):
             self._page = key, listing.rows(self.top, min(self.top + self.page, self._count))
         return self._page[1]
 
-    def _read(self, number: int) -> tuple[Row, Event] | None:
+    def _read(self, number: int) -> tuple[Row, Decoded] | None:
         self._read_all([number], lambda: None)
         return self._decoded.get(number)
 
@@ -133,7 +133,7 @@ class EventList(Lines):
             self._reader.submit(lambda check: self._read_all(missing, check))
         return len(missing)
 
-    def _at(self, index: int) -> tuple[Row, Event] | None:
+    def _at(self, index: int) -> tuple[Row, Decoded] | None:
         rows = self._page[1]
         return self._decoded.get(rows[index - self.top]) if index - self.top < len(rows) else None
 

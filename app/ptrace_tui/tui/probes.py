@@ -12,11 +12,11 @@ from textual.events import Key
 from textual.screen import ModalScreen
 from textual.widgets import Input
 
-from ptrace_tui.collector.orders import Message
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.escape import printable
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.probes.spec import GRAMMAR
+from ptrace_tui.protocol import Message
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.inputs import LineInput
 from ptrace_tui.tui.lines import Document, Lines

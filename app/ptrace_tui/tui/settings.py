@@ -12,9 +12,9 @@ from typing import Any
 
 import platformdirs
 
-from ptrace_tui.control.descriptors import write_all
 from ptrace_tui.store.places import Place
 from ptrace_tui.store.replacing import Replacement
+from ptrace_tui.system.streams import write_all
 
 _HISTORY_KEPT = 200
 _THEME_LINE = re.compile(r"""^[ \t]*["']?theme["']?[ \t]*=[^\r\n]*""", re.IGNORECASE | re.MULTILINE)

@@ -1,7 +1,7 @@
 """What to say when a target has made no call: it is most likely hung, and that is the question."""
 
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.waits import find_waiters
+from ptrace_tui.analysis.waits.waiters import find_waiters
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
 

@@ -177,7 +177,7 @@ class Themes(dict[str, Palette]):
         return None if name in self else self.faults.get(name) or unknown("theme", name, self)
 
 
-class Look:
+class Preferences:
     """The user's settings and themes, and the palette to start with."""
 
     def __init__(self, asked: str | None = None, *, no_color: bool = False) -> None:

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from ptrace_tui.format.events import EventFlag, Kind
 from ptrace_tui.format.payload import OUT, Field
-from ptrace_tui.format.stacks import StackFrame, StackLinks, StackRecord
+from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
 from ptrace_tui.query.completion import complete
 from ptrace_tui.query.filter import FilterError, conjoin, parse_filter, quote
 from ptrace_tui.query.parser import MAX_DEPTH, MAX_LENGTH
 from ptrace_tui.query.tokens import tokenize
 from ptrace_tui.syscalls.plan import Part
-from tests.builder import SessionBuilder
+from tests.support.builder import SessionBuilder
 
 ODD = b'/tmp/a "b" [c]*\\\xff\x1b\xc3\xa9'
 EVERY = set(range(11))
@@ -166,7 +166,7 @@ def test_a_mistake_is_pointed_at(text, wrong, advice):
 def test_stacks_by_id_and_by_function(tmp_path):
     b = SessionBuilder(options={"stacks": True})
     symbols = enumerate([b"load_config", b"serve", b"main"], 1)
-    b.extra.append([StackFrame(n, symbol, b"app", 0, b"", 0, False) for n, symbol in symbols])
+    b.extra.append([FrameRecord(n, symbol, b"app", 0, b"", 0, False) for n, symbol in symbols])
     b.extra.append([StackRecord(n, struct.pack("<2I", n, 3), True) for n in (1, 2)])
     b.extra.append([StackLinks(struct.pack("<3I", 1, 1, 1), struct.pack("<3I", 1, 2, 1))])
     for tag in range(4):

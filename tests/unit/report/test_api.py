@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ptrace_tui import api
-from tests.support import ROOT
+from tests.support.running import ROOT
 
 
 @pytest.mark.parametrize("where", ["", "failed", "hosts"])

@@ -9,8 +9,8 @@ import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
 from ptrace_tui.report.formats import FORMATS
-from tests.builder import SessionBuilder
-from tests.support import ROOT
+from tests.support.builder import SessionBuilder
+from tests.support.running import ROOT
 
 
 def query(sql):

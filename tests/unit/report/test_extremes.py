@@ -8,7 +8,7 @@ import pytest
 from ptrace_tui.format.events import Kind, RawEvent
 from ptrace_tui.format.records import Thread
 from ptrace_tui.report.formats import FORMATS
-from tests.builder import SessionBuilder
+from tests.support.builder import SessionBuilder
 
 SIGNED = [0, 1, -1, -2, -512, -4095, 2**31, 2**62, 2**63 - 1, -(2**63)]
 UNSIGNED = [0, 1, 2, 2**32, 2**63, 2**64 - 1]

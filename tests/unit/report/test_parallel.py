@@ -8,7 +8,7 @@ from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.report.parallel import write_rows
 from ptrace_tui.report.text import TextWriter
 from ptrace_tui.report.writer import Look
-from tests.builder import SessionBuilder
+from tests.support.builder import SessionBuilder
 
 
 @pytest.fixture(scope="module")

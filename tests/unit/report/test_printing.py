@@ -10,8 +10,8 @@ import pytest
 from ptrace_tui.cli import progress
 from ptrace_tui.cli.output import Output
 from ptrace_tui.format.records import Count
-from tests.builder import SessionBuilder
-from tests.support import COMMAND, PATIENCE, run, wait_until
+from tests.support.builder import SessionBuilder
+from tests.support.running import COMMAND, PATIENCE, run, wait_until
 
 LOSS = "lost 1,234 syscalls and 1 other row; use a larger -m or a narrower -e"
 

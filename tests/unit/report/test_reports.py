@@ -7,8 +7,8 @@ from ptrace_tui.format.events import EventFlag, Kind
 from ptrace_tui.format.payload import Field
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.syscalls.plan import Part
-from tests.answers_support import answers
-from tests.builder import SessionBuilder
+from tests.support.answers import answers
+from tests.support.builder import SessionBuilder
 
 MS = 10**6
 

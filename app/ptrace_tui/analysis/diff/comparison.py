@@ -44,7 +44,7 @@ class Shift(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Diff:
     settings: list[Setting]
     masked: list[str]  # variables that were not compared
     changed: list[Change]  # made by both, with different outcomes
@@ -116,7 +116,7 @@ def _shifts(a: Scope, b: Scope) -> Iterator[Shift]:
             yield Shift(*key, *amounts)
 
 
-def compare(a: Scope, b: Scope) -> Comparison:
+def compare(a: Scope, b: Scope) -> Diff:
     caveats = [
         f"{label}: {weakness}"
         for label, scope in (("A", a), ("B", b))
@@ -133,7 +133,7 @@ def compare(a: Scope, b: Scope) -> Comparison:
     else:
         caveats.append("argv, directory and environment are not compared: a start was not recorded")
     changes = _changes(a, b, directories)
-    return Comparison(
+    return Diff(
         settings,
         masked,
         [change for change in changes if change.a and change.b],

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.wording import command_line
-from ptrace_tui.collector.secrets import MASK
 from ptrace_tui.escape import printable
+from ptrace_tui.format.payload import MASK
 from ptrace_tui.store.processes import Image
 
 # A shell or sudo keeps these about the command itself, which is another with each -w.

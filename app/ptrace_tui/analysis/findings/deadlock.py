@@ -6,7 +6,7 @@ import numpy as np
 
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Scope
-from ptrace_tui.analysis.waits import find_deadlocks
+from ptrace_tui.analysis.waits.waiters import find_deadlocks
 from ptrace_tui.analysis.wording import listed, one_of
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ptrace_tui.collector.blocked import InProgress
-from ptrace_tui.collector.bpf.maps import Map
+from ptrace_tui.collector.blocked.changes import InProgress
+from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.records import EVENT, THREAD, parse_thread
 from ptrace_tui.format.events import ARGS, EventFlag, Kind, RawEvent
 
@@ -12,7 +12,7 @@ _IN_CALL_AT = THREAD.size + 1
 _EVENT_AT = THREAD.size + 8
 
 
-def calls_in_progress(threads: Map, origin_ns: int, known: dict[int, int]) -> list[InProgress]:
+def calls_in_progress(threads: BpfMap, origin_ns: int, known: dict[int, int]) -> list[InProgress]:
     """`known` has the start times, by tid, of the calls that need no second look."""
     found = []
     for key in threads:

@@ -4,31 +4,31 @@ import select
 import time
 from collections.abc import Iterable, Sequence
 
-from ptrace_tui.collector import blocked
+from ptrace_tui.collector.blocked import changes
+from ptrace_tui.collector.blocked.preexisting import BlockedWithPreexisting
+from ptrace_tui.collector.blocked.waits.observer import WaitObserver
 from ptrace_tui.collector.bpf.blocked import calls_in_progress
-from ptrace_tui.collector.bpf.compiler import Module
 from ptrace_tui.collector.bpf.counts import read_counts
-from ptrace_tui.collector.bpf.drain import Drain, touch_memory
-from ptrace_tui.collector.bpf.maps import run_once
+from ptrace_tui.collector.bpf.loader.compiler import Programs
+from ptrace_tui.collector.bpf.loader.maps import run_once
 from ptrace_tui.collector.bpf.plans import load_plans
-from ptrace_tui.collector.bpf.probes import Probes
-from ptrace_tui.collector.bpf.records import RUN, Run
-from ptrace_tui.collector.bpf.rings import Rings, ring_settings
-from ptrace_tui.collector.bpf.stacks import stack_settings, start_stacks
+from ptrace_tui.collector.bpf.probes.feature import Probes
+from ptrace_tui.collector.bpf.records import RUN, RunState
+from ptrace_tui.collector.bpf.rings.all import Rings, ring_settings
+from ptrace_tui.collector.bpf.rings.drain import Drain, touch_memory
+from ptrace_tui.collector.bpf.stacks.feature import stack_settings, start_stacks
 from ptrace_tui.collector.bpf.targets import Targets
 from ptrace_tui.collector.bpf.tracepoints import Tracepoints
 from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.descendants import find_left_out
-from ptrace_tui.collector.helper import Helper, Job
-from ptrace_tui.collector.orders import Message, Recording, Target
-from ptrace_tui.collector.preexisting import BlockedWithPreexisting
+from ptrace_tui.collector.helper import Helper, Task
 from ptrace_tui.collector.priority import raise_priority
 from ptrace_tui.collector.privileges import require_bpf_privileges
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.collector.unreadable import closed_targets_note
-from ptrace_tui.collector.waits.observer import WaitObserver
 from ptrace_tui.errors import UsageError
 from ptrace_tui.format.events import EVENTS, Events, Kind, RawEvent, encode_events
+from ptrace_tui.protocol import Message, Recording, Target
 
 _PASS_MS = 50
 _SETTLE_S = 0.005  # for programs that were running when tracing was switched off
@@ -38,7 +38,7 @@ _OFF, _ON = 0, 1
 
 
 class _OnceStarted:
-    def __init__(self, job: Job, clock: Clock) -> None:
+    def __init__(self, job: Task, clock: Clock) -> None:
         self._job = job
         self._clock = clock
 
@@ -55,7 +55,7 @@ class BpfEngine:
         self._targets = Targets(target)
         require_bpf_privileges()
         self._tracepoints = Tracepoints()
-        self._module = module = Module(
+        self._module = module = Programs(
             "tracer.c",
             {
                 "DATA_LIMIT": recording.string_limit,
@@ -84,8 +84,8 @@ class BpfEngine:
         # The first chunk takes pyarrow long enough for a ring to overflow.
         encode_events(EVENTS, Events.from_rows([RawEvent(Kind.LOST, 0)]).take([0]))  # type: ignore[arg-type]
 
-    def _run(self) -> Run:
-        return Run(*RUN.unpack_from(self._runs.get(0) or b""))
+    def _run(self) -> RunState:
+        return RunState(*RUN.unpack_from(self._runs.get(0) or b""))
 
     def start(self) -> list[str]:
         self._calibrate()
@@ -110,7 +110,7 @@ class BpfEngine:
         target, recording, now = self._target, self._recording, self._recorder.now
         threads = self._module.map("threads")
 
-        def look(known: dict[int, int]) -> list[blocked.InProgress]:
+        def look(known: dict[int, int]) -> list[changes.InProgress]:
             calls = calls_in_progress(threads, self._kernel_origin_ns(), known)
             return [call for call in calls if not target.cpus or call.event.cpu in target.cpus]
 
@@ -123,7 +123,7 @@ class BpfEngine:
             (list) if target.workload else self._targets.threads,
             lambda: bool(self._run().enabled),
         )
-        self._helpers.append(Helper(_OnceStarted(job, self._recorder.clock), blocked.INTERVAL))
+        self._helpers.append(Helper(_OnceStarted(job, self._recorder.clock), changes.INTERVAL))
         if recording.stacks:
             stacks = start_stacks(self._module, target, recording, self._clock_offset, now)
             self._helpers.append(stacks)

@@ -2,8 +2,8 @@
 
 import struct
 
-from ptrace_tui.collector.bpf.compiler import Module
-from ptrace_tui.collector.orders import Recording
+from ptrace_tui.collector.bpf.loader.compiler import Programs
+from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.plan import SLOT_COUNT, Plan
 from ptrace_tui.syscalls.selection import parse_call_set
@@ -30,7 +30,7 @@ def pack_plan(plan: Plan, traced: bool) -> bytes:
     return b"".join(parts) + bytes(_SLOT.size * (SLOT_COUNT - len(plan.slots)))
 
 
-def load_plans(module: Module, recording: Recording) -> None:
+def load_plans(module: Programs, recording: Recording) -> None:
     plans, variants = module.map("plans"), module.map("variants")
     wanted = parse_call_set(recording.calls)
     for abi in machine_abis():

@@ -58,7 +58,7 @@ _NETLINK_PROTOCOLS = {
 _FAMILIES = {int(family): family.name.removeprefix("AF_") for family in socket.AddressFamily}
 
 
-class Run(NamedTuple):
+class RunState(NamedTuple):
     enabled: int
     pid_level: int
     pid_namespace: int

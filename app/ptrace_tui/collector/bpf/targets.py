@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
-from ptrace_tui.collector.bpf.compiler import Module
+from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.feedback import ancestors, carriers
-from ptrace_tui.collector.orders import Target
 from ptrace_tui.errors import TracingError
+from ptrace_tui.protocol import Target
 from ptrace_tui.system.procfs import all_pids, has_exited, proc_is_ours, status_of, threads_of
 
 _TRACED, _HELD, _EXCLUDED, _COLLECTOR = 1, 2, 3, 4
@@ -107,7 +107,7 @@ class Targets:
             pids = sorted(self._fit(set(all_pids())) - self._entries.keys() - ours)
         return [*target.tids, *(tid for pid in pids for tid in threads_of(pid))]
 
-    def select(self, module: Module) -> None:
+    def select(self, module: Programs) -> None:
         """Call it once the programs are attached, so that no exit goes unseen."""
         uid = self._target.uid
         module.map("rules")[0] = _RULE.pack(-1 if uid is None else uid, self._cgroup)

@@ -9,8 +9,8 @@ import os
 import re
 from pathlib import Path
 
-from ptrace_tui.collector.bpf.compiler import Module
-from ptrace_tui.collector.bpf.maps import (
+from ptrace_tui.collector.bpf.loader.compiler import Programs
+from ptrace_tui.collector.bpf.loader.maps import (
     RAW_TRACEPOINT_PROGRAM,
     TRACEPOINT_PROGRAM,
     attach_perf_event,
@@ -79,7 +79,7 @@ class Tracepoints:
     def _kind(self, name: str) -> int:
         return TRACEPOINT_PROGRAM if name in self._numbers else RAW_TRACEPOINT_PROGRAM
 
-    def load(self, module: Module) -> None:
+    def load(self, module: Programs) -> None:
         for index, name in enumerate(_STAGES):
             module.map("stages")[index] = module.program(f"stage_{name}", self._kind("sys_exit"))
         for name in _TRACEPOINTS:

@@ -18,7 +18,7 @@ _UNUSED = (0,) * 6
 _SYSCALL = int(Kind.SYSCALL)
 
 
-class Call:
+class CapturedCall:
     """Making it copies the inputs, and `finish` the outputs."""
 
     __slots__ = ("_entry_length", "_file", "args", "outcome", "payload", "recipe", "result")

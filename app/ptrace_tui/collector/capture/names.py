@@ -4,7 +4,7 @@ import itertools
 import os
 import stat
 
-from ptrace_tui.collector.capture.sockets import Sockets
+from ptrace_tui.collector.capture.sockets import SocketFinder
 from ptrace_tui.format.records import Name
 from ptrace_tui.system.descriptors import inode_at
 
@@ -38,7 +38,7 @@ class Names:
         self._unused_ids = itertools.count(2, 2)
         self._new: list[Name] = []
         self._recent: dict[bytes, tuple[bytes, int]] = {}  # by link: its text, and the id
-        self._sockets = Sockets()
+        self._sockets = SocketFinder()
 
     def take_new(self) -> list[Name]:
         """The records that have to be written before any row that uses their ids."""

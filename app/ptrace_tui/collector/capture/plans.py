@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ptrace_tui.collector.orders import Recording
+from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, Plan, Slot, Trait, When
 from ptrace_tui.syscalls.selection import parse_call_set

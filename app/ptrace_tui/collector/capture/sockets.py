@@ -26,7 +26,7 @@ _PROTOCOLS = {
 }
 
 
-class Facts(NamedTuple):
+class SocketFacts(NamedTuple):
     """As in struct socket_facts of bpf/records.h."""
 
     family: int
@@ -38,19 +38,19 @@ class Facts(NamedTuple):
     peer: bytes = bytes(16)  # of a Unix socket, its peer's inode
 
 
-def _ask_socket(sock: socket.socket) -> tuple[bytes, Facts]:
+def _ask_socket(sock: socket.socket) -> tuple[bytes, SocketFacts]:
     family = sock.family
     if family == socket.AF_UNIX:
-        return os.fsencode(sock.getsockname())[:_UNIX_PATH_MAX], Facts(family)
+        return os.fsencode(sock.getsockname())[:_UNIX_PATH_MAX], SocketFacts(family)
     if family not in _ADDRESS_SIZE:
-        return b"", Facts(family, sock.type, sock.proto)
+        return b"", SocketFacts(family, sock.type, sock.proto)
     host, port = sock.getsockname()[:2]
     peer = bytes(_ADDRESS_SIZE[family])
     with contextlib.suppress(OSError):
         peer = sock.getsockopt(socket.SOL_SOCKET, _SO_PEERNAME, len(peer))
     local = socket.inet_pton(family, host.partition("%")[0])
     peer_host = peer[4:8] if family == socket.AF_INET else peer[8:24]
-    return b"", Facts(family, sock.type, sock.proto, port, peer[2:4], local, peer_host)
+    return b"", SocketFacts(family, sock.type, sock.proto, port, peer[2:4], local, peer_host)
 
 
 def _traffic_classes(tid: int) -> list[str]:
@@ -63,7 +63,7 @@ def _own_traffic_classes() -> list[str]:
     return _traffic_classes(procfs.own_pid())
 
 
-def _ask_a_copy(tid: int, descriptor: int, inode: int) -> tuple[bytes, Facts] | None:
+def _ask_a_copy(tid: int, descriptor: int, inode: int) -> tuple[bytes, SocketFacts] | None:
     """Under cgroup v1, whoever receives a socket gives it their own class and priority."""
     if (ours := _own_traffic_classes()) and ours != _traffic_classes(tid):
         return None
@@ -74,22 +74,22 @@ def _ask_a_copy(tid: int, descriptor: int, inode: int) -> tuple[bytes, Facts] | 
         return None
 
 
-def _search_tables(tid: int, descriptor: int, inode: int) -> Facts:
+def _search_tables(tid: int, descriptor: int, inode: int) -> SocketFacts:
     """The slow way, where the descriptor cannot be borrowed."""
     label = protocol_of(tid, descriptor)
     if label.removesuffix("v6") not in _PROTOCOLS:
-        return Facts(socket.AF_UNIX if label.startswith("UNIX") else _UNKNOWN_FAMILY)
+        return SocketFacts(socket.AF_UNIX if label.startswith("UNIX") else _UNKNOWN_FAMILY)
     family = socket.AF_INET6 if label.endswith("v6") else socket.AF_INET
     kind, protocol = _PROTOCOLS[label.removesuffix("v6")]
     for entry in inet_sockets(tid, label, inode):
         (local, port), (peer, peer_port) = entry.local, entry.remote
-        return Facts(family, kind, protocol, port, peer_port.to_bytes(2), local, peer)
-    return Facts(family, kind, protocol)
+        return SocketFacts(family, kind, protocol, port, peer_port.to_bytes(2), local, peer)
+    return SocketFacts(family, kind, protocol)
 
 
-class Sockets:
+class SocketFinder:
     def __init__(self) -> None:
-        self._connections: dict[int, Facts] = {}  # by inode; only what the tables gave
+        self._connections: dict[int, SocketFacts] = {}  # by inode; only what the tables gave
 
     def name(self, tid: int, descriptor: int, inode: int) -> bytes:
         asked = _ask_a_copy(tid, descriptor, inode)
@@ -99,7 +99,7 @@ class Sockets:
             facts = facts._replace(peer=(unix.peer or 0).to_bytes(4, sys.byteorder))
         return socket_name(inode, path, list(facts))
 
-    def _from_tables(self, tid: int, descriptor: int, inode: int) -> Facts:
+    def _from_tables(self, tid: int, descriptor: int, inode: int) -> SocketFacts:
         facts = self._connections.get(inode) or _search_tables(tid, descriptor, inode)
         if facts.kind == socket.SOCK_STREAM and any(facts.peer_port):
             if len(self._connections) >= _CONNECTIONS_KEPT:

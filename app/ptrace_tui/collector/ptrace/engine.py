@@ -7,17 +7,17 @@ import select
 import time
 from collections.abc import Sequence
 
-from ptrace_tui.collector.blocked import BlockedCalls, InProgress
+from ptrace_tui.collector.blocked.changes import BlockedCalls, InProgress
+from ptrace_tui.collector.blocked.waits.observer import WaitObserver
 from ptrace_tui.collector.descendants import find_left_out
-from ptrace_tui.collector.orders import Message, Recording, Target
 from ptrace_tui.collector.ptrace.process import run_tracer
 from ptrace_tui.collector.ptrace.refusals import check_options
 from ptrace_tui.collector.ptrace.rows import Batch
 from ptrace_tui.collector.ptrace.workload import uses_filter
 from ptrace_tui.collector.recorder import Recorder
-from ptrace_tui.collector.waits.observer import WaitObserver
 from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events
+from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.system.procfs import proc_is_ours
 
 _PASS_MS = 50

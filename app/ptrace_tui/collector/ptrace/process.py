@@ -13,12 +13,12 @@ import traceback
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from ptrace_tui.collector import blocked
+from ptrace_tui.collector.blocked import changes
 from ptrace_tui.collector.clock import Clock
-from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.ptrace.rows import Rows
 from ptrace_tui.collector.ptrace.tracer import Tracer
 from ptrace_tui.errors import TracingError
+from ptrace_tui.protocol import Recording, Target
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.system.waking import continue_on_input
 
@@ -84,7 +84,7 @@ def _trace(tracer: Tracer, rows: Rows, clock: Clock, collector: Connection) -> N
             break
         tracer.release_orphans()
         if look := rows.now() >= look_ns:
-            look_ns = rows.now() + int(blocked.INTERVAL * 1e9)
+            look_ns = rows.now() + int(changes.INTERVAL * 1e9)
         if any(batch := rows.take(tracer.in_progress() if look else None)) or look:
             collector.send(batch._replace(orphans=tracer.has_orphans()))
     clock.stop()

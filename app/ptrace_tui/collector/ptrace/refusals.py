@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.privileges import has_capability
 from ptrace_tui.errors import UsageError
+from ptrace_tui.protocol import Recording, Target
 from ptrace_tui.system.procfs import status_of
 
 _CAP_SYS_PTRACE = 19

@@ -10,7 +10,7 @@ import os
 from ptrace_tui.collector.capture.payload import signed_int
 from ptrace_tui.collector.capture.plans import Plans
 from ptrace_tui.collector.ptrace import requests
-from ptrace_tui.collector.ptrace.requests import Event
+from ptrace_tui.collector.ptrace.requests import PtraceEvent
 from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS, UntracedClones
 
 Stop = tuple[int, int]  # a tid and its status
@@ -31,7 +31,7 @@ class Relay:
             self._cloning.discard(tid)
             if not os.WIFSTOPPED(status):
                 self._untraced.restore(tid)
-            elif self._cloning and status >> 16 == Event.STOP:
+            elif self._cloning and status >> 16 == PtraceEvent.STOP:
                 held.append(stop)
             else:
                 with contextlib.suppress(ProcessLookupError):
@@ -44,7 +44,7 @@ class Relay:
         event = status >> 16
         if event in requests.BIRTHS:
             self._untraced.pass_on(tid, requests.event_message(tid))
-        if event != Event.SECCOMP:
+        if event != PtraceEvent.SECCOMP:
             self._untraced.restore(tid)
         else:
             _, abi, number, args = requests.syscall_info(tid)

@@ -29,7 +29,7 @@ AUDIT_ARCH = {
 _ABIS = {arch: abi for abi, arch in AUDIT_ARCH.items()}
 
 
-class Event(IntEnum):
+class PtraceEvent(IntEnum):
     FORK = 1
     VFORK = 2
     CLONE = 3
@@ -38,7 +38,7 @@ class Event(IntEnum):
     STOP = 128
 
 
-BIRTHS = Event.FORK, Event.VFORK, Event.CLONE
+BIRTHS = PtraceEvent.FORK, PtraceEvent.VFORK, PtraceEvent.CLONE
 _STOPPING = signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU
 _SYSCALL_INFO = struct.Struct("=B3xI16xq6Q")
 _SIGINFO = struct.Struct("=iii4x3Q88x")
@@ -62,7 +62,13 @@ def request(what: int, tid: int, address: object = 0, data: object = 0) -> int:
 
 def seize(tid: int, *, seccomp: bool) -> None:
     """Attaches, with no signal sent. The thread stops once, to be set going from call to call."""
-    events = [Event.FORK, Event.VFORK, Event.CLONE, Event.EXEC, *[Event.SECCOMP] * seccomp]
+    events = [
+        PtraceEvent.FORK,
+        PtraceEvent.VFORK,
+        PtraceEvent.CLONE,
+        PtraceEvent.EXEC,
+        *[PtraceEvent.SECCOMP] * seccomp,
+    ]
     request(_SEIZE, tid, 0, _TRACESYSGOOD | sum(1 << event for event in events))
     request(_INTERRUPT, tid)
 
@@ -70,7 +76,7 @@ def seize(tid: int, *, seccomp: bool) -> None:
 def resume(tid: int, status: int, how: int) -> None:
     """Lets a thread go on as if it had no tracer: with its signal, or stopped by job control."""
     number, event = os.WSTOPSIG(status), status >> 16
-    if event == Event.STOP and number in _STOPPING and how != DETACH:
+    if event == PtraceEvent.STOP and number in _STOPPING and how != DETACH:
         request(LISTEN, tid)
     else:
         request(how, tid, 0, 0 if event or number == SYSCALL_STOP else number)

@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ptrace_tui.collector import unreadable
-from ptrace_tui.collector.blocked import InProgress
-from ptrace_tui.collector.capture.calls import Call
+from ptrace_tui.collector.blocked.changes import InProgress
+from ptrace_tui.collector.blocked.preexisting import BEFORE_ATTACH
+from ptrace_tui.collector.capture.calls import CapturedCall
 from ptrace_tui.collector.capture.names import AT_FDCWD, Names
 from ptrace_tui.collector.capture.payload import Payload, signed_int
 from ptrace_tui.collector.capture.plans import FAILURE
 from ptrace_tui.collector.capture.threads import Activities, identify
 from ptrace_tui.collector.capture.vectors import LIST_BYTES_MAX, add_list
 from ptrace_tui.collector.clock import Clock
-from ptrace_tui.collector.orders import Recording
-from ptrace_tui.collector.preexisting import BEFORE_ATTACH
 from ptrace_tui.format.events import UNKNOWN, EventFlag, Kind, RawEvent
 from ptrace_tui.format.payload import FILE_FIELD, IMAGE, LATE, OUT
 from ptrace_tui.format.records import Name, Thread
+from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.system import procfs
@@ -38,7 +38,7 @@ class Tracee:
     cpu: int = 0
     held: bool = False  # a workload before its execve
     in_call: bool = False  # its exit stop is awaited, whether or not the call is recorded
-    call: Call | None = None
+    call: CapturedCall | None = None
     result_at_entry: int = 0  # what the result's register held when the call began
     start_ns: int | None = None  # None if the call never returns
     resumed: bool = False  # the call began before the attach, and `start_ns` is when we came

@@ -3,21 +3,21 @@
 import os
 import signal
 
-from ptrace_tui.collector.blocked import InProgress
-from ptrace_tui.collector.capture.calls import Call
+from ptrace_tui.collector.blocked.changes import InProgress
+from ptrace_tui.collector.blocked.preexisting import attached_threads
+from ptrace_tui.collector.capture.calls import CapturedCall
 from ptrace_tui.collector.capture.payload import signed_int
 from ptrace_tui.collector.capture.plans import Plans
 from ptrace_tui.collector.capture.threads import identify
-from ptrace_tui.collector.orders import Recording, Target
-from ptrace_tui.collector.preexisting import attached_threads
 from ptrace_tui.collector.ptrace import requests
 from ptrace_tui.collector.ptrace.refusals import explain_refusal
 from ptrace_tui.collector.ptrace.relay import Relay
-from ptrace_tui.collector.ptrace.requests import Event, request
+from ptrace_tui.collector.ptrace.requests import PtraceEvent, request
 from ptrace_tui.collector.ptrace.rows import Rows, Tracee
 from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS, UntracedClones
 from ptrace_tui.collector.ptrace.workload import EXECUTING_CALLS, uses_filter
 from ptrace_tui.errors import TracingError
+from ptrace_tui.protocol import Recording, Target
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.system.procfs import status_of
 from ptrace_tui.system.sleeping import sleeping_call
@@ -126,7 +126,7 @@ class Tracer:
                 self._unwanted.remove(tid)
                 self._untraced.restore(tid)
                 requests.resume(tid, status, requests.DETACH)
-            elif tracee is None and status >> 16 != Event.EXEC:
+            elif tracee is None and status >> 16 != PtraceEvent.EXEC:
                 self._early[tid] = status, self._rows.now()
             else:
                 tracee = self._on_event(tid, tracee or self._adopt(tid), status >> 16)
@@ -151,18 +151,18 @@ class Tracer:
                 self._rows.call(tracee)
 
     def _on_event(self, tid: int, tracee: Tracee, event: int) -> Tracee:
-        if event == Event.SECCOMP:
+        if event == PtraceEvent.SECCOMP:
             self._filter_works = True
             if not tracee.in_call:
                 _, abi, value, args = requests.syscall_info(tid)
                 self._on_entry(tid, tracee, abi, signed_int(value), args)
         elif event in requests.BIRTHS:
             self._on_fork(tracee, requests.event_message(tid))
-        elif event == Event.EXEC:
+        elif event == PtraceEvent.EXEC:
             return self._on_exec(tid, tracee, requests.event_message(tid))
         elif not event and not tracee.held:
             self._rows.signal(tracee, requests.signal_info(tid))
-        if event != Event.SECCOMP:
+        if event != PtraceEvent.SECCOMP:
             self._untraced.restore(tid)
         return tracee
 
@@ -178,7 +178,7 @@ class Tracer:
         if name == "seccomp" or (name == "prctl" and signed_int(args[0]) == _PR_SET_SECCOMP):
             self._sandboxed = True  # a refusal by its own filter would outrank our filter's stop
         if recipe:
-            tracee.call = Call(tid, recipe, args, self._rows.names)
+            tracee.call = CapturedCall(tid, recipe, args, self._rows.names)
         if name in EXECUTING_CALLS and not tracee.held:
             self._rows.before_exec(tracee)
         if name in CLONING_CALLS and not self._untraced.take_flag(tid, abi, name, args[0]):

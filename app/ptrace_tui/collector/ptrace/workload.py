@@ -5,9 +5,9 @@ import ctypes
 import itertools
 import struct
 
-from ptrace_tui.collector.orders import Recording, Target
 from ptrace_tui.collector.ptrace.requests import AUDIT_ARCH
 from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS
+from ptrace_tui.protocol import Recording, Target
 from ptrace_tui.syscalls.abi import Abi, machine_abis, names
 from ptrace_tui.syscalls.selection import parse_call_set
 from ptrace_tui.system.linux import syscall

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.decode.values import Descriptor, Value
+from ptrace_tui.decode.values import NamedFd, Value
 from ptrace_tui.query.filter import Filter, FilterError, quote
 from ptrace_tui.store.columns import Columns, Status
 from ptrace_tui.store.processes import ProcessKey, process_key
@@ -80,8 +80,8 @@ def row_at_time(view: View, ns: int, check: Check) -> int | None:
     return next(_hits(view, lambda columns: columns.ts >= ns, 0, stop, False, check), None)
 
 
-def _descriptors(value: Value) -> Iterator[Descriptor]:
-    if isinstance(value, Descriptor):
+def _descriptors(value: Value) -> Iterator[NamedFd]:
+    if isinstance(value, NamedFd):
         yield value
     for _, child in value.children():
         yield from _descriptors(child)

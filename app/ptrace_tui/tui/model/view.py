@@ -83,7 +83,7 @@ class View:
             yield part, self.selection.mask(part.start, part.stop)
 
 
-class Scope:
+class PaneScope:
     """What a pane computes from: the session, under the filter in the bar."""
 
     def __init__(self, view: View, seen: int, now_ns: int, check: Check) -> None:

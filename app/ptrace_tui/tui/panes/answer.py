@@ -28,7 +28,7 @@ class AnswerPane(TablePane):
         """Off the UI thread."""
         raise NotImplementedError
 
-    def compute(self, scope: view.Scope) -> Iterable[Entry]:
+    def compute(self, scope: view.PaneScope) -> Iterable[Entry]:
         whole = Scope(scope.session, scope.view.filter, scope.now_ns)
         entries = []
         try:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ptrace_tui.analysis.conversations import Conversations, Exchange
+from ptrace_tui.analysis.requests.conversations import Conversations, Exchange
+from ptrace_tui.analysis.requests.turns import Turn
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.turns import Turn
 from ptrace_tui.report.answers_talk import connection_spans, turn_spans
 from ptrace_tui.tui.panes.answer import AnswerPane, Cell, show_cell
 from ptrace_tui.tui.panes.base import Column, Entry, show_duration

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from ptrace_tui.analysis.gaps import MOST_GAPS, find_gaps
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.waterfall import Life, Program, find_lives, find_programs
+from ptrace_tui.analysis.time.gaps import MOST_GAPS, find_gaps
+from ptrace_tui.analysis.time.lives import Life, Program, find_lives, find_programs
 from ptrace_tui.analysis.wording import counted
 from ptrace_tui.escape import printable
 from ptrace_tui.report.answers_time import WAITING, WORKING, extent, gap_bar, time_bar

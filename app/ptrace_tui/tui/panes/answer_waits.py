@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ptrace_tui.analysis.past_waits import all_waiters
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.waits.dropped import all_waiters
 from ptrace_tui.store.row import Row
 from ptrace_tui.tui.panes.answer import AnswerPane, Cell, show_cell
 from ptrace_tui.tui.panes.base import Column, Entry

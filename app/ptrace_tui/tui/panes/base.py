@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from textual.message import Message
 
-from ptrace_tui.analysis.aggregates_latency import AtLeast
+from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.analysis.wording import duration_of
 from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
@@ -15,7 +15,7 @@ from ptrace_tui.store.row import Row
 from ptrace_tui.tui.lines import Canvas, Lines
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.model.view import Scope, View, was_dropped
+from ptrace_tui.tui.model.view import PaneScope, View, was_dropped
 from ptrace_tui.tui.spans import Span, Spans, fit, format_count, skip
 from ptrace_tui.units import format_size
 
@@ -58,7 +58,7 @@ class Pane(Canvas, can_focus=True):
     def reset(self) -> None:
         """Off the UI thread: forget what was tallied. It comes before the first `compute` too."""
 
-    def compute(self, scope: Scope) -> Any:
+    def compute(self, scope: PaneScope) -> Any:
         """Off the UI thread: what to show. It must not touch the widget."""
         raise NotImplementedError
 
@@ -109,7 +109,7 @@ class Pane(Canvas, can_focus=True):
             self._seen = 0
             self.reset()
         self._basis = None  # a tally that is cancelled half way starts again
-        scope = Scope(view, self._seen, self.model.source.now_ns(), check)
+        scope = PaneScope(view, self._seen, self.model.source.now_ns(), check)
         try:
             result = self._compute(scope)
         except (LookupError, ValueError, Damaged):
@@ -121,7 +121,7 @@ class Pane(Canvas, can_focus=True):
         now = time.monotonic()
         self._due = now + (max(_PERIOD_S, _REST * (now - began)) if scope.stop else 0)
 
-    def _compute(self, scope: Scope) -> Any:
+    def _compute(self, scope: PaneScope) -> Any:
         return self.compute(scope)
 
 
@@ -192,13 +192,13 @@ class TablePane(Pane, Lines):
         self.sort_column = self.SORT
         self.sort_reversed = False
 
-    def compute(self, scope: Scope) -> Iterable[Entry]:
+    def compute(self, scope: PaneScope) -> Iterable[Entry]:
         raise NotImplementedError
 
     def _descending(self, column: int) -> bool:
         return self.COLUMNS[column].number != self.sort_reversed
 
-    def _compute(self, scope: Scope) -> list[Entry]:
+    def _compute(self, scope: PaneScope) -> list[Entry]:
         entries, column = list(self.compute(scope)), self.sort_column
         if column is not None:
             entries.sort(key=lambda entry: entry.cells[column], reverse=self._descending(column))

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ptrace_tui.analysis.waits import waits_on
+from ptrace_tui.analysis.waits.waiters import waits_on
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.tui.event_line import fitted_head, thread_spans
-from ptrace_tui.tui.model.view import Scope
+from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import Column, Entry, TablePane
 from ptrace_tui.tui.spans import Spans
 from ptrace_tui.units import format_duration
@@ -49,7 +49,7 @@ class BlockedPane(TablePane):
         Column("waiting for", show=_show_cause, sortable=False, needs=100),
     )
 
-    def compute(self, scope: Scope) -> Iterator[Entry]:
+    def compute(self, scope: PaneScope) -> Iterator[Entry]:
         for row in scope.blocked():
             tid = row.thread.tid
             wait = max(scope.now_ns - row.ts_ns, 0), row.began_before_attach

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ptrace_tui.analysis.aggregates import ErrorTally
+from ptrace_tui.analysis.tallies.totals import ErrorTally
 from ptrace_tui.escape import printable
 from ptrace_tui.syscalls.errnos import NAMES, errno_meaning, errno_name
-from ptrace_tui.tui.model.view import Scope
+from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import Column, Entry, TablePane, draw_share, show_count
 from ptrace_tui.tui.spans import Spans
 
@@ -31,7 +31,7 @@ class ErrorsPane(TablePane):
     def reset(self) -> None:
         self._tally = ErrorTally()
 
-    def compute(self, scope: Scope) -> Iterator[Entry]:
+    def compute(self, scope: PaneScope) -> Iterator[Entry]:
         for columns, mask in scope.new_slices():
             self._tally.add(scope.session, columns, mask)
         rows = self._tally.rows()

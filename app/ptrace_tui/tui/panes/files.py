@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ptrace_tui.analysis.aggregates import FileStats, FileTally
+from ptrace_tui.analysis.tallies.totals import FileStats, FileTally
 from ptrace_tui.escape import printable
 from ptrace_tui.tui.conditions import equals
-from ptrace_tui.tui.model.view import Scope
+from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import (
     Column,
     Entry,
@@ -50,7 +50,7 @@ class FilesPane(TablePane):
         self._tally = FileTally()
         self._files = 0
 
-    def compute(self, scope: Scope) -> Iterator[Entry]:
+    def compute(self, scope: PaneScope) -> Iterator[Entry]:
         for columns, mask in scope.new_slices():
             self._tally.add(scope.session, columns, mask)
         self._files = len(self._tally)

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ptrace_tui.analysis.aggregates import Activity, ThreadTally
+from ptrace_tui.analysis.tallies.totals import Activity, ThreadTally
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Thread
 from ptrace_tui.store.processes import Process, ProcessKey, process_key
 from ptrace_tui.syscalls.signals import signal_name
-from ptrace_tui.tui.model.view import Scope
+from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import (
     Column,
     Entry,
@@ -71,7 +71,7 @@ class ProcessesPane(TablePane):
     def reset(self) -> None:
         self._tally = ThreadTally()
 
-    def compute(self, scope: Scope) -> Iterator[Entry]:
+    def compute(self, scope: PaneScope) -> Iterator[Entry]:
         for columns, mask in scope.new_slices():
             self._tally.add(scope.session, columns, mask)
         activity = self._tally.rows()

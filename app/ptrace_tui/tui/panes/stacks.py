@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from textual.app import SuspendNotSupported
 
-from ptrace_tui.analysis.aggregates_latency import AtLeast
+from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
 from ptrace_tui.format.events import Kind
 from ptrace_tui.store.columns import Columns, Status
 from ptrace_tui.store.stacks import (
     NO_STACK,
-    Frame,
     Stack,
+    StackFrame,
     all_stacks,
     has_stacks,
     settled_stop,
@@ -25,7 +25,7 @@ from ptrace_tui.store.stacks import (
 )
 from ptrace_tui.tui.editor import editor_command, run_editor
 from ptrace_tui.tui.model.selection import Mask
-from ptrace_tui.tui.model.view import Scope
+from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import (
     Column,
     Entry,
@@ -42,7 +42,7 @@ _WITHOUT = Stack(NO_STACK, [], "no stack: it was lost, or the call began the pro
 
 
 @dataclass
-class _Group:
+class _StackTotals:
     calls: int = 0
     errors: int = 0
     total_ns: int = 0
@@ -58,8 +58,8 @@ def _on_heads(show: Callable[[int], Spans]) -> Callable[[int], Spans]:
     return lambda value: [] if isinstance(value, _Echo) else show(value)
 
 
-def _show_line(line: Frame | Spans) -> Spans:
-    if not isinstance(line, Frame):
+def _show_line(line: StackFrame | Spans) -> Spans:
+    if not isinstance(line, StackFrame):
         return line
     place = os.path.basename(line.place) + " inlined" * line.inlined
     return [("plain" if line.symbol else "muted", f"  {line.name}"), ("muted", f"  {place}")]
@@ -84,7 +84,7 @@ class StacksPane(TablePane):
     )
 
     def reset(self) -> None:
-        self._groups: dict[int, _Group] = {}
+        self._groups: dict[int, _StackTotals] = {}
         self._tallied = 0
 
     def _add(self, columns: Columns, mask: Mask) -> None:
@@ -97,7 +97,7 @@ class StacksPane(TablePane):
         for pair, count, failed, total in zip(pairs.tolist(), calls, errors, totals, strict=True):
             stack, call = divmod(pair, 1 << 16)
             if self.session.calls[call].kind in (Kind.SYSCALL, Kind.PROBE):
-                group = self._groups.setdefault(stack, _Group())
+                group = self._groups.setdefault(stack, _StackTotals())
                 group.calls += int(count)
                 group.errors += int(failed)
                 group.total_ns += int(total)
@@ -106,7 +106,7 @@ class StacksPane(TablePane):
         for stack in ids[early[mask[early]]].tolist():
             self._groups[stack].early = True
 
-    def compute(self, scope: Scope) -> Iterator[Entry]:
+    def compute(self, scope: PaneScope) -> Iterator[Entry]:
         if not has_stacks(self.session):
             return
         settled = scope.stop if self.model.finished else settled_stop(self.session, self._tallied)
@@ -148,12 +148,12 @@ class StacksPane(TablePane):
 
     def choose(self) -> None:
         line = self.selected and self.selected.cells[-1]
-        if not isinstance(line, Frame):
+        if not isinstance(line, StackFrame):
             super().choose()
         elif problem := self._edit(line):
             self.app.say(problem)  # type: ignore[attr-defined]
 
-    def _edit(self, frame: Frame) -> str:
+    def _edit(self, frame: StackFrame) -> str:
         """Says why not, if it cannot."""
         if not frame.file:
             return f"no source is known for {frame.name}: build with -g, or install its debug file"

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 
-from ptrace_tui.analysis.aggregates import CallTally
+from ptrace_tui.analysis.tallies.totals import CallTally
 from ptrace_tui.escape import printable
 from ptrace_tui.format.events import Kind
 from ptrace_tui.query.fields import type_of
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.table import all_names
 from ptrace_tui.tui.conditions import equals
-from ptrace_tui.tui.model.view import Scope
+from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import (
     Column,
     Entry,
@@ -75,7 +75,7 @@ class SyscallsPane(TablePane):
     def reset(self) -> None:
         self._tally = CallTally()
 
-    def compute(self, scope: Scope) -> Iterator[Entry]:
+    def compute(self, scope: PaneScope) -> Iterator[Entry]:
         for columns, mask in scope.new_slices():
             self._tally.add(scope.session, columns, mask)
         rows = self._tally.rows()

@@ -12,7 +12,7 @@ from ptrace_tui.store.columns import Status
 from ptrace_tui.tui.conditions import between
 from ptrace_tui.tui.lines import Move
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.model.view import Scope
+from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import Pane
 from ptrace_tui.tui.spans import LEVELS, Span, Spans, format_rate, plain, spread
 from ptrace_tui.units import format_duration
@@ -56,7 +56,7 @@ class TimelinePane(Pane):
         self._grid = 0, 0, 0
         self._counts = np.zeros((2, 0), np.int64)
 
-    def compute(self, scope: Scope) -> tuple[int, Series]:
+    def compute(self, scope: PaneScope) -> tuple[int, Series]:
         for columns, mask in scope.new_slices():
             if len(times := columns.ts[mask]):
                 first, last = self._span or (2**63, 0)

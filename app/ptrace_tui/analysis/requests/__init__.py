@@ -1,0 +1,1 @@
+"""What went over sockets and pipes, as requests and their replies."""

@@ -1,0 +1,1 @@
+"""Running totals and distributions over rows."""

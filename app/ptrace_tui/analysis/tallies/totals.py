@@ -1,0 +1,304 @@
+"""Running totals over rows, by call, file, errno, thread and time.
+
+Each tally takes slices of a session with `add(session, columns, mask)`, where `mask` picks the
+rows that count, or is None for all. Its memory does not grow with the number of rows. One thread
+may add while others read. Only syscalls and probes are counted.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptrace_tui.analysis.tallies.latency import (
+    BUCKET_BITS,
+    AtLeast,
+    Latency,
+    buckets_of,
+    total_time,
+)
+from ptrace_tui.analysis.transfers import transfers_of
+from ptrace_tui.format.events import Kind
+from ptrace_tui.format.records import Count, Thread
+from ptrace_tui.store.calls import Call, distinct
+from ptrace_tui.store.columns import Columns, Status
+from ptrace_tui.store.processes import ProcessKey, process_key
+from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.table import all_names
+
+Mask = NDArray[np.bool_] | None
+
+_SLICE = 1 << 17  # rows; a larger slice outgrows the cache, and costs more a row
+_FAILED = int(Status.FAILED)
+
+
+class _Picked:
+    """The counted rows of a slice. A column is copied only when it is asked for."""
+
+    def __init__(self, columns: Columns, places: NDArray[np.intp] | slice) -> None:
+        self.columns = columns
+        self._places = places
+
+    @property
+    def places(self) -> NDArray[np.intp]:
+        return np.arange(len(self.columns))[self._places]
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        column: NDArray[Any] = getattr(self.columns, name)
+        return column[self._places]
+
+    def failed(self) -> NDArray[np.bool_]:
+        return np.asarray(self["status"] == _FAILED)
+
+
+def _counted(session: Session, columns: Columns, mask: Mask) -> Iterator[_Picked]:
+    is_call = np.array([call.kind <= Kind.PROBE for call in session.calls[:]], bool)
+    for at in range(0, len(columns), _SLICE):
+        part = columns.between(columns.start + at, columns.start + at + _SLICE)
+        chosen = is_call.take(part.call)
+        if mask is not None:
+            chosen &= mask[at : at + _SLICE]
+        if chosen.any():
+            yield _Picked(part, slice(None) if chosen.all() else np.flatnonzero(chosen))
+
+
+def _early(session: Session, columns: Columns, mask: Mask) -> NDArray[Any]:
+    places = session.early_calls.among(columns)
+    return places if mask is None else places[mask[places]]
+
+
+def _reduce(how: np.ufunc, start: int, groups: NDArray[Any], size: int, values: Any) -> list[int]:
+    found = np.full(size, start, np.int64)
+    how.at(found, groups, values)
+    return list(found.tolist())
+
+
+def _failures(keys: NDArray[Any], rows: _Picked) -> Iterator[tuple[int, int, int]]:
+    """Each key and errno that failed, and how often."""
+    failed = rows.failed()
+    pairs, which = distinct(keys[failed].astype(np.int64) << 12 | -rows["result"][failed])
+    for pair, count in zip(pairs, np.bincount(which).tolist(), strict=True):
+        yield pair >> 12, pair & 0xFFF, count
+
+
+@dataclass
+class CallStats:
+    name: str
+    kind: Kind
+    thread: Thread | None = None  # under its latest name, if the tally is by thread
+    calls: int = 0
+    early: int = 0  # calls that began before tracing did, which make the times lower bounds
+    errnos: Counter[int] = field(default_factory=Counter)
+    latency: Latency = field(default_factory=Latency)
+
+    @property
+    def label(self) -> str:
+        """A probed function can have the name of a syscall."""
+        ambiguous = self.kind is Kind.PROBE and self.name in all_names()
+        return f"{self.name} (probe)" if ambiguous else self.name
+
+    def time(self, measure: str) -> int:
+        """One of the latency's figures, such as `p50_ns`."""
+        ns: int = getattr(self.latency, measure)
+        sure = self.early < self.latency.count and measure not in ("total_ns", "max_ns")
+        return ns if sure or not self.early else AtLeast(ns)
+
+    @property
+    def errors(self) -> int:
+        return sum(list(self.errnos.values()))
+
+
+class CallTally:
+    """By the call's kind and name, so that its ABIs share a row; on request, by thread too."""
+
+    def __init__(self, *, by_thread: bool = False) -> None:
+        self._by_thread = by_thread
+        self._stats: dict[tuple[object, Kind, str], CallStats] = {}
+        self._latest: dict[object, Thread | None] = {}
+
+    def _of(self, call: Call, thread: Thread) -> CallStats:
+        whose = (process_key(thread), thread.tid) if self._by_thread else None
+        self._latest[whose] = thread if self._by_thread else None
+        key = whose, call.kind, call.name
+        return self._stats.get(key) or self._stats.setdefault(key, CallStats(call.name, call.kind))
+
+    def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
+        for rows in _counted(session, columns, mask):
+            keys, dur = rows["call"].astype(np.int64), rows["dur"]
+            if self._by_thread:
+                keys |= rows["thread"].astype(np.int64) << 16
+            cells, which = distinct(keys << BUCKET_BITS | buckets_of(dur))
+            measures = zip(
+                cells,
+                np.bincount(which).tolist(),
+                _reduce(np.add, 0, which, len(cells), dur),
+                _reduce(np.minimum, 2**63 - 1, which, len(cells), dur),
+                _reduce(np.maximum, -1, which, len(cells), dur),
+                strict=True,
+            )
+            found = {
+                key: self._of(session.calls[key & 0xFFFF], session.threads[key >> 16])
+                for key in sorted({cell >> BUCKET_BITS for cell in cells})
+            }
+            for cell, count, total, least, most in measures:
+                key, bucket = divmod(cell, 1 << BUCKET_BITS)
+                stats = found[key]
+                stats.calls += count
+                if least >= 0:
+                    stats.latency.add(bucket, count, total, least, most)
+            for key, errno, count in _failures(keys, rows):
+                found[key].errnos[errno] += count
+        for place in _early(session, columns, mask).tolist():
+            self._of(
+                session.calls[columns.call[place]], session.threads[columns.thread[place]]
+            ).early += 1
+
+    def add_counted(self, call: Call, thread: Thread, count: Count) -> None:
+        """Calls that are no rows, since the kernel counted them."""
+        stats = self._of(call, thread)
+        stats.calls += count.calls
+        if count.errno:
+            stats.errnos[count.errno] += count.calls
+        bucket = int(buckets_of(np.array([count.min_ns]))[0])
+        stats.latency.add(bucket, count.calls, count.total_ns, count.min_ns, count.max_ns)
+
+    def rows(self) -> list[CallStats]:
+        """The longest total first."""
+        found = self._stats.copy()
+        for (whose, _, _), stats in found.items():
+            stats.thread = self._latest[whose]
+        return sorted(found.values(), key=lambda s: (-s.latency.total_ns, -s.calls, s.name))
+
+
+@dataclass
+class ErrorStats:
+    errno: int
+    count: int = 0
+    names: Counter[str] = field(default_factory=Counter)  # of the calls that failed so
+
+
+class ErrorTally:
+    def __init__(self) -> None:
+        self._stats: dict[int, ErrorStats] = {}
+
+    def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
+        for rows in _counted(session, columns, mask):
+            for call, errno, count in _failures(rows["call"], rows):
+                stats = self._stats.setdefault(errno, ErrorStats(errno))
+                stats.count += count
+                stats.names[session.calls[call].name] += count
+
+    def rows(self) -> list[ErrorStats]:
+        """The most frequent first."""
+        return sorted(self._stats.copy().values(), key=lambda stats: (-stats.count, stats.errno))
+
+
+class _Sums:
+    """Calls, errors, time and any further measures, for each of a growing range of codes."""
+
+    def __init__(self, measures: int) -> None:
+        self.table = np.zeros((measures, 0), np.int64)
+        self._bounds: dict[int, frozenset[int]] = {}  # by code
+
+    def bound(self, measure: int, codes: NDArray[Any]) -> None:
+        """Marks a measure of these as a lower bound."""
+        for code in np.unique(codes).tolist():
+            self._bounds[code] = self._bounds.get(code, frozenset()) | {measure}
+
+    def add(self, codes: NDArray[Any], rows: _Picked, *more: NDArray[Any]) -> None:
+        codes = codes.astype(np.intp)
+        if (size := int(codes.max()) + 1) > self.table.shape[1]:
+            self.table = np.pad(self.table, ((0, 0), (0, 2 * size - self.table.shape[1])))
+        np.add.at(self.table[0], codes, 1)
+        np.add.at(self.table[1], codes[rows.failed()], 1)
+        for sums, values in zip(self.table[2:], (np.maximum(rows["dur"], 0), *more), strict=True):
+            np.add.at(sums, codes, values)
+
+    def of(self, codes: NDArray[Any]) -> Iterator[list[int]]:
+        for code, sums in zip(codes.tolist(), self.table[:, codes].T.tolist(), strict=True):
+            for measure in self._bounds.get(code, ()):
+                sums[measure] = AtLeast(sums[measure])
+            yield sums
+
+
+class FileStats(NamedTuple):
+    file: bytes
+    calls: int
+    errors: int
+    total_ns: int
+    read: int  # bytes
+    written: int
+
+
+class FileTally:
+    def __init__(self) -> None:
+        self._sums = _Sums(len(FileStats._fields) - 1)
+        self._names: list[bytes] = []
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._sums.table[0, 1:]))
+
+    def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
+        self._names = session.files
+        for rows in _counted(session, columns, mask):
+            sides = transfers_of(session.files, rows.columns, rows.places)
+            read, written = np.where(sides.sent, 0, sides.size), np.where(sides.sent, sides.size, 0)
+            self._sums.add(sides.file, _Picked(rows.columns, sides.places), read, written)
+            for measure, unsure in ((3, sides.more & ~sides.sent), (4, sides.more & sides.sent)):
+                self._sums.bound(measure, sides.file[unsure])
+        self._sums.bound(2, columns.file[_early(session, columns, mask)])
+
+    def rows(self, by: str = "calls", limit: int | None = None) -> list[FileStats]:
+        """The files with most of a measure first: `by` is a field of FileStats, or `bytes`."""
+        table = self._sums.table
+        codes = np.flatnonzero(table[0, 1:]) + 1
+        if by == "file":
+            codes = np.array(sorted(codes.tolist(), key=self._names.__getitem__), np.intp)
+        else:
+            values = (
+                table[3] + table[4] if by == "bytes" else table[FileStats._fields.index(by) - 1]
+            )
+            codes = codes[np.argsort(-values[codes], kind="stable")]
+        names = [self._names[code] for code in codes[:limit].tolist()]
+        return [
+            FileStats(name, *sums)
+            for name, sums in zip(names, self._sums.of(codes[:limit]), strict=True)
+        ]
+
+
+class Activity(NamedTuple):
+    calls: int
+    errors: int
+    total_ns: int
+
+    @classmethod
+    def joined(cls, parts: Collection["Activity"]) -> "Activity":
+        calls, errors = sum(part.calls for part in parts), sum(part.errors for part in parts)
+        return cls(calls, errors, total_time([part.total_ns for part in parts]))
+
+
+class ThreadTally:
+    def __init__(self) -> None:
+        self._sums = _Sums(len(Activity._fields))
+        self._threads: list[Thread] = []
+
+    def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
+        self._threads = session.threads
+        for rows in _counted(session, columns, mask):
+            self._sums.add(rows["thread"], rows)
+        self._sums.bound(2, columns.thread[_early(session, columns, mask)])
+
+    def rows(self) -> dict[Thread, Activity]:
+        """Each thread once, under its latest name."""
+        table = self._sums.table
+        codes = np.flatnonzero(table[0])
+        found: dict[tuple[ProcessKey, int], tuple[Thread, Activity]] = {}
+        for code, sums in zip(codes.tolist(), self._sums.of(codes), strict=True):
+            thread = self._threads[code]
+            key = process_key(thread), thread.tid
+            earlier = [found[key][1]] if key in found else []
+            found[key] = thread, Activity.joined([*earlier, Activity(*sums)])
+        return dict(found.values())

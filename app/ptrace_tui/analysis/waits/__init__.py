@@ -1,0 +1,1 @@
+"""What calls wait for, and on whom."""

@@ -1,0 +1,1 @@
+"""The calls that have not returned, and what they wait for."""

@@ -1,0 +1,69 @@
+"""Recording which calls are blocked, as changes from one look to the next."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from ptrace_tui.collector.capture.threads import identify
+from ptrace_tui.collector.recorder import mask_secrets
+from ptrace_tui.format.events import BLOCKED, EventFlag, Events, RawEvent, encode_events
+from ptrace_tui.format.records import Resumed, Thread, encode_records
+from ptrace_tui.protocol import Recording
+from ptrace_tui.system import procfs
+
+INTERVAL = 0.2
+_BLOCKED_AFTER_NS = 50_000_000
+
+
+class InProgress(NamedTuple):
+    thread: Thread
+    event: RawEvent  # its `end_ns` is when the call began
+
+
+def _renamed(call: InProgress) -> InProgress:
+    """An engine learns of a thread's new name only when a recorded call returns."""
+    old = call.thread
+    stat = procfs.thread_stat(old.tid) if procfs.proc_is_ours() else None
+    if not stat or stat.comm == old.comm:
+        return call
+    thread = identify(old.pid, old.tid, old.process_start_ns, stat.comm)
+    return InProgress(thread, call.event._replace(thread=thread.id))
+
+
+class Observer(Protocol):
+    def run(self, calls: list[InProgress], last: bool) -> Iterable[bytes]:
+        """Gets the calls that are blocked now, each round, and gives chunks to append."""
+
+
+class BlockedCalls:
+    """A helper's job. `look` gets the start times, by tid, of the calls already recorded."""
+
+    def __init__(
+        self,
+        look: Callable[[dict[int, int]], list[InProgress]],
+        now: Callable[[], int],
+        recording: Recording,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        self._look = look
+        self._now = now
+        self._recording = recording
+        self._observers = observers
+        self._recorded: dict[int, int] = {}
+
+    def run(self, last: bool) -> Iterator[bytes]:
+        began_by = self._now() - (0 if last else _BLOCKED_AFTER_NS)
+        calls = [
+            call
+            for call in self._look(self._recorded)
+            if call.event.end_ns <= began_by or call.event.flags & EventFlag.BEFORE_ATTACH
+        ]
+        current = {call.thread.tid: call.event.end_ns for call in calls}
+        new = [_renamed(c) for c in calls if self._recorded.get(c.thread.tid) != c.event.end_ns]
+        yield from encode_records([Resumed(tid) for tid in self._recorded.keys() - current.keys()])
+        yield from encode_records([call.thread for call in new])
+        events = Events.from_rows([call.event for call in new])
+        for part in (events if self._recording.keep_secrets else mask_secrets(events)).split():
+            yield encode_events(BLOCKED, part)
+        self._recorded = current
+        for observer in self._observers:
+            yield from observer.run(calls, last)

@@ -1,0 +1,1 @@
+"""Compiling the programs with bcc, and loading them and their maps."""

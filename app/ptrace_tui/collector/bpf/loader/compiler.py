@@ -1,0 +1,98 @@
+"""Getting the programs compiled, and loading them and their maps."""
+
+import hashlib
+import mmap
+from collections.abc import Mapping, Sequence
+
+from ptrace_tui import __version__
+from ptrace_tui.collector.bpf.loader.bcc_package import bcc_version, usable_bcc
+from ptrace_tui.collector.bpf.loader.cache import cached
+from ptrace_tui.collector.bpf.loader.clang import compile_source, failure, read_source
+from ptrace_tui.collector.bpf.loader.instructions import (
+    with_constants,
+    with_explicit_jumps,
+    with_kernel_functions,
+    with_maps,
+    with_the_threads_stack,
+)
+from ptrace_tui.collector.bpf.loader.live_maps import LiveMap
+from ptrace_tui.collector.bpf.loader.maps import (
+    RAW_TRACEPOINT_PROGRAM,
+    BpfMap,
+    create_map,
+    load_program,
+    verifier_log,
+)
+from ptrace_tui.collector.bpf.requirements import check_kernel
+from ptrace_tui.resources import data_directory
+from ptrace_tui.symbols.btf import VMLINUX, Btf
+from ptrace_tui.system.cpus import cpus_that_are
+
+_PLACEHOLDER = 0x4C41_5445_0000_0000
+
+
+class Programs:
+    """The programs and maps of one source file. They vanish with the process."""
+
+    def __init__(
+        self,
+        main: str,
+        settings: Mapping[str, int],
+        late_settings: Sequence[str] = (),
+        shared: "Programs | None" = None,
+    ) -> None:
+        """A late setting needs no compile of its own, but cannot size an array or be in an #if."""
+        check_kernel()
+        bcc, btf = usable_bcc(), VMLINUX.read_bytes()
+        source = "".join(read_source(data_directory("bpf") / name) for name in ("helpers.h", main))
+        late = {name: _PLACEHOLDER + index for index, name in enumerate(late_settings)}
+        defines: dict[str, int | str] = {"PAGE_SIZE": mmap.PAGESIZE, **settings}
+        defines |= {name: f"LATE({number}ULL)" for name, number in late.items()}
+        self._late = {number: settings[name] for name, number in late.items()}
+        cpus = cpus_that_are("possible")  # by which bcc sizes the table of rings
+        inputs = __version__, source, sorted(defines.items()), bcc_version(bcc), cpus
+        key = hashlib.sha256(repr(inputs).encode() + btf).hexdigest()
+        self._compiled = cached(key, lambda: compile_source(bcc, Btf(btf), source, defines))
+        self.marker = self._compiled.marker
+        self._settings = settings
+        self._programs: dict[str, int] = {}
+        self._maps: dict[str, BpfMap] = dict(shared._maps) if shared else {}
+        for name, (_, kind, *shape) in self._compiled.maps.items():
+            if name not in self._maps:
+                try:
+                    created = create_map(name, kind, *shape)
+                except OSError as error:
+                    raise failure(f"create the BPF map {name} ({error.strerror})", "") from None
+                self._maps[name] = LiveMap(created, *shape[:2])
+
+    def sibling(self, main: str) -> "Programs":
+        """Another file of programs, whose maps are this module's wherever the names agree."""
+        return Programs(main, {**self._settings, "MARKER": self.marker}, shared=self)
+
+    def map(self, name: str) -> BpfMap:
+        return self._maps[name]
+
+    def program(self, name: str, kind: int = RAW_TRACEPOINT_PROGRAM) -> int:
+        """Loads a program, once, and returns its descriptor."""
+        if name not in self._programs:
+            code = self._linked(name)
+            try:
+                self._programs[name] = load_program(kind, code, 0, 0, name)
+            except OSError as error:
+                what = f"load the BPF program {name} ({error.strerror})"
+                raise failure(what, verifier_log(kind, code)) from None
+        return self._programs[name]
+
+    def special_program(self, name: str, kind: int, flags: int, attach_type: int) -> int | None:
+        """With flags, or for one way of attaching; None if this kernel does not take it so."""
+        try:
+            return load_program(kind, self._linked(name), flags, attach_type, name)
+        except OSError:
+            return None
+
+    def _linked(self, name: str) -> bytes:
+        """The instructions, with this process's descriptors for the maps."""
+        ours = {facts[0]: self._maps[n].descriptor for n, facts in self._compiled.maps.items()}
+        code = with_maps(bytes.fromhex(self._compiled.programs[name]), ours)
+        code = with_kernel_functions(with_constants(code, self._late))
+        return with_explicit_jumps(with_the_threads_stack(code))

@@ -1,0 +1,1 @@
+"""Function probes: placing them, and following the processes that they are in."""

@@ -1,0 +1,1 @@
+"""The perf rings, and emptying them."""

@@ -1,0 +1,1 @@
+"""Stacks for -k: from the kernel's snapshots to named frames."""

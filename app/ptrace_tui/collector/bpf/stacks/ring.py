@@ -1,0 +1,75 @@
+"""Reading the snapshots of bpf/stacks.h where they lie, in a BPF ring buffer."""
+
+import mmap
+import os
+import struct
+from collections.abc import Iterator
+
+from ptrace_tui.collector.bpf.rings.ring import barrier
+from ptrace_tui.symbols.unwind import AARCH64, ARM, I386, STACK_AT, X86_64, Snapshot
+
+# time, start_stack, end_code, base, pid, tag, size, kernel_size, exact
+_HEAD = struct.Struct("=4Q3IHBx")
+_REGISTERS_AT = _HEAD.size + 64 * 8
+_RECORD_HEADER = 8
+_BUSY = 1 << 31
+_BATCH = 256
+# Which word of the registers says that a thread runs 32-bit code, under what mask, by what value.
+_MODES = {"x86_64": (17, 0xFFFF, 0x23, X86_64, I386), "aarch64": (33, 0x10, 0x10, AARCH64, ARM)}
+
+# time, pid, image, tag, the kernel's addresses, and the rest, which is good until the next one
+Taken = tuple[int, int, tuple[int, int], int, bytes, Snapshot]
+
+
+class SnapshotRing:
+    def __init__(self, descriptor: int, size: int) -> None:
+        page = mmap.PAGESIZE
+        self._size = size
+        self._consumed = memoryview(mmap.mmap(descriptor, page)).cast("Q")
+        # The kernel maps the data twice over, so that no record wraps.
+        rest = memoryview(mmap.mmap(descriptor, page + 2 * size, prot=mmap.PROT_READ, offset=page))
+        self._produced, self._data = rest[:page].cast("Q"), rest[page:]
+        self._halves, self._words = self._data.cast("I"), self._data.cast("Q")
+
+    def end(self) -> int:
+        return self._produced[0]
+
+    def has_reached(self, end: int) -> bool:
+        return self._consumed[0] >= end
+
+    def _batch(self, end: int) -> tuple[list[int], int]:
+        """Where some whole records start, and the position after them."""
+        position, starts = self._consumed[0], list[int]()
+        barrier()
+        while position < end and len(starts) < _BATCH:
+            at = position % self._size
+            if (length := self._halves[at // 4]) & _BUSY:
+                break
+            starts.append(at + _RECORD_HEADER)
+            position += _RECORD_HEADER + length
+        barrier()
+        return starts, position
+
+    def read(self, end: int) -> Iterator[Taken]:
+        """Up to a position that `end` gave, or to a record that is still being written."""
+        mode_at, mask, narrow_mode, wide, narrow = _MODES[os.uname().machine]
+        data = self._data
+        while (batch := self._batch(end))[0]:
+            for at in batch[0]:
+                time_ns, stack, code, base, pid, tag, size, kernel_size, exact = _HEAD.unpack_from(
+                    data, at
+                )
+                first = (at + _REGISTERS_AT) // 8
+                words = self._words[first : first + STACK_AT + size // 8]
+                machine = narrow if words[mode_at] & mask == narrow_mode else wide
+                kernel = bytes(data[at + _HEAD.size :][:kernel_size]) if kernel_size else b""
+                yield (
+                    time_ns,
+                    pid,
+                    (stack, code),
+                    tag,
+                    kernel,
+                    Snapshot(machine, words, base, exact),
+                )
+            barrier()
+            self._consumed[0] = batch[1]

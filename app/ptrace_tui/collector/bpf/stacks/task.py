@@ -1,0 +1,139 @@
+"""The helper behind -k. One thread empties the ring; the other reads DWARF, which is slow."""
+
+import resource
+import select
+import shutil
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from operator import itemgetter
+from threading import Thread
+
+from ptrace_tui.collector.bpf.loader.maps import BpfMap
+from ptrace_tui.collector.bpf.stacks.mappings import Change, MappingChanges
+from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
+from ptrace_tui.collector.privileges import raise_limit
+from ptrace_tui.format.records import Note, encode_records
+from ptrace_tui.protocol import Target
+from ptrace_tui.symbols.address_space import Layouts
+from ptrace_tui.symbols.modules import Modules
+from ptrace_tui.symbols.naming import Namer, Sample
+from ptrace_tui.symbols.unwind import Backtrace, unwind
+
+_PASS_MS = 10
+_SWEEP_S = 2.0
+_SWITCH_S = 0.0005
+_BATCH_MAX = 1 << 18
+
+
+class Unwinding:
+    """Unwinds each snapshot against the mappings that its process had at the time."""
+
+    def __init__(self, target: Target, descriptor: int, size: int, clock_offset: int) -> None:
+        raise_limit(resource.RLIMIT_NOFILE)
+        self.samples: deque[Sample] = deque()
+        self.problems: list[str] = []
+        self.stopping = False
+        self._ring = SnapshotRing(descriptor, size)
+        modules = Modules()
+        self._layouts = Layouts(modules)
+        self._changes = MappingChanges(modules, self._layouts, clock_offset)
+        self._waiting: deque[Change] = deque()
+        self._no_user_stack = Backtrace([], True)
+        if program := target.command and shutil.which(target.command[0]):
+            modules.expect(program)
+        attached = [*target.pids, *target.tids]
+        try:
+            self._changes.follow(
+                [] if target.wide else [*filter(None, [target.workload]), *attached]
+            )
+        except OSError as error:
+            self.problems.append(
+                f"cannot follow mappings ({error.strerror}), so a process that ends quickly may "
+                "have no stacks; raise ulimit -l and ulimit -n"
+            )
+        for pid in attached:
+            self._layouts.load(pid)
+
+    def run(self) -> None:
+        poller = select.poll()
+        for descriptor in self._changes.descriptors():
+            poller.register(descriptor, select.POLLIN)
+        swept = time.monotonic()
+        while not self.stopping:
+            poller.poll(_PASS_MS)
+            if self._pass() and time.monotonic() > swept + _SWEEP_S:
+                self._layouts.sweep()
+                swept = time.monotonic()
+        self._pass()
+
+    def _read_changes(self) -> None:
+        if new := list(self._changes.read()):
+            self._waiting = deque(sorted([*self._waiting, *new], key=itemgetter(0)))
+
+    def _pass(self) -> bool:
+        """True if it caught up with the ring."""
+        # Snapshots past `end` come after the changes of the first reading. Those before it need
+        # no change that the second reading lacks.
+        self._read_changes()
+        passed_ns = self._waiting[-1][0] if self._waiting else 0
+        end = self._ring.end()
+        self._read_changes()
+        waiting, layouts, asked = self._waiting, self._layouts, set[int]()
+        for time_ns, pid, image, tag, kernel, snapshot in self._ring.read(end):
+            while waiting and waiting[0][0] <= time_ns:
+                waiting.popleft()[1]()
+            found = self._no_user_stack  # a kernel thread, or a task amid exec or exit
+            if image[1]:
+                found = unwind(layouts.of(pid, image), snapshot)
+            if found.strayed and pid not in asked:
+                asked.add(pid)
+                found = unwind(layouts.complete(pid), snapshot)
+            self.samples.append((tag, found, kernel))
+        if not self._ring.has_reached(end):
+            return False
+        while waiting and waiting[0][0] <= passed_ns:
+            waiting.popleft()[1]()
+        return True
+
+
+class StackJob:
+    def __init__(self, unwinding: Unwinding, counts: BpfMap, now: Callable[[], int]) -> None:
+        self._unwinding = unwinding
+        self._counts = counts
+        self._now = now
+        self._namer = Namer()
+        self._unwound: Future[None] = Future()
+        sys.setswitchinterval(_SWITCH_S)  # a file has to be opened before it is deleted
+        Thread(target=self._unwind, daemon=True).start()
+
+    def _unwind(self) -> None:
+        try:
+            self._unwinding.run()
+        except Exception as error:
+            self._unwound.set_exception(error)
+        else:
+            self._unwound.set_result(None)
+
+    def run(self, last: bool) -> Iterator[bytes]:
+        self._unwinding.stopping = last
+        if last or self._unwound.done():
+            self._unwound.result()
+        samples = self._unwinding.samples
+        for left in range(len(samples), 0, -_BATCH_MAX):
+            batch = [samples.popleft() for _ in range(min(left, _BATCH_MAX))]
+            for records in self._namer.records(batch):
+                yield from encode_records(records)
+        yield from encode_records([Note(self._now(), text) for text in self._news(last)])
+
+    def _news(self, last: bool) -> Iterator[str]:
+        while self._unwinding.problems:
+            yield self._unwinding.problems.pop(0)
+        yield from self._namer.new_problems()
+        if last and (lost := int.from_bytes((self._counts.get(0) or b"")[8:], "little")):
+            yield (
+                f"{lost:,} of the stacks were lost because unwinding fell behind; record fewer "
+                "calls with -e, or raise -m"
+            )

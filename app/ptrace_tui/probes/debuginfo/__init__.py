@@ -1,0 +1,1 @@
+"""What DWARF and BTF say of a probed function: its variables, their types and places."""

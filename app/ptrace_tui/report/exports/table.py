@@ -1,0 +1,85 @@
+"""Rows as a table with typed columns, for CSV and Parquet."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ptrace_tui.escape import printable, unicode
+from ptrace_tui.report.remembering import Remembered
+from ptrace_tui.report.values import facts_of, to_json
+from ptrace_tui.store.row import Row
+from ptrace_tui.store.session import Session
+from ptrace_tui.store.stacks import stack_of
+
+_INSTANT = pa.timestamp("ns", "UTC")
+_TEXT, _NUMBER = pa.string(), pa.int64()
+_OF_SESSION: dict[str, pa.DataType] = {"host": _TEXT, "session": _INSTANT, "time": _INSTANT}
+_OF_ROW: dict[str, pa.DataType] = {
+    "ts_ns": _NUMBER,
+    "dur_ns": _NUMBER,
+    "type": _TEXT,
+    "pid": _NUMBER,
+    "tid": _NUMBER,
+    "comm": _TEXT,
+    "cpu": pa.int32(),
+    "abi": _TEXT,
+    "name": _TEXT,
+    "ret": _NUMBER,
+    "errno": _TEXT,
+    "file": _TEXT,
+    "args": _TEXT,
+    "text": _TEXT,
+    "truncated": pa.bool_(),
+    "unfinished": pa.bool_(),
+    "lost": _NUMBER,
+    "stack": _TEXT,
+    "dur_at_least_ns": _NUMBER,
+}
+SCHEMA = pa.schema(_OF_SESSION | _OF_ROW)
+
+
+class Tabulator:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._facts = Remembered(partial(facts_of, session)).get
+
+    def _cells(self, row: Row) -> tuple[Any, ...]:
+        facts, raw, thread = self._facts(row), row.raw, row.thread
+        lost = facts.type == "lost"
+        who = (None,) * 4 if lost else (thread.pid, thread.tid, unicode(thread.comm), raw.cpu)
+        frames = stack_of(self._session, row) if raw.tag else None
+        duration, early = raw.dur_ns if raw.dur_ns >= 0 else None, row.began_before_attach
+        return (
+            row.ts_ns,
+            None if early else duration,
+            facts.type,
+            *who,
+            row.call.abi.label if row.call.syscall else None,
+            facts.name,
+            facts.ret if isinstance(facts.ret, int) and facts.ret < 2**63 else None,
+            facts.errno,
+            facts.file,
+            facts.args,
+            facts.text,
+            bool(facts.truncated),
+            row.unfinished,
+            min(raw.args[0], 2**63 - 1) if lost else None,
+            to_json([frame.json() for frame in frames]) if frames else None,
+            duration if early else None,
+        )
+
+    def batch(self, rows: Iterable[Row]) -> pa.RecordBatch:
+        cells = list(zip(*map(self._cells, rows), strict=True)) or [()] * len(_OF_ROW)
+        columns = dict(zip(_OF_ROW, cells, strict=True))
+        columns["ret"] = tuple(ret if ret is None else int(ret) for ret in columns["ret"])
+        header, times = self._session.header, np.array(columns["ts_ns"], np.int64)
+        arrays = [
+            pa.array([printable(header.host)] * len(times), _TEXT),
+            pa.array(np.full(len(times), header.wall_ns), _INSTANT),
+            pa.array(times + header.wall_ns, _INSTANT),
+            *(pa.array(columns[name], kind) for name, kind in _OF_ROW.items()),
+        ]
+        return pa.record_batch(arrays, schema=SCHEMA)

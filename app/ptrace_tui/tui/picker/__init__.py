@@ -1,0 +1,1 @@
+"""Choosing the processes to attach to, when the command line names none."""
