@@ -70,6 +70,11 @@ class Session:
         """`syscalls`, `lost` and `lost_other`; `damage` too, if the file is not whole."""
         return totals_object(self._open)
 
+    @property
+    def notes(self) -> list[str]:
+        """Warnings about the recording, and what a later release wrote that this one skips."""
+        return [note.text for note in self._open.notes] + self._open.skipped()
+
     def _selector(self, where: str) -> Selector:
         return Selector(self._open, parse_filter(where, self._open.calls.probe_names.values()))
 

@@ -8,9 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from ptrace_tui.format.events import EVENTS, Events, encode_events
+from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
-from ptrace_tui.format.records import End, encode_records
+from ptrace_tui.format.records import End
+from ptrace_tui.format.writer import encode_events, encode_records
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part
 from tests.support.builder import SessionBuilder
 from tests.support.running import COMMAND, ENVIRONMENT

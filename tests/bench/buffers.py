@@ -34,7 +34,7 @@ def measure(program, load, options):
             took, quiet = map(int, target.communicate()[0].split())
     session = load_session(path)
     kept = parse_filter("name == getuid").mask(session, session.columns).sum()
-    lost = session.lost_calls / (session.lost_calls + session.syscall_count)
+    lost = session.totals.lost_calls / (session.totals.lost_calls + session.totals.syscalls)
     return took / load[2], 100 * lost, 100 * (1 - kept / quiet), memory
 
 

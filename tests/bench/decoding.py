@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.report.values import facts_of
+from ptrace_tui.report.values import values_of
 from ptrace_tui.store.opening import open_session
 from tests.support.running import run
 
@@ -39,7 +39,7 @@ def main():
     jobs = {
         "Decode": lambda row: decode(session, row),
         "Decode, as text": lambda row: decode(session, row).text(),
-        "Decode, as JSON with its text": lambda row: facts_of(session, row),
+        "Decode, as JSON with its text": lambda row: values_of(session, row),
     }
     print(f"| {len(rows):,} rows of ls, tar and gcc | Rows a CPU-second |\n|---|---|")
     for label, work in jobs.items():

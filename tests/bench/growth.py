@@ -46,7 +46,7 @@ def diff(session):
 
 
 ANSWERS = {
-    "Opening": lambda session: load_session(session.label).close(),
+    "Opening": lambda session: load_session(session.file.label).close(),
     "`-s`": partial(tally, partial(CallTally, by_thread=True)),
     "Files": partial(tally, FileTally),
     "`-P`": lambda session: parse_filter("file == /srv/1").mask(session, session.columns),

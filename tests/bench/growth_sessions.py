@@ -3,7 +3,8 @@
 import socket
 import struct
 
-from ptrace_tui.format.events import EventFlag, Kind
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part

@@ -85,7 +85,7 @@ def loss(directory, calls=10_000_000):
             wait_until(lambda took=took: took.exists() and not children(viewer), "the storm to end")
         session = load_session(path)
         rate, recorded = calls / int(took.read_text()) * 1e9, count_calls(session, "getppid")
-        print(f"| {threads} | {rate:,.0f} | {recorded:,} | {session.lost_calls:,} |")
+        print(f"| {threads} | {rate:,.0f} | {recorded:,} | {session.totals.lost_calls:,} |")
     print()
 
 

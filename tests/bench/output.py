@@ -68,7 +68,7 @@ def print_rates(sessions):
 def repeated(path, calls):
     """A longer session with the same mix of calls: the chunks of rows, over and over."""
     session, data = opened(path), path.read_bytes()
-    rows = b"".join(data[chunk.frame.offset : chunk.frame.end] for chunk in session.chunks)
+    rows = b"".join(data[chunk.frame.offset : chunk.frame.end] for chunk in session.file.chunks)
     longer = path.with_suffix(f".{calls}")
     with longer.open("wb") as file:
         file.writelines([data, *[rows] * (calls // MOST_ROWS - 1)])

@@ -50,7 +50,7 @@ def measure(load, tracers, rounds):
             lost[tracer.name] = max(lost[tracer.name], tracer.lost(load.directory))
             if tracer is OURS:
                 session = load.directory / "session"
-                size = session.stat().st_size / load_session(session).syscall_count
+                size = session.stat().st_size / load_session(session).totals.syscalls
     return {name: statistics.median(values) for name, values in costs.items()}, lost, size
 
 

@@ -20,8 +20,9 @@ import threading
 import time
 from pathlib import Path
 
-from ptrace_tui.format.events import EVENTS, Events, encode_events
-from ptrace_tui.format.records import End, encode_records
+from ptrace_tui.format.events import EVENTS, Events
+from ptrace_tui.format.records import End
+from ptrace_tui.format.writer import encode_events, encode_records
 from tests.bench.loads import compile_workload
 from tests.support.builder import SessionBuilder
 from tests.support.running import COMMAND, ENVIRONMENT

@@ -57,7 +57,9 @@ class Tracer:
 UNTRACED = Tracer("untraced", [])
 FLOOR = Tracer("empty programs", [sys.executable, str(Path(__file__).with_name("floor.py"))])
 OURS = Tracer(
-    "ptrace-tui", [*COMMAND, "-w", "session"], lambda d: load_session(d / "session").lost_calls
+    "ptrace-tui",
+    [*COMMAND, "-w", "session"],
+    lambda d: load_session(d / "session").totals.lost_calls,
 )
 THROUGH_PERF = Tracer(
     "ptrace-tui through perf",

@@ -6,7 +6,8 @@ import typing
 
 import numpy as np
 
-from ptrace_tui.format.events import COLUMNS, EventFlag, Kind, RawEvent
+from ptrace_tui.format.columns import COLUMNS, EventFlag, RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import OUT, Field, pack_fields
 from ptrace_tui.format.probes import Probe, ValueShape, encode_shapes
 from ptrace_tui.format.records import Count, End, Id, Name, Note, Resumed, Thread
@@ -81,7 +82,7 @@ def add_call(builder, choose, abi, planned):
 def _any_row(choose):
     columns = {
         name: choose.number(np.iinfo(dtype).bits, signed=np.iinfo(dtype).min < 0)
-        for name, dtype in COLUMNS.items()
+        for name, (dtype, *_) in COLUMNS.items()
     }
     args = tuple(columns.pop(f"arg{index}") for index in range(6))
     payload = pack_fields(_fields(choose)) if choose.below(4) else choose.blob()

@@ -26,7 +26,7 @@ def test_threads_and_processes_that_preempt_each_other(build, tmp_path):
     script = f"{build('storm')} 200000 8 & for n in 1 2 3 4 5 6 7 8; do {forks} & done; wait"
     done = run("-e", "getppid", "-w", tmp_path / "s", "sh", "-c", script)
     session = load_session(tmp_path / "s")
-    assert (done.stderr, session.lost_calls, session.lost_other) == ("", 0, 0)
+    assert (done.stderr, session.totals.lost_calls, session.totals.lost_other) == ("", 0, 0)
     assert count_calls(session, "getppid") == 1 + 200_000 + 8 * 300  # the shell makes one
     assert [process.wait_status for process in session.processes.values()] == [0] * (10 + 8 * 300)
 

@@ -12,7 +12,7 @@ import pytest
 
 from ptrace_tui.control.cgroups import cgroup_root
 from ptrace_tui.errors import TracingError
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from tests.support.crowds import (
     MARK,
     all_rows,
@@ -86,7 +86,7 @@ def test_a_user_is_followed_into_and_out_of_the_id(attach, spawn):
     session = stopped(tracer)
     assert trails(session) == {0: [1, 3]}
     assert {row.thread.pid for row in all_rows(session)} == {process.pid}
-    assert (session.lost_calls, session.blocked) == (0, {})
+    assert (session.totals.lost_calls, session.blocked) == (0, {})
 
 
 @pytest.mark.thorough
@@ -147,7 +147,7 @@ def test_tracing_goes_on_as_a_cpu_comes_and_goes(attach, spawn):
     session = whole_session(tracer)
     trail = trails(session)[0]
     assert {39, 79} <= set(trail)
-    assert len(trail) + session.lost_calls == 80
+    assert len(trail) + session.totals.lost_calls == 80
 
 
 def test_threads_get_rings_of_their_own_on_this_kernel(attach, spawn, build):

@@ -42,7 +42,11 @@ def test_both_modes_give_the_same_rows(attach, spawn, build, early, late, forks)
     first, second = whole_session(by_cpu), whole_session(by_pid)
     assert trails(second) == whole_trails(early + late, forks, 5)
     assert described(first) == described(second)
-    assert (first.lost_calls, second.lost_calls, second.lost_other) == (0, 0, 0)
+    assert (first.totals.lost_calls, second.totals.lost_calls, second.totals.lost_other) == (
+        0,
+        0,
+        0,
+    )
 
 
 def test_rings_are_freed_when_threads_exit(attach, spawn, build):
@@ -78,4 +82,4 @@ def test_only_its_own_ring_shields_a_quiet_thread_from_a_flood(attach, spawn, bu
     session = whole_session(tracer)
     kept = [row for row in marks(session) if row.thread.pid == quiet.pid]
     assert len(kept) == {"cpu": 0, "pid": 40}[mode]
-    assert session.syscall_count + session.lost_calls == 10_040
+    assert session.totals.syscalls + session.totals.lost_calls == 10_040

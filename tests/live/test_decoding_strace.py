@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.opening import open_session
 from tests.support.running import ROOT, run
 from tests.support.strace import INTENDED, SPELLINGS, STRACE, Comparison, read_log
@@ -67,7 +67,7 @@ def comparisons(tmp_path_factory):
 
     session = open_session(str(session_file))
     session.refresh()
-    assert session.lost_calls == 0
+    assert session.totals.lost_calls == 0
     columns, found = session.columns, collections.defaultdict(Comparison)
     tids = np.array([thread.tid for thread in session.threads])[columns.thread]
     for log in work.glob("*.log.*"):

@@ -90,7 +90,7 @@ def test_a_disk_that_fills_keeps_the_earlier_session_and_the_new_rows(small, tmp
     assert (done.returncode, sorted(files)) == (1, ["s", "s.partial"])
     assert "s.partial" in done.stderr
     partial = load_session(tmp_path / "after/s.partial")
-    assert (partial.syscall_count > 0, partial.damage()) == (True, [])
+    assert (partial.totals.syscalls > 0, partial.damage()) == (True, [])
 
 
 def test_a_disk_that_fills_keeps_earlier_rows_and_the_new_ones(tmp_path):
@@ -169,7 +169,7 @@ def test_a_file_that_others_hold_is_written_in_place(small, tmp_path, line):
 def test_a_session_is_saved_from_a_terminal_too(small, tmp_path):
     with in_tmux(tmp_path, "-i", small, "-w", "copy") as tmux:
         wait_until(lambda: "status 0" in tmux.text() or "getppid" in tmux.text())
-    assert load_session(tmp_path / "copy").syscall_count == 1
+    assert load_session(tmp_path / "copy").totals.syscalls == 1
 
 
 def test_a_file_that_is_being_recorded_is_refused(attach, spawn, small, tmp_path, capfd):

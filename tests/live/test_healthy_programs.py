@@ -41,7 +41,7 @@ def server(prepared):
 
 def findings(path):
     session = load_session(path)
-    assert session.syscall_count > 1000
+    assert session.totals.syscalls > 1000
     return [finding["text"] for finding in answers(session, "findings")]
 
 

@@ -63,9 +63,9 @@ def starved(spawn, attach):
 def test_a_stopped_collector_counts_what_it_missed_and_every_output_says_so(build, starved):
     path, warning = starved(f"{build('storm')} 200000 4", "-e", "getppid", "-m", "64K")
     session = load_session(path)
-    assert session.lost_calls > 190_000
-    assert count_calls(session, "getppid") + session.lost_calls == 200_000
-    assert f"{session.lost_calls:,}" in warning
+    assert session.totals.lost_calls > 190_000
+    assert count_calls(session, "getppid") + session.totals.lost_calls == 200_000
+    assert f"{session.totals.lost_calls:,}" in warning
     assert "-m" in warning
     for options in (
         [],
@@ -76,7 +76,7 @@ def test_a_stopped_collector_counts_what_it_missed_and_every_output_says_so(buil
     ):
         output = run("-i", path, *options).stdout
         assert "lost" in output
-        assert str(session.lost_calls) in output.replace(",", "")
+        assert str(session.totals.lost_calls) in output.replace(",", "")
 
 
 @pytest.mark.parametrize("limit", [("--max-events", "10"), ("--max-size", "64K")])
@@ -85,15 +85,15 @@ def test_a_limit_hides_no_loss_that_came_before_it(starved, limit):
     path, warning = starved(noise, "-e", "read", "-m", "512K", *limit)
     session = load_session(path)
     assert (f"--{session.end.reason}", session.damage()) == (limit[0], [])
-    assert session.lost_calls > 90_000
-    assert f"{session.lost_calls:,}" in warning
+    assert session.totals.lost_calls > 90_000
+    assert f"{session.totals.lost_calls:,}" in warning
 
 
 def test_a_ring_of_one_page_loses_an_exact_number(build, tmp_path):
     run("-w", tmp_path / "s", "-e", "getppid", "-m", "1", build("storm"), 500_000, 4)
     session = load_session(tmp_path / "s")
-    assert session.lost_calls > 0
-    assert count_calls(session, "getppid") + session.lost_calls == 500_000
+    assert session.totals.lost_calls > 0
+    assert count_calls(session, "getppid") + session.totals.lost_calls == 500_000
 
 
 def test_a_kernel_that_cannot_grow_tables_counts_the_threads_left_out(build, tmp_path):
@@ -107,8 +107,8 @@ def test_a_kernel_that_cannot_grow_tables_counts_the_threads_left_out(build, tmp
     command = ["unshare", "--mount", "sh", "-c", script, "sh", *tracer]
     subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, input=b"..", check=True)
     session = load_session(tmp_path / "s")
-    assert session.lost_calls >= (4500 - 4096) * 2
-    assert count_calls(session, "close") + session.lost_calls == 4500 * 4
+    assert session.totals.lost_calls >= (4500 - 4096) * 2
+    assert count_calls(session, "close") + session.totals.lost_calls == 4500 * 4
 
 
 def test_lost_records_leave_no_wrong_name(tmp_path):
@@ -116,8 +116,8 @@ def test_lost_records_leave_no_wrong_name(tmp_path):
     run(*options, sys.executable, "-Sc", SELF_NAMING, cwd=tmp_path)
     session = load_session(tmp_path / "s")
     rows = [r for r in session.rows(range(session.columns.stop)) if r.call.name == "pwrite64"]
-    assert session.lost_calls > 0
-    assert len(rows) + session.lost_calls == 400 * 50
+    assert session.totals.lost_calls > 0
+    assert len(rows) + session.totals.lost_calls == 400 * 50
     assert len({row.file for row in rows}) > 10
     for row in rows:
         name = row.raw.payload[8:]
@@ -160,7 +160,7 @@ def test_a_child_that_finds_the_table_of_targets_full_is_counted_as_loss(spawn, 
     shell.communicate(b"\n")
     tracer.terminate()
     assert "lost" in tracer.communicate(timeout=PATIENCE)[1]
-    assert load_session(tracer.session).lost_other == 2
+    assert load_session(tracer.session).totals.lost_other == 2
 
 
 @pytest.mark.timeout(400)
@@ -178,7 +178,11 @@ def test_churn_loses_nothing_and_leaks_no_kernel_state(what, count, build, spawn
     target.stdin.close()
     assert tracer.wait(PATIENCE) == 0
     session = load_session(tracer.session)
-    assert (count_calls(session, "getppid"), session.lost_calls, session.lost_other) == (
+    assert (
+        count_calls(session, "getppid"),
+        session.totals.lost_calls,
+        session.totals.lost_other,
+    ) == (
         count,
         0,
         0,

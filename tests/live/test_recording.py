@@ -48,7 +48,7 @@ def test_a_million_calls_are_a_million_rows_live_and_replayed(build, tmp_path):
     assert filecmp.cmp(live, replayed, shallow=False)
     with open(live) as lines:
         assert sum('"name":"getppid"' in line for line in lines) == 1_000_000
-    assert load_session(session).lost_calls == 0
+    assert load_session(session).totals.lost_calls == 0
     assert session.stat().st_mode & 0o777 == 0o600
     live.unlink()
     replayed.unlink()

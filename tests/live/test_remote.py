@@ -81,14 +81,14 @@ def test_a_dropped_link_keeps_what_arrived_and_stops_the_far_collector(far, atta
     wait_until(lambda: far.run("pgrep", "ticker").stdout, "the target to start")
     tracer = attach("--remote", "far", "-p", "ticker", env=far.env, stderr=subprocess.PIPE)
     session = open_session(str(tracer.session))
-    wait_until(lambda: session.refresh() and session.syscall_count, "rows to arrive")
+    wait_until(lambda: session.refresh() and session.totals.syscalls, "rows to arrive")
     (ssh,) = children(tracer.pid)
     os.kill(ssh, signal.SIGKILL)
     assert b"the link to far dropped" in tracer.communicate()[1]
     assert tracer.returncode == 1
     wait_until(lambda: tracing_is_over(far), "the far collector to end")
     replay = run("-i", tracer.session, "--format", "json")
-    assert json.loads(replay.stdout.splitlines()[-1])["syscalls"] >= session.syscall_count
+    assert json.loads(replay.stdout.splitlines()[-1])["syscalls"] >= session.totals.syscalls
     far.path("stop").touch()
     assert ticker.communicate()[0] == "fine\n"
 

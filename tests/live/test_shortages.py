@@ -6,7 +6,8 @@ import subprocess
 
 import pytest
 
-from ptrace_tui.format.events import EVENTS, Events, encode_events
+from ptrace_tui.format.events import EVENTS, Events
+from ptrace_tui.format.writer import encode_events
 from tests.support.builder import SessionBuilder
 from tests.support.running import COMMAND, ENVIRONMENT, PATIENCE, load_session
 

@@ -121,7 +121,7 @@ def test_a_library_loaded_where_another_was(tour):
 def test_stack_memory_stays_out_of_the_session(tour):
     session, data = open_session(str(tour.session)), tour.session.read_bytes()
     session.refresh()
-    frames = [*session.side_frames, *(chunk.frame for chunk in session.chunks)]
+    frames = [*session.file.side_frames, *(chunk.frame for chunk in session.file.chunks)]
     bodies = ((data[f.offset + FRAME_SIZE : f.end], f.expanded) for f in frames)
     contents = b"".join(pa.decompress(*body, "zstd", asbytes=True) for body in bodies)
     session.close()

@@ -196,11 +196,11 @@ def test_the_second_signal_of_a_hang_up_skips_no_rows(spawn, tmp_path):
         options = "--engine", "ptrace", "--format", "json", "-o", "rows", "-w", "session"
         terminal = Terminal(spawn, *options, "-p", spawn(*BUSY).pid)
         wait_until((tmp_path / "session").exists, "tracing to start")
-        wait_until(lambda: load_session(tmp_path / "session").syscall_count > 5000, "a backlog")
+        wait_until(lambda: load_session(tmp_path / "session").totals.syscalls > 5000, "a backlog")
         terminal.hang_up()
         wait_until(lambda: load_session(tmp_path / "session").end, "tracing to stop")
         terminal.viewer.send_signal(signal.SIGHUP)
         os.set_blocking(rows.fileno(), True)
         printed = rows.read().count(b'"syscall",')
-    assert printed >= load_session(tmp_path / "session").syscall_count
+    assert printed >= load_session(tmp_path / "session").totals.syscalls
     assert terminal.viewer.wait(PATIENCE) == 129

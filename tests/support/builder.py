@@ -1,18 +1,12 @@
 """Sessions made up in a test, for what lies above capture."""
 
-from ptrace_tui.format.events import (
-    BLOCKED,
-    EVENTS,
-    PROCESSES,
-    Events,
-    Kind,
-    RawEvent,
-    encode_events,
-)
-from ptrace_tui.format.frames import PREAMBLE
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.events import BLOCKED, EVENTS, Events
 from ptrace_tui.format.header import Header
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import pack_fields
-from ptrace_tui.format.records import End, Name, Thread, encode_records
+from ptrace_tui.format.records import End, Name, Thread
+from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.syscalls.abi import Abi, numbers
 
@@ -48,11 +42,11 @@ class SessionBuilder:
         self.row(Kind.SYSCALL, *args, abi=abi, number=numbers(abi)[name], dur=dur, **columns)
 
     def chunks(self, rows_per_chunk=1000):
-        yield PREAMBLE
-        for records in (self.header.to_records(), self.threads, self.names, *self.extra):
+        yield encode_start(self.header)
+        for records in (self.threads, self.names, *self.extra):
             yield from encode_records(records)
-        if lifecycle := [e for e in self.events if Kind.FORK <= e.kind <= Kind.EXIT]:
-            yield encode_events(PROCESSES, Events.from_rows(lifecycle))
+        if processes := encode_processes(Events.from_rows(self.events)):
+            yield processes
         for start in range(0, len(self.events), rows_per_chunk):
             yield encode_events(
                 EVENTS, Events.from_rows(self.events[start : start + rows_per_chunk])

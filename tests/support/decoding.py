@@ -4,7 +4,7 @@ import json
 import re
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.opening import open_session
 from tests.support.running import X86
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from tests.support.running import load_session
 
 THREADS = 9

@@ -37,7 +37,7 @@ class Driver:
 
     def _settled(self):
         source, parts = self.model.source, self.workspace.parts()
-        read = self.model.finished or (source.growing() and not source.session.unread)
+        read = self.model.finished or (source.growing() and not source.session.file.unread)
         panes = [part for part in parts if isinstance(part, Pane) and part.display]
         current = all(p.current or (p.CLOCKED and p.computed and source.growing()) for p in panes)
         return read and current and not self.model.busy

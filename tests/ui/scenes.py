@@ -1,6 +1,7 @@
 """Sessions for the screen's tests."""
 
-from ptrace_tui.format.events import EventFlag, Kind, RawEvent
+from ptrace_tui.format.columns import EventFlag, RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
 from ptrace_tui.store.source import Source
 from ptrace_tui.syscalls.abi import Abi, numbers

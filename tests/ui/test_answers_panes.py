@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from ptrace_tui.format.events import EventFlag, Kind
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import Field
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.format.waits import Reason, Wait

@@ -4,7 +4,7 @@ import pytest
 
 from ptrace_tui.cli.parser import parse_arguments
 from ptrace_tui.cli.source import open_source
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.probes import Probe
 from tests.support.builder import SessionBuilder
 from tests.support.probing import Puppet, build_probed

@@ -4,7 +4,9 @@ import time
 
 import pytest
 
-from ptrace_tui.format.events import EVENTS, Events, Kind, encode_events
+from ptrace_tui.format.events import EVENTS, Events
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.writer import encode_events
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.tui.actions import ACTIONS
 from ptrace_tui.tui.commands import MOVES, Commands

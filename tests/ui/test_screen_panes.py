@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ptrace_tui.format.events import EventFlag
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.tui.panes.registry import PANES
 from tests.support.builder import SessionBuilder
 from tests.ui.driver import open_screen

@@ -1,7 +1,8 @@
 import pytest
 
 from ptrace_tui.cli.main import main
-from ptrace_tui.format.events import EventFlag, Kind
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, OUT, Field
 from ptrace_tui.syscalls.plan import Part
 from tests.support.builder import SessionBuilder

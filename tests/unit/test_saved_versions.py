@@ -2,7 +2,7 @@
 
 import json
 
-from ptrace_tui.format.frames import VERSION
+from ptrace_tui.format.kinds import VERSION
 from tests.support.running import ROOT, run
 
 SESSIONS = ROOT / "tests" / "sessions"

@@ -11,7 +11,8 @@ from ptrace_tui.analysis.time.gaps import past_gaps
 from ptrace_tui.analysis.time.lives import past_lives
 from ptrace_tui.analysis.waits.dropped import past_waits
 from ptrace_tui.query.filter import Filter
-from ptrace_tui.store.session import Past, Session
+from ptrace_tui.store.session import Session
+from ptrace_tui.store.trimming import Past
 
 # Each gets every row there is, and the number of the first that stays. What it gives comes back
 # from `Scope.past`, by its type.
@@ -42,6 +43,6 @@ def keep_past(session: Session, answers: Iterable[str], chosen: Filter | None = 
     def keep(stop: int) -> None:
         scope = Scope(session, chosen)
         kept = [keeper(scope, stop) for keeper in keepers]
-        session.past = Past(stop, chosen.text if chosen else "", {type(k): k for k in kept})
+        session.trimmer.past = Past(stop, chosen.text if chosen else "", {type(k): k for k in kept})
 
-    session.before_dropping = keep
+    session.trimmer.before_dropping = keep

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import ARGS, Events, Kind, stretches
+from ptrace_tui.format.columns import ARGS
+from ptrace_tui.format.events import Events, stretches
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.store.calls import Call, distinct
@@ -89,7 +91,7 @@ class Scope:
     def __init__(self, session: Session, chosen: Filter | None = None, now_ns: int = 0) -> None:
         self.session = session
         self.chosen = chosen
-        columns, self._past = session.columns, session.past  # which changes first
+        columns, self._past = session.columns, session.trimmer.past  # which changes first
         self.columns = columns.between(self._past.stop, columns.stop)
         self.filtered_as_past = self._past.filter == (chosen.text if chosen else "")
         self.now_ns = max(now_ns, session.last_ns)
@@ -222,7 +224,7 @@ class Scope:
         numbers = places + self.columns.start
         at = 0
         while at < len(numbers):
-            chunk = self.session.chunk_of(int(numbers[at]))
+            chunk = self.session.file.chunk_of(int(numbers[at]))
             part = slice(at, int(np.searchsorted(numbers, chunk.stop)))
             yield part, self.session.events(chunk), numbers[part] - chunk.start
             at = part.stop
@@ -269,7 +271,7 @@ class Scope:
     def weaknesses(self) -> list[str]:
         """Why the session may lack calls that were made."""
         found = []
-        if lost := self.session.lost_calls:
+        if lost := self.session.totals.lost_calls:
             found.append(f"{lost:,} calls were lost")
         if self.columns.start:
             found.append(f"the first {self.columns.start:,} rows were dropped")

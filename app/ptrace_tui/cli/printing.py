@@ -98,9 +98,9 @@ class _Printer:
         self._skipped += len(numbers) - done
 
     def _share_before(self, row: int) -> float:
-        start, stop, frame = self._session.chunk_of(row)
+        start, stop, frame = self._session.file.chunk_of(row)
         offset = frame.offset + frame.size * (row - start) / (stop - start)
-        return offset / os.fstat(self._session.descriptor).st_size
+        return offset / os.fstat(self._session.file.descriptor).st_size
 
     def _take_new_rows(self) -> None:
         session = self._session
@@ -118,7 +118,7 @@ class _Printer:
         if time.monotonic() < self._next_look:
             return
         self._next_look = time.monotonic() + _LOOK_AT_BLOCKED_S
-        now = self._session.last_ns if self._session.unread else self._source.now_ns()
+        now = self._session.last_ns if self._session.file.unread else self._source.now_ns()
         blocked = {(row.thread.tid, row.ts_ns): row for row in self._session.blocked.values()}
         self._announced &= blocked.keys()
         due = [
@@ -178,7 +178,7 @@ class _Printer:
         writer.finish()
         if self._skipped and not self._output.failed:
             warn(f"interrupted: {counted(self._skipped, 'row')} left unwritten")
-        for text in filter(None, (*session.damage(), session_loss(session))):
+        for text in filter(None, (*session.skipped(), *session.damage(), session_loss(session))):
             warn(text)
 
     def _save(self, parts: list[NDArray[Any]]) -> None:

@@ -13,7 +13,7 @@ from ptrace_tui.control.trace import Trace
 from ptrace_tui.errors import UserError
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.reader import FrameReader
-from ptrace_tui.format.records import End, Note, read_records
+from ptrace_tui.format.records import End, Note
 from ptrace_tui.report.loss import counted, loss_sentence
 from ptrace_tui.store.source import Source
 
@@ -98,22 +98,22 @@ class Supervisor:
 
 def record_only(supervisor: Supervisor, source: Source) -> None:
     """For -w alone: reads the notes and the end of the session, and none of its rows."""
-    session, descriptor = source.session, source.session.descriptor
+    session, descriptor = source.session, source.session.file.descriptor
     reader, growing = FrameReader(descriptor), True
     while growing:
         growing = source.growing()
         for frame in reader.frames():
             with contextlib.suppress(Damaged):
                 if frame.kind == Note.KIND:
-                    for note in read_records(descriptor, frame, Note):
+                    for note in session.file.read.records(frame, Note):
                         warn(note.text)
                 elif frame.kind == End.KIND:
-                    session.end = next(iter(read_records(descriptor, frame, End)), None)
+                    session.end = next(iter(session.file.read.records(frame, End)), None)
         supervisor.look()
         time.sleep(IDLE_S * growing)
     end = session.end
     if end and (loss := loss_sentence(end.lost_calls, end.lost_other)):
         warn(loss)
     if end and sys.stderr.isatty():
-        warn(f"saved {counted(end.rows, 'row')}; open them with -i {session.label}")
+        warn(f"saved {counted(end.rows, 'row')}; open them with -i {session.file.label}")
     supervisor.wait_for_workload()

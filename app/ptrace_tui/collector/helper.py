@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator
 from multiprocessing.connection import Connection
 from typing import Protocol
 
-from ptrace_tui.format.records import Note, encode_records
+from ptrace_tui.format.records import Note
+from ptrace_tui.format.writer import encode_records
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.system.waking import continue_on_input
 

@@ -7,10 +7,12 @@ import numpy as np
 from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.secrets import mask_payload
-from ptrace_tui.format.events import EVENTS, PROCESSES, Events, Kind, RawEvent, encode_events
-from ptrace_tui.format.frames import PREAMBLE
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.header import Header
-from ptrace_tui.format.records import End, Note, Record, encode_records
+from ptrace_tui.format.kinds import CALLS, Kind
+from ptrace_tui.format.records import End, Note, Record
+from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis, numbers
 from ptrace_tui.units import format_size
@@ -49,7 +51,7 @@ class Recorder:
         return self.clock.now()
 
     def begin(self, header: Header) -> None:
-        self.output.write(PREAMBLE + b"".join(encode_records(header.to_records())))
+        self.output.write(encode_start(header))
 
     def chunk(self, chunk: bytes, *, droppable: bool = False, last: bool = False) -> bool:
         if last:  # room is kept for these
@@ -84,10 +86,7 @@ class Recorder:
         """What does not fit is halved until it does: a chunk can be larger than all the room."""
         if self._is_full():
             return
-        kinds = part["kind"]
-        lifecycle = np.flatnonzero((kinds >= Kind.FORK.value) & (kinds <= Kind.EXIT.value))
-        processes = encode_events(PROCESSES, part.take(lifecycle)) if len(lifecycle) else b""
-        rows = encode_events(EVENTS, part)
+        processes, rows = encode_processes(part), encode_events(EVENTS, part)
         size = len(processes) + len(rows)
         if len(part) > 1 and (self._over_max_size(size) or not self.output.has_room(size)):
             self._write_rows(part.slice(0, len(part) // 2))
@@ -98,7 +97,7 @@ class Recorder:
         if self.chunk(rows, droppable=True):
             self._rows += len(part)
         elif not self._is_full():
-            calls = int(np.count_nonzero(kinds == Kind.SYSCALL.value))
+            calls = int(np.count_nonzero(part["kind"] == Kind.SYSCALL.value))
             self._add_loss(calls, len(part) - calls)
 
     def _is_full(self) -> bool:
@@ -108,7 +107,7 @@ class Recorder:
     def _within_event_limit(self, events: Events) -> Events:
         if self._recording.max_events is None:
             return events
-        counted = np.flatnonzero(events["kind"] <= Kind.PROBE.value)
+        counted = np.flatnonzero(events.of_kinds(CALLS))
         room = self._recording.max_events - self._calls
         self._calls += len(counted)
         if len(counted) < room:

@@ -22,7 +22,7 @@ from ptrace_tui.decode.values import (
     pointer,
 )
 from ptrace_tui.decode.vectors import scattered
-from ptrace_tui.format.events import EventFlag
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import CUT, IMAGE, LATE, Field, string_list
 from ptrace_tui.syscalls import memory, types
 from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, NO_ARG, Op, Part, When

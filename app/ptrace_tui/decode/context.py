@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ptrace_tui.decode.values import NamedFd, Value
-from ptrace_tui.format.events import RawEvent
+from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
 from ptrace_tui.format.records import Name
 from ptrace_tui.syscalls.plan import Part

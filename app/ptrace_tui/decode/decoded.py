@@ -3,17 +3,10 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ptrace_tui.decode.values import Span, Value, is_partial_name
-from ptrace_tui.format.events import Kind
+from ptrace_tui.decode.values import Number, Span, Value, is_partial_name
+from ptrace_tui.format.kinds import CALLS, KINDS, Kind
+from ptrace_tui.store.row import Row
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
-
-_FRAMES: dict[Kind, tuple[Span, str]] = {
-    Kind.SIGNAL: (("signal", "--- "), " ---"),
-    Kind.FORK: (("process", "+++ "), " +++"),
-    Kind.EXEC: (("process", "+++ "), " +++"),
-    Kind.EXIT: (("process", "+++ "), " +++"),
-    Kind.LOST: (("lost", "!!! "), " !!!"),
-}
 
 
 @lru_cache(256)
@@ -36,7 +29,7 @@ class Decoded:
 
     @property
     def is_call(self) -> bool:
-        return self.kind <= Kind.PROBE
+        return self.kind in CALLS
 
     def truncated(self, file: bytes) -> list[str]:
         """The JSON names of what was recorded only in part, given the row's file."""
@@ -49,22 +42,24 @@ class Decoded:
 
     def head(self, full: bool = False) -> list[Span]:
         """`name(args)`, or the whole of a row that is no call."""
-        frame = _FRAMES.get(self.kind)
+        about = KINDS[self.kind]
         out: list[Span] = [("call", self.name), ("plain", "(")]
-        if frame:
-            out = [frame[0], (frame[0][0], self.name + " ")]
+        closing: Span = "plain", ")"
+        if not about.is_call:
+            out = [(about.style, f"{about.mark} "), (about.style, f"{self.name} ")]
+            closing = about.style, f" {about.mark}"
         separator = ""
         for name, value in self.args:
             if not value.is_zero():
                 out.append(("label", f"{separator}{name}: "))
                 value.write(out, full)
                 separator = ", "
-        out.append((frame[0][0], frame[1]) if frame else ("plain", ")"))
+        out.append(closing)
         return out
 
     def tail(self, full: bool = False) -> list[Span]:
         """` = result`; nothing for a row that is no call."""
-        if self.kind in _FRAMES:
+        if self.kind not in CALLS:
             return []
         if self.unfinished:
             return [("comment", " ...")]
@@ -84,3 +79,9 @@ class Decoded:
 
     def text(self, full: bool = False) -> str:
         return "".join([text for _, text in self.spans(full)])
+
+
+def notice(row: Row, facts: dict[str, Value]) -> Decoded:
+    """A row that is no call: the registers that its kind names, and these facts."""
+    named = dict(zip(row.call.about.registers, map(Number, row.raw.args), strict=False))
+    return Decoded(row.call.kind, row.call.name, list((named | facts).items()))

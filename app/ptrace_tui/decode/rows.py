@@ -1,18 +1,21 @@
 """Decoding a row of any kind."""
 
-from ptrace_tui.decode.calls import decode_call
+import importlib
+from collections.abc import Callable
+
 from ptrace_tui.decode.decoded import Decoded
-from ptrace_tui.decode.notices import decode_notice
-from ptrace_tui.decode.probes import decode_probe
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import KINDS
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
 # Calls whose decoding looks at earlier rows. That of any other depends on its own row alone.
 CONTEXTUAL = frozenset({"restart_syscall"})
 
-_DECODERS = {Kind.SYSCALL: decode_call, Kind.PROBE: decode_probe}
+_DECODERS: dict[int, Callable[[Session, Row], Decoded]] = {
+    kind: importlib.import_module(f"ptrace_tui.decode.kinds.{about.type}").decode
+    for kind, about in KINDS.items()
+}
 
 
 def decode(session: Session, row: Row) -> Decoded:
-    return _DECODERS.get(row.call.kind, decode_notice)(session, row)
+    return _DECODERS[row.call.kind](session, row)

@@ -1,86 +1,31 @@
-"""Rows as they are stored: raw numbers and a payload. docs/format.md gives each kind's meaning."""
+"""Many rows as they are stored: columns of raw numbers, and payloads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from enum import IntEnum, IntFlag
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ptrace_tui.format.frames import Damaged, Frame, encode_chunk, read_batch
+from ptrace_tui.format.columns import ARGS, COLUMNS, RawEvent
 
 EVENTS = "events"  # the rows, in order of completion
 PROCESSES = "procs"  # fork, exec and exit rows again: kept when old or filtered rows are not
 BLOCKED = "blocked"  # calls that have not returned; `end_ns` is when they began, or were found
-UNKNOWN = -1  # as a duration
 
-_LATEST_NS = 2**58  # nine years
 _ROWS_PER_CHUNK = 32768
 _PAYLOAD_PER_CHUNK = 8 << 20
 
-
-class Kind(IntEnum):
-    SYSCALL = 0
-    PROBE = 1  # number: the probe's id
-    SIGNAL = 2  # number: the signal; args: code, sender or -1, errno, 3 words of siginfo's union
-    FORK = 3  # args: the child's pid, tid and process_start_ns
-    EXEC = 4  # file: the directory; payload: the program (FILE, arg 0), argv (1), environment (2)
-    EXIT = 5  # args: the wait status, whether it was the last thread, a pid that outlives it
-    LOST = 6  # args: the syscalls and the other rows that were not recorded
-
-
-class EventFlag(IntFlag):
-    NO_RESULT = 1
-    SCRIPT = 2  # an execve whose new image has its interpreter's argv
-    UNFINISHED = 4
-    BEFORE_ATTACH = 8  # it began before tracing did; if it has returned, `dur_ns` is a lower bound
-
-
-class RawEvent(NamedTuple):
-    """One row. Times count from the start of the session; `thread` and `file` are ids."""
-
-    kind: int
-    end_ns: int
-    dur_ns: int = UNKNOWN
-    thread: int = 0
-    abi: int = 0
-    number: int = 0
-    flags: int = 0
-    cpu: int = 0
-    tag: int = 0  # the number of its stack snapshot, or 0
-    file: int = 0
-    result: int = 0
-    args: tuple[int, ...] = (0, 0, 0, 0, 0, 0)
-    payload: bytes = b""
-
-
-ARGS = tuple(f"arg{index}" for index in range(6))
-COLUMNS: dict[str, type[np.integer[Any]]] = {
-    "kind": np.uint8,
-    "end_ns": np.int64,
-    "dur_ns": np.int64,
-    "thread": np.uint64,
-    "abi": np.uint8,
-    "number": np.int32,
-    "flags": np.uint8,
-    "cpu": np.uint16,
-    "tag": np.uint32,
-    "file": np.uint64,
-    "result": np.int64,
-    **dict.fromkeys(ARGS, np.uint64),
-}
 # On disk each end time is the step from the one before, and payloads are a column of lengths
 # with their bytes in one value: running totals and offsets would not compress.
-_SCHEMA = pa.schema(
+SCHEMA = pa.schema(
     [
-        *((name, pa.from_numpy_dtype(np.dtype(dtype))) for name, dtype in COLUMNS.items()),
+        *((name, pa.from_numpy_dtype(np.dtype(c.dtype))) for name, c in COLUMNS.items()),
         ("payload_size", pa.uint32()),
         ("payloads", pa.binary()),
     ]
 )
-_PAYLOAD_SCHEMA = pa.schema([_SCHEMA.field("payload_size"), _SCHEMA.field("payloads")])
 
 
 def binary_array(data: Any, offsets: NDArray[np.integer[Any]]) -> pa.BinaryArray:
@@ -109,6 +54,12 @@ class Events:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.columns[name]
+
+    def of_kinds(self, kinds: Iterable[int]) -> NDArray[np.bool_]:
+        found = np.zeros(len(self), bool)
+        for kind in kinds:
+            found |= self["kind"] == int(kind)
+        return found
 
     def slice(self, start: int, stop: int) -> "Events":
         columns = {name: column[start:stop] for name, column in self.columns.items()}
@@ -142,15 +93,18 @@ class Events:
 
     @classmethod
     def from_rows(cls, rows: Sequence[RawEvent]) -> "Events":
-        *scalars, args, payloads = zip(*rows, strict=True) if rows else [()] * len(RawEvent._fields)
-        values = [*scalars, *(zip(*args, strict=True) if rows else [()] * len(ARGS))]
-        columns = {n: np.array(v, t) for (n, t), v in zip(COLUMNS.items(), values, strict=True)}
-        return cls(columns, pa.array(payloads, pa.binary()))
+        members = zip(*rows, strict=True) if rows else [()] * len(RawEvent._fields)
+        values = dict(zip(RawEvent._fields, members, strict=True))
+        args = zip(*values["args"], strict=True) if rows else [()] * len(ARGS)
+        values |= zip(ARGS, args, strict=True)
+        columns = {name: np.array(values[name], column.dtype) for name, column in COLUMNS.items()}
+        return cls(columns, pa.array(values["payload"], pa.binary()))
 
     def to_rows(self) -> list[RawEvent]:
-        values = [self.columns[name].tolist() for name in COLUMNS]
-        args = zip(*values[-len(ARGS) :], strict=True)
-        rows = zip(*values[: -len(ARGS)], args, self.payload.to_pylist(), strict=True)
+        values: dict[str, Any] = {name: self.columns[name].tolist() for name in COLUMNS}
+        values["args"] = zip(*(values[name] for name in ARGS), strict=True)
+        values["payload"] = self.payload.to_pylist()
+        rows = zip(*(values[name] for name in RawEvent._fields), strict=True)
         return list(map(RawEvent._make, rows))
 
     def split(self) -> Iterator["Events"]:
@@ -162,40 +116,3 @@ class Events:
             stop = min(max(fitting, start + 1), start + _ROWS_PER_CHUNK, len(self))
             yield self.slice(start, stop)
             start = stop
-
-
-def encode_events(kind: str, events: Events) -> bytes:
-    """One chunk, for a part that `Events.split` gave."""
-    times = events["end_ns"]
-    columns = events.columns | {"end_ns": np.diff(times, prepend=0)}
-    data, bounds = events.payload_bytes()
-    in_first = np.full(len(bounds), bounds[-1] - bounds[0], np.int32)
-    in_first[0] = 0
-    arrays = [pa.array(columns[name]) for name in COLUMNS]
-    arrays.append(pa.array(np.diff(bounds).view(np.uint32)))
-    arrays.append(binary_array(data[bounds[0] : bounds[-1]], in_first))
-    batch = pa.record_batch(arrays, schema=_SCHEMA)
-    return encode_chunk(kind, batch, int(times.min()), int(times.max()))
-
-
-def read_events(descriptor: int, frame: Frame) -> Events:
-    batch = read_batch(descriptor, frame, _SCHEMA)
-    columns = dict(zip(COLUMNS, map(pa.Array.to_numpy, batch.columns[: len(COLUMNS)]), strict=True))
-    columns["end_ns"] = np.cumsum(columns["end_ns"])
-    for name, least in (("end_ns", -_LATEST_NS), ("dur_ns", UNKNOWN)):
-        if columns[name].min(initial=0) < least or columns[name].max(initial=0) > _LATEST_NS:
-            raise Damaged("a time is out of range")
-    return Events(columns, _payloads(batch))
-
-
-def read_payloads(descriptor: int, frame: Frame) -> pa.BinaryArray:
-    return _payloads(read_batch(descriptor, frame, _PAYLOAD_SCHEMA))
-
-
-def _payloads(batch: pa.RecordBatch) -> pa.BinaryArray:
-    bounds = np.zeros(len(batch) + 1, np.int64)
-    np.cumsum(batch["payload_size"].to_numpy(), out=bounds[1:])
-    data = batch["payloads"][0].as_buffer() if len(batch) else b""
-    if bounds[-1] != len(data):
-        raise Damaged("payload sizes do not add up")
-    return binary_array(data, bounds)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from ptrace_tui.format.kinds import VERSION
 from ptrace_tui.format.magic import MAGIC
 from ptrace_tui.shortages import shortage_behind
 
-VERSION = 1
 PREAMBLE = MAGIC + struct.pack("<I", VERSION)
 SYNC = b"\xf5PTF"
 
@@ -97,23 +97,17 @@ def _only_batch(stream: pa.Buffer) -> pa.RecordBatch:
     return pa.ipc.open_stream(stream).read_next_batch()
 
 
-def read_batch(descriptor: int, frame: Frame, schema: pa.Schema) -> pa.RecordBatch:
-    """The chunk's columns that `schema` names, checked so that using them cannot fail."""
+def read_batch(descriptor: int, frame: Frame) -> pa.RecordBatch:
+    """Its content is not checked yet."""
     body = os.pread(descriptor, frame.size, frame.offset + FRAME_SIZE)
     if zlib.crc32(body) != frame.checksum:
         raise Damaged("a checksum does not match")
     try:
-        plain = pa.decompress(body, frame.expanded, "zstd")
-        batch = _only_batch(plain)
-        if not batch.schema.equals(schema):
-            batch = batch.select(schema.names)
-        if not batch.schema.equals(schema) or batch.num_rows != frame.rows:
-            raise Damaged("a chunk has the wrong columns")
-        batch.validate(full=True)
+        batch = _only_batch(pa.decompress(body, frame.expanded, "zstd"))
     except (pa.ArrowException, OSError, LookupError, ValueError, EOFError, struct.error) as error:
         if shortage_behind(error):
             raise
         raise Damaged(f"a chunk cannot be read: {error}") from None
-    if any(column.null_count for column in batch.columns):
-        raise Damaged("a chunk has missing values")
+    if batch.num_rows != frame.rows:
+        raise Damaged("a chunk has the wrong number of rows")
     return batch

@@ -4,15 +4,8 @@ import os
 from collections.abc import Iterator
 
 from ptrace_tui.errors import UsageError
-from ptrace_tui.format.frames import (
-    FRAME_SIZE,
-    PREAMBLE,
-    SYNC,
-    VERSION,
-    Damaged,
-    Frame,
-    parse_frame,
-)
+from ptrace_tui.format.frames import FRAME_SIZE, PREAMBLE, SYNC, Damaged, Frame, parse_frame
+from ptrace_tui.format.kinds import VERSION
 from ptrace_tui.format.magic import MAGIC
 
 _SEARCH_BLOCK = 1 << 20

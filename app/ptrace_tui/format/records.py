@@ -1,15 +1,14 @@
-"""Small chunks: each kind is a dataclass, whose annotations give its columns."""
+"""Small chunks: each kind is a dataclass, whose annotations give its columns.
+
+A member that is added needs a default, which it has in files from before.
+"""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from operator import attrgetter
 from typing import Annotated, Any, ClassVar, Protocol, TypeVar, get_type_hints
 
 import pyarrow as pa
-
-from ptrace_tui.format.frames import Frame, encode_chunk, read_batch
 
 Id = Annotated[int, "unsigned"]
 
@@ -20,7 +19,6 @@ _ARROW: dict[Any, pa.DataType] = {
     str: pa.string(),
     bytes: pa.binary(),
 }
-_PER_CHUNK = 4096
 
 
 class Record(Protocol):
@@ -112,17 +110,3 @@ class HeaderEntry:
 def schema_of(kind: type[Record]) -> pa.Schema:
     hints = get_type_hints(kind, include_extras=True)
     return pa.schema([(f.name, _ARROW[hints[f.name]]) for f in dataclasses.fields(kind)])
-
-
-def encode_records(records: Sequence[Record]) -> Iterator[bytes]:
-    """Chunks for records of one kind."""
-    for start in range(0, len(records), _PER_CHUNK):
-        some = records[start : start + _PER_CHUNK]
-        schema = schema_of(type(some[0]))
-        columns = [pa.array(list(map(attrgetter(f.name), some)), f.type) for f in schema]
-        yield encode_chunk(some[0].KIND, pa.record_batch(columns, schema=schema))
-
-
-def read_records(descriptor: int, frame: Frame, kind: type[R]) -> list[R]:
-    batch = read_batch(descriptor, frame, schema_of(kind))
-    return list(map(kind, *(column.to_pylist() for column in batch.columns)))

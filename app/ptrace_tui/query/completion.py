@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ptrace_tui.query.fields import FIELDS, TYPES
+from ptrace_tui.format.kinds import TYPES
+from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.query.parser import OPERATORS
 from ptrace_tui.query.tokens import FilterError, Token, quote, tokenize
 from ptrace_tui.store.columns import Status

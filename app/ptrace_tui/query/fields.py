@@ -1,21 +1,25 @@
-"""The fields of the filter language. A new field is one entry of FIELDS."""
+"""The fields of the filter language. Figures and named registers are fields by their tables in
+format/; any other is one entry of FIELDS."""
 
 import dataclasses
 import operator as operators
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import Events, Kind, stretches
+from ptrace_tui.format.columns import ARGS, FIGURES, UNKNOWN_CPU
+from ptrace_tui.format.events import Events, stretches
+from ptrace_tui.format.kinds import KINDS, TYPES, Kind
 from ptrace_tui.format.payload import gather, scan_fields
 from ptrace_tui.query import literals
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Mask, Pattern, pattern_of
-from ptrace_tui.query.payloads import OnPayloads
+from ptrace_tui.query.stored import OnPayloads, OnStored
 from ptrace_tui.query.tokens import Token
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Columns, Status
@@ -23,16 +27,15 @@ from ptrace_tui.store.stacks import all_stacks, stack_for, stack_ids
 from ptrace_tui.syscalls import errnos
 from ptrace_tui.syscalls.plan import COPY_MAX, Part
 from ptrace_tui.syscalls.selection import CLASSES
-from ptrace_tui.syscalls.signals import signal_name
 from ptrace_tui.syscalls.table import all_names
 
 ORDERED = ("==", "!=", "<", "<=", ">", ">=", "in")
 TEXTUAL = ("==", "!=", "~", "=~", "contains", "in")
-TYPES = ("syscall", "probe", "signal", "process", "lost")
 
 _COMPARE = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
 _PORTS = re.compile(rb"[\w/]+:\[[^>]*:(\d{1,5})(?:->.*:(\d{1,5}))?\]")
 _INTERNET_FAMILIES = 2, 10
+_NUMBERS_NAMED = 64
 
 
 class Comparison(NamedTuple):
@@ -58,11 +61,7 @@ class FilterField:
     help: str
     operators: tuple[str, ...]
     build: Callable[[Comparison], Node]
-
-
-def type_of(kind: Kind) -> str:
-    """As JSON has it."""
-    return "process" if kind in (Kind.FORK, Kind.EXEC, Kind.EXIT) else kind.name.lower()
+    reserved: bool = True  # if not, its name with no operator is a word to search for
 
 
 def on_calls(test: Callable[[Call], bool]) -> Node:
@@ -74,9 +73,17 @@ def _names_matching(pattern: Pattern) -> Node:
     return OnEntries("call", lambda calls: any_case.test_list([c.name.encode() for c in calls]))
 
 
+def _names_of_kinds() -> Iterator[str]:
+    for kind in Kind:
+        if name_of := KINDS[kind].name_of:
+            yield from map(name_of, range(1, _NUMBERS_NAMED + 1))
+        elif not KINDS[kind].is_call:
+            yield kind.name.lower()
+
+
 def _name(comparison: Comparison) -> Node:
     if comparison.operator == "==" and comparison.probes is not None:
-        known = {*all_names(), *map(signal_name, range(1, 65)), *comparison.probes, "exec", "lost"}
+        known = {*all_names(), *_names_of_kinds(), *comparison.probes}
         lowered = {name.lower() for name in known}
         for value in comparison.values:
             unlisted = value.shape == "string" or re.fullmatch(r"(syscall|probe)_-?\d+", value.key)
@@ -92,7 +99,7 @@ def _type(comparison: Comparison) -> Node:
     for value in comparison.values:
         if value.value.lower() not in TYPES:
             raise literals.unknown(value, "type", TYPES, f"the types are {', '.join(TYPES)}")
-    return on_calls(lambda call: type_of(call.kind) in wanted)
+    return on_calls(lambda call: call.about.type in wanted)
 
 
 def _thread_id(attribute: str) -> Callable[[Comparison], Node]:
@@ -149,6 +156,29 @@ def _known(
         return OnColumns(lambda columns: test(column := values(columns)) & (column >= 0))
 
     return build
+
+
+def _cpu(comparison: Comparison) -> Node:
+    """The one figure that stays in memory."""
+    test = comparison.numeric()
+    return OnColumns(lambda columns: test(columns.cpu) & (columns.cpu != UNKNOWN_CPU))
+
+
+def _figure(name: str, comparison: Comparison) -> Node:
+    test = comparison.numeric(literals.duration if name.endswith("_ns") else literals.number)
+    return OnStored(lambda events, _: test(events[name]) & (events[name] != FIGURES[name].absent))
+
+
+def _register(name: str, comparison: Comparison) -> Node:
+    """Several kinds may have a register of one name."""
+    test = comparison.numeric()
+
+    def of_kind(kind: int) -> Node:
+        column = ARGS[list(KINDS[kind].registers).index(name)]
+        passes = OnStored(lambda events, _: test(events[column]))
+        return All([on_calls(lambda call: call.kind == kind), passes])
+
+    return AnyOf([of_kind(kind) for kind, about in KINDS.items() if name in about.registers])
 
 
 def _time(comparison: Comparison) -> Node:
@@ -253,7 +283,7 @@ FIELDS = {
     "pid": FilterField("the process", ORDERED, _thread_id("pid")),
     "tid": FilterField("the thread", ORDERED, _thread_id("tid")),
     "comm": FilterField("the thread's name", TEXTUAL, lambda c: _comm(c.pattern())),
-    "cpu": FilterField("the CPU", ORDERED, _known(lambda columns: columns.cpu)),
+    "cpu": FilterField(FIGURES["cpu"].meaning, ORDERED, _cpu),
     "fd": FilterField("the descriptor used or opened", ORDERED, _known(lambda columns: columns.fd)),
     "file": FilterField(
         "any absolute path or socket that it names", TEXTUAL, lambda c: _file(c.pattern())
@@ -270,3 +300,8 @@ FIELDS = {
     "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
     "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _Stack),
 }
+for _key, _column in FIGURES.items():
+    FIELDS.setdefault(_key, FilterField(_column.meaning, ORDERED, partial(_figure, _key), False))
+for _about in KINDS.values():
+    for _key, _meaning in _about.registers.items():
+        FIELDS.setdefault(_key, FilterField(_meaning, ORDERED, partial(_register, _key), False))

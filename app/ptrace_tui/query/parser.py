@@ -84,7 +84,8 @@ class _Parser:
             return FAILED
         if token.key.startswith("%"):
             return in_class(token)
-        if token.key in FIELDS and after.shape in _WORDLIKE and after.key not in ("and", "or"):
+        reserved = token.key in FIELDS and FIELDS[token.key].reserved
+        if reserved and after.shape in _WORDLIKE and after.key not in ("and", "or"):
             operators = FIELDS[token.key].operators
             raise unknown(after, "operator", operators, f"{token.key} takes {' '.join(operators)}")
         return anywhere(token)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.query.patterns import Mask
 from ptrace_tui.store.columns import Columns
@@ -40,7 +40,8 @@ class Selector:
         if self._until_ns is not None:
             mask &= columns.ts <= self._until_ns
         if self._room is not None:
-            calls = np.flatnonzero(mask & (kinds <= int(Kind.PROBE)))[: self._room]
+            is_call = self._session.calls.counted().take(columns.call)
+            calls = np.flatnonzero(mask & is_call)[: self._room]
             self._room -= len(calls)
             if self.full:
                 mask[calls[-1] + 1 :] = False

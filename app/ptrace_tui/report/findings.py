@@ -26,4 +26,4 @@ def finding_lines(scope: Scope, _width: int) -> Iterator[list[Span]]:
         if len(finding.filter) <= _LONGEST_FILTER_SHOWN:
             yield [("comment", f"    --filter {shell_word(finding.filter)}")]
     if not findings:
-        yield [("plain", f"No findings in {counted(scope.session.syscall_count, 'call')}.")]
+        yield [("plain", f"No findings in {counted(scope.session.totals.syscalls, 'call')}.")]

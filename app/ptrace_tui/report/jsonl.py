@@ -7,11 +7,12 @@ from json.encoder import encode_basestring_ascii as _string
 from typing import Any
 
 from ptrace_tui.escape import unicode
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.columns import FIGURES, RawEvent
+from ptrace_tui.format.kinds import CALLS, KINDS, Kind
 from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.summary import Summary
-from ptrace_tui.report.values import facts_of, to_json
+from ptrace_tui.report.values import to_json, values_of
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -19,7 +20,8 @@ from ptrace_tui.store.stacks import has_stacks, stack_for
 from ptrace_tui.syscalls.abi import Abi
 
 _ABIS = {abi: abi.label for abi in Abi}
-_LAST_CALL_KIND = int(Kind.PROBE)
+_CALL_TYPES = {int(kind): KINDS[kind].type for kind in CALLS}
+_FIGURES = [(name, RawEvent._fields.index(name), column.absent) for name, column in FIGURES.items()]
 
 
 @lru_cache(4096)
@@ -38,23 +40,28 @@ class JsonLines:
         self._call = Remembered(self._what_was_called).get
 
     def _what_was_called(self, row: Row) -> str:
-        facts = facts_of(self._session, row)
-        ret = facts.ret if type(facts.ret) is int else to_json(facts.ret)
+        values = values_of(self._session, row)
+        ret = values.ret if type(values.ret) is int else to_json(values.ret)
         return (
-            f'"abi":"{_ABIS[row.call.abi]}","name":{_string(facts.name)},"args":{facts.args},'
-            f'"ret":{ret},"errno":{_string(facts.errno) if facts.errno else "null"},'
-            f'"file":{_string(facts.file) if facts.file else "null"},"text":{_string(facts.text)}'
-        ) + (_members({"truncated": facts.truncated}) if facts.truncated else "")
+            f'"abi":"{_ABIS[row.call.abi]}","name":{_string(values.name)},"args":{values.args},'
+            f'"ret":{ret},"errno":{_string(values.errno) if values.errno else "null"},'
+            f'"file":{_string(values.file) if values.file else "null"}'
+            f',"text":{_string(values.text)}'
+        ) + (_members({"truncated": values.truncated}) if values.truncated else "")
 
     def _notice(self, row: Row) -> str:
-        facts, thread = facts_of(self._session, row), row.thread
-        found: dict[str, Any] = {"type": facts.type, "ts_ns": row.ts_ns}
-        if facts.type != "lost":
+        values, thread = values_of(self._session, row), row.thread
+        about = row.call.about
+        found: dict[str, Any] = {"type": values.type, "ts_ns": row.ts_ns}
+        if about.timed:
+            found["dur_ns"] = row.raw.dur_ns if row.raw.dur_ns >= 0 else None
+        if row.call.kind is not Kind.LOST:
             found |= {"pid": thread.pid, "tid": thread.tid, "comm": unicode(thread.comm)}
-            found["signal" if facts.type == "signal" else "event"] = facts.name
-        found = found | json.loads(facts.args) | found | {"text": facts.text}
-        if facts.truncated:
-            found["truncated"] = facts.truncated
+        if about.name_key:
+            found[about.name_key] = values.name
+        found = found | json.loads(values.args) | found | {"text": values.text}
+        if values.truncated:
+            found["truncated"] = values.truncated
         return to_json(found)[:-1]
 
     def _extras(self, row: Row) -> str:
@@ -62,7 +69,7 @@ class JsonLines:
         found: dict[str, Any] = {}
         if self._wall_clock:
             found["wall_ns"] = session.header.wall_ns + row.ts_ns
-        if has_stacks(session) and row.raw.kind <= _LAST_CALL_KIND:
+        if has_stacks(session) and row.call.about.stacked:
             stack = stack_for(session, row)
             found["stack"] = [frame.json() for frame in stack.frames]
             found["stack_id"] = stack.id or None
@@ -85,14 +92,18 @@ class JsonLines:
             raw, thread = row.raw, row.thread
             early = raw.flags and row.began_before_attach
             extras = self._extras(row) if always_extras or early or row.number < 0 else ""
-            if raw.kind > _LAST_CALL_KIND:
+            if raw.kind not in _CALL_TYPES:
                 found.append(f"{self._notice(row)}{extras}}}\n")
                 continue
+            figures = ""
+            for name, place, absent in _FIGURES:
+                if raw[place] != absent:
+                    figures += f'"{name}":{raw[place]!r},'
             found.append(
-                f'{{"type":"{"probe" if raw.kind else "syscall"}","ts_ns":{row.ts_ns},'
+                f'{{"type":"{_CALL_TYPES[raw.kind]}","ts_ns":{row.ts_ns},'
                 f'"dur_ns":{raw.dur_ns if raw.dur_ns >= 0 and not early else "null"},'
                 f'"pid":{thread.pid},"tid":{thread.tid},"comm":{_comm(thread.comm)},'
-                f'"cpu":{raw.cpu},{self._call(row)}{extras}}}\n'
+                f"{figures}{self._call(row)}{extras}}}\n"
             )
         return found
 
@@ -100,11 +111,11 @@ class JsonLines:
 def totals_object(session: Session) -> dict[str, Any]:
     found: dict[str, Any] = {
         "type": "totals",
-        "syscalls": session.syscall_count,
-        "lost": session.lost_calls,
-        "lost_other": session.lost_other,
+        "syscalls": session.totals.syscalls,
+        "lost": session.totals.lost_calls,
+        "lost_other": session.totals.lost_other,
     }
-    if left_out := session.records(LeftOut):
+    if left_out := session.file.records(LeftOut):
         found["left_out"] = [process.pid for process in left_out]
     return found | ({"damage": damage} if (damage := session.damage()) else {})
 

@@ -16,4 +16,4 @@ def loss_sentence(calls: int, other: int) -> str:
 
 
 def session_loss(session: Session) -> str:
-    return loss_sentence(session.lost_calls, session.lost_other)
+    return loss_sentence(session.totals.lost_calls, session.totals.lost_other)

@@ -26,7 +26,7 @@ def _work(writer: Writer, batches: Batches, results: "Connection") -> NoReturn:
     try:
         for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)  # the parent decides what these mean
-        low, high = sorted((writer.session.descriptor, results.fileno()))
+        low, high = sorted((writer.session.file.descriptor, results.fileno()))
         for start, stop in ((0, low), (low + 1, high), (high + 1, os.sysconf("SC_OPEN_MAX"))):
             os.closerange(start, stop)
         for batch in batches:

@@ -7,7 +7,7 @@ from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
 from ptrace_tui.analysis.tallies.totals import CallStats, CallTally, Mask
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable, unicode
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.loss import counted, session_loss
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key

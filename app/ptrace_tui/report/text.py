@@ -7,7 +7,7 @@ from functools import lru_cache
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.colors import colored, plain
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.report.remembering import Remembered

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.escape import unicode
-from ptrace_tui.format.events import Kind
-from ptrace_tui.query.fields import type_of
+from ptrace_tui.format.kinds import KINDS
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.row import Row
@@ -16,7 +15,6 @@ from ptrace_tui.syscalls.errnos import errno_name
 # All but ASCII is escaped, so that the output is as safe on a terminal as the text is.
 to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
-_TYPES = {kind: type_of(kind) for kind in Kind}
 _OK, _FAILED = int(Status.OK), int(Status.FAILED)
 
 
@@ -31,9 +29,9 @@ class RowValues(NamedTuple):
     truncated: list[str]  # the arguments of which only a part was recorded
 
 
-def facts_of(session: Session, row: Row, *, with_args: bool = True) -> RowValues:
+def values_of(session: Session, row: Row, *, with_args: bool = True) -> RowValues:
     event, raw = decode(session, row), row.raw
-    kind = _TYPES[event.kind]
+    kind = KINDS[event.kind].type
     ret: Any = raw.result if row.status == _OK else -1 if row.status == _FAILED else None
     if kind == "probe":
         ret = event.result.json() if event.result else None

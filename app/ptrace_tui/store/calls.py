@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import Events, Kind
+from ptrace_tui.format.events import Events
+from ptrace_tui.format.kinds import KINDS, Kind, RowKind
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.syscalls.signals import signal_name
 from ptrace_tui.syscalls.syscall import Syscall
 from ptrace_tui.syscalls.table import lookup
 
@@ -23,6 +23,10 @@ class Call:
     abi: Abi
     number: int
     syscall: Syscall | None = None
+
+    @property
+    def about(self) -> RowKind:
+        return KINDS[self.kind]
 
 
 def distinct(values: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
@@ -49,7 +53,7 @@ class Calls(list[Call]):
         return [self.code(key & 0xFF, key >> 8 & 0xFF, key >> 16) for key in found], inverse
 
     def code(self, kind: int, abi: int, number: int) -> int:
-        """Raises ValueError for a kind or ABI that there is not."""
+        """Raises ValueError for an ABI that there is not."""
         key = kind, abi, number
         if key not in self._codes:
             if len(self) >= _MAX_CALLS:
@@ -58,11 +62,15 @@ class Calls(list[Call]):
             self._codes[key] = len(self) - 1
         return self._codes[key]
 
+    def counted(self) -> NDArray[np.bool_]:
+        """Which of them are calls, as summaries and limits count them."""
+        return np.array([call.about.is_call for call in self[:]], bool)
+
     def _describe(self, kind: Kind, abi: Abi, number: int) -> Call:
         if kind is Kind.SYSCALL:
             syscall = lookup(abi, number)
             return Call(kind, syscall.name, abi, number, syscall)
         if kind is Kind.PROBE:
             return Call(kind, self.probe_names.get(number, f"probe_{number}"), abi, number)
-        name = signal_name(number) if kind is Kind.SIGNAL else kind.name.lower()
-        return Call(kind, name, abi, number)
+        name_of = KINDS[kind].name_of
+        return Call(kind, name_of(number) if name_of else kind.name.lower(), abi, number)

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import UNKNOWN, EventFlag, Events, Kind
+from ptrace_tui.format.columns import UNKNOWN, EventFlag
+from ptrace_tui.format.events import Events
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import Threads
 from ptrace_tui.store.row import Row

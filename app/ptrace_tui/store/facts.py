@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import ARGS, Events, Kind
+from ptrace_tui.format.columns import ARGS
+from ptrace_tui.format.events import Events
 from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Flow
 from ptrace_tui.syscalls.plan import RESULT_ARG, Trait
@@ -53,7 +54,7 @@ def _flow(found: Roles) -> int:
 def _of_call(call: Call, selector: int) -> _OfCall:
     syscall = call.syscall
     if not syscall:
-        return _OfCall(returns=call.kind is Kind.PROBE)
+        return _OfCall(returns=call.about.is_call)
     found = roles(syscall, call.abi, [selector] * len(ARGS))
     own = roles(found.inner, call.abi) if found.inner else found
     first, second, *_ = *found.paths, (NONE, NONE), (NONE, NONE)

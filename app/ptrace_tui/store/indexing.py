@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ptrace_tui.format.events import EventFlag, Events
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.events import Events
 from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.store.calls import Calls
 from ptrace_tui.store.columns import Columns, Status

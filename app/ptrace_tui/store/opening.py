@@ -72,7 +72,7 @@ def _open(path: str) -> tuple[Session, Feed | None]:
 
 def _copy_whole(session: Session, feed: Feed) -> None:
     try:
-        feed.copy_to(session.descriptor)
+        feed.copy_to(session.file.descriptor)
     except UsageError:
         session.close()
         raise
@@ -92,7 +92,7 @@ def open_input(path: str) -> Source:
     """As `open_session`, but a pipe is followed while it is being written."""
     session, feed = _open(path)
     if feed and not feed.compressed:
-        feed.follow(session.descriptor)
+        feed.follow(session.file.descriptor)
         return Source(session, feed=feed)
     if feed:
         _copy_whole(session, feed)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import Kind, RawEvent
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import FILE_FIELD, parse_fields, string_list
 from ptrace_tui.format.records import Name, Thread
 from ptrace_tui.store.calls import distinct

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ptrace_tui.format.events import EventFlag, RawEvent
+from ptrace_tui.format.columns import EventFlag, RawEvent
 from ptrace_tui.format.records import Thread
 from ptrace_tui.store.calls import Call
 

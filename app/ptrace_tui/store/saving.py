@@ -8,29 +8,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import EVENTS, Kind, encode_events
-from ptrace_tui.format.frames import PREAMBLE, Frame
-from ptrace_tui.format.records import End, HeaderEntry, encode_records
+from ptrace_tui.format.events import EVENTS
+from ptrace_tui.format.frames import Frame
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.records import End, HeaderEntry
+from ptrace_tui.format.writer import encode_events, encode_records, encode_start
 from ptrace_tui.store.new_file import NewFile
 from ptrace_tui.store.places import writing
 from ptrace_tui.store.session import Session
 
 
 def _copy(session: Session, frame: Frame) -> bytes:
-    return os.pread(session.descriptor, frame.end - frame.offset, frame.offset)
+    return os.pread(session.file.descriptor, frame.end - frame.offset, frame.offset)
 
 
 def _chunks(session: Session, rows: NDArray[Any] | None, why: str) -> Iterator[bytes]:
     """In the order of the original, so that names still come before their uses."""
     columns = session.columns
-    chunks = {c.frame: c for c in session.chunks[:] if columns.start <= c.start < columns.stop}
-    others = [f for f in session.side_frames[:] if f.kind not in (HeaderEntry.KIND, End.KIND)]
-    restrictions = [*session.header.restrictions, *[why] * (rows is not None)]
-    restrictions += ["--max-size, which dropped the oldest rows"] * (columns.start > 0)
-    yield PREAMBLE
-    yield from encode_records(
-        dataclasses.replace(session.header, restrictions=restrictions).to_records()
-    )
+    chunks = {
+        chunk.frame: chunk
+        for chunk in session.file.chunks[:]
+        if columns.start <= chunk.start and chunk.stop <= columns.stop
+    }
+    others = [f for f in session.file.side_frames[:] if f.kind not in (HeaderEntry.KIND, End.KIND)]
+    restrictions = list(session.header.restrictions)
+    if rows is not None:
+        restrictions.append(why)
+    if columns.start:
+        restrictions.append("--max-size, which dropped the oldest rows")
+    yield encode_start(dataclasses.replace(session.header, restrictions=restrictions))
     count = 0
     for frame in sorted([*chunks, *others], key=lambda frame: frame.offset):
         chunk = chunks.get(frame)
@@ -46,7 +52,7 @@ def _chunks(session: Session, rows: NDArray[Any] | None, why: str) -> Iterator[b
             yield encode_events(EVENTS, part)
     reason = session.end.reason if session.end else "saved"
     yield from encode_records(
-        [End(session.last_ns, reason, count, session.lost_calls, session.lost_other)]
+        [End(session.last_ns, reason, count, session.totals.lost_calls, session.totals.lost_other)]
     )
 
 
@@ -60,7 +66,7 @@ def save_session(
     file = NewFile(path)
     try:
         with writing(path):
-            with open(file.descriptor, "wb", closefd=False) as out, session.reading:
+            with open(file.descriptor, "wb", closefd=False) as out, session.trimmer.reading:
                 out.writelines(_chunks(session, None if rows is None else np.sort(rows), why))
             os.fsync(file.descriptor)
         file.commit()

@@ -4,37 +4,35 @@ One thread calls `refresh`. Any thread may read: lists only grow, and `columns` 
 Copy a dict (`list(d.values())`) before looping over it.
 """
 
-import bisect
 import os
-import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import BLOCKED, EVENTS, PROCESSES, Events, Kind, read_events
-from ptrace_tui.format.frames import PREAMBLE, Damaged, Frame
+from ptrace_tui.format.events import BLOCKED, EVENTS, PROCESSES, Events
+from ptrace_tui.format.frames import Damaged, Frame
 from ptrace_tui.format.header import Header
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.probes import Probe
-from ptrace_tui.format.reader import FrameReader, check_preamble
 from ptrace_tui.format.records import (
     Count,
     End,
     HeaderEntry,
     Name,
     Note,
-    R,
     Resumed,
     Thread,
-    read_records,
 )
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Call, Calls
 from ptrace_tui.store.columns import Columns, ColumnStore
 from ptrace_tui.store.early_calls import EarlyCalls
+from ptrace_tui.store.file import Chunk, StoredFile
 from ptrace_tui.store.files import Files
 from ptrace_tui.store.indexing import index_events
 from ptrace_tui.store.processes import Processes, Threads
@@ -43,150 +41,125 @@ from ptrace_tui.store.trimming import Trimmer
 from ptrace_tui.units import format_size
 
 _CACHED_CHUNKS = 8
-_DAMAGE_LISTED = 10
 _INDEXED_AT_ONCE = 2 << 20  # expanded bytes
 
 
-class Chunk(NamedTuple):
-    """Where rows `start` to `stop` are in the file."""
+@dataclass
+class Totals:
+    """Of all that has been read, dropped rows too."""
 
-    start: int
-    stop: int
-    frame: Frame
-
-
-class Past(NamedTuple):
-    """What answers have kept of the rows before `stop`, under one filter."""
-
-    stop: int = 0
-    filter: str = ""
-    kept: Mapping[type, Any] = {}
+    syscalls: int = 0
+    lost_calls: int = 0
+    lost_other: int = 0
 
 
 class Session:
     def __init__(self, descriptor: int, label: str) -> None:
         """Takes over the descriptor. Nothing is read until `refresh`."""
-        self.descriptor = descriptor
-        self.label = label
+        self.file = StoredFile(descriptor, label)
+        self.trimmer = Trimmer(descriptor)
         self.header = Header()
         self.end: End | None = None
+        self.last_ns = 0  # the latest time seen
+        self.totals = Totals()
+        self.notes: list[Note] = []
+        # What the columns refer to:
         self.calls = Calls()
         self.threads = Threads()
         self.processes = Processes()
         self.names: dict[int, Name] = {}
         self.files = Files(self.names)
+        # Calls that the rows lack, or have only the end of:
         self.blocked: dict[int, Row] = {}  # by tid
+        self.counts: list[tuple[Call, Thread, Count]] = []
         self.early_calls = EarlyCalls(self.threads)
-        self.counts: list[tuple[Call, Thread, Count]] = []  # calls that are not among the rows
-        self.notes: list[Note] = []
-        self.chunks: list[Chunk] = []
-        self.side_frames: list[Frame] = []  # every chunk that is not rows, in order
-        self.syscall_count = 0
-        self.lost_calls = 0
-        self.lost_other = 0
-        self.last_ns = 0  # the latest time seen
-        self.trimmer = Trimmer(descriptor)
-        self.past = Past()
-        self.before_dropping: Callable[[int], None] | None = None  # gets the first row that stays
-        self.reading = threading.Lock()  # no row is dropped while this is held
-        self._reader = FrameReader(descriptor)
+        self.events = lru_cache(_CACHED_CHUNKS)(self._read_chunk)
         self._budget = Budget(label)
-        self._checked = False
         self._waiting: list[tuple[Frame, Events]] = []
         self._waiting_bytes = 0
         self._store = ColumnStore()
-        self._damaged: list[Frame] = []
-        self._other_frames: dict[str, list[Frame]] = {}
-        self._other_records: dict[str, tuple[int, list[Any]]] = {}
-        self.events = lru_cache(_CACHED_CHUNKS)(self._read_chunk)
 
     def close(self) -> None:
-        os.close(self.descriptor)
+        os.close(self.file.descriptor)
 
     @property
     def columns(self) -> Columns:
         """Every row read so far. Row numbers never change; `start` rises as old rows go."""
         return self._store.current
 
-    @property
-    def unread(self) -> int:
-        """Bytes of the file that `refresh` has yet to take in."""
-        return self._reader.unread
-
     def refresh(self, seconds: float | None = None) -> bool:
         """Reads what is new, for about so long at most. True if it read anything."""
-        if not self._checked:
-            start = os.pread(self.descriptor, len(PREAMBLE), 0)
-            if len(start) < len(PREAMBLE) and PREAMBLE.startswith(start):
-                return False
-            check_preamble(start, self.label)
-            self._checked = True
         self._drop_oldest()  # first, so that the caller has had its turn at every row that goes
         deadline = None if seconds is None else time.monotonic() + seconds
         progress = False
-        for frame in self._reader.frames():
+        for frame in self.file.new_frames():
             progress = True
             self._budget.admit(frame)
             try:
                 self._take(frame)
             except (Damaged, ValueError):
-                self._damaged.append(frame)
+                self.file.damaged.append(frame)
             if self.trimmer.crowded() or (deadline is not None and time.monotonic() >= deadline):
                 break
         self._index_waiting()
         return progress
 
     def _drop_oldest(self) -> None:
-        if not self.trimmer.crowded() or not self.reading.acquire(blocking=False):
+        trimmer = self.trimmer
+        if not trimmer.crowded() or not trimmer.reading.acquire(blocking=False):
             return
         try:
-            if not self.columns.start and not self.trimmer.quiet:
-                limit = format_size(self.trimmer.limit or 0)
+            if not self.columns.start and not trimmer.quiet:
+                limit = format_size(trimmer.limit or 0)
                 text = f"the oldest rows are dropped to stay under {limit}; -w FILE keeps them all"
                 self.notes.append(Note(self.last_ns, text))
-            stop = self.columns.start + self.trimmer.trim()
-            if self.before_dropping:
-                self.before_dropping(stop)
+            stop = self.columns.start + trimmer.trim()
+            if trimmer.before_dropping:
+                trimmer.before_dropping(stop)
             self._store.drop_before(stop)
         finally:
-            self.reading.release()
+            trimmer.reading.release()
 
     def _take(self, frame: Frame) -> None:
         if frame.kind == EVENTS:
             self._take_events(frame)
             return
-        if frame.kind == End.KIND:
-            self._index_waiting()
-        descriptor = self.descriptor
+        read = self.file.read
         match frame.kind:
             case HeaderEntry.KIND:
-                self.header = Header.from_records(read_records(descriptor, frame, HeaderEntry))
+                self.header = Header.from_records(read.records(frame, HeaderEntry))
             case Name.KIND:
-                self.names.update((n.id, n) for n in read_records(descriptor, frame, Name))
+                self.names.update((name.id, name) for name in read.records(frame, Name))
             case Thread.KIND:
-                for thread in read_records(descriptor, frame, Thread):
+                for thread in read.records(frame, Thread):
                     if self.threads.add(thread):
                         self.processes.saw(thread)
             case Note.KIND:
-                self.notes += read_records(descriptor, frame, Note)
+                self.notes += read.records(frame, Note)
             case Count.KIND:
-                self._take_counts(read_records(descriptor, frame, Count))
+                self._take_counts(read.records(frame, Count))
             case Resumed.KIND:
-                for resumed in read_records(descriptor, frame, Resumed):
+                for resumed in read.records(frame, Resumed):
                     self.blocked.pop(resumed.tid, None)
             case End.KIND:
-                for self.end in read_records(descriptor, frame, End):
+                self._index_waiting()
+                for self.end in read.records(frame, End):
                     self.last_ns = max(self.last_ns, self.end.time_ns)
             case kind if kind == PROCESSES:
-                for event in read_events(descriptor, frame).to_rows():
+                for event in read.events(frame).to_rows():
                     self.processes.apply(event, self.threads.by_id(event.thread), self.names)
             case kind if kind == BLOCKED:
-                self._take_blocked(read_events(descriptor, frame))
+                self._take_blocked(self._known_rows(frame))
             case kind:
-                self._other_frames.setdefault(kind, []).append(frame)
+                self.file.shelve(frame)
                 if kind == Probe.KIND:
-                    self.calls.probe_names = {probe.id: probe.name for probe in self.records(Probe)}
-        self.side_frames.append(frame)
+                    self.calls.probe_names = {p.id: p.name for p in self.file.records(Probe)}
+        self.file.side_frames.append(frame)
+
+    def _known_rows(self, frame: Frame) -> Events:
+        events = self.file.read.events(frame)
+        self.file.read.skipped.rows += frame.rows - len(events)
+        return events
 
     def _index(self, start: int, events: Events) -> Columns:
         known, known_sets = len(self.files), len(self.files.sets)
@@ -197,9 +170,10 @@ class Session:
     def _take_events(self, frame: Frame) -> None:
         """A quiet process leaves many small chunks, which are much quicker to index together."""
         if frame.rows:
-            self._waiting.append((frame, read_events(self.descriptor, frame)))
+            events = self._known_rows(frame)
+            self._waiting.append((frame, events))
             self._waiting_bytes += frame.expanded
-            self.trimmer.add(frame)
+            self.trimmer.add(frame, len(events))
         if self._waiting_bytes >= _INDEXED_AT_ONCE:
             self._index_waiting()
 
@@ -214,17 +188,17 @@ class Session:
             columns = self._index(self.columns.stop, events)
         except ValueError:
             self.early_calls.forget_from(self.columns.stop)
-            self._damaged += frames
+            self.file.damaged += frames
             return
         start = columns.start
-        for frame in frames:
-            self.chunks.append(Chunk(start, start := start + frame.rows, frame))
+        for frame, part in zip(frames, parts, strict=True):
+            self.file.chunks.append(Chunk(start, start := start + len(part), frame))
         self._store.append(columns)
         lost = events["kind"] == Kind.LOST.value
-        self.lost_calls += int(events["arg0"][lost].sum())
-        self.lost_other += int(events["arg1"][lost].sum())
-        self.syscall_count += int(np.count_nonzero(events["kind"] == Kind.SYSCALL.value))
-        self.last_ns = max(self.last_ns, int(events["end_ns"].max()))
+        self.totals.lost_calls += int(events["arg0"][lost].sum())
+        self.totals.lost_other += int(events["arg1"][lost].sum())
+        self.totals.syscalls += int(np.count_nonzero(events["kind"] == Kind.SYSCALL.value))
+        self.last_ns = max(self.last_ns, int(events["end_ns"].max(initial=0)))
         if self.blocked:
             self._unblock(columns, events["end_ns"])
 
@@ -243,7 +217,7 @@ class Session:
                 raise Damaged("a count is out of range")
             call = self.calls[self.calls.code(Kind.SYSCALL, count.abi, count.number)]
             self.counts.append((call, self.threads.by_id(count.thread), count))
-            self.syscall_count += count.calls
+            self.totals.syscalls += count.calls
 
     def _take_blocked(self, events: Events) -> None:
         columns = self._index(0, events)
@@ -254,25 +228,8 @@ class Session:
             self._index_waiting()  # so that a replay pairs the same rows as the live view did
             self.early_calls.expect(early)
 
-    def records(self, kind: type[R]) -> list[R]:
-        """Every record so far of a kind that the store itself has no use for."""
-        frames = self._other_frames.get(kind.KIND, [])[:]
-        done, found = self._other_records.get(kind.KIND, (0, []))
-        if len(frames) > done:
-            found = found[:]  # another thread may be reading it
-        for frame in frames[done:]:
-            try:
-                found += read_records(self.descriptor, frame, kind)
-            except Damaged:
-                self._damaged.append(frame)
-        self._other_records[kind.KIND] = len(frames), found
-        return found
-
     def _read_chunk(self, chunk: Chunk) -> Events:
-        return self.early_calls.marked(chunk.start, read_events(self.descriptor, chunk.frame))
-
-    def chunk_of(self, row: int) -> Chunk:
-        return self.chunks[bisect.bisect_right(self.chunks, row, key=lambda chunk: chunk.start) - 1]
+        return self.early_calls.marked(chunk.start, self.file.read.events(chunk.frame))
 
     def row(self, number: int) -> Row:
         return next(self.rows([number]))
@@ -285,7 +242,7 @@ class Session:
         while at < len(wanted):
             if not columns.start <= wanted[at] < columns.stop:
                 raise IndexError(f"there is no row {wanted[at]}")
-            chunk = self.chunk_of(int(wanted[at]))
+            chunk = self.file.chunk_of(int(wanted[at]))
             ahead = wanted[at : at + 4096]
             outside = (ahead < chunk.start) | (ahead >= chunk.stop)
             run = ahead[: int(outside.argmax())] if outside.any() else ahead
@@ -309,21 +266,13 @@ class Session:
 
     def damage(self) -> list[str]:
         """What is missing from a file that is no longer being written, once it is all read."""
-        found = []
-        for frame in self._damaged[:_DAMAGE_LISTED]:
-            span = f" from {frame.first_ns / 1e9:.3f} s to {frame.last_ns / 1e9:.3f} s"
-            what = f"rows{span}" if frame.kind == EVENTS else f"{frame.kind!r} records"
-            found.append(f"a chunk is damaged: {frame.rows:,} {what} are missing")
-        if len(self._damaged) > _DAMAGE_LISTED:
-            found.append(f"{len(self._damaged) - _DAMAGE_LISTED:,} more chunks are damaged")
-        if self._reader.skipped:
-            rows = self.end and self.end.rows - self.columns.stop
-            found.append(
-                f"{format_size(self._reader.skipped)} of the file cannot be read"
-                + (f"; {rows:,} rows are missing in all" if rows and rows > 0 else "")
-            )
+        found = self.file.damage(self.end)
         if not self.end:
             found.append(
                 f"the session is cut short: nothing after {self.last_ns / 1e9:.3f} s is there"
             )
         return found
+
+    def skipped(self) -> list[str]:
+        """What a later release wrote there that this one does not know."""
+        return self.file.read.skipped.notes()

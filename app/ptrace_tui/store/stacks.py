@@ -89,12 +89,12 @@ class _Index:
         self._lock = threading.Lock()
 
     def _update(self, session: Session) -> None:
-        if self._chunks_seen == (chunks := len(session.side_frames)):
+        if self._chunks_seen == (chunks := len(session.file.side_frames)):
             return
         self._chunks_seen = chunks
         # In the reverse of the order of writing, so that whatever is referred to is there.
-        links, stacks = session.records(StackLinks), session.records(StackRecord)
-        frames = session.records(FrameRecord)
+        links, stacks = session.file.records(StackLinks), session.file.records(StackRecord)
+        frames = session.file.records(FrameRecord)
         for f in frames[self._taken[0] :]:
             self._frames[f.id] = StackFrame(f.symbol, f.module, f.file, f.line, f.offset, f.inlined)
         for stack in stacks[self._taken[1] :]:
@@ -163,7 +163,7 @@ def _has_snapshot(tags: NDArray[Any]) -> NDArray[np.bool_]:
 def _tags(session: Session, start: int, stop: int) -> Iterator[tuple[int, NDArray[Any]]]:
     """The tags of some rows, chunk by chunk, each with the number of its first row."""
     while start < stop:
-        chunk = session.chunk_of(start)
+        chunk = session.file.chunk_of(start)
         yield start, session.events(chunk)["tag"][start - chunk.start : stop - chunk.start]
         start = chunk.stop
 

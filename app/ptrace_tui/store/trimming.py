@@ -1,6 +1,9 @@
 """Keeping a temporary session under a size, in memory and on disk, by dropping its oldest rows."""
 
+import threading
 from collections import deque
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from ptrace_tui.format.frames import Frame, punch_hole
 from ptrace_tui.store.columns import ROW_BYTES
@@ -9,26 +12,37 @@ _ROW_COST = 2 * ROW_BYTES  # a row's columns, twice: they are copied when rows a
 _START_AT, _DOWN_TO = 0.8, 0.7  # shares of the limit
 
 
+class Past(NamedTuple):
+    """What answers have kept of the rows before `stop`, under one filter."""
+
+    stop: int = 0
+    filter: str = ""
+    kept: Mapping[type, Any] = {}
+
+
 class Trimmer:
     def __init__(self, descriptor: int) -> None:
         self.limit: int | None = None
         self.quiet = False  # the rows were printed, so the user need not hear of it
+        self.past = Past()
+        self.before_dropping: Callable[[int], None] | None = None  # gets the first row that stays
+        self.reading = threading.Lock()  # no row is dropped while this is held
         self._descriptor = descriptor
-        self._kept: deque[Frame] = deque()
+        self._kept: deque[tuple[Frame, int]] = deque()  # each with its number of rows
         self._doomed: list[Frame] = []
         self._hole = 0, 0
         self._rows = 0
         self._dropped_bytes = 0
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: Frame, rows: int) -> None:
         """Takes note of a chunk of rows."""
-        self._kept.append(frame)
-        self._rows += frame.rows
+        self._kept.append((frame, rows))
+        self._rows += rows
 
     def crowded(self, share: float = _START_AT) -> bool:
         if not self.limit or len(self._kept) < 2:
             return False
-        on_disk = self._kept[-1].end - self._dropped_bytes
+        on_disk = self._kept[-1][0].end - self._dropped_bytes
         return max(on_disk, self._rows * _ROW_COST) > self.limit * share
 
     def trim(self) -> int:
@@ -38,9 +52,10 @@ class Trimmer:
             self._hole = self._hole[0] if self._hole[1] == frame.offset else frame.offset, frame.end
             punch_hole(self._descriptor, *self._hole)
         self._doomed = []
+        before = self._rows
         while self.crowded(_DOWN_TO):
-            frame = self._kept.popleft()
+            frame, rows = self._kept.popleft()
             self._doomed.append(frame)
-            self._rows -= frame.rows
+            self._rows -= rows
             self._dropped_bytes += frame.end - frame.offset
-        return sum(frame.rows for frame in self._doomed)
+        return before - self._rows

@@ -54,14 +54,14 @@ def _state(model: Model, events: EventList) -> Span:
     if model.finished:
         return "ended", " ENDED " if source.live else " SAVED "
     if not source.growing():
-        return "held", f" READING {format_size(model.session.unread)} "
+        return "held", f" READING {format_size(model.session.file.unread)} "
     return ("live", " LIVE ") if events.following else ("held", " PAUSED ")
 
 
 def status_line(model: Model, events: EventList, width: int) -> Spans:
     session, trace = model.session, model.source.trace
     header = session.header
-    left = [_state(model, events), ("strong", " " + printable(header.target or session.label))]
+    left = [_state(model, events), ("strong", " " + printable(header.target or session.file.label))]
     if header.restrictions:
         left.append(("muted", "  " + printable(" ".join(header.restrictions))))
     figures: list[Spans] = []
@@ -75,8 +75,8 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
         figures.append([("plain", format_duration(model.source.now_ns()))])
     if model.source.growing():
         figures.append([("strong", format_rate(model.rate()))])
-    figures.append([("strong", f"{session.syscall_count:,}"), ("muted", " calls")])
-    lost = session.lost_calls + session.lost_other
+    figures.append([("strong", f"{session.totals.syscalls:,}"), ("muted", " calls")])
+    lost = session.totals.lost_calls + session.totals.lost_other
     figures.append([("lost", f" {lost:,} lost ")] if lost else [("muted", "0 lost")])
     right = [span for figure in figures for span in (("plain", "  "), *figure)]
     return spread(left, [*right, ("plain", " ")], width)

@@ -12,8 +12,8 @@ from textual.markup import escape
 
 from ptrace_tui.errors import UserError
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import Kind
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.new_file import check_replaceable
 from ptrace_tui.store.row import Row

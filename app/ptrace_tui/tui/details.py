@@ -9,6 +9,7 @@ from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Span as ValueSpan
 from ptrace_tui.decode.values import Text, Value
 from ptrace_tui.escape import escape, printable
+from ptrace_tui.format.columns import figures_of
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import stack_for
@@ -61,7 +62,7 @@ class Details(Document):
 
     def tick(self) -> None:
         row = None if self.text else self.row
-        asked = row, len(self.session.side_frames)  # stacks and waits come after their rows
+        asked = row, len(self.session.file.side_frames)  # stacks and waits come after their rows
         if row and asked != self._asked and not self._lane.busy:
             self._asked = asked
             self._lane.submit(lambda check: self._look_around(row, check))
@@ -108,9 +109,13 @@ class Details(Document):
         elif row.raw.dur_ns >= 0:
             took = format_duration(row.raw.dur_ns)
             yield _fact("took", ("plain", f"over {took}" if row.began_before_attach else took))
+        figures = {} if row.unfinished else figures_of(row.raw)
+        cpu = f" on CPU {figures.pop('cpu')}" if "cpu" in figures else ""
         if row.call.syscall:
-            cpu = "" if row.unfinished else f" on CPU {row.raw.cpu}"
             yield _fact("call", ("plain", f"{row.call.number} ({row.call.abi.name.lower()}){cpu}"))
+        for name, value in figures.items():
+            shown = format_duration(value) if name.endswith("_ns") else f"{value:,}"
+            yield _fact(f"{name.removesuffix('_ns')} ", ("plain", shown))
 
     def _tree(self, values: list[tuple[str, Value]], stem: str) -> Iterator[Spans]:
         pad = min(max((len(name) for name, _ in values), default=0), 14)

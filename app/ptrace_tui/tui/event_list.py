@@ -126,7 +126,10 @@ class EventList(Lines):
         if len(self._decoded) > _DECODED_KEPT:
             self._decoded = {n: self._decoded[n] for n in rows if n in self._decoded}
         missing = sorted(number for number in rows if number not in self._decoded)
-        if len({self.session.chunk_of(number).start for number in missing}) <= _CHUNKS_READ_AT_ONCE:
+        if (
+            len({self.session.file.chunk_of(number).start for number in missing})
+            <= _CHUNKS_READ_AT_ONCE
+        ):
             self._read_all(missing, lambda: None)
             return 0
         if not self._reader.busy:

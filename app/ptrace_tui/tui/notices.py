@@ -19,6 +19,7 @@ def notices_of(model: Model) -> list[Span]:
     if model.finished and model.source.done:  # not if we left before the end
         found += [("error", text) for text in session.damage()]
     found += [("warning", text) for text in dict.fromkeys(n.text for n in session.notes[::-1])]
+    found += [("warning", text) for text in session.skipped()]
     return [(style, printable(text)) for style, text in found]
 
 
@@ -27,14 +28,14 @@ def about(model: Model, notices: list[Span]) -> list[Spans]:
     began = clock_time(header.wall_ns, "%Y-%m-%d %H:%M:%S") if header.wall_ns else ""
     facts = {
         "target": header.target,
-        "file": session.label if session.label != header.target else "",
+        "file": session.file.label if session.file.label != header.target else "",
         "began": began,
         "length": format_duration(model.source.now_ns()),
         "ended": session.end.reason if session.end else "",
         "engine": header.engine,
         "machine": " ".join(filter(None, (header.host, header.kernel, header.abi))),
         "only": " ".join(header.restrictions),
-        "syscalls": f"{session.syscall_count:,} recorded, {session.lost_calls:,} lost",
+        "syscalls": f"{session.totals.syscalls:,} recorded, {session.totals.lost_calls:,} lost",
         "dropped": f"the oldest {session.columns.start:,} rows" if session.columns.start else "",
         "processes": f"{len(session.processes):,}",
         "version": header.version,

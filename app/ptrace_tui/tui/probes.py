@@ -54,7 +54,9 @@ class _ProbeList(Lines, can_focus=False):
 
     def line(self, index: int, width: int) -> Spans:
         spec = self.specs[index]
-        places = {probe.place: 0 for probe in self._session.records(Probe) if probe.spec == spec}
+        places = {
+            probe.place: 0 for probe in self._session.file.records(Probe) if probe.spec == spec
+        }
         where = f"{len(places)} places" if len(places) > 1 else next(iter(places), "")
         return [("call", f" {printable(spec)}"), ("muted", f"  {printable(where)}")]
 
@@ -124,7 +126,7 @@ class ProbeScreen(ModalScreen[None]):
             self._order("list", "")
             return
         self._input.disabled = True
-        specs = (probe.spec for probe in self._source.session.records(Probe))
+        specs = (probe.spec for probe in self._source.session.file.records(Probe))
         self._list.show(list(dict.fromkeys(specs)))
         self._say("muted", "Nothing is being traced, so no probe can be added or removed.")
 

@@ -14,7 +14,7 @@ class Silence:
         self._sentence = ""
 
     def text(self) -> str:
-        frames = len(self._session.side_frames)
+        frames = len(self._session.file.side_frames)
         if frames != self._frames_seen and not self._lane.busy:
             self._frames_seen = frames
             self._lane.submit(self._find)

@@ -12,7 +12,7 @@ from ptrace_tui.analysis.diff.comparison import compare
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.collector.blocked.waits.call import Blocked
 from ptrace_tui.collector.blocked.waits.deadlocks import find_deadlocks
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, FILE_FIELD, OUT, Field
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.query.filter import parse_filter

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import OUT, Field
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.syscalls.plan import Part

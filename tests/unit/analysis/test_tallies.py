@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from ptrace_tui.analysis.tallies.totals import CallTally, ErrorTally, FileTally, ThreadTally
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.columns import Status
 from tests.support.builder import SessionBuilder
 

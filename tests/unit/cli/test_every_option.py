@@ -8,7 +8,7 @@ import pytest
 from ptrace_tui.cli.main import main
 from ptrace_tui.cli.parser import build_parser
 from ptrace_tui.errors import UserError
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.probes.binaries import Owners
 from tests.support.builder import SessionBuilder
 

@@ -9,7 +9,7 @@ import pytest
 from ptrace_tui.collector.bpf.loader.instructions import with_explicit_jumps
 from ptrace_tui.collector.bpf.records import Aside
 from ptrace_tui.collector.bpf.rings.drain import find_records
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.resources import data_directory
 from ptrace_tui.syscalls import plan
 from ptrace_tui.syscalls.abi import Abi

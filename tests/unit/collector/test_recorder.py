@@ -10,7 +10,8 @@ import pytest
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError
-from ptrace_tui.format.events import Events, Kind
+from ptrace_tui.format.events import Events
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import Field
 from ptrace_tui.protocol import Recording
 from tests.support.builder import SessionBuilder

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.format.events import Kind, RawEvent
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import Field, pack_fields
 from ptrace_tui.format.records import Name, Thread
 from ptrace_tui.store.calls import Call

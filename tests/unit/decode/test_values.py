@@ -6,7 +6,7 @@ import pytest
 
 from ptrace_tui.collector.secrets import mask_payload, mask_variable
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.format.events import EventFlag
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import CUT, IMAGE, LATE, OUT, Field, pack_fields
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import Part

@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 
 from ptrace_tui.errors import UsageError, UserError
 from ptrace_tui.format import frames
-from ptrace_tui.format.events import EVENTS, Events, Kind, RawEvent, encode_events
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.events import EVENTS, Events
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.magic import MAGIC
 from ptrace_tui.format.payload import Field, pack_fields, parse_fields, scan_fields
-from ptrace_tui.format.records import Name, Note, encode_records, schema_of
+from ptrace_tui.format.records import Name, Note, schema_of
+from ptrace_tui.format.writer import encode_events, encode_records
 from ptrace_tui.store import budget
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.store.saving import save_session
@@ -69,7 +72,7 @@ def test_a_file_is_read_as_it_grows_a_byte_at_a_time(builder, tmp_path):
 
 def test_cut_at_any_byte_it_has_every_whole_chunk_and_says_so(builder, tmp_path):
     data = b"".join(builder.chunks(PER_CHUNK))
-    ends = [chunk.frame.end for chunk in load(tmp_path / "s", data).chunks]
+    ends = [chunk.frame.end for chunk in load(tmp_path / "s", data).file.chunks]
     for size in range(len(frames.PREAMBLE), len(data), 7):
         session = load(tmp_path / "s", data[:size])
         assert raw_rows(session) == builder.events[: PER_CHUNK * sum(end <= size for end in ends)]
@@ -79,7 +82,7 @@ def test_cut_at_any_byte_it_has_every_whole_chunk_and_says_so(builder, tmp_path)
 
 def test_a_corrupt_byte_costs_one_chunk_and_says_so(builder, tmp_path):
     data = b"".join(builder.chunks(PER_CHUNK))
-    chunks = load(tmp_path / "s", data).chunks
+    chunks = load(tmp_path / "s", data).file.chunks
     for at in range(len(frames.PREAMBLE), len(data), 7):
         session = load(tmp_path / "s", data[:at] + bytes([data[at] ^ 0x55]) + data[at + 1 :])
         intact = [c for c in chunks if not c.frame.offset <= at < c.frame.end]
@@ -101,13 +104,6 @@ def test_the_command_prints_a_damaged_session_with_a_warning(builder, tmp_path):
 def test_a_newer_format_is_named(tmp_path):
     with pytest.raises(UsageError, match=r"format version 2.*upgrade"):
         load(tmp_path / "s", MAGIC + struct.pack("<I", 2))
-
-
-def test_unknown_kinds_and_columns_are_skipped(builder, tmp_path):
-    batch = pa.record_batch({"mood": ["fine"], "time_ns": [1], "text": ["hello"]})
-    extra = frames.encode_chunk("future", batch) + frames.encode_chunk(Note.KIND, batch)
-    session = load(tmp_path / "s", b"".join(builder.chunks()) + extra)
-    assert (session.notes, session.damage()) == ([Note(1, "hello")], [])
 
 
 def framed(kind, rows, plain, expanded=None):
@@ -184,7 +180,7 @@ def test_saving_some_rows_keeps_their_names_and_every_loss(builder, tmp_path):
     save_session(session, str(tmp_path / "some"), np.array([25, 3]), "ret > 6")
     saved = load(tmp_path / "some", (tmp_path / "some").read_bytes())
     assert raw_rows(saved) == [builder.events[3], builder.events[25], builder.events[-1]]
-    assert (saved.row(0).file, saved.lost_calls, saved.damage()) == (b"/var/log/app", 12, [])
+    assert (saved.row(0).file, saved.totals.lost_calls, saved.damage()) == (b"/var/log/app", 12, [])
     assert saved.header.restrictions == ["ret > 6"]
     assert (tmp_path / "some").stat().st_mode & 0o777 == 0o600
 
@@ -219,5 +215,5 @@ def test_a_temporary_session_drops_its_oldest_rows_and_says_so(tmp_path):
             assert (tmp_path / "s").stat().st_blocks * 512 <= limit
         assert session.columns.start > 2000
         assert raw_rows(session) == builder.events[session.columns.start :]
-        assert session.syscall_count == 4000
+        assert session.totals.syscalls == 4000
         assert "oldest rows are dropped" in session.notes[0].text

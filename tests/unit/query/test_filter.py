@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ptrace_tui.format.events import EventFlag, Kind
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import OUT, Field
 from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
 from ptrace_tui.query.completion import complete

@@ -5,7 +5,8 @@ import random
 
 import pytest
 
-from ptrace_tui.format.events import Kind, RawEvent
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.report.formats import FORMATS
 from tests.support.builder import SessionBuilder

@@ -3,7 +3,8 @@
 import json
 import re
 
-from ptrace_tui.format.events import EventFlag, Kind
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import Field
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.syscalls.plan import Part
@@ -72,4 +73,4 @@ def test_interleaved_conversations_read_each_chunk_once(tmp_path):
     session = made.open(tmp_path / "s", rows_per_chunk=20)
     replies = [exchange["reply"]["data"] for exchange in answers(session, "conversations")]
     assert replies == [f"{link:02}/{turn:02}" for link in links for turn in range(1, 30, 2)]
-    assert session.events.cache_info().misses == len(session.chunks)
+    assert session.events.cache_info().misses == len(session.file.chunks)

@@ -36,13 +36,13 @@ def opened(path, data):
 @pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
 def test_a_compressed_copy_opens(chunks, tmp_path, pack):
     session = opened(tmp_path / "copy", pack(b"".join(chunks)))
-    assert (session.syscall_count, session.damage(), session.notes) == (ROWS, [], [])
+    assert (session.totals.syscalls, session.damage(), session.notes) == (ROWS, [], [])
 
 
 @pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
 def test_a_compressed_copy_that_is_cut_gives_what_it_has(chunks, tmp_path, pack):
     session = opened(tmp_path / "copy", pack(b"".join(chunks))[:-5000])
-    assert 0 < session.syscall_count < ROWS
+    assert 0 < session.totals.syscalls < ROWS
     assert "cannot be decompressed to its end" in session.notes[0].text
 
 
@@ -85,11 +85,11 @@ def test_a_pipe_is_read_while_it_is_written(chunks):
     with open(write_end, "wb", buffering=0) as pipe, open(read_end):
         pipe.write(b"".join(chunks[:4]))
         source = open_input(f"/dev/fd/{read_end}")
-        wait_until(lambda: source.refresh() and source.session.syscall_count)
+        wait_until(lambda: source.refresh() and source.session.totals.syscalls)
         assert not source.done
         pipe.write(b"".join(chunks[4:]))
     wait_until(lambda: not source.refresh() and source.done)
-    assert (source.session.syscall_count, source.session.damage()) == (ROWS, [])
+    assert (source.session.totals.syscalls, source.session.damage()) == (ROWS, [])
 
 
 def test_a_compressed_session_comes_through_standard_input(chunks):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ptrace_tui.errors import UsageError
-from ptrace_tui.format.records import encode_records
 from ptrace_tui.format.stacks import StackLinks, StackRecord
+from ptrace_tui.format.writer import encode_records
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import settled_stop, stack_ids, stack_lines
 from ptrace_tui.tui.editor import editor_command

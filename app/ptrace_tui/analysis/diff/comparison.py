@@ -12,7 +12,7 @@ from ptrace_tui.analysis.diff.masking import Masker, without_ids
 from ptrace_tui.analysis.diff.outcomes import EXEC, Outcome, outcomes_of
 from ptrace_tui.analysis.diff.start import Setting, compare_starts, first_image
 from ptrace_tui.analysis.scope import Groups, Scope
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 
 _FACTOR = 2
 _LEAST_CALLS = 100
@@ -120,7 +120,7 @@ def compare(a: Scope, b: Scope) -> Diff:
     caveats = [
         f"{label}: {weakness}"
         for label, scope in (("A", a), ("B", b))
-        for weakness in (*scope.weaknesses(), *scope.session.damage())
+        for weakness in (*scope.weaknesses(), *scope.session.damage(), *scope.session.skipped())
     ]
     settings: list[Setting] = []
     masked: list[str] = []

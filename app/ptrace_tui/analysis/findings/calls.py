@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
-from ptrace_tui.format.events import ARGS
+from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.payload import FieldTable, gather, scan_fields
 from ptrace_tui.store.calls import Call
 from ptrace_tui.syscalls.plan import Part

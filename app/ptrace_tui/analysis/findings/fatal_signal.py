@@ -11,7 +11,8 @@ from ptrace_tui.analysis.findings.finding import REQUESTS, Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import command_line
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import Kind, RawEvent
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.processes import Process
 from ptrace_tui.syscalls.signals import signal_name
 

@@ -21,7 +21,7 @@ from ptrace_tui.analysis.tallies.latency import (
     total_time,
 )
 from ptrace_tui.analysis.transfers import transfers_of
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Count, Thread
 from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Columns, Status
@@ -55,7 +55,7 @@ class _Picked:
 
 
 def _counted(session: Session, columns: Columns, mask: Mask) -> Iterator[_Picked]:
-    is_call = np.array([call.kind <= Kind.PROBE for call in session.calls[:]], bool)
+    is_call = session.calls.counted()
     for at in range(0, len(columns), _SLICE):
         part = columns.between(columns.start + at, columns.start + at + _SLICE)
         chosen = is_call.take(part.call)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ptrace_tui.analysis.scope import Groups, Scope
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.store.processes import ProcessKey, process_key
 

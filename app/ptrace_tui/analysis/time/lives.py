@@ -13,7 +13,7 @@ from ptrace_tui.analysis.scope import Groups, Scope
 from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
 from ptrace_tui.analysis.wording import command_line
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Flow
 from ptrace_tui.store.processes import Process, ProcessKey, process_key

@@ -26,7 +26,7 @@ class Looks:
         self._waits_read = self._names_read = 0
 
     def update(self, session: Session) -> None:
-        waits = session.records(Wait)
+        waits = session.file.records(Wait)
         for wait in waits[self._waits_read :]:
             key = wait.tid, wait.began_ns
             look = self.latest.get(key)

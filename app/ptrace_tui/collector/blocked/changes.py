@@ -5,8 +5,10 @@ from typing import NamedTuple, Protocol
 
 from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.recorder import mask_secrets
-from ptrace_tui.format.events import BLOCKED, EventFlag, Events, RawEvent, encode_events
-from ptrace_tui.format.records import Resumed, Thread, encode_records
+from ptrace_tui.format.columns import EventFlag, RawEvent
+from ptrace_tui.format.events import BLOCKED, Events
+from ptrace_tui.format.records import Resumed, Thread
+from ptrace_tui.format.writer import encode_events, encode_records
 from ptrace_tui.protocol import Recording
 from ptrace_tui.system import procfs
 

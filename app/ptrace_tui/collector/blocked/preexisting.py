@@ -7,8 +7,9 @@ from ptrace_tui.collector.capture.calls import CapturedCall
 from ptrace_tui.collector.capture.names import Names
 from ptrace_tui.collector.capture.plans import Plans
 from ptrace_tui.collector.capture.threads import identify
-from ptrace_tui.format.events import EventFlag
-from ptrace_tui.format.records import Thread, encode_records
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.records import Thread
+from ptrace_tui.format.writer import encode_records
 from ptrace_tui.protocol import Recording, Target
 from ptrace_tui.syscalls.abi import Abi, machine_abis
 from ptrace_tui.system.memory import read_bytes

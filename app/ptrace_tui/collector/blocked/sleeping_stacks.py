@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ptrace_tui.format.records import Note, encode_records
+from ptrace_tui.format.records import Note
 from ptrace_tui.format.stacks import FIRST_SLEEPING_TAG
+from ptrace_tui.format.writer import encode_records
 from ptrace_tui.symbols.address_space import AddressSpace, Layouts
 from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample

@@ -5,7 +5,8 @@ import numpy as np
 from ptrace_tui.collector.blocked.changes import InProgress
 from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.records import EVENT, THREAD, parse_thread
-from ptrace_tui.format.events import ARGS, EventFlag, Kind, RawEvent
+from ptrace_tui.format.columns import ARGS, EventFlag, RawEvent
+from ptrace_tui.format.kinds import Kind
 
 # struct thread starts with its identity, then `announced` and `in_call`, then the event.
 _IN_CALL_AT = THREAD.size + 1

@@ -27,7 +27,10 @@ from ptrace_tui.collector.privileges import require_bpf_privileges
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.collector.unreadable import closed_targets_note
 from ptrace_tui.errors import UsageError
-from ptrace_tui.format.events import EVENTS, Events, Kind, RawEvent, encode_events
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.events import EVENTS, Events
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.writer import encode_events
 from ptrace_tui.protocol import Message, Recording, Target
 
 _PASS_MS = 50

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.events import ARGS, UNKNOWN
+from ptrace_tui.format.columns import ARGS, UNKNOWN
 from ptrace_tui.format.records import Name, Thread
 
 

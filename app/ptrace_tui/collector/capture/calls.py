@@ -7,7 +7,8 @@ from ptrace_tui.collector.capture import plans
 from ptrace_tui.collector.capture.names import AT_FDCWD, Names
 from ptrace_tui.collector.capture.payload import Payload, signed_int
 from ptrace_tui.collector.capture.vectors import add_total, copy_vector
-from ptrace_tui.format.events import UNKNOWN, EventFlag, Kind, RawEvent
+from ptrace_tui.format.columns import UNKNOWN, EventFlag, RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import OUT
 from ptrace_tui.syscalls.plan import CWD_ARG, NO_ARG, RESULT_ARG, Op, Shape, Slot, option_unit
 

@@ -17,7 +17,8 @@ from ptrace_tui.collector.capture.plans import FAILURE
 from ptrace_tui.collector.capture.threads import Activities, identify
 from ptrace_tui.collector.capture.vectors import LIST_BYTES_MAX, add_list
 from ptrace_tui.collector.clock import Clock
-from ptrace_tui.format.events import UNKNOWN, EventFlag, Kind, RawEvent
+from ptrace_tui.format.columns import UNKNOWN, EventFlag, RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import FILE_FIELD, IMAGE, LATE, OUT
 from ptrace_tui.format.records import Name, Thread
 from ptrace_tui.protocol import Recording

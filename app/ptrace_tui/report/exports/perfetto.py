@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from functools import cache
 
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import KINDS
 from ptrace_tui.format.records import Thread
 from ptrace_tui.report.remembering import Remembered
-from ptrace_tui.report.values import facts_of
+from ptrace_tui.report.values import values_of
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
@@ -84,12 +84,12 @@ class PerfettoWriter(Writer):
         self._packets: list[bytes] = []
 
     def _description(self, row: Row) -> bytes:
-        facts = facts_of(self.session, row, with_args=False)
-        notes = {"text": facts.text, "file": facts.file, "ret": facts.ret, "errno": facts.errno}
-        if facts.type == "lost":
+        values = values_of(self.session, row, with_args=False)
+        notes = {"text": values.text, "file": values.file, "ret": values.ret, "errno": values.errno}
+        if values.type == "lost":
             notes["count"] = row.raw.args[0]
         annotations = b"".join([_annotation(key, value) for key, value in notes.items()])
-        return _text(_NAME, facts.name) + _text(_CATEGORY, facts.type) + annotations
+        return _text(_NAME, values.name) + _text(_CATEGORY, values.type) + annotations
 
     def _describe_track(self, key: object, description: bytes) -> int:
         uuid = self._uuids.setdefault(key, len(self._uuids) + 1)
@@ -121,7 +121,7 @@ class PerfettoWriter(Writer):
                 event += _annotation("began", "before tracing did")
             if row.unfinished:
                 packets.append(_event(row.ts_ns, _BEGIN + event))
-            elif raw.kind <= Kind.PROBE and raw.dur_ns > 0:
+            elif raw.dur_ns > 0 and KINDS[raw.kind].timed:
                 packets.append(_event(row.ts_ns, _BEGIN + event))
                 packets.append(_event(raw.end_ns, _END + track))
             else:

@@ -1,6 +1,6 @@
 """Rows as a table with typed columns, for CSV and Parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from ptrace_tui.escape import printable, unicode
+from ptrace_tui.format.columns import FIGURES
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.remembering import Remembered
-from ptrace_tui.report.values import facts_of, to_json
+from ptrace_tui.report.values import to_json, values_of
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import stack_of
@@ -38,33 +40,43 @@ _OF_ROW: dict[str, pa.DataType] = {
     "stack": _TEXT,
     "dur_at_least_ns": _NUMBER,
 }
+_OF_ROW |= {name: _NUMBER for name in FIGURES if name not in _OF_ROW}
+_CELLS = [name for name in _OF_ROW if name not in FIGURES]
 SCHEMA = pa.schema(_OF_SESSION | _OF_ROW)
+
+
+def _figures(name: str, rows: list[Row]) -> list[int | None]:
+    absent, lost = FIGURES[name].absent, int(Kind.LOST)
+    return [
+        None if (value := getattr(row.raw, name)) == absent or row.raw.kind == lost else value
+        for row in rows
+    ]
 
 
 class Tabulator:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._facts = Remembered(partial(facts_of, session)).get
+        self._values = Remembered(partial(values_of, session)).get
 
     def _cells(self, row: Row) -> tuple[Any, ...]:
-        facts, raw, thread = self._facts(row), row.raw, row.thread
-        lost = facts.type == "lost"
-        who = (None,) * 4 if lost else (thread.pid, thread.tid, unicode(thread.comm), raw.cpu)
+        values, raw, thread = self._values(row), row.raw, row.thread
+        lost = values.type == "lost"
+        who = (None, None, None) if lost else (thread.pid, thread.tid, unicode(thread.comm))
         frames = stack_of(self._session, row) if raw.tag else None
         duration, early = raw.dur_ns if raw.dur_ns >= 0 else None, row.began_before_attach
         return (
             row.ts_ns,
             None if early else duration,
-            facts.type,
+            values.type,
             *who,
             row.call.abi.label if row.call.syscall else None,
-            facts.name,
-            facts.ret if isinstance(facts.ret, int) and facts.ret < 2**63 else None,
-            facts.errno,
-            facts.file,
-            facts.args,
-            facts.text,
-            bool(facts.truncated),
+            values.name,
+            values.ret if isinstance(values.ret, int) and values.ret < 2**63 else None,
+            values.errno,
+            values.file,
+            values.args,
+            values.text,
+            bool(values.truncated),
             row.unfinished,
             min(raw.args[0], 2**63 - 1) if lost else None,
             to_json([frame.json() for frame in frames]) if frames else None,
@@ -72,8 +84,10 @@ class Tabulator:
         )
 
     def batch(self, rows: Iterable[Row]) -> pa.RecordBatch:
-        cells = list(zip(*map(self._cells, rows), strict=True)) or [()] * len(_OF_ROW)
-        columns = dict(zip(_OF_ROW, cells, strict=True))
+        rows = list(rows)
+        cells = list(zip(*map(self._cells, rows), strict=True)) or [()] * len(_CELLS)
+        columns: dict[str, Sequence[Any]] = dict(zip(_CELLS, cells, strict=True))
+        columns |= {name: _figures(name, rows) for name in FIGURES}
         columns["ret"] = tuple(ret if ret is None else int(ret) for ret in columns["ret"])
         header, times = self._session.header, np.array(columns["ts_ns"], np.int64)
         arrays = [

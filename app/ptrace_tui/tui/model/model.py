@@ -117,7 +117,7 @@ class Model:
     def rate(self) -> float:
         """Syscalls a second, lately."""
         now, counts = time.monotonic(), self._counts
-        counts.append((now, self.session.syscall_count))
+        counts.append((now, self.session.totals.syscalls))
         while len(counts) > 2 and now - counts[1][0] > _RATE_WINDOW_S:
             counts.popleft()
         return (counts[-1][1] - counts[0][1]) / max(now - counts[0][0], 1.0)

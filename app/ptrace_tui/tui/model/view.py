@@ -20,7 +20,7 @@ def parse_for(session: Session, text: str) -> Filter:
 
 def was_dropped(session: Session, row: int) -> bool:
     """The likely cause, when a live session's rows cannot be read. Waits out a drop in progress."""
-    with session.reading:
+    with session.trimmer.reading:
         return row < session.columns.start
 
 

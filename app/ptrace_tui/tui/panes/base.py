@@ -82,7 +82,7 @@ class Pane(Canvas, can_focus=True):
         model, session = self.model, self.session
         clock = model.source.now_ns() if self.CLOCKED else 0
         rows = session.columns.start, model.view.selection.scanned
-        return model.view, rows, len(session.side_frames), model.finished, clock
+        return model.view, rows, len(session.file.side_frames), model.finished, clock
 
     @property
     def current(self) -> bool:

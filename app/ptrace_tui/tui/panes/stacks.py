@@ -12,7 +12,6 @@ from textual.app import SuspendNotSupported
 from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import Kind
 from ptrace_tui.store.columns import Columns, Status
 from ptrace_tui.store.stacks import (
     NO_STACK,
@@ -96,7 +95,7 @@ class StacksPane(TablePane):
         totals = np.bincount(place, np.maximum(columns.dur[mask], 0))
         for pair, count, failed, total in zip(pairs.tolist(), calls, errors, totals, strict=True):
             stack, call = divmod(pair, 1 << 16)
-            if self.session.calls[call].kind in (Kind.SYSCALL, Kind.PROBE):
+            if self.session.calls[call].about.stacked:
                 group = self._groups.setdefault(stack, _StackTotals())
                 group.calls += int(count)
                 group.errors += int(failed)

@@ -4,8 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping
 
 from ptrace_tui.analysis.tallies.totals import CallTally
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import Kind
-from ptrace_tui.query.fields import type_of
+from ptrace_tui.format.kinds import KINDS, Kind
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.table import all_names
 from ptrace_tui.tui.conditions import equals
@@ -33,7 +32,7 @@ def call_is(session: Session, name: str, kind: Kind, *, negated: bool = False) -
     """A condition. It tells the type too where a probe has the name of a syscall."""
     if name not in session.calls.probe_names.values() or name not in all_names():
         return equals("name", name, "!=" if negated else "==")
-    both = f"{equals('name', name)} and type == {type_of(kind)}"
+    both = f"{equals('name', name)} and type == {KINDS[kind].type}"
     return f"not ({both})" if negated else both
 
 

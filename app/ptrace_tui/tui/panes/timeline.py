@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from textual import events
 from textual.strip import Strip
 
-from ptrace_tui.format.events import Kind
 from ptrace_tui.store.columns import Status
 from ptrace_tui.tui.conditions import between
 from ptrace_tui.tui.lines import Move
@@ -69,7 +68,7 @@ class TimelinePane(Pane):
             self._grid, self._counts = grid, np.zeros((2, bins), np.int64)
             slices = scope.all_slices()
         for columns, mask in slices:
-            is_call = np.array([call.kind <= Kind.PROBE for call in scope.session.calls[:]])
+            is_call = scope.session.calls.counted()
             counted = mask & is_call[columns.call]
             places = np.maximum(columns.ts[counted] - start, 0) // width
             self._counts[0] += np.bincount(places, minlength=bins)

@@ -17,9 +17,9 @@ from ptrace_tui.analysis.findings.descriptors.named import (
 )
 from ptrace_tui.analysis.findings.descriptors.tables import NONE, Tables
 from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
-from ptrace_tui.decode.calls import decode_call
+from ptrace_tui.decode.kinds.syscall import decode
 from ptrace_tui.decode.values import Constant, Value
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.calls import Call
 from ptrace_tui.syscalls.plan import RESULT_ARG
 from ptrace_tui.syscalls.roles import Roles, roles, selectors
@@ -149,7 +149,7 @@ def _made_to_close_at_exec(scope: Scope, places: Places) -> Mask:
     distinct, which = np.unique(places, return_inverse=True)
     found = [
         row.file.startswith((b"anon_inode:", b"pidfd:"))
-        or any(_has_cloexec(value) for _, value in decode_call(scope.session, row).args)
+        or any(_has_cloexec(value) for _, value in decode(scope.session, row).args)
         for row in scope.session.rows(distinct + scope.columns.start)
     ]
     return np.array(found, bool)[which]

@@ -11,8 +11,8 @@ from ptrace_tui.collector.blocked.waits import channels, children, futexes, lock
 from ptrace_tui.collector.blocked.waits.call import Blocked
 from ptrace_tui.collector.blocked.waits.deadlocks import find_deadlocks
 from ptrace_tui.collector.blocked.waits.search import Search
-from ptrace_tui.format.records import encode_records
 from ptrace_tui.format.waits import Wait
+from ptrace_tui.format.writer import encode_records
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.syscalls.types import Role
 from ptrace_tui.system import procfs

@@ -19,7 +19,8 @@ from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.probes.channel import connected_pair, receive, send
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError, UsageError
-from ptrace_tui.format.events import Events, Kind
+from ptrace_tui.format.events import Events
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.shortages import shortage_behind

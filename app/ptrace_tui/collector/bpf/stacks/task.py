@@ -15,7 +15,8 @@ from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.stacks.mappings import Change, MappingChanges
 from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
 from ptrace_tui.collector.privileges import raise_limit
-from ptrace_tui.format.records import Note, encode_records
+from ptrace_tui.format.records import Note
+from ptrace_tui.format.writer import encode_records
 from ptrace_tui.protocol import Target
 from ptrace_tui.symbols.address_space import Layouts
 from ptrace_tui.symbols.modules import Modules

@@ -9,7 +9,8 @@ from typing import Any
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import Constant, Number, Span, Text, Value
 from ptrace_tui.escape import printable
-from ptrace_tui.format.events import EventFlag, Kind
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, Field, parse_fields
 from ptrace_tui.format.probes import Probe, ValueShape, decode_shapes
 from ptrace_tui.store.row import Row
@@ -77,9 +78,9 @@ def _shapes(text: str) -> list[ValueShape]:
     return [shape._replace(name=printable(shape.name)) for shape in decode_shapes(text)]
 
 
-def decode_probe(session: Session, row: Row) -> Decoded:
+def decode(session: Session, row: Row) -> Decoded:
     raw = row.raw
-    described = (probe.shapes for probe in session.records(Probe) if probe.id == raw.number)
+    described = (probe.shapes for probe in session.file.records(Probe) if probe.id == raw.number)
     result, *shapes = _shapes(next(described, "")) or [_RAW_RESULT]
     fields = {field.arg: field for field in parse_fields(raw.payload)}
     args = [(shape.name, _argument(shape, fields.get(at))) for at, shape in enumerate(shapes)]

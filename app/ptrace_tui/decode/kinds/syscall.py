@@ -10,7 +10,7 @@ from ptrace_tui.decode.arguments import getter
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import Value, word
-from ptrace_tui.format.events import Kind
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import parse_fields
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Status
@@ -53,7 +53,7 @@ def _resumed(session: Session, row: Row) -> list[tuple[str, Value]]:
     return []
 
 
-def decode_call(session: Session, row: Row) -> Decoded:
+def decode(session: Session, row: Row) -> Decoded:
     call, raw = row.call, row.raw
     assert call.syscall
     getters, result = _compile(call.syscall, call.abi)

@@ -1,4 +1,4 @@
-"""Tests on the bytes that calls copied, which are only in the session's file."""
+"""Tests on what is only in the session's file: payloads, registers and figures."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 
-from ptrace_tui.format.events import Events, read_payloads
+from ptrace_tui.format.events import Events
 from ptrace_tui.query.nodes import Node, Tested
 from ptrace_tui.query.patterns import Mask
-from ptrace_tui.store.session import Chunk
+from ptrace_tui.store.file import Chunk
+from ptrace_tui.store.session import Session
 
 _RUN_BYTES = 4 << 20  # a slow trace has small chunks, and each test has a fixed cost
 _MOST_THREADS = 4
@@ -22,7 +23,7 @@ def _runs(scope: Tested, wanted: Mask) -> Iterator[list[Chunk]]:
     size, first = 0, scope.columns.start
     row = first
     while row < scope.columns.stop:
-        chunk = scope.session.chunk_of(row)
+        chunk = scope.session.file.chunk_of(row)
         needed = wanted[row - first : chunk.stop - first].any()
         if run and (not needed or size >= _RUN_BYTES):
             yield run
@@ -35,13 +36,16 @@ def _runs(scope: Tested, wanted: Mask) -> Iterator[list[Chunk]]:
         yield run
 
 
-class OnPayloads(Node):
-    """The test gets rows that have payloads but no columns, and which of them matter."""
+class OnStored(Node):
+    """The test gets stored rows, and which of them matter."""
 
     reads_file = True
 
     def __init__(self, test: Callable[[Events, Mask], Mask]) -> None:
         self._test = test
+
+    def _read(self, session: Session, run: list[Chunk]) -> Events:
+        return Events.joined([session.file.read.events(chunk.frame) for chunk in run])
 
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         if scope.blocked:
@@ -50,9 +54,7 @@ class OnPayloads(Node):
 
         def scan(run: list[Chunk]) -> None:
             start, stop = max(run[0].start, columns.start), min(run[-1].stop, columns.stop)
-            parts = [read_payloads(scope.session.descriptor, chunk.frame) for chunk in run]
-            payloads = pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
-            events = Events({}, payloads[start - run[0].start : stop - run[0].start])
+            events = self._read(scope.session, run).slice(start - run[0].start, stop - run[0].start)
             places = slice(start - columns.start, stop - columns.start)
             found[places] = self._test(events, wanted[places])
 
@@ -62,3 +64,11 @@ class OnPayloads(Node):
         with ThreadPoolExecutor(threads or 1) as pool:
             list((pool.map if threads > 1 else map)(scan, runs))
         return found
+
+
+class OnPayloads(OnStored):
+    """Quicker, for a test that needs no columns."""
+
+    def _read(self, session: Session, run: list[Chunk]) -> Events:
+        parts = [session.file.read.payloads(chunk.frame) for chunk in run]
+        return Events({}, pa.concat_arrays(parts) if len(parts) > 1 else parts[0])

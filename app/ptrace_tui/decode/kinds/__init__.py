@@ -1,0 +1,1 @@
+"""A file for each `type` of format/kinds.py, whose `decode` gives a row's values."""

@@ -1,0 +1,61 @@
+"""The columns of a stored row. A new one is a line at the end of RawEvent."""
+
+from enum import IntFlag
+from typing import Annotated, Any, NamedTuple, get_type_hints
+
+import numpy as np
+
+UNKNOWN = -1  # as a duration
+UNKNOWN_CPU = 0xFFFF
+ARGS = tuple(f"arg{index}" for index in range(6))
+
+
+class EventFlag(IntFlag):
+    NO_RESULT = 1
+    SCRIPT = 2  # an execve whose new image has its interpreter's argv
+    UNFINISHED = 4
+    BEFORE_ATTACH = 8  # it began before tracing did; if it has returned, `dur_ns` is a lower bound
+
+
+class Column(NamedTuple):
+    dtype: type[np.integer[Any]]
+    # The value that says "unknown" or "none", which every row has in a file without the column.
+    # A chunk that lacks a column with no such value is damaged.
+    absent: int | None = None
+    meaning: str = ""  # with one, it is a figure: JSON, exports, filters and details have it
+
+
+class RawEvent(NamedTuple):
+    """One row. Times count from the start of the session; `thread` and `file` are ids."""
+
+    kind: Annotated[int, Column(np.uint8)]
+    end_ns: Annotated[int, Column(np.int64)]
+    dur_ns: Annotated[int, Column(np.int64, UNKNOWN)] = UNKNOWN
+    thread: Annotated[int, Column(np.uint64)] = 0
+    abi: Annotated[int, Column(np.uint8)] = 0
+    number: Annotated[int, Column(np.int32)] = 0
+    flags: Annotated[int, Column(np.uint8)] = 0
+    cpu: Annotated[int, Column(np.uint16, UNKNOWN_CPU, "the CPU")] = 0
+    tag: Annotated[int, Column(np.uint32, 0)] = 0  # the number of its stack snapshot
+    file: Annotated[int, Column(np.uint64, 0)] = 0
+    result: Annotated[int, Column(np.int64)] = 0
+    args: tuple[int, ...] = (0, 0, 0, 0, 0, 0)  # stored as ARGS
+    payload: bytes = b""
+
+
+COLUMNS: dict[str, Column] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(RawEvent, include_extras=True).items()
+    if name not in ("args", "payload")
+} | dict.fromkeys(ARGS, Column(np.uint64))
+
+FIGURES = {name: column for name, column in COLUMNS.items() if column.meaning}
+
+
+def figures_of(row: RawEvent) -> dict[str, int]:
+    """Those that are known."""
+    return {
+        name: value
+        for name, column in FIGURES.items()
+        if (value := getattr(row, name)) != column.absent
+    }

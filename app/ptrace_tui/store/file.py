@@ -1,0 +1,102 @@
+"""A session's file: where its chunks are, what is in them, and which of them are damaged."""
+
+import bisect
+import os
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ptrace_tui.format.chunks import ChunkReader
+from ptrace_tui.format.events import EVENTS
+from ptrace_tui.format.frames import PREAMBLE, Damaged, Frame
+from ptrace_tui.format.left_out import LeftOut
+from ptrace_tui.format.probes import Probe
+from ptrace_tui.format.reader import FrameReader, check_preamble
+from ptrace_tui.format.records import End, R, Record
+from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.waits import Wait
+from ptrace_tui.units import format_size
+
+# The kinds of record that stay in the file until somebody asks for them.
+_ON_DEMAND: tuple[type[Record], ...] = LeftOut, Probe, FrameRecord, StackRecord, StackLinks, Wait
+_DAMAGE_LISTED = 10
+
+
+class Chunk(NamedTuple):
+    """Where rows `start` to `stop` are in the file."""
+
+    start: int
+    stop: int
+    frame: Frame
+
+
+class StoredFile:
+    def __init__(self, descriptor: int, label: str) -> None:
+        self.descriptor = descriptor
+        self.label = label
+        self.read = ChunkReader(descriptor)
+        self.chunks: list[Chunk] = []
+        self.side_frames: list[Frame] = []  # every chunk that is not rows, in order
+        self.damaged: list[Frame] = []
+        self._frames = FrameReader(descriptor)
+        self._checked = False
+        self._shelved: dict[str, list[Frame]] = {}
+        self._records: dict[str, tuple[int, list[Any]]] = {}
+
+    @property
+    def unread(self) -> int:
+        """Bytes that `new_frames` has yet to go through."""
+        return self._frames.unread
+
+    def new_frames(self) -> Iterator[Frame]:
+        if not self._checked:
+            start = os.pread(self.descriptor, len(PREAMBLE), 0)
+            if len(start) < len(PREAMBLE) and PREAMBLE.startswith(start):
+                return
+            check_preamble(start, self.label)
+            self._checked = True
+        yield from self._frames.frames()
+
+    def chunk_of(self, row: int) -> Chunk:
+        return self.chunks[bisect.bisect_right(self.chunks, row, key=lambda chunk: chunk.start) - 1]
+
+    def shelve(self, frame: Frame) -> None:
+        """Keeps a chunk for `records`. The first of a kind is read, to see what its columns are."""
+        kind = next((kind for kind in _ON_DEMAND if frame.kind == kind.KIND), None)
+        if not kind:
+            self.read.skipped.add_chunk(frame)
+            return
+        self._shelved.setdefault(frame.kind, []).append(frame)
+        if frame.kind not in self._records:
+            self.records(kind)
+
+    def records(self, kind: type[R]) -> list[R]:
+        """Every record so far of one of the kinds that are read on demand."""
+        frames = self._shelved.get(kind.KIND, [])[:]
+        if not frames:
+            return []
+        done, found = self._records.get(kind.KIND, (0, []))
+        if len(frames) > done:
+            found = found[:]  # another thread may be reading it
+        for frame in frames[done:]:
+            try:
+                found += self.read.records(frame, kind)
+            except Damaged:
+                self.damaged.append(frame)
+        self._records[kind.KIND] = len(frames), found
+        return found
+
+    def damage(self, end: End | None) -> list[str]:
+        found = []
+        for frame in self.damaged[:_DAMAGE_LISTED]:
+            span = f" from {frame.first_ns / 1e9:.3f} s to {frame.last_ns / 1e9:.3f} s"
+            what = f"rows{span}" if frame.kind == EVENTS else f"{frame.kind!r} records"
+            found.append(f"a chunk is damaged: {frame.rows:,} {what} are missing")
+        if len(self.damaged) > _DAMAGE_LISTED:
+            found.append(f"{len(self.damaged) - _DAMAGE_LISTED:,} more chunks are damaged")
+        if self._frames.skipped:
+            rows = end.rows - sum(chunk.frame.rows for chunk in self.chunks) if end else 0
+            found.append(
+                f"{format_size(self._frames.skipped)} of the file cannot be read"
+                + (f"; {rows:,} rows are missing in all" if rows > 0 else "")
+            )
+        return found
