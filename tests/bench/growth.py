@@ -17,7 +17,7 @@ from ptrace_tui.analysis.findings.rules import RULES
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.tallies.totals import CallTally, FileTally
 from ptrace_tui.query.filter import parse_filter
-from ptrace_tui.report.answers import REPORTS
+from ptrace_tui.report.answers.registry import QUESTIONS, answer_named
 from ptrace_tui.report.diff import diff_lines
 from tests.bench.growth_sessions import DIMENSIONS
 from tests.support.running import load_session
@@ -31,8 +31,8 @@ def drain(items):
 
 
 def report(name, session):
-    drain(REPORTS[name].lines(Scope(session), 160))
-    drain(REPORTS[name].objects(Scope(session)))
+    drain(answer_named(name).lines(Scope(session), 160))
+    drain(answer_named(name).objects(Scope(session)))
 
 
 def tally(kind, session):
@@ -51,7 +51,7 @@ ANSWERS = {
     "Files": partial(tally, FileTally),
     "`-P`": lambda session: parse_filter("file == /srv/1").mask(session, session.columns),
     "`--diff`": diff,
-    **{f"`--report {name}`": partial(report, name) for name in REPORTS if name != "findings"},
+    **{f"`--report {name}`": partial(report, name) for name in QUESTIONS},
     **{f"`{rule.name}`": lambda s, rule=rule: drain(rule.observe(Scope(s))) for rule in RULES},
 }
 

@@ -21,7 +21,7 @@ from ptrace_tui.format import frames
 from ptrace_tui.probes.spec import parse_spec
 from ptrace_tui.query.completion import complete
 from ptrace_tui.query.filter import parse_filter
-from ptrace_tui.report.answers import REPORTS
+from ptrace_tui.report.answers.registry import QUESTIONS
 from ptrace_tui.store.session import Session
 from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.modules import VDSO, Module
@@ -43,7 +43,7 @@ _VIEWS = (
     ["-s", "--format", "json"],
     *(
         [question, "--format", name]
-        for question in ("--findings", *(f"--report={n}" for n in REPORTS if n != "findings"))
+        for question in ("--findings", *(f"--report={n}" for n in QUESTIONS))
         for name in ("text", "json")
     ),
     ["--filter", "a or port == 5 or data contains x or stack == 1 or time > 1ms or %net"],

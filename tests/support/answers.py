@@ -5,8 +5,8 @@ import re
 
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.query.filter import parse_filter
-from ptrace_tui.report.answers import REPORTS
-from ptrace_tui.report.colors import plain
+from ptrace_tui.report.answers.registry import answer_named
+from ptrace_tui.spans import plain
 from ptrace_tui.store.opening import open_session
 from tests.support.running import wait_until
 
@@ -18,7 +18,7 @@ def load(path):
 
 
 def answers(session, report, filter=None):
-    return list(REPORTS[report].objects(Scope(session, filter and parse_filter(filter))))
+    return list(answer_named(report).objects(Scope(session, filter and parse_filter(filter))))
 
 
 def blocked_by_name(session):
@@ -46,7 +46,7 @@ def unexplained(session, expected):
 
 
 def answer_text(session, report):
-    return "\n".join(map(plain, REPORTS[report].lines(Scope(session), 120)))
+    return "\n".join(map(plain, answer_named(report).lines(Scope(session), 120)))
 
 
 def evidence(session, answer):

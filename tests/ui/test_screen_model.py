@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ptrace_tui.report.layout import fit, width_of, wrap
+from ptrace_tui.spans import plain
 from ptrace_tui.tui.model import selection
 from ptrace_tui.tui.model.lane import Lane
-from ptrace_tui.tui.spans import fit, plain, width_of, wrap
 from tests.support.running import wait_until
 
 SPANS = st.lists(st.tuples(st.just("plain"), st.text("ab 語", max_size=40)), max_size=6)

@@ -12,10 +12,6 @@ from ptrace_tui.units import format_duration
 _LONGEST_FILTER = 8192
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def listed(items: Sequence[str], most: int = 3, more: int = 0) -> str:
     """`a, b and c`, or `a, b, c and 2 more`. `more` counts items that are not even given."""
     rest = more + max(len(items) - most, 0)

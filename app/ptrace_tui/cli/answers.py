@@ -9,11 +9,11 @@ from typing import Any
 from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.cli.output import Output, format_of
-from ptrace_tui.decode.values import Span
 from ptrace_tui.query.filter import Filter
-from ptrace_tui.report.answers import REPORTS
-from ptrace_tui.report.colors import colored, plain
+from ptrace_tui.report.answers.registry import answer_named
+from ptrace_tui.report.colors import colored
 from ptrace_tui.report.values import to_json
+from ptrace_tui.spans import Spans, plain
 from ptrace_tui.store.session import Session
 
 _WIDTH_OFF_A_TERMINAL = 160
@@ -36,7 +36,7 @@ def write_objects(output: Output, objects: Iterable[dict[str, Any]]) -> None:
     _write(output, map(to_json, objects))
 
 
-def write_lines(options: Namespace, output: Output, lines: Iterable[list[Span]]) -> None:
+def write_lines(options: Namespace, output: Output, lines: Iterable[Spans]) -> None:
     _write(output, map(colored if output.wants_color(options.color) else plain, lines))
 
 
@@ -46,7 +46,8 @@ def _names(options: Namespace) -> list[str]:
 
 def prepare_answers(options: Namespace, session: Session, chosen: Filter) -> None:
     """Call it before any row is read."""
-    keep_past(session, _names(options), chosen if chosen.text else None)
+    keepers = [keeper for name in _names(options) for keeper in answer_named(name).KEEPERS]
+    keep_past(session, keepers, chosen if chosen.text else None)
 
 
 def print_answers(
@@ -55,10 +56,10 @@ def print_answers(
     scope = Scope(session, chosen if chosen and chosen.text else None)
     for name in _names(options):
         if format_of(options) == "json":
-            write_objects(output, REPORTS[name].objects(scope))
+            write_objects(output, answer_named(name).objects(scope))
             continue
         width = terminal_width(output) or _WIDTH_OFF_A_TERMINAL
-        write_lines(options, output, REPORTS[name].lines(scope, width))
+        write_lines(options, output, answer_named(name).lines(scope, width))
     if format_of(options) != "json" and (weaknesses := scope.weaknesses()):
         note = f": not every call is in this session ({'; '.join(weaknesses)})"
         write_lines(options, output, [[("lost", "Note"), ("plain", note)]])

@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypeVar
 
 from ptrace_tui import __version__
 from ptrace_tui.errors import UsageError
+from ptrace_tui.report.answers.registry import QUESTIONS
 from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.units import parse_duration, parse_size
 
@@ -166,8 +167,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     add("--errno-summary", action="store_true", help="count each errno in the summary")
     add("--summary-mode", choices=("thread", "total"), help="a table for each thread, or one")
     add("--findings", action="store_true", help="report problems seen, instead of rows")
-    questions = ("waits", "lookups", "conversations", "requests", "time")
-    add("--report", choices=questions, help="answer a question, instead of printing rows")
+    add("--report", choices=QUESTIONS, help="answer a question, instead of printing rows")
     add("--no-tui", action="store_true", help="print text even on a terminal")
 
 

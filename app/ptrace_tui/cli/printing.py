@@ -20,7 +20,7 @@ from ptrace_tui.errors import UsageError
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.query.selecting import Selector
 from ptrace_tui.report.formats import FORMATS
-from ptrace_tui.report.loss import counted, session_loss
+from ptrace_tui.report.loss import session_loss
 from ptrace_tui.report.parallel import write_rows
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.text import TextWriter
@@ -29,6 +29,7 @@ from ptrace_tui.store.new_file import check_replaceable
 from ptrace_tui.store.saving import save_session
 from ptrace_tui.store.source import Source
 from ptrace_tui.store.stacks import settled_stop
+from ptrace_tui.units import counted
 
 _READ_S = 0.1
 _BLOCKED_NS = 10**9

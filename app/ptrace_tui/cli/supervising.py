@@ -14,8 +14,9 @@ from ptrace_tui.errors import UserError
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.reader import FrameReader
 from ptrace_tui.format.records import End, Note
-from ptrace_tui.report.loss import counted, loss_sentence
+from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.store.source import Source
+from ptrace_tui.units import counted
 
 IDLE_S = 0.02
 _GRACE_S = 1.0  # for a collector to see that all have exited, or a workload to end by itself

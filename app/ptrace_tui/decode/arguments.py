@@ -16,7 +16,6 @@ from ptrace_tui.decode.values import (
     Items,
     NamedFd,
     Remark,
-    Style,
     Text,
     Value,
     pointer,
@@ -50,7 +49,7 @@ def _descriptor(kind: types.Descriptor, site: ArgumentSite, file_arg: int) -> Ge
 
 def _string(kind: memory.String, site: ArgumentSite) -> Getter:
     arg, part = site.arg, int(Part.STRING)
-    style: Style = "path" if kind.path else "string"
+    style = "path" if kind.path else "string"
 
     def get(context: Context) -> Value:
         field = context.find(arg, part, False)

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ptrace_tui.decode.values import Number, Span, Value, is_partial_name
+from ptrace_tui.decode.values import Number, Value, is_partial_name
 from ptrace_tui.format.kinds import CALLS, KINDS, Kind
+from ptrace_tui.spans import Span
 from ptrace_tui.store.row import Row
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
 

@@ -12,18 +12,9 @@ from typing import Any
 from ptrace_tui.decode.context import Context, Reader
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.scalars import signed
-from ptrace_tui.decode.values import (
-    NULL,
-    Composite,
-    Compound,
-    Items,
-    Number,
-    Span,
-    Text,
-    Value,
-    pointer,
-)
+from ptrace_tui.decode.values import NULL, Composite, Compound, Items, Number, Text, Value, pointer
 from ptrace_tui.format.payload import CUT
+from ptrace_tui.spans import Span
 from ptrace_tui.syscalls.memory import Array, Characters, Form, Out, Pointer, Sized, String, Struct
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.types import (

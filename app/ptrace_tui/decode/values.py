@@ -3,16 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 from ptrace_tui.escape import escape, printable, unicode
-
-# Themes give each of these a colour.
-Style = Literal[
-    "plain", "call", "label", "number", "constant", "string", "path", "descriptor", "file",
-    "address", "error", "comment", "signal", "process", "lost",
-]  # fmt: skip
-Span = tuple[Style, str]
+from ptrace_tui.spans import Span, plain
 
 
 class Value:
@@ -40,7 +34,7 @@ class Value:
     def text(self, full: bool = False) -> str:
         out: list[Span] = []
         self.write(out, full)
-        return "".join([text for _, text in out])
+        return plain(out)
 
 
 @dataclass(slots=True)
@@ -81,7 +75,7 @@ class Constant(Value):
 class Text(Value):
     data: bytes
     cut: bool = False
-    style: Style = "string"
+    style: str = "string"
 
     def write(self, out: list[Span], full: bool) -> None:
         out.append((self.style, f'"{escape(self.data)}"'))

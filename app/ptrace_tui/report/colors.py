@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from ptrace_tui.decode.values import Span, Style
+from ptrace_tui.spans import Span
 
-_CODES: dict[Style, str] = {
+_CODES = {
     "call": "1",
     "label": "2",
     "constant": "35",
@@ -17,11 +17,12 @@ _CODES: dict[Style, str] = {
     "signal": "1;35",
     "process": "34",
     "lost": "1;31",
+    "strong": "1",
+    "muted": "2",
+    "bad": "31",
+    "warning": "33",
+    "slow": "33",
 }
-
-
-def plain(spans: Iterable[Span]) -> str:
-    return "".join([text for _, text in spans])
 
 
 def colored(spans: Iterable[Span]) -> str:

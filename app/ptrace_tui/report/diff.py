@@ -11,10 +11,10 @@ from ptrace_tui.analysis import families
 from ptrace_tui.analysis.diff.comparison import Diff, Shift
 from ptrace_tui.analysis.diff.outcomes import EXEC, Outcome
 from ptrace_tui.analysis.lookups import CAPABILITY_DIRECTORY
-from ptrace_tui.analysis.wording import counted, listed
-from ptrace_tui.decode.values import Span
+from ptrace_tui.analysis.wording import listed
 from ptrace_tui.escape import printable, unicode
-from ptrace_tui.units import format_duration
+from ptrace_tui.spans import Span
+from ptrace_tui.units import counted, format_duration
 
 _MOST_SHOWN = 40
 _NARROWEST = 60
@@ -123,7 +123,7 @@ def _pair_lines(pair: _Pair, width: int | None) -> Iterator[list[Span]]:
     if width is None:
         for mark, style, text in zip(("A", "B"), ("string", "path"), pair, strict=True):
             if text:
-                yield [("comment", f"  {mark}  "), (style, text)]  # type: ignore[list-item]
+                yield [("comment", f"  {mark}  "), (style, text)]
         return
     half = (width - 5) // 2
 

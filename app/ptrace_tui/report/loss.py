@@ -1,12 +1,9 @@
 """Saying what was not recorded."""
 
 from ptrace_tui.store.session import Session
+from ptrace_tui.units import counted
 
 LOSS_REMEDY = "use a larger -m or a narrower -e"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def loss_sentence(calls: int, other: int) -> str:

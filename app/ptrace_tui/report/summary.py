@@ -5,15 +5,16 @@ from typing import Any
 
 from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
 from ptrace_tui.analysis.tallies.totals import CallStats, CallTally, Mask
-from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable, unicode
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.report.loss import counted, session_loss
+from ptrace_tui.report.loss import session_loss
+from ptrace_tui.spans import Span
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.errnos import errno_name
+from ptrace_tui.units import counted
 
 _TIMES = "total_ns", "min_ns", "p50_ns", "p99_ns", "max_ns"
 _HEADINGS = "call", "calls", "errors", *(f"{name[:-3]} ms" for name in _TIMES), "% time"

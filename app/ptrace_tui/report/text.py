@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.decode.values import Span
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.report.colors import colored, plain
+from ptrace_tui.report.colors import colored
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.writer import Writer
+from ptrace_tui.spans import Span, plain
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import has_stacks, stack_lines, stack_of
 

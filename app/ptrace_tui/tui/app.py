@@ -17,7 +17,9 @@ from ptrace_tui.control.workload import Workload
 from ptrace_tui.errors import UserError
 from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.report.layout import spread, width_of
 from ptrace_tui.shortages import shortage_behind
+from ptrace_tui.spans import Span
 from ptrace_tui.tui import bars
 from ptrace_tui.tui.actions import Keymap
 from ptrace_tui.tui.bars import Bar
@@ -33,7 +35,6 @@ from ptrace_tui.tui.panes.blocked import BlockedPane
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.timeline import TimelinePane
 from ptrace_tui.tui.settings import remember_theme, settings_path
-from ptrace_tui.tui.spans import Span, spread, width_of
 from ptrace_tui.tui.themes import Preferences
 from ptrace_tui.tui.workspace import Workspace
 

@@ -6,10 +6,11 @@ from textual import events
 from textual.strip import Strip
 
 from ptrace_tui.escape import printable
+from ptrace_tui.report.layout import format_rate, spread, width_of
+from ptrace_tui.spans import Span, Spans
 from ptrace_tui.tui.event_list import EventList
 from ptrace_tui.tui.lines import Canvas
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.spans import Span, Spans, format_rate, spread, width_of
 from ptrace_tui.units import format_duration, format_size
 
 # A stretch of a bar, and what a click on it does.

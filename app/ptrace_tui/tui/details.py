@@ -6,11 +6,12 @@ from ptrace_tui.analysis.epoll import ready_descriptors
 from ptrace_tui.analysis.waits.waiters import waits_on
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.decode.values import Span as ValueSpan
 from ptrace_tui.decode.values import Text, Value
 from ptrace_tui.escape import escape, printable
 from ptrace_tui.format.columns import figures_of
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.spans import Span, Spans
+from ptrace_tui.spans import Span as ValueSpan
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import stack_for
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
@@ -19,7 +20,6 @@ from ptrace_tui.tui.lines import Document
 from ptrace_tui.tui.model.finding import descriptor_of, origin_of
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.spans import Span, Spans
 from ptrace_tui.units import format_duration
 
 _INLINE_BYTES = 32

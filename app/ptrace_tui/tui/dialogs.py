@@ -11,11 +11,12 @@ from textual.screen import ModalScreen
 
 from ptrace_tui.escape import printable
 from ptrace_tui.query.fields import FIELDS
+from ptrace_tui.report.layout import spread
+from ptrace_tui.spans import Spans
 from ptrace_tui.tui.actions import GROUPS, Keymap
 from ptrace_tui.tui.lines import Document
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.settings import settings_path
-from ptrace_tui.tui.spans import Spans, spread
 
 _FILTERS = {
     "passwd": "a word in a name, file, buffer or command",

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Thread
+from ptrace_tui.report.layout import clip, fit, skip, width_of
+from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.row import Row
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.spans import Span, Spans, clip, fit, skip, width_of
 from ptrace_tui.tui.themes import thread_style
 from ptrace_tui.units import format_duration
 

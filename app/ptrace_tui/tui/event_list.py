@@ -5,6 +5,8 @@ from textual.message import Message
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.report.layout import marked, spread, width_of
+from ptrace_tui.spans import Spans
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.row import Row
 from ptrace_tui.tui.event_line import LineWidths
@@ -13,7 +15,6 @@ from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.selection import SLOWEST_KEPT
 from ptrace_tui.tui.silence import Silence
-from ptrace_tui.tui.spans import Spans, marked, spread, width_of
 
 _DECODED_KEPT = 1000
 _CHUNKS_READ_AT_ONCE = 2  # a page that lies in more is read off the UI thread

@@ -13,10 +13,10 @@ from textual.widgets import Input
 from ptrace_tui.escape import printable
 from ptrace_tui.query.completion import complete
 from ptrace_tui.query.filter import FilterError
+from ptrace_tui.spans import Span, Spans
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import parse_for
 from ptrace_tui.tui.settings import load_history, save_history
-from ptrace_tui.tui.spans import Span, Spans
 
 _PREVIEW_S = 0.15
 _EDITING = {key.key: key.action for key in Binding.make_bindings(Input.BINDINGS)}

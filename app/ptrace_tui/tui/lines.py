@@ -8,7 +8,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ptrace_tui.tui.spans import Span, Spans, fit, plain, width_of, wrap
+from ptrace_tui.report.layout import fit, width_of, wrap
+from ptrace_tui.spans import Span, Spans, plain
 from ptrace_tui.tui.themes import Palette
 
 Move = Literal["up", "down", "page_up", "page_down", "first", "last", "left", "right"]

@@ -2,9 +2,9 @@
 
 from ptrace_tui.escape import printable
 from ptrace_tui.report.loss import session_loss
+from ptrace_tui.spans import Span, Spans
 from ptrace_tui.tui.event_line import clock_time
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.spans import Span, Spans
 from ptrace_tui.units import format_duration
 
 

@@ -17,10 +17,11 @@ from ptrace_tui.escape import printable
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.probes.spec import GRAMMAR
 from ptrace_tui.protocol import Message
+from ptrace_tui.report.layout import spread
+from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.inputs import LineInput
 from ptrace_tui.tui.lines import Document, Lines
-from ptrace_tui.tui.spans import Span, Spans, spread
 
 _POLL_S = 0.02
 _TYPING_S = 0.08

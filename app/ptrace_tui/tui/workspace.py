@@ -138,7 +138,7 @@ class Workspace(Vertical):
             if part is self.details:
                 self.details.row = self.subject()
                 self.details.text = (
-                    self.pane.explain() if self._subject_is_pane and self.pane else []
+                    [*self.pane.explain()] if self._subject_is_pane and self.pane else []
                 )
             if part.display and part is not self.events:
                 part.tick()

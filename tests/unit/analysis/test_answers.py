@@ -16,9 +16,9 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, FILE_FIELD, OUT, Field
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.query.filter import parse_filter
-from ptrace_tui.report.answers import REPORTS
-from ptrace_tui.report.colors import plain
+from ptrace_tui.report.answers.registry import QUESTIONS
 from ptrace_tui.report.diff import diff_lines, diff_objects
+from ptrace_tui.spans import plain
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import RESULT_ARG, Part
 from tests.support.answers import answer_text, answers
@@ -323,9 +323,9 @@ def test_no_session_breaks_an_answer(tmp_path_factory, rows, reason):
     )
     objects = [
         *diff_objects(comparison),
-        *(one for name in REPORTS for one in answers(session, name)),
+        *(one for name in ("findings", *QUESTIONS) for one in answers(session, name)),
     ]
-    texts = [answer_text(session, name) for name in REPORTS]
+    texts = [answer_text(session, name) for name in ("findings", *QUESTIONS)]
     texts += map(plain, diff_lines(comparison, ("a", "b"), 80))
     assert json.loads(json.dumps(objects))
     assert all(line.isprintable() for text in texts for line in text.split("\n"))

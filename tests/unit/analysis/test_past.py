@@ -8,6 +8,7 @@ import pytest
 from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.format.payload import Field
 from ptrace_tui.query.filter import parse_filter
+from ptrace_tui.report.answers.registry import answer_named
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import Part
 from tests.support.answers import answers
@@ -39,7 +40,7 @@ def test_dropping_rows_changes_no_answer(tmp_path, report, chosen):
     whole = made.open(tmp_path / "whole", rows_per_chunk=50)
     session = Session(os.open(made.save(tmp_path / "live", rows_per_chunk=50), os.O_RDWR), "live")
     session.trimmer.limit = 60_000
-    keep_past(session, [report], parse_filter(chosen) if chosen else None)
+    keep_past(session, answer_named(report).KEEPERS, parse_filter(chosen) if chosen else None)
     while session.refresh():
         pass
     assert session.columns.start > 2000

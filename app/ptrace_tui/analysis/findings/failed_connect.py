@@ -10,9 +10,9 @@ from ptrace_tui.analysis.connects import connect_outcomes
 from ptrace_tui.analysis.findings.calls import can
 from ptrace_tui.analysis.findings.finding import Observation, codes_of, rows_filter
 from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
-from ptrace_tui.analysis.wording import counted
 from ptrace_tui.syscalls.errnos import errno_name
 from ptrace_tui.syscalls.syscall import Awaited
+from ptrace_tui.units import counted
 
 # Libraries ask these daemons whether or not they are installed.
 _OPTIONAL = re.compile(

@@ -9,9 +9,10 @@ from ptrace_tui.analysis.findings.calls import can, opens
 from ptrace_tui.analysis.findings.finding import Observation, ended_badly, has_failed
 from ptrace_tui.analysis.lookups import CAPABILITY_DIRECTORY
 from ptrace_tui.analysis.scope import Groups, Places, Scope
-from ptrace_tui.analysis.wording import counted, ending_in, listed, one_of
+from ptrace_tui.analysis.wording import ending_in, listed, one_of
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import conjoin
+from ptrace_tui.units import counted
 
 LIBRARY = re.compile(rb"(?:^|/)(lib[^/]+\.so(?:\.[\d.]+)?)$")
 # libc tries each module that nsswitch.conf names, and loads libidn2 if it is there.

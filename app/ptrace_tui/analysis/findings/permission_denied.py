@@ -10,13 +10,13 @@ from ptrace_tui.analysis.findings.calls import by_call, can, having, of_class, p
 from ptrace_tui.analysis.findings.finding import Observation, ended_badly, rows_filter
 from ptrace_tui.analysis.findings.missing_library import LIBRARY
 from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
-from ptrace_tui.analysis.wording import counted
 from ptrace_tui.escape import printable
 from ptrace_tui.store.calls import Call
 from ptrace_tui.syscalls.errnos import errno_name
 from ptrace_tui.syscalls.roles import roles
 from ptrace_tui.syscalls.syscall import Awaited, Class
 from ptrace_tui.syscalls.types import Id, Id16, Role, Signal
+from ptrace_tui.units import counted
 
 # Caches, a user's own settings and the kernel's knobs: programs try these, and do without.
 _OPTIONAL = re.compile(

@@ -18,6 +18,8 @@ from ptrace_tui.analysis.findings.tiny_io import tiny_transfers
 from ptrace_tui.analysis.scope import Scope
 
 MOST_PER_RULE = 20
+# Looking at all the rows that stay, at every drop, would hold up the reading of new ones.
+_ROWS_THAT_MAY_REFUTE = 1 << 20
 
 
 class Rule(NamedTuple):
@@ -75,6 +77,7 @@ def _earlier(scope: Scope, rule: Rule) -> dict[_Subject, Observation]:
 
 def past_findings(scope: Scope, stop: int) -> PastFindings:
     """The rows that stay have their say, but only what rests on those that go is kept."""
+    scope = scope.before(stop + _ROWS_THAT_MAY_REFUTE)
     kept = {}
     for rule in RULES:
         found = _earlier(scope, rule)

@@ -52,7 +52,7 @@ class Exchange:
 
 
 @dataclass(frozen=True)
-class PastTalk:
+class PastConversations:
     """What is kept of dropped rows: the slowest exchanges, and those that may yet go on."""
 
     slowest: Sequence[Exchange] = ()
@@ -77,7 +77,7 @@ class Conversations:
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._past = past = scope.past(PastTalk)
+        self._past = past = scope.past(PastConversations)
         pieces = np.concatenate((past.open, find_pieces(scope)))
         if not scope.filtered_as_past:
             pieces["selected"][: len(past.open)] = False
@@ -221,7 +221,7 @@ class Conversations:
     def slowest(self, most: int, *, unpaired: bool = False) -> list[Exchange]:
         return self._slowest_of(self._shown & (self._paired | unpaired), most)
 
-    def as_past(self, later_files: NDArray[Any]) -> PastTalk:
+    def as_past(self, later_files: NDArray[Any]) -> PastConversations:
         """What to keep when these rows go. A connection's last exchange stays open if it is recent,
         awaits its reply, or has a file that the rows which stay use."""
         lasts = np.flatnonzero(np.diff(self._owners, append=-1))
@@ -245,7 +245,7 @@ class Conversations:
             pieces[name] = so_far[finals + 1] - so_far[firsts]
         with self._recorded(going_on) as recorded:
             data = [self._turn(turn, recorded).data for turn in turns.tolist()]
-        return PastTalk(
+        return PastConversations(
             self._slowest_of(ended, MOST_KEPT),
             self._past.request_count + int(np.count_nonzero(ended)),
             pieces,
@@ -254,6 +254,6 @@ class Conversations:
         )
 
 
-def past_talk(scope: Scope, stop: int) -> PastTalk:
+def past_conversations(scope: Scope, stop: int) -> PastConversations:
     later = scope.columns.between(stop, scope.columns.stop)
     return Conversations(scope.before(stop)).as_past(np.flatnonzero(np.bincount(later.file)))

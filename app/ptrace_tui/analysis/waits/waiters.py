@@ -10,12 +10,13 @@ import numpy as np
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.waits.ended import long_waits, look_from_rows, reason_of, roles_of
 from ptrace_tui.analysis.waits.looks import CallKey, Looks, looks_of, sentence
-from ptrace_tui.analysis.wording import counted, one_of
+from ptrace_tui.analysis.wording import one_of
 from ptrace_tui.escape import printable
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.syscall import Awaited
+from ptrace_tui.units import counted
 
 _MOST_NAMESAKES = 8  # threads of one name on different futexes, listed one by one
 _PLAIN: dict[Awaited | None, str] = {

@@ -7,12 +7,13 @@ from functools import lru_cache
 from typing import Any
 
 from ptrace_tui.decode.decoded import Decoded
-from ptrace_tui.decode.values import Constant, Number, Span, Text, Value
+from ptrace_tui.decode.values import Constant, Number, Text, Value
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, Field, parse_fields
 from ptrace_tui.format.probes import Probe, ValueShape, decode_shapes
+from ptrace_tui.spans import Span
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import Part

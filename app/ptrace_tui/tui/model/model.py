@@ -6,8 +6,9 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from ptrace_tui.analysis.past import KEEPERS, keep_past
+from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.errors import UserError
+from ptrace_tui.report.answers.registry import TABS, answer_named
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.model.lane import Lane
@@ -22,7 +23,7 @@ class Model:
     def __init__(self, source: Source, filter_text: str = "") -> None:
         self.source = source
         self.session = source.session
-        keep_past(self.session, KEEPERS)
+        keep_past(self.session, (keeper for tab in TABS for keeper in answer_named(tab).KEEPERS))
         self.view = self._view_of(filter_text)
         self.earlier_filters = [""] if filter_text else []
         self.full_constants = False

@@ -1,23 +1,21 @@
 """What a pane is. Most are a `TablePane`: some columns and a `compute`."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from textual.message import Message
 
-from ptrace_tui.analysis.tallies.latency import AtLeast
-from ptrace_tui.analysis.wording import duration_of
-from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.report.layout import fit, skip
+from ptrace_tui.report.table import Entry, TableColumn
+from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.row import Row
 from ptrace_tui.tui.lines import Canvas, Lines
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import PaneScope, View, was_dropped
-from ptrace_tui.tui.spans import Span, Spans, fit, format_count, skip
-from ptrace_tui.units import format_size
 
 _PERIOD_S = 0.5  # between two computations while rows arrive
 _REST = 3  # a pane rests this many times as long as it worked
@@ -70,7 +68,7 @@ class Pane(Canvas, can_focus=True):
         """The call that the details should show while this pane has the focus."""
         return None
 
-    def explain(self) -> list[Spans]:
+    def explain(self) -> Sequence[Spans]:
         """Paragraphs that the details should show instead of a call."""
         return []
 
@@ -125,64 +123,8 @@ class Pane(Canvas, can_focus=True):
         return self.compute(scope)
 
 
-def show_text(value: str | bytes) -> Spans:
-    return [("plain", printable(value))]
-
-
-def show_count(value: int) -> Spans:
-    return [("plain", f"{value:,}")] if value else [("muted", "·")]
-
-
-def show_errors(value: int) -> Spans:
-    return [("error", f"{value:,}")] if value else [("muted", "·")]
-
-
-def show_size(value: int) -> Spans:
-    if isinstance(value, AtLeast):
-        return [("plain", ">" + format_size(value).replace(" ", ""))]
-    return [("plain", format_size(value))] if value else [("muted", "·")]
-
-
-def show_duration(ns: float) -> Spans:
-    """Slow ones stand out. A negative one is unknown."""
-    style = "slow" if ns >= 1e6 else "plain"
-    return [(style, duration_of(ns))] if ns >= 0 else [("muted", "·")]
-
-
-def draw_share(share: float, width: int) -> Spans:
-    whole = min(width - 5, 40)
-    done = round(share * whole)
-    return [("muted", f"{share:4.0%} "), ("accent", "━" * done), ("rule", "━" * (whole - done))]
-
-
-@dataclass(frozen=True)
-class Column:
-    """`show` turns a cell into spans, and must escape traced text. Only cells in sight are shown.
-
-    `draw`, if given, is used instead and is told the width: for bars. A `width` of 0 shares what
-    the other columns leave. Numbers are set to the right, and sort largest first.
-    """
-
-    title: str
-    width: int = 0
-    show: Callable[[Any], Spans] = show_text
-    draw: Callable[[Any, int], Spans] | None = None
-    number: bool = False
-    sortable: bool = True
-    needs: int = 0  # it is left out of a pane that is narrower than this
-
-
-class Entry(NamedTuple):
-    """One line. Enter narrows to `filter` if there is one, and goes to `row` if there is one."""
-
-    key: Hashable  # keeps the cursor on it while the table changes
-    cells: Sequence[Any]  # one for each column; they are what is sorted
-    filter: str | Callable[[], str] = ""
-    row: int | None = None
-
-
 class TablePane(Pane, Lines):
-    COLUMNS: ClassVar[Sequence[Column]]
+    COLUMNS: ClassVar[Sequence[TableColumn]]
     SORT: ClassVar[int | None] = None  # the column to sort by at first; None keeps compute's order
     EMPTY: ClassVar[str] = "Nothing to show."
 
@@ -214,6 +156,12 @@ class TablePane(Pane, Lines):
     @property
     def selected(self) -> Entry | None:
         return self.entries[self.cursor] if self.cursor < len(self.entries) else None
+
+    def selected_row(self) -> Row | None:
+        return self.selected.call if self.selected else None
+
+    def explain(self) -> Sequence[Spans]:
+        return self.selected.explain() if self.selected else []
 
     def choose(self) -> None:
         if entry := self.selected:
@@ -278,11 +226,8 @@ class TablePane(Pane, Lines):
     def line(self, index: int, width: int) -> Spans:
         def cell(place: int, size: int) -> Spans:
             column, value = self.COLUMNS[place], self.entries[index].cells[place]
-            if column.draw:
-                return column.draw(value, size)
-            if column.show in (show_count, show_errors) and len(f"{value:,}") > size:
-                return [(column.show(value)[0][0], format_count(value))]
-            return skip(column.show(value), 0 if column.width else self.shift)
+            scrolls = not column.width and not column.draw
+            return skip(column.spans(value, size), self.shift if scrolls else 0)
 
         return self._joined(width, cell)
 

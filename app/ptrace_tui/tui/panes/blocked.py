@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 from ptrace_tui.analysis.waits.waiters import waits_on
 from ptrace_tui.decode.rows import decode
+from ptrace_tui.report.table import Entry, TableColumn
+from ptrace_tui.spans import Spans
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.tui.event_line import fitted_head, thread_spans
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import Column, Entry, TablePane
-from ptrace_tui.tui.spans import Spans
+from ptrace_tui.tui.panes.base import TablePane
 from ptrace_tui.units import format_duration
 
 
@@ -25,7 +26,7 @@ class _Blocked:
 
 def _show_wait(wait: tuple[int, bool]) -> Spans:
     ns, before_attach = wait
-    return [("muted", "> " * before_attach), ("slow", format_duration(ns))]
+    return [("muted", "> " if before_attach else ""), ("slow", format_duration(ns))]
 
 
 def _draw_call(blocked: _Blocked, width: int) -> Spans:
@@ -43,10 +44,12 @@ class BlockedPane(TablePane):
     CLOCKED = True
     SORT = 1
     COLUMNS = (
-        Column("thread", 20, draw=lambda blocked, width: thread_spans(blocked.row.thread, width)),
-        Column("for", 9, _show_wait, number=True),
-        Column("call", draw=_draw_call),
-        Column("waiting for", show=_show_cause, sortable=False, needs=100),
+        TableColumn(
+            "thread", 20, draw=lambda blocked, width: thread_spans(blocked.row.thread, width)
+        ),
+        TableColumn("for", 9, _show_wait, number=True),
+        TableColumn("call", draw=_draw_call),
+        TableColumn("waiting for", show=_show_cause, sortable=False, needs=100),
     )
 
     def compute(self, scope: PaneScope) -> Iterator[Entry]:
@@ -54,12 +57,9 @@ class BlockedPane(TablePane):
             tid = row.thread.tid
             wait = max(scope.now_ns - row.ts_ns, 0), row.began_before_attach
             thread, call = (_Blocked(key, scope.session, row) for key in (tid, row.call.name))
-            yield Entry(tid, (thread, wait, call, call), f"tid == {tid}")
+            yield Entry(tid, (thread, wait, call, call), f"tid == {tid}", call=row)
 
     def column_width(self, index: int) -> int:
         """Whom a call waits for matters more than its last arguments."""
         roomy = self.size.width >= self.COLUMNS[-1].needs
         return self.size.width // 3 if index == 2 and roomy else super().column_width(index)
-
-    def selected_row(self) -> Row | None:
-        return self.selected.cells[0].row if self.selected else None

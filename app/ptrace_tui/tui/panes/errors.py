@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from ptrace_tui.analysis.tallies.totals import ErrorTally
 from ptrace_tui.escape import printable
+from ptrace_tui.report.table import Entry, TableColumn, draw_share, show_count
+from ptrace_tui.spans import Spans
 from ptrace_tui.syscalls.errnos import NAMES, errno_meaning, errno_name
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import Column, Entry, TablePane, draw_share, show_count
-from ptrace_tui.tui.spans import Spans
+from ptrace_tui.tui.panes.base import TablePane
 
 
 def _show_calls(calls: list[tuple[str, int]]) -> Spans:
@@ -21,11 +22,11 @@ class ErrorsPane(TablePane):
     EMPTY = "No call has failed."
     SORT = 1
     COLUMNS = (
-        Column("errno", 13, lambda name: [("error", name)]),
-        Column("count", 10, show_count, number=True),
-        Column("share", 20, draw=draw_share, sortable=False, needs=120),
-        Column("meaning", 30),
-        Column("calls", show=_show_calls),
+        TableColumn("errno", 13, lambda name: [("error", name)]),
+        TableColumn("count", 10, show_count, number=True),
+        TableColumn("share", 20, draw=draw_share, sortable=False, needs=120),
+        TableColumn("meaning", 30),
+        TableColumn("calls", show=_show_calls),
     )
 
     def reset(self) -> None:

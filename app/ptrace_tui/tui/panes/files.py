@@ -5,18 +5,19 @@ from functools import partial
 
 from ptrace_tui.analysis.tallies.totals import FileStats, FileTally
 from ptrace_tui.escape import printable
-from ptrace_tui.tui.conditions import equals
-from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import (
-    Column,
+from ptrace_tui.report.layout import skip, width_of
+from ptrace_tui.report.table import (
     Entry,
-    TablePane,
+    TableColumn,
     show_count,
     show_duration,
     show_errors,
     show_size,
 )
-from ptrace_tui.tui.spans import Spans, skip, width_of
+from ptrace_tui.spans import Spans
+from ptrace_tui.tui.conditions import equals
+from ptrace_tui.tui.model.view import PaneScope
+from ptrace_tui.tui.panes.base import TablePane
 
 _MOST = 20_000
 
@@ -38,12 +39,12 @@ class FilesPane(TablePane):
     EMPTY = "No call has used a file or a socket."
     SORT = 1
     COLUMNS = (  # in the order of FileStats
-        Column("file", draw=_draw_name),
-        Column("calls", 10, show_count, number=True),
-        Column("errors", 7, show_errors, number=True),
-        Column("time", 7, show_duration, number=True),
-        Column("read", 9, show_size, number=True),
-        Column("written", 9, show_size, number=True),
+        TableColumn("file", draw=_draw_name),
+        TableColumn("calls", 10, show_count, number=True),
+        TableColumn("errors", 7, show_errors, number=True),
+        TableColumn("time", 7, show_duration, number=True),
+        TableColumn("read", 9, show_size, number=True),
+        TableColumn("written", 9, show_size, number=True),
     )
 
     def reset(self) -> None:

@@ -9,18 +9,12 @@ from dataclasses import dataclass, field
 from ptrace_tui.analysis.tallies.totals import Activity, ThreadTally
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Thread
+from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
+from ptrace_tui.spans import Spans
 from ptrace_tui.store.processes import Process, ProcessKey, process_key
 from ptrace_tui.syscalls.signals import signal_name
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import (
-    Column,
-    Entry,
-    TablePane,
-    show_count,
-    show_duration,
-    show_errors,
-)
-from ptrace_tui.tui.spans import Spans
+from ptrace_tui.tui.panes.base import TablePane
 from ptrace_tui.tui.themes import thread_style
 
 _DEEPEST = 24  # levels that are drawn
@@ -59,13 +53,13 @@ class ProcessesPane(TablePane):
     HELP = "the process and thread tree, with argv and exit status"
     EMPTY = "No process has made a call."
     COLUMNS = (
-        Column("id", 7, lambda number: [("muted", str(number or ""))], number=True),
-        Column("command", show=_show_label),
-        Column("status", 8, _show_status, number=True),
-        Column("calls", 10, show_count, number=True),
-        Column("errors", 7, show_errors, number=True),
-        Column("in calls", 9, show_duration, number=True, needs=100),
-        Column("lived", 7, show_duration, number=True, needs=100),
+        TableColumn("id", 7, lambda number: [("muted", str(number or ""))], number=True),
+        TableColumn("command", show=_show_label),
+        TableColumn("status", 8, _show_status, number=True),
+        TableColumn("calls", 10, show_count, number=True),
+        TableColumn("errors", 7, show_errors, number=True),
+        TableColumn("in calls", 9, show_duration, number=True, needs=100),
+        TableColumn("lived", 7, show_duration, number=True, needs=100),
     )
 
     def reset(self) -> None:

@@ -1,10 +1,7 @@
 """Every pane, in the order of the tabs. The first nine have the keys 1 to 9."""
 
-from ptrace_tui.tui.panes.answer_findings import FindingsPane
-from ptrace_tui.tui.panes.answer_lookups import LookupsPane
-from ptrace_tui.tui.panes.answer_talk import TalkPane
-from ptrace_tui.tui.panes.answer_time import WaterfallPane
-from ptrace_tui.tui.panes.answer_waits import WaitsPane
+from ptrace_tui.report.answers.registry import TABS, answer_named
+from ptrace_tui.tui.panes.answer import pane_of
 from ptrace_tui.tui.panes.base import Pane
 from ptrace_tui.tui.panes.blocked import BlockedPane
 from ptrace_tui.tui.panes.errors import ErrorsPane
@@ -21,10 +18,6 @@ PANES: list[type[Pane]] = [
     ErrorsPane,
     TimelinePane,
     BlockedPane,
-    FindingsPane,
-    LookupsPane,
-    TalkPane,
-    WaterfallPane,
-    WaitsPane,
+    *(pane_of(answer_named(name)) for name in TABS),
     StacksPane,
 ]

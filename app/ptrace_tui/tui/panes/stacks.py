@@ -12,6 +12,8 @@ from textual.app import SuspendNotSupported
 from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
+from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
+from ptrace_tui.spans import Spans
 from ptrace_tui.store.columns import Columns, Status
 from ptrace_tui.store.stacks import (
     NO_STACK,
@@ -25,15 +27,7 @@ from ptrace_tui.store.stacks import (
 from ptrace_tui.tui.editor import editor_command, run_editor
 from ptrace_tui.tui.model.selection import Mask
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import (
-    Column,
-    Entry,
-    TablePane,
-    show_count,
-    show_duration,
-    show_errors,
-)
-from ptrace_tui.tui.spans import Spans
+from ptrace_tui.tui.panes.base import TablePane
 
 _SHOWN = 300  # the stacks that lead by each figure
 _CALLERS = 4
@@ -60,7 +54,7 @@ def _on_heads(show: Callable[[int], Spans]) -> Callable[[int], Spans]:
 def _show_line(line: StackFrame | Spans) -> Spans:
     if not isinstance(line, StackFrame):
         return line
-    place = os.path.basename(line.place) + " inlined" * line.inlined
+    place = os.path.basename(line.place) + (" inlined" if line.inlined else "")
     return [("plain" if line.symbol else "muted", f"  {line.name}"), ("muted", f"  {place}")]
 
 
@@ -76,10 +70,10 @@ class StacksPane(TablePane):
     EMPTY = "No call has a stack."
     SORT = 0
     COLUMNS = (
-        Column("calls", 9, _on_heads(show_count), number=True),
-        Column("errors", 7, _on_heads(show_errors), number=True, needs=70),
-        Column("total", 9, _on_heads(show_duration), number=True, needs=50),
-        Column("stack", 0, _show_line, sortable=False),
+        TableColumn("calls", 9, _on_heads(show_count), number=True),
+        TableColumn("errors", 7, _on_heads(show_errors), number=True, needs=70),
+        TableColumn("total", 9, _on_heads(show_duration), number=True, needs=50),
+        TableColumn("stack", 0, _show_line, sortable=False),
     )
 
     def reset(self) -> None:

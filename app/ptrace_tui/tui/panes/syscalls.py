@@ -5,20 +5,21 @@ from collections.abc import Hashable, Iterator, Mapping
 from ptrace_tui.analysis.tallies.totals import CallTally
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import KINDS, Kind
-from ptrace_tui.store.session import Session
-from ptrace_tui.syscalls.table import all_names
-from ptrace_tui.tui.conditions import equals
-from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import (
-    Column,
+from ptrace_tui.report.layout import sparkline
+from ptrace_tui.report.table import (
     Entry,
-    TablePane,
+    TableColumn,
     draw_share,
     show_count,
     show_duration,
     show_errors,
 )
-from ptrace_tui.tui.spans import Spans, sparkline
+from ptrace_tui.spans import Spans
+from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.table import all_names
+from ptrace_tui.tui.conditions import equals
+from ptrace_tui.tui.model.view import PaneScope
+from ptrace_tui.tui.panes.base import TablePane
 
 # Doublings, from 128 ns to 2 s; the ends take in what lies beyond them.
 _FIRST, _LAST, _SLOW = 7, 30, 20
@@ -53,15 +54,15 @@ class SyscallsPane(TablePane):
     SORT = 3
     _calls: Mapping[Hashable, tuple[str, Kind]] = {}
     COLUMNS = (
-        Column("call", 17, lambda name: [("call", printable(name))]),
-        Column("count", 9, show_count, number=True),
-        Column("errors", 7, show_errors, number=True),
-        Column("total", 7, show_duration, number=True),
-        Column("p50", 7, show_duration, number=True),
-        Column("p99", 7, show_duration, number=True),
-        Column("max", 7, show_duration, number=True, needs=_ROOMY + 20),
-        Column("latency", len(_AXES[1]), draw=_draw_histogram, sortable=False),
-        Column("share of time", draw=draw_share, sortable=False, needs=_ROOMY + 8),
+        TableColumn("call", 17, lambda name: [("call", printable(name))]),
+        TableColumn("count", 9, show_count, number=True),
+        TableColumn("errors", 7, show_errors, number=True),
+        TableColumn("total", 7, show_duration, number=True),
+        TableColumn("p50", 7, show_duration, number=True),
+        TableColumn("p99", 7, show_duration, number=True),
+        TableColumn("max", 7, show_duration, number=True, needs=_ROOMY + 20),
+        TableColumn("latency", len(_AXES[1]), draw=_draw_histogram, sortable=False),
+        TableColumn("share of time", draw=draw_share, sortable=False, needs=_ROOMY + 8),
     )
 
     def column_width(self, index: int) -> int:

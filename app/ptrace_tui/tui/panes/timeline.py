@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 from textual import events
 from textual.strip import Strip
 
+from ptrace_tui.report.layout import LEVELS, format_rate, spread
+from ptrace_tui.spans import Span, Spans, plain
 from ptrace_tui.store.columns import Status
 from ptrace_tui.tui.conditions import between
 from ptrace_tui.tui.lines import Move
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import Pane
-from ptrace_tui.tui.spans import LEVELS, Span, Spans, format_rate, plain, spread
 from ptrace_tui.units import format_duration
 
 _MARGIN = 9  # for the scale

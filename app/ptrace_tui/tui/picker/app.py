@@ -9,11 +9,12 @@ from textual.strip import Strip
 from textual.widgets import Input
 
 from ptrace_tui.errors import UsageError
+from ptrace_tui.report.layout import fit, marked, spread
+from ptrace_tui.spans import Span, Spans
 from ptrace_tui.tui.driver import TerminalDriver
 from ptrace_tui.tui.lines import Canvas, Lines, Move
 from ptrace_tui.tui.picker.processes import ListedProcess, list_processes
 from ptrace_tui.tui.settings import load_settings
-from ptrace_tui.tui.spans import Span, Spans, fit, marked, spread
 from ptrace_tui.tui.themes import DEFAULT_THEME, Themes, colorless
 
 _REFRESH_S = 2.0

@@ -1,11 +1,10 @@
-"""Styled text as (style name, text) pairs. It is never parsed, so traced text stays text."""
+"""Fitting styled text to a width."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-Span = tuple[str, str]
-Spans = Sequence[Span]
+from ptrace_tui.spans import Span, Spans
 
 LEVELS = " ▁▂▃▄▅▆▇█"
 
@@ -16,10 +15,6 @@ def _cells(text: str) -> int:
 
 def width_of(spans: Spans) -> int:
     return sum([_cells(text) for _, text in spans])
-
-
-def plain(spans: Spans) -> str:
-    return "".join([text for _, text in spans])
 
 
 def clip(spans: Spans, width: int) -> list[Span]:

@@ -1,0 +1,33 @@
+"""What an answer is: a table, and objects for JSON."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+from ptrace_tui.analysis.past import Keeper
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.report.table import Entry, TableColumn, table_lines
+from ptrace_tui.spans import Spans
+
+
+class Answer:
+    TITLE: ClassVar[str]  # of its tab
+    HELP: ClassVar[str]
+    EMPTY: ClassVar[str]  # said when there is no entry
+    COLUMNS: ClassVar[Sequence[TableColumn]]
+    SORT: ClassVar[int | None] = None  # the column by which its tab is sorted at first
+    CLOCKED: ClassVar[bool] = False  # it changes with time alone
+    KEEPERS: ClassVar[Sequence[Keeper]] = ()  # without one, it forgets the rows that are dropped
+
+    def entries(self, scope: Scope) -> Iterator[Entry]:
+        raise NotImplementedError
+
+    def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
+        """Their members are promised, so they do not follow the table."""
+        raise NotImplementedError
+
+    def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
+        """Its text, for a terminal of this width: the table, unless it reads better otherwise."""
+        if entries := list(self.entries(scope)):
+            yield from table_lines(self.COLUMNS, entries)
+        else:
+            yield [("plain", self.EMPTY)]

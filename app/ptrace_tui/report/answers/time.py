@@ -1,0 +1,181 @@
+"""The processes on a time line, and the longest gaps between calls."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.time.gaps import MOST_GAPS, Gap, find_gaps, past_gaps
+from ptrace_tui.analysis.time.lives import Life, Program, find_lives, find_programs, past_lives
+from ptrace_tui.analysis.wording import duration_of
+from ptrace_tui.escape import printable, unicode
+from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration
+from ptrace_tui.spans import Span, Spans
+from ptrace_tui.units import counted, format_duration
+
+_GAPS = 10
+_WORKING, _WAITING = "█", "░"
+_LEGEND = f"{_WORKING} working {_WAITING} waiting"
+
+
+def _time_bar(life: Life, first_ns: int, last_ns: int, width: int) -> list[Span]:
+    """Each cell shows what the process did for most of the part of it that it lived."""
+    edges = np.linspace(first_ns, max(last_ns, first_ns + 1), width + 1)
+    lived = np.diff(np.clip(edges, life.start_ns, life.end_ns))
+    cells = np.where(np.diff(life.work.by(edges)) * 2 >= lived, _WORKING, _WAITING)
+    cells[lived <= 0] = " "
+    return [
+        ("process" if cell == _WORKING else "comment", "".join(run))
+        for cell, run in groupby(cells.tolist())
+    ]
+
+
+def _gap_bar(gap: Gap, first_ns: int, last_ns: int, width: int) -> list[Span]:
+    scale = width / max(last_ns - first_ns, 1)
+    before = min(max(int((gap.start_ns - first_ns) * scale), 0), width - 1)
+    return [
+        ("signal", " " * before + "─" * min(max(round(gap.length_ns * scale), 1), width - before))
+    ]
+
+
+def _extent(lives: list[Life]) -> tuple[int, int]:
+    first_ns = min((life.start_ns for life in lives), default=0)
+    return first_ns, max((life.end_ns for life in lives), default=0)
+
+
+def _lead(life: Life) -> str:
+    return "  " * min(life.depth, 12) + f"{life.process.pid} "
+
+
+def _times(*times: int) -> str:
+    return " ".join(f"{duration_of(ns) if ns else '-':>8}" for ns in times)
+
+
+def _program_lines(programs: list[Program]) -> Iterator[list[Span]]:
+    titles = " ".join(f"{title:>8}" for title in ("own", "total", "working", "waiting"))
+    yield [("call", "By program (own time leaves out the waiting while a child ran)")]
+    yield [("call", f" {titles} processes  program")]
+    for program in programs:
+        times = _times(program.own_ns, program.total_ns, program.working_ns, program.waiting_ns)
+        yield [("plain", f" {times} {program.processes:>9,}  {printable(program.name)}")]
+    yield []
+
+
+def _explained(life: Life, program: Program) -> list[Spans]:
+    start, total = map(format_duration, (life.start_ns, life.total_ns))
+    facts = f"pid {life.process.pid}, from {start}, for {total}"
+    own, whole = map(format_duration, (program.own_ns, program.total_ns))
+    count = counted(program.processes, "process", "processes")
+    totals = f"{printable(program.name)}: {count}, {whole} in all, {own} of its own"
+    return [[("plain", life.command)], [("muted", facts)], [("muted", totals)]]
+
+
+class TimeAnswer(Answer):
+    TITLE = "Waterfall"
+    HELP = "where the time went: each process, working or waiting, and the longest gaps in calls"
+    EMPTY = "No process has made a call."
+    CLOCKED = True
+    KEEPERS = past_lives, past_gaps
+    COLUMNS = (
+        TableColumn("working", 8, show_duration, number=True),
+        TableColumn("waiting", 8, show_duration, number=True),
+        TableColumn(_LEGEND, draw=lambda bar, width: bar(width), sortable=False),
+        TableColumn("process", show=show_cell),
+    )
+
+    def entries(self, scope: Scope) -> Iterator[Entry]:
+        lives = find_lives(scope)
+        times = _extent(lives)
+        programs = {program.name: program for program in find_programs(lives)}
+        for life in lives:
+            process = Cell(life.command, [("muted", _lead(life)), ("plain", life.command[:400])])
+            bar = partial(_time_bar, life, *times)
+            cells = life.working_ns, life.waiting_ns or -1, bar, process
+            explain = partial(_explained, life, programs[life.program])
+            yield Entry(life.process.key, cells, life.filter, explain=explain)
+        for gap in find_gaps(scope, MOST_GAPS):
+            who = f"{printable(gap.thread.comm)}/{gap.thread.tid}"
+            calls: list[Spans] = [
+                [("strong", f"{who} made no call for {format_duration(gap.length_ns)}")],
+                [("muted", "after "), ("plain", gap.before)],
+                [("muted", "before "), ("plain", gap.after)],
+            ]
+            text = Cell(who, [("warning", f"gap in {who} "), *calls[1]])
+            cells = gap.length_ns, -1, partial(_gap_bar, gap, *times), text
+            yield Entry(gap, cells, gap.filter, explain=calls.copy)
+
+    def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
+        lives = find_lives(scope)
+        for life in lives:
+            process = life.process
+            yield {
+                "type": "span",
+                "pid": process.pid,
+                "parent": process.parent[0] if process.parent else None,
+                "comm": unicode(process.comm),
+                "argv": list(map(unicode, process.images[-1].argv)) if process.images else None,
+                "ts_ns": life.start_ns,
+                "dur_ns": life.total_ns,
+                "working_ns": life.working_ns,
+                "waiting_ns": life.waiting_ns,
+                "own_ns": life.own_ns,
+                "began_before_attach": life.waited_before,
+                "filter": life.filter,
+            }
+        for gap in find_gaps(scope, _GAPS):
+            thread = gap.thread
+            yield {
+                "type": "gap",
+                "pid": thread.pid,
+                "tid": thread.tid,
+                "comm": unicode(thread.comm),
+                "ts_ns": gap.start_ns,
+                "dur_ns": gap.length_ns,
+                "before": gap.before,
+                "after": gap.after,
+                "filter": gap.filter,
+            }
+        if len(lives) > 1:
+            for program in find_programs(lives):
+                yield {"type": "program", **program._asdict(), "name": unicode(program.name)}
+
+    def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
+        lives = find_lives(scope, order=lambda life: -life.total_ns)
+        if not lives:
+            yield [("plain", "No process made a call.")]
+            return
+        if len(lives) > 1:
+            yield from _program_lines(find_programs(lives))
+        cells, (first_ns, last_ns) = max(width // 4, 20), _extent(lives)
+        legend = _LEGEND.ljust(cells)
+        yield [
+            ("call", f"{'start':>9} {'total':>8} {'working':>8} {'waiting':>8}  {legend}  process")
+        ]
+        for life in lives:
+            times = _times(life.total_ns, life.working_ns, life.waiting_ns)
+            yield [
+                ("plain", f"{format_duration(life.start_ns):>9} {times}  "),
+                *_time_bar(life, first_ns, last_ns, cells),
+                ("comment", f"  {_lead(life)}"),
+                ("plain", life.command[: max(width - cells - 46, 60)]),
+            ]
+        if early := sum(life.waited_before for life in lives):
+            waited = counted(early, "process", "processes")
+            yield [("comment", f"> at least: {waited} had begun to wait before tracing did")]
+        if gaps := find_gaps(scope, _GAPS):
+            yield []
+            yield [
+                ("call", "The longest gaps between calls (computing, faulting or not scheduled)")
+            ]
+        for gap in gaps:
+            who = f"{printable(gap.thread.comm)}/{gap.thread.tid} at {gap.start_ns / 1e6:.3f} ms"
+            yield [("plain", f"{format_duration(gap.length_ns):>9}  {who}")]
+            for word, call in (("after ", gap.before), ("before", gap.after)):
+                yield [("comment", f"{'':11}{word} "), ("plain", call)]
+
+
+ANSWER = TimeAnswer()

@@ -1,0 +1,79 @@
+"""What each blocked call waits for."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.waits.dropped import all_waiters, past_waits
+from ptrace_tui.escape import unicode
+from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell
+from ptrace_tui.spans import Spans
+from ptrace_tui.units import format_duration
+
+
+class WaitsAnswer(Answer):
+    TITLE = "Waits"
+    HELP = "who is at the other end of each blocked call, and of the long waits that ended"
+    EMPTY = "No call has been blocked for long."
+    CLOCKED = True
+    KEEPERS = (past_waits,)
+    COLUMNS = (
+        TableColumn("thread", 24),
+        TableColumn("for", 9, show_cell, number=True),
+        TableColumn("call", 12, lambda name: [("call", name)], needs=100),
+        TableColumn("waiting", show=show_cell),
+    )
+
+    def entries(self, scope: Scope) -> Iterator[Entry]:
+        for waiter in all_waiters(scope):
+            row = waiter.row
+            waited = format_duration(waiter.waited_ns)
+            if row.began_before_attach:
+                waited = f"> {waited}"
+            time = Cell(waiter.waited_ns, [("slow" if row.unfinished else "muted", waited)])
+            style = "bad" if waiter.deadlocked else "muted" if waiter.idle else "plain"
+            spans = [("muted", "" if row.unfinished else "ended: "), (style, waiter.text)]
+            cells = waiter.who, time, row.call.name, Cell(waiter.text, spans)
+            yield Entry(row, cells, waiter.filter, call=row)
+
+    def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
+        for waiter in all_waiters(scope):
+            row = waiter.row
+            yield {
+                "type": "wait",
+                "ts_ns": row.ts_ns,
+                "waited_ns": waiter.waited_ns,
+                "unfinished": row.unfinished,
+                "began_before_attach": row.began_before_attach,
+                "pid": row.thread.pid,
+                "tids": waiter.tids,
+                "comm": unicode(row.thread.comm),
+                "name": row.call.name,
+                "reason": waiter.reason,
+                "waits_on": waiter.pids,
+                "deadlock": waiter.deadlocked,
+                "text": waiter.text,
+                "filter": waiter.filter,
+            }
+
+    def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
+        waiters = all_waiters(scope)
+        if not any(waiter.row.unfinished for waiter in waiters):
+            yield [("plain", "No call was blocked at the end.")]
+        for title, unfinished in (("Blocked at the end", True), ("Waits that ended", False)):
+            some = [waiter for waiter in waiters if waiter.row.unfinished == unfinished]
+            if some:
+                yield [("call", title)]
+            for waiter in some:
+                waited = format_duration(waiter.waited_ns)
+                if waiter.row.began_before_attach:
+                    waited = f">{waited}"
+                yield [
+                    ("plain", f"{waited:>10}  {waiter.who} "),
+                    ("call", waiter.row.call.name),
+                    ("error" if waiter.deadlocked else "plain", f": {waiter.text}"),
+                ]
+
+
+ANSWER = WaitsAnswer()
