@@ -9,7 +9,7 @@ SESSIONS = ROOT / "tests" / "sessions"
 
 
 def test_every_version_has_a_file():
-    names = {path.name for path in SESSIONS.iterdir()}
+    names = {path.name for path in SESSIONS.glob("*.ptui")}
     assert names == {f"version-{version}.ptui" for version in range(1, VERSION + 1)}
 
 
