@@ -6,6 +6,7 @@ detach and exit. Replies come back on its standard error, where sudo or ssh may 
 
 import dataclasses
 import json
+import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +14,50 @@ from ptrace_tui import __version__
 
 Message = dict[str, Any]
 REPLY_PREFIX = b"ptrace-tui-reply "
+PROBE_GRAMMAR = "[BINARY:]FUNC[@WHERE][+OFFSET|:LINE][%return] [[NAME=]ARG[:TYPE]...]"
+
+
+def joined(numbers: list[int]) -> str:
+    return ",".join(map(str, numbers))
+
+
+@dataclass(frozen=True)
+class Request:
+    """Whom to trace, as typed: names are not yet ids."""
+
+    command: list[str] = field(default_factory=list)
+    run_as: str | None = None
+    processes: list[str] = field(default_factory=list)  # ids or names
+    tids: list[int] = field(default_factory=list)
+    everything: bool = False
+    user: str | None = None
+    cgroup: str | None = None
+    cpus: list[int] = field(default_factory=list)
+    excluded: list[int] = field(default_factory=list)
+    inherit: bool = True
+
+    @property
+    def label(self) -> str:
+        command, processes = shlex.join(self.command), ",".join(self.processes)
+        if command and self.everything:
+            command = f"during {command}"
+        if processes and self.processes[0].isdecimal():
+            processes = f"pid {processes}"
+        parts = [
+            self.everything and "every process",
+            command,
+            processes,
+            self.tids and f"thread {joined(self.tids)}",
+            self.user and f"user {self.user}",
+            self.cgroup and f"cgroup {self.cgroup}",
+            self.cpus and f"on CPU {joined(self.cpus)}",
+        ]
+        return " ".join(str(part) for part in parts if part)
 
 
 @dataclass(frozen=True)
 class Target:
-    """Whom to trace."""
+    """Whom to trace, as found on the machine."""
 
     label: str = ""
     command: list[str] = field(default_factory=list)
@@ -41,7 +81,7 @@ class Target:
     def restrictions(self) -> list[str]:
         """The options in force that leave out some calls of a traced process."""
         chosen = {"-t": self.tids, "-C": self.cpus}
-        return [f"{option} {','.join(map(str, ids))}" for option, ids in chosen.items() if ids]
+        return [f"{option} {joined(ids)}" for option, ids in chosen.items() if ids]
 
 
 @dataclass(frozen=True)
@@ -69,7 +109,10 @@ class Recording:
     def restrictions(self) -> list[str]:
         """The options in force that leave calls out."""
         found = [f"-e {calls}" for calls in self.calls]
-        found += ["--failure"] * self.only_failures + ["--no-syscalls"] * self.no_syscalls
+        if self.only_failures:
+            found.append("--failure")
+        if self.no_syscalls:
+            found.append("--no-syscalls")
         if self.min_duration_ns:
             found.append(f"--duration {self.min_duration_ns / 1e6:g}")
         return found

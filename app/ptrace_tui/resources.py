@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+DEMO_SESSION = Path(__file__).resolve().with_name("demo.ptui")  # scripts/record-demo makes it
+
 
 def data_directory(name: Literal["bpf", "themes"]) -> Path:
     """A wheel holds these inside the package; a checkout has them at its top level."""

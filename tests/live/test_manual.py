@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from ptrace_tui.cli.parser import parse_arguments
+from ptrace_tui.cli.options.parser import parse_arguments
 from tests.support.running import COMMAND, ENVIRONMENT, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

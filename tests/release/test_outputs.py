@@ -70,5 +70,5 @@ def test_the_sessions_hold_every_kind_of_row_and_chunk_of_version_1():
     assert rows == {kind for kind, about in KINDS.items() if about.since == 1}
     assert chunks == {
         *("header", "threads", "names", "events", "blocked", "resumed", "counts", "notes"),
-        *("probes", "frames", "stacks", "stacktag", "waits", "leftout", "end"),
+        *("probes", "frames", "stacks", "stacktag", "waits", "procs", "end"),
     }

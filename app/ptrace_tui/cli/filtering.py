@@ -1,12 +1,13 @@
-"""From options to one filter."""
+"""From the options that choose rows to one filter."""
 
 import contextlib
 import os
 import re
-from argparse import Namespace
 from collections.abc import Collection, Iterable
 
+from ptrace_tui.cli.settings import RowChoice
 from ptrace_tui.errors import UsageError
+from ptrace_tui.protocol import Recording
 from ptrace_tui.query.filter import Filter, FilterError, conjoin, parse_filter, quote
 from ptrace_tui.syscalls.selection import CLASSES, parse_call_set
 from ptrace_tui.syscalls.table import names_in_class
@@ -25,18 +26,18 @@ def _whole(path: str) -> str:
         raise UsageError(f"-P {path}: {why}") from None
 
 
-def _paths(options: Namespace) -> str:
+def _paths(choice: RowChoice) -> str:
     """A descriptor is named with its links resolved, and a path argument as it was written. A
     socket's own name is as it was bound, which may be relative or abstract."""
     names = []
-    for path in options.paths or ():
+    for path in choice.paths:
         if not path:
             raise UsageError("-P: the path is empty; give a file's name")
         if re.match(r"\w+:\[", path):  # pipe:[7], TCP:[...]
             names.append(path)
         else:
             names += path, _whole(path)
-            if not options.input and not options.remote:
+            if choice.paths_are_here:
                 with contextlib.suppress(OSError):  # a link has just gone, or is closed to us
                     names.append(os.path.realpath(path))
     return _among("file", map(quote, names)) if names else ""
@@ -51,15 +52,16 @@ def _calls(sets: list[str]) -> str:
     return f"not {text}" if calls.inverted else text
 
 
-def _as_if_recorded(options: Namespace) -> str:
+def _as_if_recorded(recording: Recording) -> str:
     """Recording options leave out syscalls, and --duration also quick returns from probes."""
-    probes = f"not (type == probe and dur < {options.duration}ns)" if options.duration else ""
-    if options.no_syscalls:
+    least = recording.min_duration_ns
+    probes = f"not (type == probe and dur < {least}ns)" if least else ""
+    if recording.no_syscalls:
         return conjoin("type != syscall", probes)
     syscalls = conjoin(
-        _calls(options.calls or []),
-        "failed" if options.failure else "",
-        f"dur >= {options.duration}ns" if options.duration else "",
+        _calls(recording.calls),
+        "failed" if recording.only_failures else "",
+        f"dur >= {least}ns" if least else "",
     )
     return conjoin(syscalls and f"{syscalls} or type != syscall", probes)
 
@@ -71,14 +73,8 @@ def _parse_option(text: str, probes: Collection[str] | None) -> Filter:
         raise UsageError(f"--filter: {error.pointing_at(text)}") from None
 
 
-def filter_text(options: Namespace) -> str:
-    """--filter and -P; with -i, also -e, --failure, --duration and --no-syscalls."""
-    _parse_option(options.filter or "", None)
-    recorded = _as_if_recorded(options) if options.input else ""
-    return conjoin(options.filter or "", _paths(options), recorded)
-
-
-def filter_of(options: Namespace, probes: Collection[str] | None) -> Filter:
+def filter_of(choice: RowChoice, probes: Collection[str] | None = None) -> Filter:
     """Raises UsageError, with the mistake pointed at. `probes` is as for `parse_filter`."""
-    _parse_option(options.filter or "", probes)
-    return _parse_option(filter_text(options), None)
+    _parse_option(choice.filter, probes if choice.may_name_probes else ())
+    recorded = _as_if_recorded(choice.as_if) if choice.as_if else ""
+    return _parse_option(conjoin(choice.filter, _paths(choice), recorded), None)

@@ -6,7 +6,8 @@ import threading
 
 from ptrace_tui.cli.advice import with_sudo_command
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.parser import parse_arguments
+from ptrace_tui.cli.options.reading import read_settings
+from ptrace_tui.cli.settings import Job
 from ptrace_tui.cli.streams import checked_printing, drop_unwritten, hold_closed_streams
 from ptrace_tui.errors import UsageError, UserError
 from ptrace_tui.shortages import shortage_behind
@@ -35,12 +36,12 @@ def main(argv: list[str] | None = None) -> int:
     failure = UserError.status
     try:
         with checked_printing():
-            options = parse_arguments(arguments)
-        if options.diff:
+            settings = read_settings(arguments)
+        if settings.job is Job.DIFF:
             failure = UsageError.status  # there, 1 says that the runs differ
-        from ptrace_tui.cli.jobs import run
+        from ptrace_tui.cli.jobs.dispatch import run
 
-        status = run(options)
+        status = run(settings)
         if shortages:
             raise UserError(shortages[0])
         return status

@@ -7,31 +7,17 @@ import select
 import stat
 import sys
 import time
-from argparse import Namespace
 from collections.abc import Iterator
 
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.output_file import OutputFile
-from ptrace_tui.cli.purpose import Job, job_of
+from ptrace_tui.cli.settings import Destination, Job, Settings
 from ptrace_tui.errors import UsageError, UserError
-from ptrace_tui.report.formats import FORMATS, format_for
+from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.store.places import Place, lock, unlock
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _STALLED_S = 1.0
-
-
-def format_of(options: Namespace) -> str:
-    return str(options.format or format_for(options.output or ""))
-
-
-def _path(options: Namespace) -> str | None:
-    return None if options.output == "-" else options.output
-
-
-def _stream(options: Namespace) -> int:
-    """A workload keeps standard output to itself, unless `-o -` asks for it."""
-    return _STDERR if options.command and not options.output else _STDOUT
 
 
 def _same_place(one: str, other: str) -> bool:
@@ -57,23 +43,23 @@ def _require_stdout(remedy: str) -> None:
         raise UsageError(f"standard output is closed; {remedy}")
 
 
-def check_destination(options: Namespace) -> None:
+def check_destination(settings: Settings) -> None:
     """Raises UsageError for what would fail or destroy something. Touches no file."""
-    path, name = _path(options), format_of(options)
-    place = path or _stream(options)
-    if place == _STDOUT and job_of(options) not in Job.RECORD | Job.EXTRACT:
+    to, save = settings.destination, settings.save
+    place = to.path or to.stream
+    if place == _STDOUT and settings.job not in Job.RECORD | Job.EXTRACT:
         _require_stdout("give -o FILE")
-    for flag, session in (("-i", options.input), ("-w", options.save)):
-        if session and _same_file(place, session if session != "-" else _STDIN):
+    sources = [_STDIN if path == "-" else path for path in settings.inputs]
+    for flag, sessions in (("-i", sources), ("-w", [save] if save else [])):
+        if any(_same_file(place, session) for session in sessions):
             raise UsageError(f"the output would overwrite the session of {flag}; send it elsewhere")
-    source = _STDIN if options.input == "-" else options.input
-    if source and options.save and _same_file(source, options.save):
+    if save and any(_same_file(source, save) for source in sources):
         raise UsageError("-w would replace the session that -i reads; give it another name")
-    if FORMATS[name].binary and not path:
-        if os.isatty(_stream(options)):
-            raise UsageError(f"{name} is binary and would garble the terminal; give -o FILE")
-        if options.command:
-            raise UsageError(f"{name} cannot share a stream with the command; give -o FILE")
+    if FORMATS[to.format].binary and not to.path:
+        if os.isatty(to.stream):
+            raise UsageError(f"{to.format} is binary and would garble the terminal; give -o FILE")
+        if settings.tracing.request.command:
+            raise UsageError(f"{to.format} cannot share a stream with the command; give -o FILE")
 
 
 class Output:
@@ -145,14 +131,13 @@ def standard_error() -> Output:
 
 
 @contextlib.contextmanager
-def open_output(options: Namespace) -> Iterator[Output]:
+def open_output(to: Destination, *, live: bool = False) -> Iterator[Output]:
     """If the run fails, an earlier file stays, and what a trace wrote goes beside it."""
-    path = _path(options)
-    if not path:
-        yield standard_error() if _stream(options) == _STDERR else standard_output()
+    if not to.path:
+        yield standard_error() if to.stream == _STDERR else standard_output()
         return
-    file = OutputFile(path)
-    output, live = Output(file.descriptor, path, file), job_of(options) is Job.PRINT
+    file = OutputFile(to.path)
+    output = Output(file.descriptor, to.path, file)
     ended_well = interrupted = False
     try:
         yield output

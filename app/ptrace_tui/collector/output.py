@@ -63,7 +63,8 @@ class SessionOutput:
         except OSError as error:
             self._error = self._error or error
             return False
-        self.size += len(chunk) * written
+        if written:
+            self.size += len(chunk)
         return written
 
     def flush(self, *, wait: bool = False) -> None:

@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 
 from ptrace_tui import __version__
 from ptrace_tui.control.link import GREETING, SILENCE_S, Stream, packet
-from ptrace_tui.control.request import Request, resolve
+from ptrace_tui.control.request import resolve
 from ptrace_tui.control.terminals import open_pty
 from ptrace_tui.control.trace import LocalTrace
 from ptrace_tui.errors import UserError
-from ptrace_tui.protocol import Message, Recording
+from ptrace_tui.protocol import Message, Recording, Request
 from ptrace_tui.system.streams import blocks, write_all
 
 _LAST_OUTPUT_S = 1  # a child of the workload may keep its output open for ever

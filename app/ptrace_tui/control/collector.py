@@ -8,11 +8,12 @@ import queue
 import signal
 import subprocess
 import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import IO
 
 from ptrace_tui.errors import TracingError, UsageError, UserError
 from ptrace_tui.escape import printable
+from ptrace_tui.live import Collector
 from ptrace_tui.protocol import REPLY_PREFIX, Message, encode_message
 from ptrace_tui.system.linux import syscall
 
@@ -27,7 +28,7 @@ def error_of(reply: Message) -> UserError:
     return error
 
 
-class Collector(ABC):
+class CollectorLink(Collector):
     """The conversation, whether the collector is here or on another machine."""
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
@@ -70,11 +71,9 @@ class Collector(ABC):
         threading.Thread(target=self.send, args=[order], daemon=True).start()
 
     def wake(self) -> None:
-        """Continues it if it was stopped, as any order does. Under ptrace its targets wait too."""
         self.post({"order": "wake"})
 
     def is_stopped(self) -> bool:
-        """By SIGSTOP, as far as we can tell."""
         return False
 
     def _end_orders(self) -> None:
@@ -97,28 +96,12 @@ class Collector(ABC):
         return self._reply()
 
     def ask(self, order: Message) -> Message:
-        """Gives an order and waits for the reply. Raises UsageError if it is refused."""
         with self._asking:
             self.send(order | {"id": next(self._ids)})
             reply = self._reply()
         if "refused" in reply:
             raise UsageError(reply["refused"])
         return reply
-
-    @abstractmethod
-    def running(self) -> bool:
-        """Whether the session may still grow."""
-
-    @abstractmethod
-    def stop(self) -> None:
-        """Tells it to detach. It ends the session and exits soon after."""
-
-    @abstractmethod
-    def wait(self, patience: float | None = None) -> None: ...
-
-    @abstractmethod
-    def check(self) -> None:
-        """Raises if it has ended badly."""
 
 
 def _adopt_orphans(wanted: bool) -> None:
@@ -139,7 +122,7 @@ def _start(command: list[str], session_fd: int) -> "subprocess.Popen[bytes]":
         signal.signal(signal.SIGTTIN, before)
 
 
-class LocalCollector(Collector):
+class LocalCollector(CollectorLink):
     """Under sudo it moves to a new process, which becomes our child: see leaving_sudo.py."""
 
     def __init__(self, command: list[str], session_fd: int, start: Message) -> None:

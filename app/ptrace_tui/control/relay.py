@@ -15,7 +15,7 @@ import tty
 from typing import Any
 
 from ptrace_tui.control.terminals import descriptors_on, open_pty
-from ptrace_tui.control.workload import Workload
+from ptrace_tui.live import Workload
 from ptrace_tui.system.streams import write_all
 
 _TICK_MS = 50

@@ -15,14 +15,13 @@ from collections.abc import Callable
 from typing import IO
 
 from ptrace_tui import __version__
-from ptrace_tui.control.collector import Collector, error_of
+from ptrace_tui.control.collector import CollectorLink, error_of
 from ptrace_tui.control.link import GREETING, HEARTBEAT_S, Stream, packets
-from ptrace_tui.control.request import Request
 from ptrace_tui.control.ssh import start_ssh
 from ptrace_tui.control.terminals import Size, open_pty
 from ptrace_tui.errors import TracingError
 from ptrace_tui.escape import printable
-from ptrace_tui.protocol import Message, Recording
+from ptrace_tui.protocol import Message, Recording, Request
 from ptrace_tui.system.streams import write_all
 
 _NOT_FOUND = 127
@@ -35,7 +34,7 @@ _ANSWER_S = 5
 class RemoteWorkload:
     """Stands in for the far one. Its terminal is a local pty that passes everything through."""
 
-    def __init__(self, command: list[str], link: Collector, size: Size | None) -> None:
+    def __init__(self, command: list[str], link: CollectorLink, size: Size | None) -> None:
         self.command = command
         self.pid = 0  # known once tracing has begun
         self.status: int | None = None
@@ -72,7 +71,7 @@ class RemoteWorkload:
             self.send_signal(signal.SIGCONT, group=True)
 
 
-class RemoteCollector(Collector):
+class RemoteCollector(CollectorLink):
     def __init__(
         self, host: str, session_fd: int, command: list[str], size: Size | None, stdout: int
     ) -> None:

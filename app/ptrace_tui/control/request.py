@@ -1,53 +1,18 @@
-"""Whom the user asked to trace, and finding them on the machine where the trace runs."""
+"""Finding whom the user asked to trace, on the machine where the trace runs."""
 
 import os
 import pwd
-import shlex
-from dataclasses import dataclass, field
 
 from ptrace_tui.collector.feedback import ancestors
 from ptrace_tui.control.cgroups import find_cgroup
 from ptrace_tui.errors import TracingError, UsageError
-from ptrace_tui.protocol import Target
+from ptrace_tui.protocol import Request, Target, joined
 from ptrace_tui.system.cpus import cpus_that_are
 from ptrace_tui.system.procfs import all_pids, has_exited, proc_is_ours, status_of, text_of
 
 _LISTED = 20
 _COMM_LENGTH = 15
 _NO_UID = 2**32 - 1
-
-
-@dataclass(frozen=True)
-class Request:
-    """As typed: names are not yet ids."""
-
-    command: list[str] = field(default_factory=list)
-    run_as: str | None = None
-    processes: list[str] = field(default_factory=list)  # ids or names
-    tids: list[int] = field(default_factory=list)
-    everything: bool = False
-    user: str | None = None
-    cgroup: str | None = None
-    cpus: list[int] = field(default_factory=list)
-    excluded: list[int] = field(default_factory=list)
-    inherit: bool = True
-
-    @property
-    def label(self) -> str:
-        parts = [
-            self.everything and "every process",
-            self.command and "during " * self.everything + shlex.join(self.command),
-            self.processes and "pid " * self.processes[0].isdecimal() + ",".join(self.processes),
-            self.tids and f"thread {_joined(self.tids)}",
-            self.user and f"user {self.user}",
-            self.cgroup and f"cgroup {self.cgroup}",
-            self.cpus and f"on CPU {_joined(self.cpus)}",
-        ]
-        return " ".join(str(part) for part in parts if part)
-
-
-def _joined(numbers: list[int]) -> str:
-    return ",".join(map(str, numbers))
 
 
 def resolve(request: Request) -> Target:
@@ -107,9 +72,10 @@ def _processes(word: str, excluded: list[int]) -> list[int]:
         raise TracingError(f"no process is named {word}; look for it with: pgrep -af {word}")
     if len(found) > 1:
         lines = [f"  {pid:>7}  {' '.join(_arguments(pid))[:100]}" for pid in found[:_LISTED]]
-        lines += [f"  and {len(found) - _LISTED} more"] * (len(found) > _LISTED)
+        if len(found) > _LISTED:
+            lines.append(f"  and {len(found) - _LISTED} more")
         heading = f"{len(found)} processes are named {word}; choose one, or all with -p"
-        raise UsageError("\n".join([f"{heading} {_joined(found)}", *lines]))
+        raise UsageError("\n".join([f"{heading} {joined(found)}", *lines]))
     return found
 
 

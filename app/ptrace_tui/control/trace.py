@@ -5,35 +5,14 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from typing import Protocol
 
-from ptrace_tui.control.collector import Collector, LocalCollector
+from ptrace_tui.control.collector import LocalCollector
 from ptrace_tui.control.command import other_account
 from ptrace_tui.control.launch import collector_command
 from ptrace_tui.control.relay import PtyRelay
 from ptrace_tui.control.terminals import Pty, open_terminal
-from ptrace_tui.control.workload import LocalWorkload, Workload
+from ptrace_tui.control.workload import LocalWorkload
 from ptrace_tui.protocol import Recording, Target, start_order
-
-
-class Trace(Protocol):
-    remote: bool  # its ids are another machine's
-    began_ns: int  # our monotonic clock when the collector said hello; 0 until then
-
-    @property
-    def collector(self) -> Collector: ...
-
-    @property
-    def workload(self) -> Workload | None: ...
-
-    def begin(self, when_ready: Callable[[], None] | None = None) -> None:
-        """Waits until the collector is tracing, calls `when_ready`, then lets the workload run."""
-
-    def interrupt(self, number: int = signal.SIGINT) -> None:
-        """Does what is left to do when Ctrl+C or Ctrl+\\ is typed at our terminal."""
-
-    def close(self, patience: float | None = None) -> None:
-        """Detaches, and waits for the collector. A workload that has started is left to run."""
 
 
 class LocalTrace:

@@ -5,7 +5,7 @@ import errno
 import os
 import signal
 import threading
-from typing import NoReturn, Protocol
+from typing import NoReturn
 
 from ptrace_tui.control.command import (
     become,
@@ -24,29 +24,6 @@ from ptrace_tui.protocol import Recording, Target
 
 def _nothing() -> None:
     pass
-
-
-class Workload(Protocol):
-    """A traced command, here or on another machine."""
-
-    command: list[str]
-    pid: int
-    terminal: int | None  # the master of its own pty, if it has one
-    status: int | None  # as a shell would give it, once it has ended
-
-    @property
-    def stop_signal(self) -> int:
-        """What has stopped it, or 0. It is known only for one that has a pty."""
-
-    def poll(self) -> int | None: ...
-
-    def wait(self) -> int: ...
-
-    def send_signal(self, number: int, *, group: bool = False) -> None:
-        """`group` reaches its children too, as a terminal does, if it leads a process group."""
-
-    def hang_up(self) -> None:
-        """Does to it what closing its terminal's window would."""
 
 
 class LocalWorkload:

@@ -159,7 +159,7 @@ def _strings(kind: memory.Strings, site: ArgumentSite) -> Getter:
         strings = whole.items
         if not kind.environment:
             return whole
-        count = f"[{len(strings)}{'+' * cut} var{'s' * (len(strings) != 1)}]"
+        count = f"[{len(strings)}{'+' if cut else ''} {'var' if len(strings) == 1 else 'vars'}]"
         return Brief(Remark(count), lambda: whole, cut)
 
     return get

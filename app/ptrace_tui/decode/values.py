@@ -112,7 +112,7 @@ class FileName(Value):
 
 @lru_cache(1024)
 def _file_span(name: bytes, deleted: bool) -> Span:
-    return "file", f"<{printable(name)}{' (deleted)' * deleted}>"
+    return "file", f"<{printable(name)}{' (deleted)' if deleted else ''}>"
 
 
 @dataclass(slots=True)

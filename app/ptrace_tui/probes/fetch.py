@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ptrace_tui.format.probes import ValueShape
-from ptrace_tui.probes.convention import nth_word
+from ptrace_tui.probes.debuginfo.convention import nth_word
 from ptrace_tui.probes.debuginfo.types import UNKNOWN, DebugType, Location, Signature, Variable
 from ptrace_tui.probes.machines import Machine
 from ptrace_tui.probes.site import Fetch, Step, Values

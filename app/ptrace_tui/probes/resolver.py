@@ -71,7 +71,8 @@ class Resolver:
             return [f"{word.partition(':')[0]}:{kind}" for kind in TYPES]
         site = self.resolve(place, scope)[0]
         names = [fetch.shape.name for fetch in site.values.fetches]
-        return (names or [f"arg{number}" for number in range(1, 7)]) + [RESULT] * site.returns
+        names = names or [f"arg{number}" for number in range(1, 7)]
+        return [*names, RESULT] if site.returns else names
 
     def complete(self, text: str, scope: Owners, kernel: bool) -> list[str]:
         """What the text's last word could be. `kernel`: whether to offer its functions."""

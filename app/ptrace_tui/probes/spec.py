@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
+from ptrace_tui.protocol import PROBE_GRAMMAR
 
-GRAMMAR = "[BINARY:]FUNC[@WHERE][+OFFSET|:LINE][%return] [[NAME=]ARG[:TYPE]...]"
 ARGUMENTS_MAX = 12  # mirrored by bpf/probes.h, as is the next
 STEPS_MAX = 6
 RESULT = "$retval"
@@ -99,7 +99,7 @@ def _parse(text: str) -> Spec:
     binary, place = split_binary(first)
     match = _PLACE.fullmatch(place)
     if not match or binary == "":
-        raise ValueError(f"write it as {GRAMMAR}")
+        raise ValueError(f"write it as {PROBE_GRAMMAR}")
     if match["suffix"] not in (None, "return"):
         raise ValueError(f"%{match['suffix']} is unknown; the place can end in %return alone")
     returns = match["suffix"] is not None

@@ -70,7 +70,7 @@ def _search_text(outcomes: list[Outcome]) -> str:
         name, paths = outcomes[0].subject.rpartition(b"/")[2], list(map(printable, files))
         return f"{printable(name)}: {_MISS} at {listed(paths[::-1], 1)}"
     misses = f" ({_MISS} at {counted(len(files) - len(found), 'other place')})"
-    return listed(list(map(_file_text, found)), 1) + misses * (len(found) < len(files))
+    return listed(list(map(_file_text, found)), 1) + (misses if len(found) < len(files) else "")
 
 
 def _outcome_pairs(comparison: Diff) -> tuple[list[_Pair], list[_Pair]]:

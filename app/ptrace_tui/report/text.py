@@ -108,5 +108,6 @@ class TextWriter(Writer):
         self._write(lines)
 
     def summary(self, summary: Summary) -> bool:
-        self._write([""] * self._any_rows + [self._paint([line]) for line in summary.lines()])
+        gap = [""] if self._any_rows else []
+        self._write(gap + [self._paint([line]) for line in summary.lines()])
         return True

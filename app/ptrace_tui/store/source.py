@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from ptrace_tui.control.trace import Trace
 from ptrace_tui.format.records import Note
+from ptrace_tui.live import Trace
 from ptrace_tui.store.feed import Feed
 from ptrace_tui.store.session import Session
 

@@ -43,11 +43,11 @@ class StackFrame(NamedTuple):
         """The source line, else the module."""
         if self.file:
             return printable(self.file) + (f":{self.line}" if self.line else "")
-        return printable(self.module + self._plus_offset * bool(self.symbol))
+        return printable(self.module + (self._plus_offset if self.symbol else b""))
 
     @property
     def text(self) -> str:
-        return f"{self.name}{' [inlined]' * self.inlined} ({self.place})"
+        return f"{self.name}{' [inlined]' if self.inlined else ''} ({self.place})"
 
     def json(self) -> dict[str, Any]:
         return {
@@ -189,7 +189,7 @@ def stack_lines(session: Session, row: Row) -> list[str]:
     """A line for each frame, and one in brackets if any are missing."""
     stack = stack_for(session, row)
     remark = _LOST.remark if stack is _PENDING else stack.remark
-    return [frame.text for frame in stack.frames] + [f"[{remark}]"] * bool(remark)
+    return [frame.text for frame in stack.frames] + ([f"[{remark}]"] if remark else [])
 
 
 def all_stacks(session: Session) -> dict[int, Stack]:

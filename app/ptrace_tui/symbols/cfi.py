@@ -196,7 +196,8 @@ class _Entries:
             return self._commons[at]
         cursor, end, _ = self._open(at)
         version, letters = cursor.byte(), bytes(iter(cursor.byte, 0)).decode()
-        cursor.at += 2 * (version >= 4)  # the sizes of an address and of a segment
+        if version >= 4:
+            cursor.at += 2  # the sizes of an address and of a segment
         code_factor, data_factor = cursor.leb(), cursor.leb(signed=True)
         return_register = cursor.byte() if version == 1 else cursor.leb()
         encoding = 0

@@ -113,7 +113,8 @@ class SourceMap:
             if not inlined and die.tag != "DW_TAG_lexical_block":
                 continue
             if any(low <= address < high for low, high in self.ranges(die)):
-                yield from [die] * inlined
+                if inlined:
+                    yield die
                 yield from self._inlined_at(die, address)
                 return
 
@@ -134,7 +135,8 @@ class SourceMap:
                 if state := entry.state:
                     file = b"" if state.end_sequence else files.get(state.file, b"")
                     runs[-1].append(Line(state.address, file, state.line, bool(state.is_stmt)))
-                    runs += [[]] * state.end_sequence
+                    if state.end_sequence:
+                        runs.append([])
             kept = sorted(run for run in runs if run and run[0].address)
             self._lines[unit.cu_offset] = [line for run in kept for line in run]
         return self._lines[unit.cu_offset]
@@ -154,7 +156,7 @@ class SourceMap:
             line = int(attribute(die, "DW_AT_call_line") or 0)
         return [
             *found,
-            SourceLine(_function_name(function) if function else "", file, line * bool(file)),
+            SourceLine(_function_name(function) if function else "", file, line if file else 0),
         ]
 
 

@@ -1,106 +1,29 @@
-"""The screen: its parts, its clock, and the way from a key to an action."""
+"""The screen, and the way from a key to an action."""
 
-import functools
 import signal
-import time
-import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import cast
 
 from textual import events
-from textual.app import App, ComposeResult
-from textual.containers import Horizontal
-from textual.message import Message
 
-from ptrace_tui.control.workload import Workload
-from ptrace_tui.errors import UserError
-from ptrace_tui.escape import printable
-from ptrace_tui.format.frames import Damaged
-from ptrace_tui.report.layout import spread, width_of
-from ptrace_tui.shortages import shortage_behind
-from ptrace_tui.spans import Span
-from ptrace_tui.tui import bars
-from ptrace_tui.tui.actions import Keymap
-from ptrace_tui.tui.bars import Bar
 from ptrace_tui.tui.commands import MOVES, Commands
 from ptrace_tui.tui.dialogs import Dialog
-from ptrace_tui.tui.driver import TerminalDriver
-from ptrace_tui.tui.inputs import FilterInput, LineInput, Prompt
-from ptrace_tui.tui.lines import Canvas, Move
+from ptrace_tui.tui.inputs import LineInput
+from ptrace_tui.tui.lines import Move
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.notices import notices_of
-from ptrace_tui.tui.panes.base import Pane, TablePane
-from ptrace_tui.tui.panes.blocked import BlockedPane
-from ptrace_tui.tui.panes.registry import PANES
-from ptrace_tui.tui.panes.timeline import TimelinePane
-from ptrace_tui.tui.settings import remember_theme, settings_path
+from ptrace_tui.tui.panes.base import Pane
 from ptrace_tui.tui.themes import Preferences
-from ptrace_tui.tui.workspace import Workspace
+from ptrace_tui.tui.window import Window
 
-_TICK_S = 0.15
-_MESSAGE_S = 6
-
-# The footer: `action:word`, for each part of the screen.
-_EVENT_HINTS = (
-    "filter:filter search:search choose:details failures:failures pause:pause terminal:terminal "
-    "hide_call:hide only_process:process only_file:file slowest:slowest origin:origin hex:hex "
-    "man:man save:save commands:commands"
-)
-_TABLE_HINTS = "choose:narrow sort_next:sort sort_reverse:reverse next_pane:next"
-_TIMELINE_HINTS = "right:move mark:range choose:narrow"
-_PART_HINTS = "next_focus:focus zoom:zoom filter:filter close_pane:close"
-_DETAIL_HINTS = "hex:hex origin:origin man:man copy:copy choose:close next_focus:focus zoom:zoom"
+_CLOSE_A_DIALOG = "quit", "choose", "help", "about", "man"
 
 
-class TraceApp(App[None], inherit_bindings=False):
-    CSS_PATH = "app.tcss"
-    ENABLE_COMMAND_PALETTE = False  # it is in the table of actions instead
-    AUTO_FOCUS = None
-
-    @dataclass
-    class Soon(Message):
-        call: Callable[[], object]
-
+class TraceApp(Window, inherit_bindings=False):
     def __init__(self, model: Model, look: Preferences) -> None:
-        super().__init__(driver_class=TerminalDriver, ansi_color=look.no_color or None)
-        self.model = model
-        self.themes = look.themes
-        self.keymap = Keymap(look.settings)
-        self._look = look
-        self.palette = look.first
-        self.register_theme(self.palette.textual)
-        self.theme = self.palette.textual.name
-        self.animation_level = "none"
-        self.workspace = Workspace(model)
-        self.filter_input = FilterInput(model, self._leave_input)
-        self.prompt = Prompt(self._leave_input)
+        super().__init__(model, look)
         self.commands = Commands(self)
-        self._status, self._tabs, self._notice = Bar("row-bar"), Bar(), Bar("row-failed")
-        self._filter_label, self._position = Bar("row-bar", "filter-label"), Bar("row-bar")
-        self._prompt_label, self._footer = Bar(id="prompt-label"), Bar()
-        self._prompt_bar = Horizontal(self._prompt_label, self.prompt, id="prompt-bar")
-        self._message: tuple[float, Span] = 0, ("plain", "")
-        self._tick_asked = False
-        self.bugs: dict[str, str] = {}  # with their tracebacks
 
-    def compose(self) -> ComposeResult:
-        yield from (self._status, self._tabs, self.workspace, self._notice)
-        yield Horizontal(self._filter_label, self.filter_input, self._position, id="filter-bar")
-        yield from (self._prompt_bar, self._footer)
-
-    def on_mount(self) -> None:
-        self._prompt_bar.display = self._notice.display = False
-        self.model.wake = lambda: self.soon(lambda: None)
-        self.set_interval(_TICK_S, self.tick)
-        self.call_after_refresh(self.tick)
-
-    def soon(self, call: Callable[[], object]) -> None:
-        """From any thread: calls this on the UI thread."""
-        self.post_message(self.Soon(call))
-
-    def on_trace_app_soon(self, message: Soon) -> None:
-        self._attempt(message.call)
+    def perform(self, action: str) -> None:
+        self._attempt(lambda: self.commands.run(action))
 
     def on_pane_narrow(self, message: Pane.Narrow) -> None:
         self._attempt(lambda: self.commands.narrow(message.condition))
@@ -110,9 +33,6 @@ class TraceApp(App[None], inherit_bindings=False):
 
     def on_event_list_opened(self) -> None:
         self.perform("choose")
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.tick)
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are acted on here and now, so that each finds the focus where the last left it."""
@@ -130,13 +50,7 @@ class TraceApp(App[None], inherit_bindings=False):
                 screen.dismiss(event.key)
             elif action in MOVES or action == "pause":
                 screen.sheet.move("page_down" if action == "pause" else cast(Move, action))
-            elif event.key in ("escape", "n") or action in (
-                "quit",
-                "choose",
-                "help",
-                "about",
-                "man",
-            ):
+            elif event.key in ("escape", "n") or action in _CLOSE_A_DIALOG:
                 screen.dismiss("")
         elif len(self.screen_stack) > 1:
             return False
@@ -151,142 +65,3 @@ class TraceApp(App[None], inherit_bindings=False):
             self.say("")
             self.perform(action)
         return True
-
-    def _stopped(self) -> Workload | None:
-        workload = self.model.source.trace and self.model.source.trace.workload
-        return workload if workload and workload.stop_signal else None
-
-    def perform(self, action: str) -> None:
-        self._attempt(lambda: self.commands.run(action))
-
-    def _attempt(self, call: Callable[[], object]) -> None:
-        try:
-            call()
-        except Exception as error:
-            self._report(error)
-        self.workspace.events.tick()
-        self._tick_soon()
-
-    def _report(self, error: Exception) -> None:
-        """A bug in one pane or key must not cost the user a trace that is not saved yet."""
-        if why := shortage_behind(error):
-            self.say(why, "warning")
-        elif isinstance(error, UserError | Damaged | OSError):
-            self.say(str(error), "warning")
-        else:
-            self.bugs[repr(error)] = "".join(traceback.format_exception(error))
-
-    def say(self, text: str, style: str = "plain") -> None:
-        """Shows a line in place of the key hints, until the next key."""
-        self._message = time.monotonic() + _MESSAGE_S * bool(text), (style, f" {printable(text)}")
-
-    def ask(self, label: str, hint: str, text: str, answer: Callable[[str], None]) -> None:
-        self.prompt.ask(hint, text, lambda reply: self._attempt(lambda: answer(reply)))
-        self._prompt_label.show([("badge", f" {label:<7} ")])
-        self._prompt_bar.display, self._footer.display = True, False
-        self.screen.set_focus(self.prompt)
-
-    def _leave_input(self) -> None:
-        self.workspace.focus_on(self.workspace.current)
-
-    def choose_theme(self, name: str) -> None:
-        if self._look.no_color:
-            self.say("NO_COLOR is set, so themes are off.", "warning")
-            return
-        self.palette = self.themes[name]
-        self.register_theme(self.palette.textual)
-        self.theme = name
-        for canvas in self.screen_stack[0].query(Canvas):
-            canvas.refresh()
-        try:
-            remember_theme(name)
-            self.say(f"Theme: {name}")
-        except (OSError, ValueError) as error:
-            why = error.strerror if isinstance(error, OSError) else error
-            self.say(f"Theme: {name}; not remembered in {settings_path()}: {why}", "warning")
-
-    def notices(self) -> list[Span]:
-        faults = [*self._look.settings.faults, *self.themes.faults.values()]
-        faults += [f"a bug in ptrace-tui, of which more is printed on exit: {b}" for b in self.bugs]
-        return notices_of(self.model) + [("warning", printable(fault)) for fault in faults]
-
-    def _tick_soon(self) -> None:
-        """Once, after the keys that are already waiting."""
-        if not self._tick_asked:
-            self._tick_asked = self.call_later(self.tick)
-
-    def tick(self) -> None:
-        self._tick_asked = False
-        if not self.workspace.is_attached or not self.screen_stack:
-            return
-        while not self.model.failures.empty():
-            failure = self.model.failures.get()
-            self._report(failure)
-        self.model.catch_up()
-        self.workspace.tick()
-        self.filter_input.tick()
-        self._draw_bars(self.size.width)
-
-    def _draw_bars(self, width: int) -> None:
-        model, workspace, key_of = self.model, self.workspace, self.keymap.key_of
-        focused = self.screen_stack[0].focused
-        self._status.show(bars.status_line(model, workspace.events, width))
-        waiting = f" {len(model.session.blocked):,}" if model.session.blocked else ""
-        titles = [
-            (key_of(f"pane_{number}"), pane.TITLE + waiting * (pane is BlockedPane))
-            for number, pane in enumerate(PANES, 1)
-        ]
-        self._tabs.show_buttons(bars.tabs(titles, workspace.pane_index, width, self._press_tab))
-        notices = self.notices()
-        self._notice.display = bool(notices)
-        if notices:
-            more = f"+{len(notices) - 1} more " if len(notices) > 1 else "more "
-            right = [("key", f" {key_of('about')} "), ("muted", more)]
-            line = spread([(notices[0][0], f" ! {notices[0][1]}")], right, width)
-            self._notice.show_buttons([(line, functools.partial(self.perform, "about"))])
-        editing = focused is self.filter_input
-        label = ("badge" if editing else "heading" if model.view.text else "muted", " filter  ")
-        self._filter_label.show_buttons([([label], functools.partial(self.perform, "filter"))])
-        position = bars.position(model, workspace.events)
-        self._position.styles.width = (
-            -(-width_of(position) // 12) * 12
-        )  # a new width is a new layout
-        self._position.show(spread([], position, -(-width_of(position) // 12) * 12))
-        self._prompt_bar.display = focused is self.prompt
-        self._footer.display = focused is not self.prompt
-        if editing:
-            self._footer.show(self.filter_input.advice())
-        elif time.monotonic() < self._message[0]:
-            self._footer.show([self._message[1]])
-        else:
-            self._footer.show_buttons(bars.hints(self._hints(), width))
-
-    def _press_tab(self, index: int) -> None:
-        self._attempt(lambda: self.commands.pane(index))
-
-    def _hints(self) -> list[tuple[str, str, Callable[[], object] | None]]:
-        workspace = self.workspace
-        part = workspace.current
-        if workspace.typing:
-            back = functools.partial(self.perform, "terminal")
-            others = "other keys go to the workload"
-            if self._stopped():
-                others = "the workload is stopped, and Enter continues it"
-            return [(self.keymap.key_of("terminal"), f"back; {others}", back)]
-        text = _EVENT_HINTS if part is workspace.events else _DETAIL_HINTS
-        if isinstance(part, Pane):
-            own = _TIMELINE_HINTS * isinstance(part, TimelinePane)
-            text = f"{own or _TABLE_HINTS * isinstance(part, TablePane)} {_PART_HINTS}"
-        hints = dict(hint.split(":") for hint in f"back:back {text} help:help quit:quit".split())
-        if not workspace.events.following and "pause" in hints:
-            hints["pause"] = "follow"
-        useless = {
-            "back": not self.model.earlier_filters,
-            "pause": self.model.finished,
-            "terminal": not workspace.terminal,
-        }
-        return [
-            (self.keymap.key_of(action), word, functools.partial(self.perform, action))
-            for action, word in hints.items()
-            if not useless.get(action)
-        ]

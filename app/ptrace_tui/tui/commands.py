@@ -5,7 +5,7 @@ import os
 import shlex
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast, get_args
+from typing import cast, get_args
 
 import numpy as np
 from textual.markup import escape
@@ -30,9 +30,7 @@ from ptrace_tui.tui.panes.base import TablePane
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.syscalls import SyscallsPane, call_is
 from ptrace_tui.tui.panes.timeline import TimelinePane
-
-if TYPE_CHECKING:
-    from ptrace_tui.tui.app import TraceApp
+from ptrace_tui.tui.window import Window
 
 MOVES = get_args(Move)
 
@@ -42,7 +40,7 @@ class Refused(UserError):
 
 
 class Commands:
-    def __init__(self, app: "TraceApp") -> None:
+    def __init__(self, app: Window) -> None:
         self.app = app
         self.model = app.model
         self.session = app.model.session

@@ -76,7 +76,7 @@ class Details(Document):
 
     def heading(self, width: int) -> Spans:
         style = "strong" if self.app.focused is self else "muted"
-        return [(style, " details"), ("muted", " (hex)" * self.as_hex)]
+        return [(style, " details"), ("muted", " (hex)" if self.as_hex else "")]
 
     def placeholder(self) -> str:
         return "No call is selected."
@@ -105,7 +105,7 @@ class Details(Document):
             yield _fact("began", ("plain", f"{row.ts_ns / 1e9:.6f} s"), clock)
         if row.unfinished:
             waited = format_duration(max(self.model.source.now_ns() - row.ts_ns, 0))
-            yield _fact("so far", ("slow", "over " * row.began_before_attach + waited))
+            yield _fact("so far", ("slow", f"over {waited}" if row.began_before_attach else waited))
         elif row.raw.dur_ns >= 0:
             took = format_duration(row.raw.dur_ns)
             yield _fact("took", ("plain", f"over {took}" if row.began_before_attach else took))
@@ -127,10 +127,10 @@ class Details(Document):
             ]
             below = stem + ("  " if last else "│ ")
             if children := value.children():
-                yield [*lead, ("comment", "cut short" * value.is_cut())]
+                yield [*lead, ("comment", "cut short" if value.is_cut() else "")]
                 yield from self._tree(children, below)
             elif isinstance(value, Text) and self._is_block(value):
-                more = ", cut short" * value.cut
+                more = ", cut short" if value.cut else ""
                 yield [*lead, ("comment", f"{len(value.data):,} bytes{more}")]
                 for line in self._block(value, self.size.width - 2 - len(below)):
                     yield [("rule", below), *line]
@@ -171,6 +171,6 @@ class Details(Document):
         if stack.frames or stack.remark:
             yield from _section("Stack")
             for frame in stack.frames:
-                place = f" {'inlined, ' * frame.inlined}{frame.place}"
+                place = f" inlined, {frame.place}" if frame.inlined else f" {frame.place}"
                 yield [("call" if frame.symbol else "address", frame.name), ("muted", place)]
             yield [("comment", stack.remark)]

@@ -157,7 +157,7 @@ class EventList(Lines):
             "strong" if self.app.focused is self else "muted", by_duration
         )
         cut = by_duration and self._count == SLOWEST_KEPT
-        return spread(left, [("muted", f"the slowest {SLOWEST_KEPT:,}" * cut)], width)
+        return spread(left, [("muted", f"the slowest {SLOWEST_KEPT:,}" if cut else "")], width)
 
     def heading_clicked(self, x: int) -> None:
         column = self._layout().column_at(x)

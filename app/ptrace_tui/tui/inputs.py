@@ -97,7 +97,7 @@ class FilterInput(LineInput):
         if self._before is None:
             self._before = self.model.view.text
             self._recalled, self._checked = len(self._history), None
-            self.fill(self._before + " " * bool(self._before))
+            self.fill(f"{self._before} " if self._before else "")
             self._check()
 
     def tick(self) -> None:
@@ -168,7 +168,7 @@ class FilterInput(LineInput):
         start = (-1 if step > 0 else 0) if self._chosen is None else self._chosen
         self._chosen = (start + step) % len(self._choices)
         only = len(self._choices) == 1
-        word = self._choices[self._chosen] + " " * only
+        word = self._choices[self._chosen] + (" " if only else "")
         self.replace(word, self._word_start, self.cursor_position)
         self._check(completing=not only)
 

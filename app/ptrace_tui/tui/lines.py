@@ -214,7 +214,7 @@ class Document(Lines):
             lines = []
             for spans in self._paragraphs:
                 text = plain(spans)
-                indent = len(text) - len(text.lstrip(" │├└─")) + 2 * (len(spans) > 1)
+                indent = len(text) - len(text.lstrip(" │├└─")) + (2 if len(spans) > 1 else 0)
                 fits = width_of(spans) <= width
                 lines += [list(spans)] if fits else wrap(spans, width, indent)
             self._wrapped = width, lines

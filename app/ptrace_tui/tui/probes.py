@@ -15,8 +15,7 @@ from textual.widgets import Input
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.escape import printable
 from ptrace_tui.format.probes import Probe
-from ptrace_tui.probes.spec import GRAMMAR
-from ptrace_tui.protocol import Message
+from ptrace_tui.protocol import PROBE_GRAMMAR, Message
 from ptrace_tui.report.layout import spread
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.source import Source
@@ -66,7 +65,7 @@ class _SpecInput(LineInput):
     """Acts on every key itself, so that those typed ahead stay in order."""
 
     def __init__(self, leave: Callable[[], None], keys: dict[str, Callable[[], None]]) -> None:
-        super().__init__(leave, GRAMMAR)
+        super().__init__(leave, PROBE_GRAMMAR)
         self._keys = keys
 
     async def on_key(self, event: Key) -> None:

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from ptrace_tui.cli.main import main
-from ptrace_tui.cli.parser import build_parser
+from ptrace_tui.cli.options.parser import build_parser
 from ptrace_tui.errors import UserError
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.probes.binaries import Owners
@@ -99,19 +99,15 @@ def outcome(tmp_path, monkeypatch, capfd):
     def note(name):
         return lambda *_: effects.append(name) or 0
 
-    def start(options, *_, **__):
-        from ptrace_tui.cli.recording import recording_of
-        from ptrace_tui.cli.targets import request_of
-
-        effects.append((request_of(options), recording_of(options), options.remote))
-        effects.append(options.max_size)  # without -w, the viewer sees to that
+    def start(tracing, *_, **__):
+        effects.append(tracing)
         raise Started("")
 
-    monkeypatch.setattr("ptrace_tui.cli.source._tracing", start)
-    monkeypatch.setattr("ptrace_tui.cli.screen.run_screen", note("screen"))
-    monkeypatch.setattr("ptrace_tui.cli.doctor.run_doctor", note("doctor"))
+    monkeypatch.setattr("ptrace_tui.cli.jobs.source._tracing", start)
+    monkeypatch.setattr("ptrace_tui.cli.jobs.screen.run_screen", note("screen"))
+    monkeypatch.setattr("ptrace_tui.cli.jobs.doctor.run_doctor", note("doctor"))
     monkeypatch.setattr("ptrace_tui.control.agent.serve", note("serve"))
-    monkeypatch.setattr("ptrace_tui.cli.probes._scope", lambda _: Owners())
+    monkeypatch.setattr("ptrace_tui.cli.jobs.probes._owners", lambda _: Owners())
 
     def run(line):
         on_screen = line.startswith("screen ")

@@ -6,8 +6,8 @@ from itertools import takewhile
 
 import pytest
 
-from ptrace_tui.cli.manual import completion_script, man_page
-from ptrace_tui.cli.parser import build_parser, parse_arguments
+from ptrace_tui.cli.options.manual import completion_script, man_page
+from ptrace_tui.cli.options.parser import build_parser, parse_arguments
 from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.query.filter import parse_filter
 from tests.support.running import ENVIRONMENT, PATIENCE, ROOT

@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from ptrace_tui.cli.main import main
-from ptrace_tui.cli.parser import parse_arguments
-from ptrace_tui.cli.targets import request_of
+from ptrace_tui.cli.options.reading import read_settings
 from ptrace_tui.control.cgroups import find_cgroup
-from ptrace_tui.control.request import Request, resolve
+from ptrace_tui.control.request import resolve
 from ptrace_tui.errors import UsageError, UserError
+from ptrace_tui.protocol import Request
 
 ID = "3f9a" + "c" * 60
 
@@ -61,7 +61,7 @@ def test_replays_and_streams_refuse_what_they_cannot_do(line, message, capsys):
     ],
 )
 def test_what_a_request_means(line, everything, label):
-    request = request_of(parse_arguments(line.split()))
+    request = read_settings(line.split()).tracing.request
     assert (request.everything, request.label) == (everything, label)
 
 
@@ -118,5 +118,6 @@ def test_a_cgroup_that_is_ambiguous_or_missing(cgroups, name, message):
 
 
 def test_the_collector_can_start_before_anything_heavy_is_imported():
-    script = "import sys, ptrace_tui.cli.jobs; print({'numpy', 'pyarrow'} & set(sys.modules))"
+    script = "import sys, ptrace_tui.cli.main, ptrace_tui.cli.jobs.dispatch\n"
+    script += "print({'numpy', 'pyarrow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

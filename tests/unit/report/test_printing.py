@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ptrace_tui.cli import progress
+from ptrace_tui.cli.jobs import progress
 from ptrace_tui.cli.output import Output
 from ptrace_tui.format.records import Count
 from tests.support.builder import SessionBuilder

@@ -67,7 +67,7 @@ def seize(tid: int, *, seccomp: bool) -> None:
         PtraceEvent.VFORK,
         PtraceEvent.CLONE,
         PtraceEvent.EXEC,
-        *[PtraceEvent.SECCOMP] * seccomp,
+        *([PtraceEvent.SECCOMP] if seccomp else []),
     ]
     request(_SEIZE, tid, 0, _TRACESYSGOOD | sum(1 << event for event in events))
     request(_INTERRUPT, tid)

@@ -1,6 +1,6 @@
 """The signatures of kernel functions, from BTF."""
 
-from ptrace_tui.probes.convention import entry_locations
+from ptrace_tui.probes.debuginfo.convention import entry_locations
 from ptrace_tui.probes.debuginfo.types import (
     UNKNOWN,
     VOID,

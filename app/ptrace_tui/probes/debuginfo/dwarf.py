@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from elftools.dwarf.die import DIE
 
 from ptrace_tui.probes.choosing import base_name
-from ptrace_tui.probes.convention import entry_locations
+from ptrace_tui.probes.debuginfo.convention import entry_locations
 from ptrace_tui.probes.debuginfo.die_types import name_of, type_of
 from ptrace_tui.probes.debuginfo.locations import FrameAddress, has_one_place, locate
 from ptrace_tui.probes.debuginfo.types import Location, Signature, Variable

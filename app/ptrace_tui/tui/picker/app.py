@@ -91,7 +91,7 @@ class ProcessList(Lines, can_focus=False):
         for word in self._words:
             command = marked(command, word)
         return _columns(
-            [("accent", " ●" * (process.pid in self.marks))],
+            [("accent", " ●" if process.pid in self.marks else "")],
             [("strong", str(process.pid))],
             [("muted", process.user)],
             [(_STATE_STYLES.get(process.state, "muted"), _STATES.get(process.state, "idle"))],

@@ -92,7 +92,8 @@ class Emulator(pyte.Screen):
     def announce(self, text: str) -> None:
         """Writes a line of our own, whatever state the output had left things in."""
         self._unfinished = ""
-        self.feed(b"\x1b[m" + b"\r\n" * bool(self.cursor.x) + f"\x1b[7m{text}\x1b[m\r\n".encode())
+        new_line = "\r\n" if self.cursor.x else ""
+        self.feed(f"\x1b[m{new_line}\x1b[7m{text}\x1b[m\r\n".encode())
 
     def line(self, y: int) -> Line:
         cells = self.buffer[y]

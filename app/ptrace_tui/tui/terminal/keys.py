@@ -34,7 +34,8 @@ def encode_key(key: str, character: str | None, *, application_cursor: bool) -> 
             return f"\x1b[1;{code}{final}"
         return ("\x1bO" if application_cursor or name in _FUNCTION else "\x1b[") + final
     if name in _NUMBERED:
-        return f"\x1b[{_NUMBERED[name]}{f';{code}' * (code > 1)}~"
+        held = f";{code}" if code > 1 else ""
+        return f"\x1b[{_NUMBERED[name]}{held}~"
     if key == "shift+tab":
         return "\x1b[Z"
     if "ctrl" in modifiers and len(name) == 1 and "@" <= name.upper() <= "_":

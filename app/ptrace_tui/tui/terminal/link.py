@@ -63,7 +63,7 @@ class Link:
         poller = select.poll()
         poller.register(self._wake, select.POLLIN)
         while not self._closing and not self.hung_up:
-            poller.register(self.master, select.POLLIN | select.POLLOUT * bool(self._unsent))
+            poller.register(self.master, select.POLLIN | (select.POLLOUT if self._unsent else 0))
             ready = dict(poller.poll())
             if self._wake in ready:
                 os.eventfd_read(self._wake)

@@ -23,7 +23,7 @@ from ptrace_tui.collector.bpf.loader.maps import (
     load_program,
     verifier_log,
 )
-from ptrace_tui.collector.bpf.requirements import check_kernel
+from ptrace_tui.collector.bpf.loader.requirements import check_kernel
 from ptrace_tui.resources import data_directory
 from ptrace_tui.symbols.btf import VMLINUX, Btf
 from ptrace_tui.system.cpus import cpus_that_are

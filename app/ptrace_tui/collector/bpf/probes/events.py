@@ -116,7 +116,7 @@ class Attacher:
 
     def _program(self, name: str, attach_type: int) -> int | None:
         if (name, attach_type) not in self._programs:
-            flags = _SLEEPABLE * (name == _OPTIONAL)
+            flags = _SLEEPABLE if name == _OPTIONAL else 0
             loaded = self._module.special_program(name, KPROBE_PROGRAM, flags, attach_type)
             self._programs[name, attach_type] = loaded
         return self._programs[name, attach_type]

@@ -45,7 +45,7 @@ class Hit(NamedTuple):
 
 def cookie(probe: int, pid: int, returning: bool) -> int:
     """`pid` is 0 for a probe that is not scoped to a process."""
-    return pid << 32 | probe | _COOKIE_RETURN * returning
+    return pid << 32 | probe | (_COOKIE_RETURN if returning else 0)
 
 
 def missed_returns(plan: bytes) -> int:
@@ -58,8 +58,11 @@ def _source(machine: Machine, register: int | None) -> int:
 
 
 def _pack_fetch(machine: Machine, fetch: Fetch) -> bytes:
-    flags = _FETCH_STRING * (fetch.shape.style == "string")
-    flags |= _FETCH_LATE * fetch.late | _FETCH_RESULT * fetch.of_result
+    flags = _FETCH_STRING if fetch.shape.style == "string" else 0
+    if fetch.late:
+        flags |= _FETCH_LATE
+    if fetch.of_result:
+        flags |= _FETCH_RESULT
     head = _FETCH.pack(_source(machine, fetch.register), flags, len(fetch.steps))
     steps = b"".join(_STEP.pack(step.offset % 2**64, step.size) for step in fetch.steps)
     return (head + steps).ljust(_FETCH_SIZE, b"\0")

@@ -6,10 +6,10 @@ import os
 import signal
 import sys
 import time
-from argparse import Namespace
 
 from ptrace_tui.cli.filtering import filter_of
 from ptrace_tui.cli.messages import warn
+from ptrace_tui.cli.settings import Settings
 from ptrace_tui.errors import UserError
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.app import TraceApp
@@ -23,14 +23,15 @@ _GRACE_S = 3
 _ENDING = signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT
 
 
-def run_screen(options: Namespace, source: Source) -> None:
-    no_color = bool(os.environ.get("NO_COLOR")) and options.color != "always"
-    look = Preferences(options.theme, no_color=no_color or options.color == "never")
+def run_screen(settings: Settings, source: Source) -> None:
+    showing, color = settings.showing, settings.destination.color
+    no_color = color == "never" or (color == "auto" and bool(os.environ.get("NO_COLOR")))
+    look = Preferences(showing.theme, no_color=no_color)
     os.environ.pop("NO_COLOR", None)  # Textual would heed even an empty one
     if look.no_color:
         os.environ["NO_COLOR"] = "1"
-    model = Model(source, filter_of(options, None if options.probe or options.input else ()).text)
-    model.wall_clock, model.full_constants = options.time, options.show_prefix
+    model = Model(source, filter_of(settings.choice).text)
+    model.wall_clock, model.full_constants = showing.wall_clock, showing.full_constants
     early: list[int] = []
     source.begin(lambda: _gather_signals(early))
     app = TraceApp(model, look)

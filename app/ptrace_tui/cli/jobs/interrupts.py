@@ -70,8 +70,10 @@ class Interrupts:
     @contextlib.contextmanager
     def handled(self) -> Iterator[None]:
         numbers = [signal.SIGINT, signal.SIGTERM]
-        numbers += [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # nohup
-        numbers += [signal.SIGQUIT] * bool(self.workload)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+            numbers.append(signal.SIGHUP)
+        if self.workload:
+            numbers.append(signal.SIGQUIT)
         before = {number: signal.signal(number, self._on_signal) for number in numbers}
         before[signal.SIGALRM] = signal.signal(signal.SIGALRM, self._on_timer)
         try:

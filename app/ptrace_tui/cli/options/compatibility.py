@@ -8,8 +8,14 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ptrace_tui.cli.output import format_of
-from ptrace_tui.cli.purpose import Job, job_of, wants_answers, wants_rows, wants_summary
+from ptrace_tui.cli.options.purpose import (
+    format_of,
+    job_of,
+    wants_answers,
+    wants_rows,
+    wants_summary,
+)
+from ptrace_tui.cli.settings import Job
 from ptrace_tui.errors import UsageError
 from ptrace_tui.report.formats import FORMATS
 
@@ -129,7 +135,7 @@ _CONFLICTS = (
 )
 
 
-def names_a_target(options: Namespace) -> bool:
+def _names_a_target(options: Namespace) -> bool:
     return any(getattr(options, name) for name in _TARGETS)
 
 
@@ -139,7 +145,7 @@ def means_every_process(options: Namespace) -> bool:
 
 
 def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
-    named, everything = names_a_target(options), means_every_process(options)
+    named, everything = _names_a_target(options), means_every_process(options)
     picks = job is Job.WATCH and not named  # the picker will give -p
     if picks and options.remote:
         yield "--remote needs a command or -p, since the list to pick from is of this machine"

@@ -1,26 +1,10 @@
 """What a command line is for: its one job, and what that is to show."""
 
-import enum
 import os
 from argparse import Namespace
 
-
-class Job(enum.Flag):
-    MANUAL = enum.auto()
-    COMPLETION = enum.auto()
-    DOCTOR = enum.auto()
-    SERVE = enum.auto()
-    DIFF = enum.auto()
-    PROBE_LIST = enum.auto()
-    DRY_RUN = enum.auto()
-    STREAM = enum.auto()  # -w -
-    RECORD = enum.auto()  # a trace that is only saved
-    WATCH = enum.auto()  # a trace on the screen
-    PRINT = enum.auto()  # a trace off the screen
-    EXTRACT = enum.auto()  # a session, of which rows are only saved
-    BROWSE = enum.auto()  # a session on the screen
-    REPLAY = enum.auto()  # a session off the screen
-
+from ptrace_tui.cli.settings import Job
+from ptrace_tui.report.formats import format_for
 
 _NAMED_BY_AN_OPTION = {
     "man": Job.MANUAL,
@@ -64,3 +48,7 @@ def job_of(options: Namespace) -> Job:
     if options.save:
         return Job.RECORD
     return Job.REPLAY if replays else Job.PRINT
+
+
+def format_of(options: Namespace) -> str:
+    return str(options.format or format_for(options.output or ""))

@@ -4,16 +4,16 @@ import contextlib
 import sys
 import threading
 import time
-from argparse import Namespace
 from collections.abc import Callable
 
-from ptrace_tui.cli.interrupts import Interrupts
+from ptrace_tui.cli.jobs.interrupts import Interrupts
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.control.trace import Trace
+from ptrace_tui.cli.settings import Settings
 from ptrace_tui.errors import UserError
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.reader import FrameReader
 from ptrace_tui.format.records import End, Note
+from ptrace_tui.live import Trace
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.store.source import Source
 from ptrace_tui.units import counted
@@ -25,10 +25,11 @@ _LIMITS = "max-events", "time-limit", "max-size"
 
 class Supervisor:
     def __init__(
-        self, options: Namespace, source: Source, stops: Interrupts, say: Callable[[str], None]
+        self, settings: Settings, source: Source, stops: Interrupts, say: Callable[[str], None]
     ) -> None:
-        self._options, self._source, self._stops, self._say = options, source, stops, say
-        self._command = options.command[0] if options.command else ""
+        self._source, self._stops, self._say = source, stops, say
+        self._save, self._stacks = settings.save, settings.tracing.recording.stacks
+        self._command = next(iter(settings.tracing.request.command), "")
         self._since: dict[str, float] = {}
         self._said: set[str] = set()
         self._limit = ""
@@ -72,16 +73,16 @@ class Supervisor:
                 stops.stop()
             elif self._has_children():
                 self._once(f"{self._command} has exited; tracing its children until Ctrl+C")
-            elif self._options.stacks and self._lasted("stacks"):  # they can take seconds
+            elif self._stacks and self._lasted("stacks"):  # they can take seconds
                 self._once(f"{self._command} has exited; waiting for stacks")
 
     def go_on_unseen(self, error: UserError | None) -> None:
         """The output has failed. A recording that was asked for is not cut short by that."""
         self._stops.cut_off = True
-        if not (self._source.live and self._options.save and (self._command or error)):
+        if not (self._source.live and self._save and (self._command or error)):
             self._stops.stop()
         elif error and self._source.growing():
-            self._say(f"the output has failed; the recording goes on in {self._options.save}")
+            self._say(f"the output has failed; the recording goes on in {self._save}")
         while self._source.growing():
             time.sleep(IDLE_S)
 
@@ -111,7 +112,8 @@ def record_only(supervisor: Supervisor, source: Source) -> None:
                 elif frame.kind == End.KIND:
                     session.end = next(iter(session.file.read.records(frame, End)), None)
         supervisor.look()
-        time.sleep(IDLE_S * growing)
+        if growing:
+            time.sleep(IDLE_S)
     end = session.end
     if end and (loss := loss_sentence(end.lost_calls, end.lost_other)):
         warn(loss)

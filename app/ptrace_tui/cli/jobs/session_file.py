@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Self
 
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.control.trace import Trace
 from ptrace_tui.errors import UserError
+from ptrace_tui.live import Trace
 from ptrace_tui.store.new_file import NewFile
 
 

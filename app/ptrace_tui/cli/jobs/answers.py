@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-from argparse import Namespace
 from collections.abc import Iterable
 from typing import Any
 
 from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.cli.output import Output, format_of
+from ptrace_tui.cli.output import Output
+from ptrace_tui.cli.settings import Destination
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.report.answers.registry import answer_named
 from ptrace_tui.report.colors import colored
@@ -36,30 +36,26 @@ def write_objects(output: Output, objects: Iterable[dict[str, Any]]) -> None:
     _write(output, map(to_json, objects))
 
 
-def write_lines(options: Namespace, output: Output, lines: Iterable[Spans]) -> None:
-    _write(output, map(colored if output.wants_color(options.color) else plain, lines))
+def write_lines(to: Destination, output: Output, lines: Iterable[Spans]) -> None:
+    _write(output, map(colored if output.wants_color(to.color) else plain, lines))
 
 
-def _names(options: Namespace) -> list[str]:
-    return list(filter(None, (options.report, options.findings and "findings")))
-
-
-def prepare_answers(options: Namespace, session: Session, chosen: Filter) -> None:
+def prepare_answers(names: list[str], session: Session, chosen: Filter) -> None:
     """Call it before any row is read."""
-    keepers = [keeper for name in _names(options) for keeper in answer_named(name).KEEPERS]
+    keepers = [keeper for name in names for keeper in answer_named(name).KEEPERS]
     keep_past(session, keepers, chosen if chosen.text else None)
 
 
 def print_answers(
-    options: Namespace, session: Session, output: Output, chosen: Filter | None
+    names: list[str], session: Session, chosen: Filter, to: Destination, output: Output
 ) -> None:
-    scope = Scope(session, chosen if chosen and chosen.text else None)
-    for name in _names(options):
-        if format_of(options) == "json":
+    scope = Scope(session, chosen if chosen.text else None)
+    for name in names:
+        if to.format == "json":
             write_objects(output, answer_named(name).objects(scope))
             continue
         width = terminal_width(output) or _WIDTH_OFF_A_TERMINAL
-        write_lines(options, output, answer_named(name).lines(scope, width))
-    if format_of(options) != "json" and (weaknesses := scope.weaknesses()):
+        write_lines(to, output, answer_named(name).lines(scope, width))
+    if to.format != "json" and (weaknesses := scope.weaknesses()):
         note = f": not every call is in this session ({'; '.join(weaknesses)})"
-        write_lines(options, output, [[("lost", "Note"), ("plain", note)]])
+        write_lines(to, output, [[("lost", "Note"), ("plain", note)]])

@@ -3,19 +3,18 @@
 import contextlib
 import os
 import time
-from argparse import Namespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.cli.filtering import filter_of
-from ptrace_tui.cli.interrupts import Interrupts
+from ptrace_tui.cli.jobs.interrupts import Interrupts
+from ptrace_tui.cli.jobs.progress import Progress
+from ptrace_tui.cli.jobs.supervising import IDLE_S, Supervisor, record_only
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.output import Output, check_destination, format_of, open_output, standard_error
-from ptrace_tui.cli.progress import Progress
-from ptrace_tui.cli.purpose import Job, job_of, wants_answers, wants_rows, wants_summary
-from ptrace_tui.cli.supervising import IDLE_S, Supervisor, record_only
+from ptrace_tui.cli.output import Output, check_destination, open_output, standard_error
+from ptrace_tui.cli.settings import Job, RowChoice, Settings
 from ptrace_tui.errors import UsageError
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.query.selecting import Selector
@@ -37,45 +36,45 @@ _BLOCKED_BEFORE_ATTACH_NS = 5 * 10**8  # time for the collector to find what it 
 _LOOK_AT_BLOCKED_S = 0.1
 
 
-def check_output(options: Namespace) -> None:
+def check_output(settings: Settings) -> None:
     """Raises UsageError for a wrong filter or destination, before anything is traced."""
-    filter_of(options, None if options.probe or options.input else ())
-    check_destination(options)
-    if options.input and options.save:
-        check_replaceable(options.save)
+    filter_of(settings.choice)
+    check_destination(settings)
+    if settings.inputs and settings.save:
+        check_replaceable(settings.save)
 
 
-def _checked_filter(options: Namespace, source: Source) -> Filter:
+def _checked_filter(choice: RowChoice, source: Source) -> Filter:
     """A name that is no syscall's may be that of a probe, which only the session can tell."""
     try:
-        return filter_of(options, None if options.probe else ())
+        return filter_of(choice, None if source.live else ())
     except UsageError:
         while source.session.refresh() and not source.growing():
             pass
-        return filter_of(options, source.session.calls.probe_names.values())
+        return filter_of(choice, source.session.calls.probe_names.values())
 
 
 class _Printer:
-    def __init__(self, options: Namespace, source: Source, output: Output, stops: Interrupts):
-        self._options, self._source, self._output, self._stops = options, source, output, stops
+    def __init__(self, settings: Settings, source: Source, output: Output, stops: Interrupts):
+        self._settings, self._source, self._output, self._stops = settings, source, output, stops
         session = self._session = source.session
-        self._filter = _checked_filter(options, source)
-        until_ns = None if source.live else options.time_limit
-        self._selector = Selector(session, self._filter, options.max_events, until_ns)
+        choice, showing, to = settings.choice, settings.showing, settings.destination
+        self._filter = _checked_filter(choice, source)
+        self._selector = Selector(session, self._filter, choice.max_events, choice.time_limit_ns)
         output.empty()
-        look = Look(output.wants_color(options.color), options.show_prefix, options.time)
-        self._writer = FORMATS[format_of(options)].writer()(session, output, look)
-        self._prints_rows = wants_rows(options)
-        self._summary = wants_summary(options) and Summary(
-            session, by_thread=options.summary_mode == "thread", errnos=options.errno_summary
+        look = Look(output.wants_color(to.color), showing.full_constants, showing.wall_clock)
+        self._writer = FORMATS[to.format].writer()(session, output, look)
+        self._prints_rows = showing.rows
+        self._summary = showing.summary and Summary(
+            session, by_thread=showing.by_thread, errnos=showing.errnos
         )
-        self._to_save: list[NDArray[Any]] | None = [] if options.input and options.save else None
-        if wants_answers(options):
-            from ptrace_tui.cli.answers import prepare_answers
+        self._to_save: list[NDArray[Any]] | None = [] if settings.inputs and settings.save else None
+        if showing.answers:
+            from ptrace_tui.cli.jobs.answers import prepare_answers
 
-            prepare_answers(options, session, self._filter)
+            prepare_answers(showing.answers, session, self._filter)
         self._progress = Progress(wanted=output.is_file() and not source.live)
-        self._supervisor = Supervisor(options, source, stops, self._warn)
+        self._supervisor = Supervisor(settings, source, stops, self._warn)
         self._announced: set[tuple[int, int]] = set()
         self._told: set[str] = set()
         self._next_look = 0.0
@@ -160,9 +159,10 @@ class _Printer:
                 time.sleep(IDLE_S)
 
     def _answer(self) -> None:
-        from ptrace_tui.cli.answers import print_answers
+        from ptrace_tui.cli.jobs.answers import print_answers
 
-        print_answers(self._options, self._session, self._output, self._filter)
+        names, to = self._settings.showing.answers, self._settings.destination
+        print_answers(names, self._session, self._filter, to, self._output)
 
     def _finish(self) -> None:
         session, writer = self._session, self._writer
@@ -174,7 +174,7 @@ class _Printer:
             self._summary.finish(unfinished)
             if not writer.summary(self._summary):
                 TextWriter(session, standard_error(), Look()).summary(self._summary)
-        if wants_answers(self._options):
+        if self._settings.showing.answers:
             self._answer()
         writer.finish()
         if self._skipped and not self._output.failed:
@@ -182,17 +182,17 @@ class _Printer:
         for text in filter(None, (*session.skipped(), *session.damage(), session_loss(session))):
             warn(text)
 
-    def _save(self, parts: list[NDArray[Any]]) -> None:
+    def _save(self, path: str, parts: list[NDArray[Any]]) -> None:
         numbers = np.concatenate([np.empty(0, np.int64), *parts])
         whole = len(numbers) == len(self._session.columns)
         why = f"--filter {self._filter.text}" if self._filter.text else "a limit on the rows"
-        save_session(self._session, self._options.save, None if whole else numbers, why)
+        save_session(self._session, path, None if whole else numbers, why)
 
     def run(self) -> None:
         try:
             self._follow()
-            if self._to_save is not None:
-                self._save(self._to_save)
+            if self._settings.save and self._to_save is not None:
+                self._save(self._settings.save, self._to_save)
             if not self._output.failed:
                 self._finish()
         finally:
@@ -206,12 +206,13 @@ class _Printer:
             raise KeyboardInterrupt
 
 
-def print_session(options: Namespace, source: Source) -> None:
+def print_session(settings: Settings, source: Source) -> None:
     """Returns when the output is whole and any workload has ended."""
-    with open_output(options) as output, contextlib.ExitStack() as stack:
+    live = settings.job is Job.PRINT
+    with open_output(settings.destination, live=live) as output, contextlib.ExitStack() as stack:
         stops = Interrupts(source, output.stalled)
         source.begin(lambda: stack.enter_context(stops.handled()))
-        if job_of(options) is Job.RECORD:
-            record_only(Supervisor(options, source, stops, warn), source)
+        if settings.job is Job.RECORD:
+            record_only(Supervisor(settings, source, stops, warn), source)
         else:
-            _Printer(options, source, output, stops).run()
+            _Printer(settings, source, output, stops).run()

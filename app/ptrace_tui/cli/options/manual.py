@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import shtab
 
 from ptrace_tui import __version__
-from ptrace_tui.cli.parser import build_parser
+from ptrace_tui.cli.options.parser import build_parser
 from ptrace_tui.syscalls.selection import CLASSES
 from ptrace_tui.syscalls.table import all_names
 
@@ -100,4 +100,4 @@ def completion_script(shell: str) -> str:
         elif action.dest == "command":
             action.help = "the command to trace"
             action.complete = _COMMAND  # type: ignore[attr-defined]
-    return str(shtab.complete(parser, shell, preamble=_BASH_COMMAND * (shell == "bash")))
+    return str(shtab.complete(parser, shell, preamble=_BASH_COMMAND if shell == "bash" else ""))

@@ -4,7 +4,7 @@ import os
 
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.collector.bpf.loader.bcc_package import usable_bcc
-from ptrace_tui.collector.bpf.requirements import check_kernel
+from ptrace_tui.collector.bpf.loader.requirements import check_kernel
 from ptrace_tui.collector.privileges import (
     Obstacle,
     closed_perf,

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptrace_tui.cli.advice import with_sudo_command
-from ptrace_tui.cli.trial import trial_failure
+from ptrace_tui.cli.jobs.trial import trial_failure
 from ptrace_tui.collector.bpf.loader.bcc_package import bcc_version, usable_bcc
-from ptrace_tui.collector.bpf.requirements import check_btf, check_helpers, check_lockdown
+from ptrace_tui.collector.bpf.loader.requirements import check_btf, check_helpers, check_lockdown
 from ptrace_tui.collector.bpf.rings.all import DEFAULT_RING
 from ptrace_tui.collector.bpf.tracepoints import kernel_preempts_programs, perf_numbers
 from ptrace_tui.collector.privileges import (

@@ -1,4 +1,4 @@
-"""From options to a session: a saved one, or one that a new trace writes.
+"""From settings to a session: a saved one, or one that a new trace writes.
 
 Nothing here imports numpy or pyarrow before the collector has started, so that the two overlap.
 """
@@ -7,18 +7,18 @@ import contextlib
 import dataclasses
 import shutil
 import signal
-from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ptrace_tui.cli.engine import choose_engine
-from ptrace_tui.cli.recording import recording_of
-from ptrace_tui.cli.session_file import SessionFile
-from ptrace_tui.cli.targets import request_of
+from ptrace_tui.cli.jobs.engine import choose_engine
+from ptrace_tui.cli.jobs.session_file import SessionFile
+from ptrace_tui.cli.settings import Settings, Tracing
 from ptrace_tui.control.request import resolve
 from ptrace_tui.control.terminals import descriptors_on, open_pty
-from ptrace_tui.control.trace import LocalTrace, Trace
+from ptrace_tui.control.trace import LocalTrace
+from ptrace_tui.live import Trace
+from ptrace_tui.syscalls.selection import parse_call_set
 from ptrace_tui.tui.sizes import pty_size
 
 if TYPE_CHECKING:
@@ -29,20 +29,22 @@ _IN_A_HURRY_S = 1
 
 @contextlib.contextmanager
 def _tracing(
-    options: Namespace, session_fd: int, *, terminal: bool = False, stdout: int = 1
+    tracing: Tracing, session_fd: int, *, terminal: bool = False, stdout: int = 1
 ) -> Iterator[Trace]:
-    request, recording = request_of(options), recording_of(options)
+    request, recording = tracing.request, tracing.recording
+    if recording.calls:
+        parse_call_set(recording.calls)  # a mistake shows before anything starts
     size = pty_size(*shutil.get_terminal_size()) if terminal and request.command else None
     trace: Trace
-    if options.remote:
+    if tracing.remote:
         from ptrace_tui.control.remote import RemoteTrace
 
         trace = RemoteTrace(
-            options.remote, request, recording, session_fd, size=size, stdout=stdout
+            tracing.remote, request, recording, session_fd, size=size, stdout=stdout
         )
     else:
         target = resolve(request)
-        engine = choose_engine(options.engine, target, recording)
+        engine = choose_engine(tracing.engine, target, recording)
         recording = dataclasses.replace(recording, engine=engine)
         streams = {1: stdout} if stdout != 1 else None
         pty = open_pty(size, descriptors_on(0, 1)) if size else None
@@ -59,17 +61,17 @@ def _tracing(
 
 
 @contextlib.contextmanager
-def open_source(options: Namespace, *, terminal: bool) -> Iterator["Source"]:
+def open_source(settings: Settings, *, terminal: bool) -> Iterator["Source"]:
     """The collector starts at once, and compiles until `Source.begin` waits for it."""
-    if options.input is not None:
+    if settings.inputs:
         from ptrace_tui.store.opening import open_input
 
-        yield open_input(options.input)
+        yield open_input(settings.inputs[0])
         return
-    label = options.save or request_of(options).label
+    label = settings.save or settings.tracing.request.label
     with (
-        SessionFile(options.save) as file,
-        _tracing(options, file.descriptor, terminal=terminal) as trace,
+        SessionFile(settings.save) as file,
+        _tracing(settings.tracing, file.descriptor, terminal=terminal) as trace,
     ):
         from ptrace_tui.store.session import Session
         from ptrace_tui.store.source import Source
@@ -77,9 +79,9 @@ def open_source(options: Namespace, *, terminal: bool) -> Iterator["Source"]:
         yield Source(Session(file.descriptor, label), trace, partial(file.begin, trace))
 
 
-def stream_session(options: Namespace) -> int:
+def stream_session(tracing: Tracing) -> int:
     """`-w -`: the session goes to standard output, and a workload's output to standard error."""
-    with _tracing(options, 1, stdout=2) as trace:
+    with _tracing(tracing, 1, stdout=2) as trace:
 
         def take_signals() -> None:
             signal.signal(signal.SIGINT, lambda *_: trace.interrupt())

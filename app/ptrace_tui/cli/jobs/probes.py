@@ -1,9 +1,7 @@
 """--probe-list and --dry-run. Neither traces, so neither needs privileges."""
 
-from argparse import Namespace
-
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.targets import request_of
+from ptrace_tui.cli.settings import Tracing
 from ptrace_tui.control.request import resolve
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
@@ -11,15 +9,16 @@ from ptrace_tui.format.probes import ValueShape
 from ptrace_tui.probes.binaries import Owners
 from ptrace_tui.probes.resolver import Resolver
 from ptrace_tui.probes.site import Site
+from ptrace_tui.protocol import Request
 
 _LETTERS = {"signed": "s", "unsigned": "u", "hex": "x", "float": "f"}
 
 
-def _scope(options: Namespace) -> Owners:
-    if options.command:
-        return Owners(command=options.command[0])
-    if options.pid or options.tid:
-        target = resolve(request_of(options))
+def _owners(request: Request) -> Owners:
+    if request.command:
+        return Owners(command=request.command[0])
+    if request.processes or request.tids:
+        target = resolve(request)
         return Owners(target.pids + target.tids)
     return Owners()
 
@@ -39,16 +38,16 @@ def _lines(site: Site) -> list[str]:
     return lines
 
 
-def describe_probes(options: Namespace) -> int:
-    resolver, scope = Resolver(), _scope(options)
-    if options.probe_list:
-        names = resolver.matching(options.probe_list, scope)
+def describe_probes(tracing: Tracing, pattern: str | None) -> int:
+    resolver, owners = Resolver(), _owners(tracing.request)
+    if pattern:
+        names = resolver.matching(pattern, owners)
         if not names:
-            raise UsageError(f"no function matches {options.probe_list!r}; try * around the name")
+            raise UsageError(f"no function matches {pattern!r}; try * around the name")
         print("\n".join(map(printable, names)))
         return 0
-    for text in options.probe:
-        sites = resolver.resolve(text, scope)
+    for text in tracing.recording.probes:
+        sites = resolver.resolve(text, owners)
         print(printable(text))
         for site in sites:
             print("\n".join(f"  {printable(line)}" for line in _lines(site)), flush=True)

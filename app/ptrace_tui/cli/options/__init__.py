@@ -1,0 +1,1 @@
+"""From a command line to settings. Only this package knows argparse."""

@@ -1,0 +1,117 @@
+"""From the parser's namespace to settings."""
+
+import os
+from argparse import Namespace
+
+from ptrace_tui.cli.options.compatibility import check_options, means_every_process
+from ptrace_tui.cli.options.parser import parse_arguments
+from ptrace_tui.cli.options.purpose import format_of, job_of, wants_rows, wants_summary
+from ptrace_tui.cli.settings import Destination, Job, RowChoice, Settings, Showing, Tracing
+from ptrace_tui.protocol import Recording, Request
+from ptrace_tui.resources import DEMO_SESSION
+
+
+def _request(options: Namespace) -> Request:
+    return Request(
+        command=options.command,
+        run_as=options.user,
+        processes=options.pid or [],
+        tids=options.tid or [],
+        everything=means_every_process(options),
+        user=options.uid,
+        cgroup=options.cgroup,
+        cpus=options.cpu or [],
+        excluded=options.filter_pids or [],
+        inherit=not options.no_inherit,
+    )
+
+
+def _needs_only_counts(options: Namespace) -> bool:
+    rows_matter = (
+        *(options.with_summary, options.save, options.findings, options.report),
+        *(options.filter, options.paths, options.max_events, options.stacks, options.probe),
+    )
+    return bool(options.summary) and not any(rows_matter)
+
+
+def _recording(options: Namespace, job: Job) -> Recording:
+    # In text, --max-events counts the rows that the filter lets through.
+    counts_matches = (options.filter or options.paths) and job is Job.PRINT
+    limit = options.string_limit
+    return Recording(
+        calls=options.calls or [],
+        only_failures=options.failure,
+        min_duration_ns=options.duration or 0,
+        no_syscalls=options.no_syscalls,
+        string_limit=Recording.string_limit if limit is None else limit,
+        keep_secrets=options.keep_secrets,
+        stacks=options.stacks,
+        probes=options.probe or [],
+        probe_everywhere=options.probe_everywhere,
+        count_only=_needs_only_counts(options),
+        scan=not os.environ.get("PTRACE_TUI_NO_SCAN"),
+        engine="bpf" if options.engine == "auto" else options.engine,
+        buffers=options.buffers,
+        ring_bytes=options.mmap_pages,
+        max_events=None if counts_matches else options.max_events,
+        time_limit_ns=options.time_limit,
+        max_size=options.max_size if options.save else None,
+    )
+
+
+def _inputs(options: Namespace) -> list[str]:
+    if options.demo:
+        return [str(DEMO_SESSION)]
+    return [options.input] if options.input else options.diff or []
+
+
+def _choice(options: Namespace, recording: Recording) -> RowChoice:
+    saved = bool(_inputs(options))
+    return RowChoice(
+        filter=options.filter or "",
+        paths=options.paths or [],
+        paths_are_here=not saved and not options.remote,
+        may_name_probes=saved or bool(options.probe),
+        as_if=recording if saved else None,
+        max_events=options.max_events,
+        time_limit_ns=options.time_limit if saved else None,
+    )
+
+
+def _showing(options: Namespace) -> Showing:
+    return Showing(
+        rows=wants_rows(options),
+        summary=wants_summary(options),
+        by_thread=options.summary_mode == "thread",
+        errnos=options.errno_summary,
+        answers=[name for name in (options.report, options.findings and "findings") if name],
+        wall_clock=options.time,
+        full_constants=options.show_prefix,
+        theme=options.theme,
+    )
+
+
+def _destination(options: Namespace) -> Destination:
+    """A workload keeps standard output to itself, unless `-o -` asks for it."""
+    path = None if options.output == "-" else options.output
+    stream = 2 if options.command and not options.output else 1
+    return Destination(path, stream, format_of(options), options.color)
+
+
+def read_settings(argv: list[str]) -> Settings:
+    """Raises UsageError for an option that is wrong, or options that do not go together."""
+    options = parse_arguments(argv)
+    warnings, job = check_options(options), job_of(options)
+    request, recording = _request(options), _recording(options, job)
+    return Settings(
+        job=job,
+        inputs=_inputs(options),
+        save=options.save,
+        tracing=Tracing(request, recording, options.engine, options.remote, options.max_size),
+        choice=_choice(options, recording),
+        showing=_showing(options),
+        destination=_destination(options),
+        probe_list=options.probe_list,
+        shell=options.completion,
+        warnings=warnings,
+    )
