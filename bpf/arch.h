@@ -1,12 +1,5 @@
 /* Where each architecture keeps a syscall's ABI, number and arguments. */
 
-enum abi {
-    ABI_X86_64 = 0,
-    ABI_I386 = 1,
-    ABI_AARCH64 = 2,
-    ABI_ARM = 3,
-};
-
 static __always_inline bool is_narrow(u32 abi)
 {
     return abi == ABI_I386 || abi == ABI_ARM;

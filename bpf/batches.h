@@ -6,7 +6,6 @@
  *   BATCHED_CPUS  a power of two above every CPU's number; 0 where threads have rings of their own
  */
 
-#define BATCH_ROOM 8192
 #define BATCHED_PAYLOAD_ROOM 1024
 #define PERF_RECORD_SAMPLE 9
 

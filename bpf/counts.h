@@ -1,4 +1,4 @@
-/* Counting calls in the kernel, for a summary that needs no rows. See collector/bpf/counts.py. */
+/* Counting calls in the kernel, for a summary that needs no rows. */
 
 #define COUNT_CELLS 65536
 #define ROWS_BEFORE_COUNTING 1000 /* for a brief thread, a row is cheaper than a new cell */

@@ -3,7 +3,6 @@
  * are its NUL-terminated strings; a PART_END field says that the list is whole.
  */
 
-#define LIST_BYTES_MAX 131072
 #define STRINGS_PER_CALL 128
 #define STRING_CALLS_MAX 28 /* leaves tail calls for the naming stage */
 

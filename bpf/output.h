@@ -48,13 +48,14 @@ static __always_inline bool send_to_own_ring(void *context, u32 tid, void *data,
 }
 #endif
 
-/* -C leaves out calls and signals. Names and the lives of processes are kept from every CPU. */
+/* -C leaves out rows, but for the lives of processes. Names are kept from every CPU too. */
 static __always_inline bool on_unwanted_cpu(u32 kind)
 {
 #if SOME_CPUS
     u32 cpu = bpf_get_smp_processor_id();
     u32 *wanted = wanted_cpus.lookup(&cpu);
-    return kind <= KIND_SIGNAL && !(wanted && *wanted);
+    bool kept = kind == KIND_FORK || kind == KIND_EXEC || kind == KIND_EXIT || kind >= ASIDE_PIECE;
+    return !kept && !(wanted && *wanted);
 #else
     return false;
 #endif

@@ -1,53 +1,6 @@
 /* What to copy for each syscall. Filled from the syscall table; see syscalls/plan.py. */
 
-#define SLOT_COUNT 10
-#define NUMBERS_PER_ABI 1024 /* the last plan of each ABI stands for every larger number */
 #define ABI_COUNT 4
-#define CWD_ARG 7
-
-enum op {
-    OP_STRING = 1,
-    OP_FIXED = 2,
-    OP_COUNTED = 3,
-    OP_RETURNED = 4,
-    OP_SIZED = 5,
-    OP_BITS = 6,
-    OP_DESCRIPTOR = 7,
-    OP_DIRECTORY = 8,
-    OP_SOCKET_DIRECTORY = 9,
-    OP_ACCESS = 10,
-    OP_RECEIVED = 11,
-    OP_FITTED = 12,
-    OP_OPTION = 13,
-    OP_SELF_SIZED = 14,
-};
-
-enum when {
-    WHEN_ENTRY = 1,
-    WHEN_SUCCESS = 2,
-    WHEN_POSITIVE = 4,
-    WHEN_INTERRUPTED = 8,
-    WHEN_FAILURE = 16,
-    WHEN_RETRY = 32,
-};
-
-enum shape {
-    SHAPE_IOVEC = 1,
-    SHAPE_MESSAGE = 2,
-    SHAPE_MESSAGES = 3,
-    SHAPE_STRINGS = 4,
-    SHAPE_DESCRIPTORS = 5,
-    SHAPE_DESCRIPTOR_SETS = 6,
-};
-
-enum trait {
-    TRAIT_NEVER_RETURNS = 1,
-    TRAIT_CREATES_TASK = 2,
-    TRAIT_EXECUTES = 4,
-    TRAIT_MOVES_NAMES = 8,
-    TRAIT_RESTORES_REGISTERS = 16,
-    TRAIT_NAMES_AT_EXIT = 32,
-};
 
 struct slot {
     u8 op;

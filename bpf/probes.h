@@ -1,38 +1,16 @@
 /*
- * Function probes. One program serves them all, driven by a plan for each; the layouts are
- * mirrored by collector/bpf/probes/plans.py. A kprobe can fire in the middle of a syscall, or of
- * another probe, so each hit is assembled in a map entry of its own and not in the thread's state.
+ * Function probes. One program serves them all, driven by a plan for each. A kprobe can fire in the
+ * middle of a syscall, or of another probe, so each hit is assembled in a map entry of its own and
+ * not in the thread's state.
  */
 
-#define FETCH_MAX 12
-#define STEP_MAX 6
-#define NO_REGISTER 0xffff
-#define PROBES_MAX 1024
 #define HITS_MAX GROWING_SIZE(65536, 4096)
 #define STRING_ROOM (2 * DATA_LIMIT + 512)
-#define HIT_PAYLOAD_MAX (STRING_ROOM + FETCH_MAX * 16)
+#define HIT_PAYLOAD_MAX (STRING_ROOM + ARGUMENTS_MAX * 16)
 
 #define PF_EXITING 4
 #define MAX_URETPROBE_DEPTH 64
 #define GO_STACK_TOP 8 /* in the runtime's struct g */
-
-/* The attach cookie: the probe's id, this bit, and above them the pid that it is for, or 0. */
-#define COOKIE_RETURN 0x80000000
-
-enum fetch_flag {
-    FETCH_STRING = 1,
-    FETCH_LATE = 2,   /* only the first step is taken at entry */
-    FETCH_RESULT = 4, /* none is */
-};
-
-enum probe_flag {
-    PROBE_KERNEL = 1,
-    PROBE_RETURNS = 2,
-    PROBE_AT_EXITS = 4, /* the return is seen at `ret` instructions, not through a trampoline */
-    PROBE_COUNTS_MISSES = 8,
-    PROBE_GOROUTINE = 16,
-    PROBE_SIGNED = 32,
-};
 
 /* Adds the offset, then loads so many bytes from there, unless that is 0. */
 struct step {
@@ -44,7 +22,7 @@ struct fetch {
     u16 source; /* a place in pt_regs */
     u16 flags;
     u32 step_count;
-    struct step steps[STEP_MAX];
+    struct step steps[STEPS_MAX];
 };
 
 struct probe {
@@ -58,7 +36,7 @@ struct probe {
     u16 result_source;
     u16 goroutine_source;
     u32 missed; /* returns; they are among the losses too */
-    struct fetch fetches[FETCH_MAX];
+    struct fetch fetches[ARGUMENTS_MAX];
 };
 
 /* One call in progress. A goroutine changes threads, so its `tid` is the process's. */
@@ -72,7 +50,7 @@ struct hit_key {
 struct hit {
     u64 caller;
     u64 waiting; /* a bit for each fetch that the return has to finish */
-    u64 values[FETCH_MAX];
+    u64 values[ARGUMENTS_MAX];
     struct event event;
     u8 payload[HIT_PAYLOAD_MAX + sizeof(struct field) + DATA_LIMIT +
                8]; /* slack, for the verifier */
@@ -113,7 +91,7 @@ static __always_inline bool take_steps(const struct probe *probe, const struct f
                                        u32 first, u64 *value)
 {
 #pragma nounroll
-    for (u32 step = first; step < STEP_MAX && step < fetch->step_count; step++)
+    for (u32 step = first; step < STEPS_MAX && step < fetch->step_count; step++)
         if (!take_step(probe, &fetch->steps[step], value))
             return false;
     return true;
@@ -173,7 +151,7 @@ static __always_inline void fetch_values(void *context, const struct probe *prob
 {
     bool last_chance = returning || !(probe->flags & PROBE_RETURNS);
 #pragma nounroll
-    for (u32 index = 0; index < FETCH_MAX && index < probe->fetch_count; index++) {
+    for (u32 index = 0; index < ARGUMENTS_MAX && index < probe->fetch_count; index++) {
         const struct fetch *fetch = &probe->fetches[index];
         if (returning == !!(fetch->flags & FETCH_RESULT)) {
             hit->values[index] = read_register(context, probe, fetch->source);
@@ -351,7 +329,7 @@ int touch_strings(void *context)
     u64 start = READ(mm_struct, start_code, u64, memory);
     u64 size = READ(mm_struct, end_data, u64, memory) - start;
 #pragma nounroll
-    for (u32 index = 0; index < FETCH_MAX && index < probe->fetch_count; index++) {
+    for (u32 index = 0; index < ARGUMENTS_MAX && index < probe->fetch_count; index++) {
         const struct fetch *fetch = &probe->fetches[index];
         u64 address = read_register(context, probe, fetch->source), byte;
         if (!(fetch->flags & FETCH_STRING) || !take_steps(probe, fetch, 0, &address))

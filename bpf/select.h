@@ -7,17 +7,8 @@
  */
 
 #define MAX_TARGETS 262144
-#define THREAD_TARGET 0x80000000 /* in a key of `targets`: the id is one thread's */
 #define IGNORED_SLOTS 4096
 #define CGROUP_DEPTH 32
-
-enum selection {
-    SELECTION_NONE = 0,
-    SELECTION_TRACED = 1,
-    SELECTION_HELD = 2, /* traced from its next execve */
-    SELECTION_EXCLUDED = 3,
-    SELECTION_COLLECTOR = 4, /* excluded, and so are its helpers and their children */
-};
 
 struct rule {
     s64 uid;    /* real or effective; negative for any */

@@ -1,6 +1,5 @@
 /* Copying the arguments that a plan's slots describe. */
 
-#define MESSAGES_MAX 8
 #define NOT_WRITTEN (~0ULL) /* in place of a length */
 #define FMODE_WRITE 2
 #define SOL_SOCKET 1

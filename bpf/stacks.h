@@ -13,8 +13,6 @@ enum stack_place {
 
 #if STACK_RING_PAGES
 
-#define TAG_LOST 0xffffffff
-#define TAG_MAX 0xff000000 /* the collector gives out the rest */
 #define TAG_ATTEMPTS 8
 #define STACK_BLOCK 1024 /* divides a page, so that a page never touched spoils no other */
 #define STACK_BLOCKS_MAX 128
@@ -25,7 +23,7 @@ enum stack_place {
 #define RETURNS_MAX 64 /* the kernel's own limit on nested return probes */
 #define REGISTER_WORDS (HAS(pt_regs, orig_ax) ? 21 : 34)
 
-/* Mirrored by collector/bpf/stacks/ring.py. The stack's bytes follow. */
+/* The stack's bytes follow. */
 struct snapshot {
     u64 time_ns;
     u64 start_stack; /* with end_code, tells one program of a process from the next */
@@ -65,9 +63,9 @@ static __always_inline u32 next_tag(struct stack_counts *counts)
         u64 before = *tags;
         __sync_fetch_and_add(&counts->tags, 1);
         if (*tags == before + 1)
-            return before < TAG_MAX ? before + 1 : TAG_LOST;
+            return before < FIRST_SLEEPING_TAG ? before + 1 : LOST_TAG;
     }
-    return TAG_LOST;
+    return LOST_TAG;
 }
 
 /* The main stack ends where exec began it. C libraries put a thread's own data above its stack. */
@@ -152,10 +150,10 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
     u64 base = (READ(pt_regs, sp, u64, registers) - RED_ZONE) & -STACK_BLOCK;
     u64 bytes = live_stack_bytes(task, start_stack, base);
     volatile u32 tag = next_tag(counts); /* volatile: the verifier then sees one path, not eight */
-    struct snapshot *snapshot = tag == TAG_LOST ? NULL : copy_stack(task, base, bytes);
+    struct snapshot *snapshot = tag == LOST_TAG ? NULL : copy_stack(task, base, bytes);
     if (!snapshot) {
         __sync_fetch_and_add(&counts->lost, 1);
-        return TAG_LOST;
+        return LOST_TAG;
     }
     snapshot->time_ns = bpf_ktime_get_ns();
     snapshot->start_stack = start_stack;

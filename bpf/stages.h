@@ -3,16 +3,6 @@
  * entry and exit alike, which keeps its loops within what older verifiers accept.
  */
 
-/* Mirrored by collector/bpf/tracepoints.py; each is a program named `stage_` and the lower case. */
-enum stage {
-    STAGE_MESSAGES = 0,
-    STAGE_DESCRIPTORS = 1,
-    STAGE_STRINGS = 2,
-    STAGE_IMAGE = 3,
-    STAGE_NAMES = 4,
-    STAGE_EXEC_ROW = 5,
-};
-
 #define VECTOR_FAULTED (1 << SLOT_COUNT)
 
 BPF_PROG_ARRAY(stages, 16);

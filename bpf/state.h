@@ -1,11 +1,7 @@
 /* What the programs remember: one struct for the run, and one for each traced thread. */
 
 #define MAX_THREADS GROWING_SIZE(131072, 4096)
-#define PAYLOAD_MAX 10752
-#define COPY_MAX PATH_MAX
-#define WANTED_MAX 64
 
-/* Mirrored by collector/bpf/records.py. */
 struct run {
     u32 enabled;
     u32 pid_level; /* the depth of the collector's PID namespace */
@@ -26,8 +22,8 @@ enum work {
 /*
  * A thread's call is assembled in place between entry and exit. Since no other thread writes
  * here, a program that is preempted finds its data intact. The struct stays under 16 KiB with the
- * hash table's own header, the size class it is allocated from. collector/bpf/blocked.py reads its
- * start, up to the payload.
+ * hash table's own header, the size class it is allocated from. The collector reads its start, up
+ * to the payload.
  */
 struct thread {
     struct thread_record identity;
@@ -37,7 +33,7 @@ struct thread {
     u8 spoiled; /* a piece was lost, so the whole event is */
     u8 work;
     u8 field_flags; /* given to each field that is added */
-    u8 phase;       /* enum when */
+    u8 phase;       /* WHEN_ flags */
     u8 has_called;  /* an entry or an exit has been seen */
     struct event event;
     /* A copy is checked against PAYLOAD_MAX at run time, but the verifier bounds its offset and

@@ -1,6 +1,6 @@
 /*
- * The syscall tracer. collector/bpf/loader/clang.py pastes the includes in, because bcc rewrites map
- * calls in its main file only, and supplies the settings and kernel offsets as -D flags:
+ * The syscall tracer. collector/bpf/loader/clang.py pastes the includes in, because bcc rewrites
+ * map calls in its main file only, and supplies the settings and kernel offsets as -D flags:
  *
  *   MARKER           a random number by which the collector finds records in a ring
  *   DATA_LIMIT       bytes kept of each buffer
@@ -10,7 +10,8 @@
  *   MIN_DURATION_NS  drop calls quicker than this
  *   MAY_SKIP         the kernel often skips the programs, so a missing entry proves nothing
  *
- * A header with settings of its own lists them at its top.
+ * A header with settings of its own lists them at its top. The numbers that Python shares come from
+ * collector/bpf/constants.py, and the headers of collector/bpf/features/ follow those below.
  */
 #include "records.h"
 #include "plan.h"
@@ -33,4 +34,3 @@
 #include "counts.h"
 #include "calls.h"
 #include "processes.h"
-#include "signals.h"

@@ -1,10 +1,7 @@
 /* Arguments that lead to more memory or to descriptors: iovecs, messages, descriptor arrays. */
 
-#define IOVEC_MAX 32
 #define BATCH_MAX 1024 /* the messages that one sendmmsg or recvmmsg can move */
 #define ROOM_KEPT 64   /* for a batch's total */
-#define ADDRESS_MAX 128
-#define CONTROL_MAX 1280
 #define CONTROL_STEPS 32
 #define SET_WORDS 16 /* descriptors below 1024 are named in an fd_set */
 #define SCM_RIGHTS 1

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from ptrace_tui.collector.bpf.features.stacks import StacksFeature
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.stacks.feature import stack_settings
 from ptrace_tui.protocol import Recording
 from tests.support.running import ROOT
 
@@ -20,7 +20,8 @@ def test_the_ring_of_stacks_is_as_large_as_its_reader_takes_it_to_be(page, tmp_p
     (ring,) = re.findall(r"^BPF_RINGBUF_OUTPUT.*", (ROOT / "bpf/stacks.h").read_text(), re.M)
     (source := tmp_path / "ring.c").write_text(ring + "\n")
     monkeypatch.setattr(mmap, "PAGESIZE", page)
-    module = Programs(str(source), stack_settings(Recording(stacks=True, ring_bytes=256 << 10)))
+    feature = StacksFeature(None, Recording(stacks=True, ring_bytes=256 << 10), None)
+    module = Programs(str(source), feature.settings())
     descriptor = module.map("snapshots").descriptor
     facts = Path(f"/proc/self/fdinfo/{descriptor}").read_text()
     os.close(descriptor)

@@ -48,6 +48,11 @@ def asleep_in(pid, *functions):
     return any(name in Path(f"/proc/{pid}/wchan").read_text() for name in functions)
 
 
+def polls_one_descriptor(pid):
+    count = Path(f"/proc/{pid}/syscall").read_text().split()[2:3]
+    return count == ["0x1"] and asleep_in(pid, "poll")
+
+
 def descendants(pid):
     found = children(pid)
     for child in found:
@@ -135,9 +140,7 @@ def test_the_clock_stops_while_stacks_are_resolved(spawn, attach):
     collector, *helpers = descendants(tracer.pid)
     with held_up(helpers):
         tracer.send_signal(signal.SIGINT)
-        wait_until(
-            lambda: asleep_in(collector, "unix_stream"), "the collector to await its helpers"
-        )
+        wait_until(lambda: polls_one_descriptor(collector), "the collector to await a worker")
         stopped_by_ns = time.time_ns()
         time.sleep(0.2)
     tracer.wait(PATIENCE)

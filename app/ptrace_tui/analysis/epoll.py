@@ -31,7 +31,7 @@ def _data(row: Row, arg: int) -> list[int]:
 def _registered(session: Session, control: Row) -> str:
     for field in parse_fields(control.raw.payload):
         if (field.arg, field.part, len(field.data)) == (2, Part.FILE, FILE_FIELD.size):
-            fd, identity = FILE_FIELD.unpack(field.data)
+            fd, identity = FILE_FIELD.unpack_from(field.data)
             if name := session.names.get(identity):
                 return f"{fd}<{printable(name.text)}>"
     return str(control.raw.args[2] % 2**32)

@@ -8,7 +8,7 @@ _POLL_S = 0.002
 
 
 class Clock:
-    """Its state is in shared memory, so that helpers can be forked before it starts."""
+    """Its state is in shared memory, so that workers can be forked before it starts."""
 
     def __init__(self) -> None:
         self._times = memoryview(mmap.mmap(-1, 16)).cast("q")  # of the start and the stop, or 0
@@ -30,6 +30,6 @@ class Clock:
         return (stopped or time.monotonic_ns()) - started if started else 0
 
     def wait_for_start(self) -> None:
-        """For a helper. It gives up if the collector has gone."""
+        """For a worker. It gives up if the collector has gone."""
         while not self.origin_ns and os.getppid() == self._owner:
             time.sleep(_POLL_S)

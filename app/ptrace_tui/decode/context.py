@@ -31,7 +31,7 @@ class Context:
         """A descriptor that this argument is or holds, with its name if that was recorded."""
         for field in self.fields:
             if field[1] == _FILE and field[0] == arg and len(field[4]) == FILE_FIELD.size:
-                found, identity = FILE_FIELD.unpack(field[4])
+                found, identity = FILE_FIELD.unpack_from(field[4])
                 if found == number and (name := self.names.get(identity)):
                     return NamedFd(number, name.text, name.deleted)
         return NamedFd(number)

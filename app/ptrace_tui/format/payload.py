@@ -1,12 +1,12 @@
 """A row's payload: a run of fields, each a small header and the bytes that were copied."""
 
-import struct
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.format.cstruct import CStruct
 from ptrace_tui.format.events import Events
 from ptrace_tui.syscalls.plan import Part
 
@@ -18,11 +18,9 @@ IMAGE = 8  # argv or environment as the new program got it
 
 MASK = b"<masked>"  # stands for a secret that was not recorded
 
-_HEAD = struct.Struct("<BBBBI")
-FILE_FIELD = struct.Struct("<iQ")  # the content of a Part.FILE: descriptor, name id
-_HEAD_DTYPE = np.dtype(
-    [("arg", "u1"), ("part", "u1"), ("flags", "u1"), ("_", "u1"), ("size", "<u4")]
-)
+FIELD_HEAD = CStruct("field", "B arg, B part, B flags, B index, I size")
+FILE_FIELD = CStruct("file_field", "i descriptor, Q id")  # the content of a Part.FILE
+_HEAD_DTYPE = FIELD_HEAD.dtype()
 _FIELDS_SCANNED = 512
 
 
@@ -38,9 +36,9 @@ def parse_fields(payload: bytes) -> list[Field]:
     """The fields, as far as they are whole."""
     fields = []
     offset, end = 0, len(payload)
-    while offset + _HEAD.size <= end:
-        arg, part, flags, item, size = _HEAD.unpack_from(payload, offset)
-        offset += _HEAD.size + size
+    while offset + FIELD_HEAD.size <= end:
+        arg, part, flags, item, size = FIELD_HEAD.unpack_from(payload, offset)
+        offset += FIELD_HEAD.size + size
         if offset > end:
             break
         fields.append(Field(arg, part, flags, item, payload[offset - size : offset]))
@@ -48,7 +46,7 @@ def parse_fields(payload: bytes) -> list[Field]:
 
 
 def pack_fields(fields: Iterable[Field]) -> bytes:
-    return b"".join(_HEAD.pack(*field[:4], len(field.data)) + field.data for field in fields)
+    return b"".join(FIELD_HEAD.pack(*field[:4], len(field.data)) + field.data for field in fields)
 
 
 def string_list(fields: Iterable[Field], part: Part) -> tuple[list[bytes], bool]:
@@ -104,9 +102,9 @@ def scan_fields(events: Events, rows: NDArray[Any] | None = None) -> FieldTable:
     at, end = bounds[row].astype(np.int64), bounds[row + 1]
     found = []
     for _ in range(_FIELDS_SCANNED):
-        live = np.flatnonzero(at + _HEAD.size <= end)
-        row, at, end = row[live], at[live] + _HEAD.size, end[live]
-        heads = gather(data, at - _HEAD.size, _HEAD_DTYPE)
+        live = np.flatnonzero(at + FIELD_HEAD.size <= end)
+        row, at, end = row[live], at[live] + FIELD_HEAD.size, end[live]
+        heads = gather(data, at - FIELD_HEAD.size, _HEAD_DTYPE)
         stop = at + heads["size"]
         columns = row, heads["arg"], heads["part"], heads["flags"], at, stop
         found.append([column[stop <= end] for column in columns])

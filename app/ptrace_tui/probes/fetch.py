@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from ptrace_tui.format.probes import ValueShape
 from ptrace_tui.probes.debuginfo.convention import nth_word
 from ptrace_tui.probes.debuginfo.types import UNKNOWN, DebugType, Location, Signature, Variable
-from ptrace_tui.probes.machines import Machine
 from ptrace_tui.probes.site import Fetch, Step, Values
 from ptrace_tui.probes.spec import (
     ARGUMENTS_MAX,
@@ -17,6 +16,7 @@ from ptrace_tui.probes.spec import (
     Spec,
     nearest,
 )
+from ptrace_tui.system.machines import Machine
 
 _STYLES = {"s": "signed", "u": "unsigned", "x": "hex"}
 _NUMBERED = re.compile(r"arg([1-6])")

@@ -20,7 +20,7 @@ from ptrace_tui.probes.debuginfo.btf import kernel_signature
 from ptrace_tui.probes.debuginfo.dwarf import DebugInfo
 from ptrace_tui.probes.debuginfo.types import Signature
 from ptrace_tui.probes.fetch import plan_values
-from ptrace_tui.probes.machines import MACHINES
+from ptrace_tui.probes.machines import PROBED_MACHINES
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, Spec, nearest
 from ptrace_tui.symbols.btf import VMLINUX, Btf
@@ -47,7 +47,7 @@ class Kernel:
             for symbol in (kernel_symbols() if symbols is None else symbols)
             if not symbol.name.startswith(_NOT_CALLED) and not symbol.module.startswith(_GENERATED)
         ]
-        self._machine = MACHINES[machine_abis()[0].label]
+        self._machine = PROBED_MACHINES[machine_abis()[0].label]
         if not self._symbols:
             raise ProbeError("the kernel's functions are not listed; that needs /proc/kallsyms")
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptrace_tui.format.probes import ValueShape
-from ptrace_tui.probes.machines import Machine
 from ptrace_tui.symbols.elf import Elf
+from ptrace_tui.system.machines import Machine
 
 
 class Step(NamedTuple):

@@ -9,7 +9,7 @@ from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
 from ptrace_tui.protocol import PROBE_GRAMMAR
 
-ARGUMENTS_MAX = 12  # mirrored by bpf/probes.h, as is the next
+ARGUMENTS_MAX = 12
 STEPS_MAX = 6
 RESULT = "$retval"
 EVERY = "*"

@@ -17,7 +17,7 @@ from ptrace_tui.probes.choosing import (
 from ptrace_tui.probes.code import after_stack_check, check_place, jumps_back_to
 from ptrace_tui.probes.debuginfo.dwarf import DebugInfo
 from ptrace_tui.probes.fetch import plan_values
-from ptrace_tui.probes.machines import GOROUTINE_REGISTERS, MACHINES, with_go_convention
+from ptrace_tui.probes.machines import GOROUTINE_REGISTERS, PROBED_MACHINES, with_go_convention
 from ptrace_tui.probes.returns import is_go, plan_return
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, Spec, nearest
@@ -47,10 +47,10 @@ def plain_name(symbol: str) -> str:
 
 class Binary:
     def __init__(self, file: Elf) -> None:
-        if file.machine not in MACHINES:
+        if file.machine not in PROBED_MACHINES:
             raise ProbeError(f"{file.name} is for {file.machine}; probes take x86 and aarch64 code")
         self.file = file
-        self._machine = MACHINES[file.machine]
+        self._machine = PROBED_MACHINES[file.machine]
         self._debug = DebugInfo(file)
 
     @cached_property

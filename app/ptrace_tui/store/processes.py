@@ -67,7 +67,7 @@ class Image(NamedTuple):
 def image_of(event: RawEvent, names: dict[int, Name]) -> Image:
     files = [f.data for f in parse_fields(event.payload) if f.part == Part.FILE]
     whole = files and len(files[0]) == FILE_FIELD.size
-    program = names.get(FILE_FIELD.unpack(files[0])[1]) if whole else None
+    program = names.get(FILE_FIELD.unpack_from(files[0])[1]) if whole else None
     directory = names.get(event.file)
     texts = (name.text if name else b"" for name in (program, directory))
     return Image(event.end_ns, next(texts), next(texts), event.payload)

@@ -9,6 +9,7 @@ from ptrace_tui.symbols.address_space import AddressSpace
 from ptrace_tui.symbols.cfi import How, UnwindRule
 from ptrace_tui.symbols.expressions import evaluate
 from ptrace_tui.symbols.modules import Module
+from ptrace_tui.system.machines import Machine
 
 # A snapshot is 64-bit words: the kernel's struct pt_regs, the address of the return probes'
 # trampoline, how many of them are pending, a stack pointer and a real return address for each,
@@ -21,24 +22,6 @@ _SHAPES_MAX = 16
 # glibc ends the call frame information of clone just before its syscall, for the child's sake.
 _CLONE_SLACK = 12
 _UNKNOWN = Module(b"[unknown]")
-
-
-class Machine(NamedTuple):
-    word_size: int
-    address_mask: int  # clears the signatures that Arm puts in return addresses
-    places: Sequence[int]  # for each of DWARF's registers, its word in the snapshot
-    sp: int
-    fp: int | None
-    pc: int
-    pushes_return: bool  # a call puts its return address on the stack
-
-
-X86_64 = Machine(
-    8, 2**64 - 1, (10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16), 7, 6, 16, True
-)
-I386 = Machine(4, 2**32 - 1, (10, 11, 12, 5, 19, 4, 13, 14, 16), 4, 5, 8, True)
-AARCH64 = Machine(8, 2**48 - 1, range(33), 31, 29, 32, False)
-ARM = Machine(4, 2**32 - 1, (*range(15), 32), 13, None, 15, False)
 
 
 class Snapshot(NamedTuple):
@@ -141,7 +124,7 @@ class _Walk:
         if machine.sp in self._registers and record < self._register(machine.sp):
             raise LookupError
         self._registers = {machine.fp: self._slot(record), machine.pc: self._load(record + size)}
-        if machine.pushes_return:  # on Arm the record may lie anywhere in its frame
+        if machine.pushed:  # on Arm the record may lie anywhere in its frame
             self._registers[machine.sp] = record + 2 * size
 
     def _is_trampoline(self, address: int) -> bool:
@@ -155,7 +138,7 @@ class _Walk:
         address = self._register(machine.pc) & machine.address_mask
         if not self._is_trampoline(address):
             return address
-        at_entry = self._register(machine.sp) - machine.word_size * machine.pushes_return
+        at_entry = self._register(machine.sp) - machine.pushed
         for index in range(RETURNS_AT, RETURNS_AT + 2 * self._word(RETURN_COUNT_AT), 2):
             if self._word(index) == at_entry:
                 return self._word(index + 1) & machine.address_mask

@@ -9,7 +9,7 @@ from ptrace_tui.errors import TracingError
 
 
 class Abi(IntEnum):
-    """The numbers are stored in sessions, and mirrored by bpf/arch.h."""
+    """The numbers are stored in sessions."""
 
     X86_64 = 0
     I386 = 1

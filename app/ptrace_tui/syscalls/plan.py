@@ -1,4 +1,4 @@
-"""The capture plan: what an engine copies for a call. Mirrored by bpf/plan.h."""
+"""The capture plan: what an engine copies for a call."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,8 @@
 """Moving bytes through raw descriptors."""
 
 import os
-from collections.abc import Iterator
+import select
+from collections.abc import Iterable, Iterator
 
 _BLOCK = 1 << 20
 
@@ -19,6 +20,14 @@ def blocks(descriptor: int) -> Iterator[bytes]:
             yield data
     except OSError:
         return
+
+
+def readable(descriptors: Iterable[int], milliseconds: int | None) -> set[int]:
+    """Waits until one of them can be read or has ended, for so long at most."""
+    poller = select.poll()
+    for descriptor in descriptors:
+        poller.register(descriptor, select.POLLIN)
+    return {descriptor for descriptor, _ in poller.poll(milliseconds)}
 
 
 def open_descriptors() -> list[int]:

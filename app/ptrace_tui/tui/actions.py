@@ -6,7 +6,7 @@ from typing import NamedTuple
 from textual.events import Key
 from textual.keys import Keys
 
-from ptrace_tui.tui.settings import Settings, unknown
+from ptrace_tui.tui.settings import UserSettings, unknown
 
 
 class Action(NamedTuple):
@@ -102,7 +102,7 @@ def _key_name(written: object) -> str:
 class Keymap:
     """A key that the user gives to an action is taken from the one that had it."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: UserSettings) -> None:
         chosen: dict[str, str] = {}
         rebound = set()
         for action, written in settings.keys.items():

@@ -71,7 +71,7 @@ def _replace(path: Path, text: str) -> None:
 
 
 @dataclass
-class Settings:
+class UserSettings:
     theme: str = ""
     keys: dict[str, Any] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
@@ -80,9 +80,9 @@ class Settings:
         self.faults.append(f"{settings_path()}: {fault}")
 
 
-def load_settings() -> Settings:
+def load_settings() -> UserSettings:
     """Whatever is wrong is named in `faults`, and the rest still counts."""
-    settings = Settings()
+    settings = UserSettings()
     try:
         table = read_toml(settings_path()) if os.path.exists(settings_path()) else {}
     except ValueError as error:

@@ -1,18 +1,13 @@
 """Finding records in a ring's bytes, and the layouts that C and Python both state."""
 
-import re
 import struct
 
 import numpy as np
 import pytest
 
+from ptrace_tui.collector.bpf.constants import Aside
 from ptrace_tui.collector.bpf.loader.instructions import with_explicit_jumps
-from ptrace_tui.collector.bpf.records import Aside
 from ptrace_tui.collector.bpf.rings.drain import find_records
-from ptrace_tui.format.kinds import Kind
-from ptrace_tui.resources import data_directory
-from ptrace_tui.syscalls import plan
-from ptrace_tui.syscalls.abi import Abi
 
 MARKER = 0x41424344
 KERNEL_LOSS = struct.pack("=IHHQQ", 2, 0, 24, 1, 5)
@@ -48,15 +43,6 @@ def test_the_rows_of_a_batch_are_found_and_a_batch_in_traced_data_is_not(between
     starts, stops = find_records(np.frombuffer(data, np.uint8), MARKER)
     found = [data[start:stop] for start, stop in zip(starts, stops, strict=True)]
     assert [record for record in found if record[16] != Aside.BATCH] == rows
-
-
-@pytest.mark.parametrize(
-    "enum", [Kind, Aside, Abi, plan.Part, plan.Op, plan.When, plan.Shape, plan.Trait]
-)
-def test_c_and_python_number_things_alike(enum):
-    source = "".join(path.read_text() for path in data_directory("bpf").glob("*.h"))
-    in_c = re.findall(rf"^\s+{enum.__name__.upper()}_(\w+) = (\d+),", source, re.MULTILINE)
-    assert {name: int(value) for name, value in in_c} == {m.name: m.value for m in enum}
 
 
 def test_a_loop_entered_by_falling_through_gets_a_jump():

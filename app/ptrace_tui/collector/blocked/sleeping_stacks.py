@@ -8,11 +8,11 @@ from ptrace_tui.format.writer import encode_records
 from ptrace_tui.symbols.address_space import AddressSpace, Layouts
 from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample
-from ptrace_tui.symbols.unwind import AARCH64, ARM, I386, STACK_AT, X86_64, Snapshot, walk
+from ptrace_tui.symbols.unwind import STACK_AT, Snapshot, walk
 from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.system.machines import MACHINES
 from ptrace_tui.system.memory import read_number
 
-_MACHINES = {Abi.X86_64: X86_64, Abi.I386: I386, Abi.AARCH64: AARCH64, Abi.ARM: ARM}
 _FIRST_ID = 1 << 30  # clear of those that the snapshots' helper gives out
 
 
@@ -44,7 +44,7 @@ class SleepingStacks:
         """Gives the row's tag. The stack is true if the thread is still in that call afterwards."""
         if pid not in self._loaded:
             self._loaded[pid] = self._layouts.load(pid)
-        machine, base = _MACHINES[abi], sp - sp % 8
+        machine, base = MACHINES[abi], sp - sp % 8
         words = _LiveWords(tid, base)
         words.update({machine.places[machine.sp]: sp, machine.places[machine.pc]: pc})
         found = walk(self._loaded[pid], Snapshot(machine, words, base, False))

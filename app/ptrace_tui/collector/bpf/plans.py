@@ -1,33 +1,20 @@
 """Loading the syscall table's capture plans into the maps of bpf/plan.h."""
 
-import struct
-
+from ptrace_tui.collector.bpf.constants import NUMBERS_PER_ABI
+from ptrace_tui.collector.bpf.layouts import PLAN, SLOT, VARIANT_KEY, VECTOR
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis
-from ptrace_tui.syscalls.plan import SLOT_COUNT, Plan
+from ptrace_tui.syscalls.plan import Plan
 from ptrace_tui.syscalls.selection import parse_call_set
 from ptrace_tui.syscalls.table import lookup
-
-NUMBERS_PER_ABI = 1024
-
-_PLAN = struct.Struct("=6B2xI")
-_VECTOR = struct.Struct("=4BHH")
-_SLOT = struct.Struct("=6BHI")
 
 
 def pack_plan(plan: Plan, traced: bool) -> bytes:
     counts = plan.arg_count, plan.file_arg, len(plan.slots)
-    parts = [_PLAN.pack(traced, plan.traits, *counts, plan.switch_arg, plan.switch_mask)]
-    if v := plan.vector:
-        parts.append(_VECTOR.pack(v.shape, v.arg, v.when, v.length_arg, v.count, v.stride))
-    else:
-        parts.append(bytes(_VECTOR.size))
-    parts += [
-        _SLOT.pack(s.op, s.arg, s.when, s.part, s.length_arg, s.indirect, s.unit, s.limit)
-        for s in plan.slots
-    ]
-    return b"".join(parts) + bytes(_SLOT.size * (SLOT_COUNT - len(plan.slots)))
+    vector = VECTOR.pack_from(plan.vector) if plan.vector else b""
+    slots = b"".join(map(SLOT.pack_from, plan.slots))
+    return PLAN.pack(traced, plan.traits, *counts, plan.switch_arg, plan.switch_mask, vector, slots)
 
 
 def load_plans(module: Programs, recording: Recording) -> None:
@@ -41,4 +28,4 @@ def load_plans(module: Programs, recording: Recording) -> None:
             index = abi * NUMBERS_PER_ABI + number
             plans[index] = pack_plan(plan, traced)
             for value, variant in plan.variants.items() if traced else ():
-                variants[struct.pack("=II", index, value)] = pack_plan(variant, traced)
+                variants[VARIANT_KEY.pack(index, value)] = pack_plan(variant, traced)

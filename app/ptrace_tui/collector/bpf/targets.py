@@ -1,21 +1,19 @@
 """Telling bpf/select.h whom to trace."""
 
 import os
-import struct
 import time
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
+from ptrace_tui.collector.bpf.constants import THREAD_TARGET, TaskRule
+from ptrace_tui.collector.bpf.layouts import RULE
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.feedback import ancestors, carriers
 from ptrace_tui.errors import TracingError
 from ptrace_tui.protocol import Target
 from ptrace_tui.system.procfs import all_pids, has_exited, proc_is_ours, status_of, threads_of
 
-_TRACED, _HELD, _EXCLUDED, _COLLECTOR = 1, 2, 3, 4
-_THREAD_TARGET = 0x80000000
-_RULE = struct.Struct("=qQ")
 _FIRST_PID_NAMESPACE = 0xEFFFFFFC
 _SWEEP_EVERY_S = 1
 
@@ -23,7 +21,7 @@ _SWEEP_EVERY_S = 1
 def _has_vanished(key: int) -> bool:
     """Whether no process or thread, not even a zombie, has the id that a key stands for."""
     try:
-        os.getpgid(key & ~_THREAD_TARGET)
+        os.getpgid(key & ~THREAD_TARGET)
     except OSError as error:
         return isinstance(error, ProcessLookupError)
     return False
@@ -33,7 +31,7 @@ def _is_gone(key: int) -> bool:
     """Whether the process or thread that a key of the map stands for has ended."""
     if not proc_is_ours():
         return _has_vanished(key)
-    number = key & ~_THREAD_TARGET
+    number = key & ~THREAD_TARGET
     status = status_of(number)
     return has_exited(status) or (key != number and status["State"][0] in "ZX")
 
@@ -50,14 +48,14 @@ class Targets:
         self._target = target
         self._collector = str(os.getpid())  # a helper may be the one that asks for `threads`
         self._cgroup = _cgroup_id(target.cgroup) if target.cgroup else 0
-        self._entries = dict.fromkeys(target.pids, _TRACED)
-        self._entries |= {tid | _THREAD_TARGET: _TRACED for tid in target.tids}
+        self._entries = dict.fromkeys(target.pids, TaskRule.TRACED)
+        self._entries |= {tid | THREAD_TARGET: TaskRule.TRACED for tid in target.tids}
         self.notes: list[str] = []  # for the user
         if target.wide:
-            self._entries |= dict.fromkeys([*target.excluded, *self._our_own()], _EXCLUDED)
-            self._entries[os.getpid()] = _COLLECTOR
+            self._entries |= dict.fromkeys([*target.excluded, *self._our_own()], TaskRule.EXCLUDED)
+            self._entries[os.getpid()] = TaskRule.COLLECTOR
         if target.workload:
-            self._entries[target.workload] = _HELD
+            self._entries[target.workload] = TaskRule.HELD
         self._next_sweep = 0.0
         self._vanished: set[int] = set()
         self._survivor = target.workload or None
@@ -110,7 +108,7 @@ class Targets:
     def select(self, module: Programs) -> None:
         """Call it once the programs are attached, so that no exit goes unseen."""
         uid = self._target.uid
-        module.map("rules")[0] = _RULE.pack(-1 if uid is None else uid, self._cgroup)
+        module.map("rules")[0] = RULE.pack(-1 if uid is None else uid, self._cgroup)
         self._map = module.map("targets")
         for key, selection in self._entries.items():
             self._map[key] = selection

@@ -7,8 +7,10 @@ runs a tracepoint's programs with preemption off, so on such a kernel we attach 
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+from ptrace_tui.collector.bpf.constants import Stage
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.loader.maps import (
     RAW_TRACEPOINT_PROGRAM,
@@ -21,15 +23,12 @@ from ptrace_tui.collector.kernel_files import read_kernel_file
 from ptrace_tui.collector.perf_events import DISABLED, TRACEPOINT, PerfEvent
 from ptrace_tui.probes.returns import kernel_version
 
-_STAGES = ("messages", "descriptors", "strings", "image", "names", "exec_row")
-# In the order of attaching, each with its group if it can go through perf. The others need their
-# raw arguments: signals are traced with interrupts off, and sys_exit makes up for a skipped exec.
+# In the order of attaching, each with its group if it can go through perf. An exec needs its raw
+# arguments, and sys_exit makes up for a skipped one. Signals are traced with interrupts off.
 _TRACEPOINTS = {
     "sched_process_exit": "sched",
     "sched_process_fork": "sched",
     "sched_process_exec": None,
-    "signal_generate": None,
-    "signal_deliver": None,
     "sys_exit": "raw_syscalls",
     "sys_enter": "raw_syscalls",
 }
@@ -65,7 +64,9 @@ def perf_numbers() -> dict[str, int]:
 
 
 class Tracepoints:
-    def __init__(self) -> None:
+    def __init__(self, others: Sequence[str]) -> None:
+        """`others` are those of the features. They are always attached as raw tracepoints."""
+        self._names = [*others, *_TRACEPOINTS]
         preempts = kernel_preempts_programs()
         self._numbers = perf_numbers() if preempts else {}
         self._may_skip = preempts and not self._numbers
@@ -80,9 +81,10 @@ class Tracepoints:
         return TRACEPOINT_PROGRAM if name in self._numbers else RAW_TRACEPOINT_PROGRAM
 
     def load(self, module: Programs) -> None:
-        for index, name in enumerate(_STAGES):
-            module.map("stages")[index] = module.program(f"stage_{name}", self._kind("sys_exit"))
-        for name in _TRACEPOINTS:
+        stages, kind = module.map("stages"), self._kind("sys_exit")
+        for stage in Stage:
+            stages[stage.value] = module.program(f"stage_{stage.name.lower()}", kind)
+        for name in self._names:
             self._programs[name] = module.program(f"on_{name}", self._kind(name))
 
     def _link(self, name: str, program: int) -> int:

@@ -4,7 +4,7 @@ import socket
 import stat
 
 from ptrace_tui.collector.capture.names import AT_FDCWD, Names
-from ptrace_tui.format.payload import CUT, FILE_FIELD, OUT, Field, pack_fields
+from ptrace_tui.format.payload import CUT, FIELD_HEAD, FILE_FIELD, OUT, Field, pack_fields
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.system.descriptors import inode_at
 from ptrace_tui.system.memory import read_bytes, read_number, read_string
@@ -12,7 +12,6 @@ from ptrace_tui.system.socket_tables import protocol_of
 
 PAYLOAD_MAX = 10752
 WANTED_MAX = 64  # descriptors named for one call
-_FIELD_HEAD = 8
 _MSG_TRUNC, _MSG_ERRQUEUE = int(socket.MSG_TRUNC), int(socket.MSG_ERRQUEUE)
 
 
@@ -32,7 +31,7 @@ class Payload:
         self.flags = 0
         self.names = names
         self._fields: list[Field] = []
-        self._room = PAYLOAD_MAX - _FIELD_HEAD
+        self._room = PAYLOAD_MAX - FIELD_HEAD.size
         self._wanted = 0
 
     def packed(self) -> bytes:
@@ -46,7 +45,7 @@ class Payload:
 
     def add(self, arg: int, part: int, data: bytes, item: int = 0, *, cut: bool = False) -> None:
         self._fields.append(Field(arg, part, self.flags | cut * CUT, item, data))
-        self._room -= _FIELD_HEAD + len(data)
+        self._room -= FIELD_HEAD.size + len(data)
 
     def copy(
         self, arg: int, part: int, item: int, address: int, length: int, limit: int

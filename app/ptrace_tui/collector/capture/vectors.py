@@ -9,10 +9,10 @@ from ptrace_tui.syscalls.plan import NO_ARG, Part, Shape, Vector
 from ptrace_tui.system.memory import read_bytes, read_string
 
 LIST_BYTES_MAX = 131072  # of argv, and of the environment
-_IOVEC_MAX = 32
-_MESSAGES_MAX = 8
-_ADDRESS_MAX = 128
-_CONTROL_MAX = 1280
+IOVEC_MAX = 32
+MESSAGES_MAX = 8
+ADDRESS_MAX = 128
+CONTROL_MAX = 1280
 _PASSING = (socket.SOL_SOCKET, socket.SCM_RIGHTS), (socket.SOL_SOCKET, 4)  # and SCM_PIDFD
 _SET_BITS = 1024
 _U32 = 0xFFFFFFFF
@@ -44,7 +44,7 @@ def copy_vector(
         case Shape.MESSAGES if address:
             discarded = result is not None and payload.discards(args[0], args[3])
             limit = None if discarded else data_limit
-            for index in range(min(count if result is None else total, _MESSAGES_MAX)):
+            for index in range(min(count if result is None else total, MESSAGES_MAX)):
                 _copy_message(payload, vector, index, address, total, limit)
 
 
@@ -67,7 +67,7 @@ def _copy_iovecs(
 ) -> None:
     """`total` bytes of the buffers are valid, or none if there is no `data_limit`."""
     entry = 2 * payload.word
-    iovecs = payload.copy(arg, Part.VECTOR, 0, array, (count & _U32) * entry, _IOVEC_MAX * entry)
+    iovecs = payload.copy(arg, Part.VECTOR, 0, array, (count & _U32) * entry, IOVEC_MAX * entry)
     if data_limit is None:
         return
     words = _words(payload, iovecs or b"")
@@ -87,11 +87,11 @@ def _copy_message(
         return
     name, name_length, iovecs, count, control, control_length, *rest = _words(payload, header)
     if name:
-        payload.copy(arg, Part.ADDRESS, index, name, name_length & _U32, _ADDRESS_MAX)
+        payload.copy(arg, Part.ADDRESS, index, name, name_length & _U32, ADDRESS_MAX)
         if total == _EVERYTHING:
             payload.name_socket_directory(arg, name)
     if control:
-        messages = payload.copy(arg, Part.CONTROL, index, control, control_length, _CONTROL_MAX)
+        messages = payload.copy(arg, Part.CONTROL, index, control, control_length, CONTROL_MAX)
         _name_passed(payload, arg, messages or b"")
     if several and total != _EVERYTHING:
         total = rest[1] & _U32

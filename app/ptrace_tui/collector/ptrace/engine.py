@@ -1,11 +1,10 @@
 """The ptrace engine: start the tracer's process, and record what it sends."""
 
-import contextlib
-import multiprocessing
 import os
-import select
 import time
+from collections import deque
 from collections.abc import Sequence
+from functools import partial
 
 from ptrace_tui.collector.blocked.changes import BlockedCalls, InProgress
 from ptrace_tui.collector.blocked.waits.observer import WaitObserver
@@ -15,12 +14,15 @@ from ptrace_tui.collector.ptrace.refusals import check_options
 from ptrace_tui.collector.ptrace.rows import Batch
 from ptrace_tui.collector.ptrace.workload import uses_filter
 from ptrace_tui.collector.recorder import Recorder
+from ptrace_tui.collector.worker import Worker
 from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events
 from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.system.procfs import proc_is_ours
+from ptrace_tui.system.streams import readable
 
 _PASS_MS = 50
+_KILLED = "the tracer was killed, and its last calls are not recorded"
 
 
 class PtraceEngine:
@@ -36,43 +38,42 @@ class PtraceEngine:
         roots = filter(None, [target.workload, *target.pids, *target.tids])
         observer = WaitObserver(roots, recorder.now, scan=recording.scan)
         self._blocked = BlockedCalls(lambda _: self._calls, recorder.now, recording, [observer])
-        self._tracer, theirs = multiprocessing.Pipe()
-        self._pid = os.fork()
-        if not self._pid:
-            run_tracer(target, recording, recorder.clock, theirs)
-        theirs.close()
+        self._tracer = Worker("the tracer", partial(run_tracer, target, recording, recorder.clock))
+        self._arrived: deque[Batch | TracingError] = deque()
+        self._finished = False
 
     def start(self) -> list[str]:
         self.left_out = find_left_out(self._target)
         self._tracer.send(None)
-        try:
-            refusal = self._tracer.recv()
-        except (EOFError, ConnectionError):
-            refusal = TracingError(
+        while not self._arrived and self._tracer.alive and self._tracer.wait():
+            self._arrived += self._tracer.receive()
+        if not self._arrived:
+            raise TracingError(
                 "the tracer was killed as it attached, probably by a container's seccomp policy; "
                 "start the container with --cap-add SYS_PTRACE"
             )
-        if refusal:
+        if isinstance(refusal := self._arrived.popleft(), TracingError):
             raise refusal
         return []
 
     def step(self, watched: Sequence[int]) -> Sequence[int]:
-        poller = select.poll()
-        for descriptor in (*watched, self._tracer.fileno()):
-            poller.register(descriptor, select.POLLIN)
-        ready = {descriptor for descriptor, _ in poller.poll(_PASS_MS)}
+        ready = readable([*watched, *self._tracer.descriptors()], _PASS_MS)
         until = time.monotonic() + _PASS_MS / 1000
-        while not self._tracer.closed and time.monotonic() < until and self._tracer.poll():
+        self._receive()
+        while not self._finished and time.monotonic() < until and self._tracer.wait(0):
             self._receive()
         return [descriptor for descriptor in watched if descriptor in ready]
 
     def _receive(self) -> None:
-        try:
-            batch: Batch | TracingError = self._tracer.recv()
-        except (EOFError, OSError):
-            batch = TracingError("the tracer was killed, and its last calls are not recorded")
+        self._arrived += self._tracer.receive()
+        if not self._tracer.alive:
+            self._arrived.append(TracingError(_KILLED))
+        while self._arrived and not self._finished:
+            self._record(self._arrived.popleft())
+
+    def _record(self, batch: Batch | TracingError) -> None:
         if isinstance(batch, TracingError) or batch.last:
-            self._tracer.close()
+            self._finished = True
             self._recorder.clock.stop()
         if isinstance(batch, TracingError):
             raise batch
@@ -88,7 +89,7 @@ class PtraceEngine:
                 self._recorder.chunk(chunk)
 
     def finished(self) -> bool:
-        return self._tracer.closed
+        return self._finished
 
     def has_orphans(self) -> bool:
         return self._orphans
@@ -97,9 +98,8 @@ class PtraceEngine:
         raise UsageError("this needs BPF, and the trace is made with ptrace; see --doctor")
 
     def stop(self) -> None:
-        with contextlib.suppress(OSError):
-            self._tracer.send(None)
-        while not self._tracer.closed:
+        self._tracer.hang_up()
+        while not self._finished and self._tracer.wait():
             self._receive()
         if not self._tracer_stays:
-            os.waitpid(self._pid, 0)
+            os.waitpid(self._tracer.pid, 0)

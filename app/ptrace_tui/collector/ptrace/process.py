@@ -9,53 +9,39 @@ import os
 import resource
 import signal
 import time
-import traceback
 from multiprocessing.connection import Connection
-from typing import NoReturn
 
 from ptrace_tui.collector.blocked import changes
 from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.ptrace.rows import Rows
 from ptrace_tui.collector.ptrace.tracer import Tracer
-from ptrace_tui.errors import TracingError
+from ptrace_tui.collector.worker import reporting_failure
 from ptrace_tui.protocol import Recording, Target
-from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.system.waking import continue_on_input
 
 _BATCH_S = 0.025
 
 
-def run_tracer(
-    target: Target, recording: Recording, clock: Clock, collector: Connection
-) -> NoReturn:
+def run_tracer(target: Target, recording: Recording, clock: Clock, collector: Connection) -> None:
     """Waits for a word, and answers None once attached, then sends Batches. A TracingError may
-    come in place of either. Anything more from the collector means stop."""
+    come in place of either. When its input ends, it stops."""
     tracer = None
     try:
-        _isolate(collector.fileno())
-        continue_on_input(collector.fileno())
-        rows = Rows(recording, clock)
-        tracer = Tracer(target, recording, rows)
-        collector.recv()
-        clock.start(time.monotonic_ns())
-        tracer.attach()
-        collector.send(None)
-        _trace(tracer, rows, clock, collector)
-    except TracingError as error:
-        collector.send(error)
-    except (EOFError, ConnectionError):
-        pass  # the collector has gone
-    except Exception as error:
-        text = shortage_behind(error) or f"the tracer has a bug:\n{traceback.format_exc()}"
-        collector.send(TracingError(text))
+        with reporting_failure(collector, "the tracer"):
+            _isolate(collector.fileno())
+            continue_on_input(collector.fileno())
+            rows = Rows(recording, clock)
+            tracer = Tracer(target, recording, rows)
+            collector.recv()
+            clock.start(time.monotonic_ns())
+            tracer.attach()
+            collector.send(None)
+            _trace(tracer, rows, clock, collector)
     finally:
-        try:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            collector.close()
-            if tracer:
-                tracer.see_out()
-        finally:
-            os._exit(0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        collector.close()
+        if tracer:
+            tracer.see_out()
 
 
 def _isolate(kept: int) -> None:

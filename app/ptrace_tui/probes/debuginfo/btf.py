@@ -10,8 +10,8 @@ from ptrace_tui.probes.debuginfo.types import (
     TypeKind,
     Variable,
 )
-from ptrace_tui.probes.machines import Machine
 from ptrace_tui.symbols.btf import Btf, BtfKind, BtfType
+from ptrace_tui.system.machines import Machine
 
 _SIGNED, _BOOL = 1 << 24, 4 << 24
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ptrace_tui.probes.debuginfo.types import DebugType, Location
-from ptrace_tui.probes.machines import Machine
 from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.system.machines import Machine
 
 _IN_REGISTERS_MAX = 16  # bytes of a struct that x86-64 returns without a hidden pointer
 
@@ -14,7 +14,7 @@ def nth_word(machine: Machine, index: int) -> Location:
     if index < len(machine.arguments):
         return Location(machine.arguments[index])
     on_stack = index - len(machine.arguments)
-    return Location(machine.stack, machine.pushed + on_stack * machine.abi.word, in_memory=True)
+    return Location(machine.sp, machine.pushed + on_stack * machine.abi.word, in_memory=True)
 
 
 def _hidden_pointers(machine: Machine, result: DebugType, plain_c: bool) -> int | None:

@@ -12,13 +12,13 @@ from ptrace_tui.probes.debuginfo.convention import entry_locations
 from ptrace_tui.probes.debuginfo.die_types import name_of, type_of
 from ptrace_tui.probes.debuginfo.locations import FrameAddress, has_one_place, locate
 from ptrace_tui.probes.debuginfo.types import Location, Signature, Variable
-from ptrace_tui.probes.machines import Machine
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.symbols.cfi import FrameTable
 from ptrace_tui.symbols.dwarf import SourceMap
 from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.entries import Die, Unit, attribute, declaration_with
 from ptrace_tui.symbols.symtab import Symbol
+from ptrace_tui.system.machines import Machine
 
 _C = (0x01, 0x02, 0x0C, 0x1D, 0x2C)
 _GO, _RUST, _ASSEMBLY = 0x16, 0x1C, 0x8001
@@ -170,11 +170,11 @@ class DebugInfo:
         address = symbol.address + offset if offset else self._low_pc(symbol, function)
         frame: FrameAddress = partial(self._frame_address, address)
         if not offset:
-            frame = partial(Location, machine.stack, machine.pushed)
+            frame = partial(Location, machine.sp, machine.pushed)
 
         def variable(die: Die, live: bool = True) -> Variable:
             place = locate(die, function, address, not offset, frame) if live else None
-            reachable = place and (place.register or 0) < len(machine.slots)
+            reachable = place and (place.register or 0) < machine.pc
             return Variable(name_of(die), type_of(die), place if reachable else None)
 
         declared = list(_parameters(function))
@@ -207,7 +207,7 @@ class DebugInfo:
         for index, (die, usual) in enumerate(zip(dies, standard, strict=True)):
             place = parameters[index].location
             in_frame = place and place.in_memory and place.offset < machine.pushed
-            if place and place.in_memory and (in_frame or place.register != machine.stack):
+            if place and place.in_memory and (in_frame or place.register != machine.sp):
                 place = None
             if not clone and language != _GO:
                 if has_one_place(die) and (machine.arguments or not place):

@@ -6,8 +6,20 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ptrace_tui.report.answers.answer import Answer
 
-QUESTIONS = "waits", "lookups", "conversations", "requests", "time"  # for --report
-TABS = "findings", "lookups", "requests", "time", "waits"
+QUESTIONS = (  # for --report
+    "waits",
+    "lookups",
+    "conversations",
+    "requests",
+    "time",
+)
+TABS = (
+    "findings",
+    "lookups",
+    "requests",
+    "time",
+    "waits",
+)
 
 
 def answer_named(name: str) -> "Answer":

@@ -37,10 +37,8 @@ class Compiled:
 
 
 def read_source(path: Path) -> str:
-    def pasted(match: re.Match[str]) -> str:
-        return f'#line 1 "{match[1]}"\n{read_source(path.parent / match[1])}'
-
-    return _INCLUDE.sub(pasted, path.read_text())
+    text = _INCLUDE.sub(lambda match: read_source(path.parent / match[1]), path.read_text())
+    return f'#line 1 "{path.name}"\n{text}'
 
 
 def _offsets(btf: Btf, source: str) -> dict[str, int]:

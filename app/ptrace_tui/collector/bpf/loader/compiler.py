@@ -5,6 +5,8 @@ import mmap
 from collections.abc import Mapping, Sequence
 
 from ptrace_tui import __version__
+from ptrace_tui.collector.bpf.constants import macros
+from ptrace_tui.collector.bpf.layouts import with_assertions
 from ptrace_tui.collector.bpf.loader.bcc_package import bcc_version, usable_bcc
 from ptrace_tui.collector.bpf.loader.cache import cached
 from ptrace_tui.collector.bpf.loader.clang import compile_source, failure, read_source
@@ -40,11 +42,13 @@ class Programs:
         settings: Mapping[str, int],
         late_settings: Sequence[str] = (),
         shared: "Programs | None" = None,
+        headers: Sequence[str] = (),
     ) -> None:
         """A late setting needs no compile of its own, but cannot size an array or be in an #if."""
         check_kernel()
         bcc, btf = usable_bcc(), VMLINUX.read_bytes()
-        source = "".join(read_source(data_directory("bpf") / name) for name in ("helpers.h", main))
+        paths = (data_directory("bpf") / name for name in ("helpers.h", main, *headers))
+        source = macros() + with_assertions("".join(map(read_source, paths)))
         late = {name: _PLACEHOLDER + index for index, name in enumerate(late_settings)}
         defines: dict[str, int | str] = {"PAGE_SIZE": mmap.PAGESIZE, **settings}
         defines |= {name: f"LATE({number}ULL)" for name, number in late.items()}

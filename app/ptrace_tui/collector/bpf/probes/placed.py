@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+from ptrace_tui.collector.bpf.constants import PROBES_MAX
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.probes.events import Attacher, Sentinel, hold_breakpoints, refusal
-from ptrace_tui.collector.bpf.probes.plans import PROBES_MAX, Hit, missed_returns, pack_plan
+from ptrace_tui.collector.bpf.probes.plans import Hit, missed_returns, pack_plan
 from ptrace_tui.collector.bpf.probes.unreturned import exists, is_over
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError

@@ -1,26 +1,26 @@
 """Getting the rows that wait in each CPU's batch (bpf/batches.h) into the rings."""
 
 import errno
-import struct
 
+from ptrace_tui.collector.bpf.constants import BATCH_ROOM
+from ptrace_tui.collector.bpf.layouts import BATCH_STATE
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.loader.maps import run_once
 
-_BATCH_MAX = 8192 - 8
+_BATCH_MAX = BATCH_ROOM - 8
 _SHARE_OF_RING = 16
-_STATE = struct.Struct("=4xI4xI112x")  # rows, limit
 _TRIES = 8
 
 
 class Batches:
     def __init__(self, module: Programs, ring_size: int) -> None:
         self._states, self._program = module.map("batch_states"), module.program("flush_batch")
-        state = _STATE.pack(0, min(_BATCH_MAX, ring_size // _SHARE_OF_RING))
-        self._states[0] = state * (self._states.value_size // _STATE.size)
+        state = BATCH_STATE.pack(0, min(_BATCH_MAX, ring_size // _SHARE_OF_RING))
+        self._states[0] = state * (self._states.value_size // BATCH_STATE.size)
 
     def flush(self) -> int:
         """Returns how many rows stay behind, with a program that was preempted while adding one."""
-        waiting = enumerate(_STATE.iter_unpack(self._states.get(0) or b""))
+        waiting = enumerate(BATCH_STATE.iter_unpack(self._states.get(0) or b""))
         return sum(rows for cpu, (rows, _) in waiting if rows and not self._flush_cpu(cpu))
 
     def _flush_cpu(self, cpu: int) -> bool:

@@ -9,16 +9,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ptrace_tui.collector.bpf.records import EVENT, Aside, event_columns, parse_name, parse_thread
+from ptrace_tui.collector.bpf.constants import Aside
+from ptrace_tui.collector.bpf.layouts import BATCHED_ROW, EVENT
+from ptrace_tui.collector.bpf.records import EVENT_DTYPE, event_columns, parse_name, parse_thread
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.events import Events, binary_array, stretches
 from ptrace_tui.format.payload import gather
 
-_PERF_HEADER = 8
-_BATCH_HEAD = 24
+_PERF_HEADER = BATCHED_ROW.offsets["event"]
+_BATCH_HEAD = _PERF_HEADER + EVENT.offsets["number"]  # the first member after the head
 _SAMPLE = 9
-_KIND_AT, _END_AT = (_PERF_HEADER + EVENT.fields[name][1] for name in ("kind", "end_ns"))  # type: ignore[index]
-_SIZE_AT = EVENT.fields["size"][1]  # type: ignore[index]
+_KIND_AT, _END_AT = (_PERF_HEADER + EVENT.offsets[name] for name in ("head.kind", "end_ns"))
+_SIZE_AT = EVENT.offsets["head.size"]
 _CHAINS_KEPT = 1024
 _TOUCHED_MIB = 32  # enough for a pass over most of a full ring
 
@@ -114,9 +116,9 @@ class Drain:
     def _rows(
         self, data: NDArray[np.uint8], starts: NDArray[Any], order: NDArray[Any], origin_ns: int
     ) -> Events:
-        raw = gather(data, starts[order], EVENT)
+        raw = gather(data, starts[order], EVENT_DTYPE)
         bounds = np.empty(2 * len(raw), np.int32)
-        bounds[::2] = starts + EVENT.itemsize
+        bounds[::2] = starts + EVENT.size
         bounds[1::2] = bounds[::2] + data.view(np.uint16)[(starts + _SIZE_AT) >> 1]
         payload = binary_array(data, bounds).take(pa.array(order * 2))
         events = Events(event_columns(raw, origin_ns), payload)
@@ -126,8 +128,8 @@ class Drain:
         )
 
     def _keep_piece(self, data: memoryview, at: int) -> None:
-        piece = np.frombuffer(data, EVENT, 1, at)[0]
-        payload = bytes(data[at + EVENT.itemsize :][: piece["size"]])
+        piece = np.frombuffer(data, EVENT_DTYPE, 1, at)[0]
+        payload = bytes(data[at + EVENT.size :][: piece["size"]])
         self._pieces.setdefault(int(piece["chain"]), {})[int(piece["pieces"])] = payload
         if len(self._pieces) > _CHAINS_KEPT:  # the oldest belongs to a call that was filtered out
             del self._pieces[next(iter(self._pieces))]

@@ -2,15 +2,14 @@
 
 import mmap
 import os
-import struct
 from collections.abc import Iterator
 
+from ptrace_tui.collector.bpf.layouts import SNAPSHOT
 from ptrace_tui.collector.bpf.rings.ring import barrier
-from ptrace_tui.symbols.unwind import AARCH64, ARM, I386, STACK_AT, X86_64, Snapshot
+from ptrace_tui.symbols.unwind import STACK_AT, Snapshot
+from ptrace_tui.system.machines import AARCH64, ARM, I386, X86_64
 
-# time, start_stack, end_code, base, pid, tag, size, kernel_size, exact
-_HEAD = struct.Struct("=4Q3IHBx")
-_REGISTERS_AT = _HEAD.size + 64 * 8
+_KERNEL_AT, _REGISTERS_AT = SNAPSHOT.offsets["kernel"], SNAPSHOT.offsets["registers"]
 _RECORD_HEADER = 8
 _BUSY = 1 << 31
 _BATCH = 256
@@ -56,20 +55,13 @@ class SnapshotRing:
         data = self._data
         while (batch := self._batch(end))[0]:
             for at in batch[0]:
-                time_ns, stack, code, base, pid, tag, size, kernel_size, exact = _HEAD.unpack_from(
-                    data, at
-                )
+                head = SNAPSHOT.unpack_from(data, at)
+                time_ns, stack, code, base, pid, tag, size, kernel_size, exact = head
                 first = (at + _REGISTERS_AT) // 8
                 words = self._words[first : first + STACK_AT + size // 8]
                 machine = narrow if words[mode_at] & mask == narrow_mode else wide
-                kernel = bytes(data[at + _HEAD.size :][:kernel_size]) if kernel_size else b""
-                yield (
-                    time_ns,
-                    pid,
-                    (stack, code),
-                    tag,
-                    kernel,
-                    Snapshot(machine, words, base, exact),
-                )
+                kernel = bytes(data[at + _KERNEL_AT :][:kernel_size]) if kernel_size else b""
+                snapshot = Snapshot(machine, words, base, exact)
+                yield time_ns, pid, (stack, code), tag, kernel, snapshot
             barrier()
             self._consumed[0] = batch[1]

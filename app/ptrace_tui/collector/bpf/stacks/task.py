@@ -1,4 +1,4 @@
-"""The helper behind -k. One thread empties the ring; the other reads DWARF, which is slow."""
+"""The worker behind -k. One thread empties the ring; the other reads DWARF, which is slow."""
 
 import resource
 import select
@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from operator import itemgetter
 from threading import Thread
 
+from ptrace_tui.collector.bpf.layouts import STACK_COUNTS
 from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.stacks.mappings import Change, MappingChanges
 from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
@@ -133,7 +134,7 @@ class StackJob:
         while self._unwinding.problems:
             yield self._unwinding.problems.pop(0)
         yield from self._namer.new_problems()
-        if last and (lost := int.from_bytes((self._counts.get(0) or b"")[8:], "little")):
+        if last and (lost := STACK_COUNTS.unpack_from(self._counts.get(0) or b"")[0]):
             yield (
                 f"{lost:,} of the stacks were lost because unwinding fell behind; record fewer "
                 "calls with -e, or raise -m"

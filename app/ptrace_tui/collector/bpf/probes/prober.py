@@ -1,13 +1,11 @@
 """The process that resolves, compiles and places probes, so that the drain never waits for that."""
 
-import dataclasses
-import select
-import socket
 import time
 from collections import deque
+from multiprocessing.connection import Connection
 
+from ptrace_tui.collector.bpf.constants import THREAD_TARGET
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.probes.channel import receive, send
 from ptrace_tui.collector.bpf.probes.events import require, supported
 from ptrace_tui.collector.bpf.probes.placed import Placed
 from ptrace_tui.errors import TracingError, UserError
@@ -19,10 +17,10 @@ from ptrace_tui.probes.spec import ProbeError, parse_spec
 from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.system.procfs import is_alive, living_thread, proc_is_ours, status_of
+from ptrace_tui.system.streams import readable
 
 _SWEEP_S = 1
 _GAPS_TOLD = 3
-_THREAD_TARGET = 0x80000000
 _REMEDY = "--probe-everywhere leaves no gap"
 
 
@@ -31,11 +29,11 @@ def _process_of(task: int) -> int:
     return int(status_of(task).get("Tgid", 0)) if proc_is_ours() else task
 
 
-class Worker:
+class Prober:
     def __init__(
-        self, channel: socket.socket, module: Programs, target: Target, recording: Recording
+        self, collector: Connection, module: Programs, target: Target, recording: Recording
     ) -> None:
-        self._channel = channel
+        self._collector = collector
         self._module = module
         self._target = target
         self._everywhere = recording.probe_everywhere or target.wide
@@ -49,10 +47,11 @@ class Worker:
         self._sweep_at = 0.0
 
     def _send(self, **message: object) -> None:
-        send(self._channel, message)
+        self._collector.send(message)
 
     def _receive(self) -> Message:
-        return receive(self._channel) or {"action": "stop"}
+        message: Message = self._collector.recv()
+        return message
 
     def _pids(self) -> list[int]:
         target = self._target
@@ -61,7 +60,7 @@ class Worker:
         tasks = [target.workload] if target.workload else target.pids + target.tids
         if self._started:
             keys = (int.from_bytes(key, "little") for key in self._module.map("targets"))
-            tasks = [key & ~_THREAD_TARGET for key in keys]
+            tasks = [key & ~THREAD_TARGET for key in keys]
         return sorted(set(filter(None, map(_process_of, tasks))))
 
     def _scope(self) -> Owners:
@@ -70,7 +69,7 @@ class Worker:
 
     def _describe(self, text: str, probe: int, site: Site) -> None:
         shapes = encode_shapes(site.values.result, [fetch.shape for fetch in site.values.fetches])
-        self._send(record=dataclasses.asdict(Probe(probe, site.name, text, site.place, shapes)))
+        self._send(record=Probe(probe, site.name, text, site.place, shapes))
         while "recorded" not in (message := self._receive()):
             self._inbox.append(message)
             if message.get("action") == "stop":
@@ -175,10 +174,8 @@ class Worker:
         while not self._inbox:
             placed = self._placed
             sentinels = placed.sentinels() if placed else {}
-            poller = select.poll()
-            for descriptor in (self._channel.fileno(), *sentinels):
-                poller.register(descriptor, select.POLLIN)
-            ready = [fd for fd, _ in poller.poll(_SWEEP_S * 1000 if self._specs else None)]
+            watched = self._collector.fileno(), *sentinels
+            ready = readable(watched, _SWEEP_S * 1000 if self._specs else None)
             if placed:
                 for descriptor in sentinels.keys() & ready:
                     self._hung_up(placed, sentinels[descriptor])
@@ -186,7 +183,7 @@ class Worker:
                     placed.sweep()
                     self._sweep_at = time.monotonic() + _SWEEP_S
                 self._tell_losses(placed)
-            if self._channel.fileno() in ready:
+            if self._collector.fileno() in ready:
                 self._inbox.append(self._receive())
         return self._inbox.popleft()
 

@@ -1,0 +1,103 @@
+"""The numbers that bpf/ shares with Python. It gets them as macros, such as KIND_SYSCALL."""
+
+from enum import IntEnum, IntFlag
+
+from ptrace_tui.collector.capture import payload as capture
+from ptrace_tui.collector.capture import vectors
+from ptrace_tui.format import payload, stacks
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.probes import spec
+from ptrace_tui.syscalls import plan
+from ptrace_tui.syscalls.abi import Abi
+
+NUMBERS_PER_ABI = 1024  # the last plan of each ABI stands for every larger number
+THREAD_TARGET = 0x80000000  # in a key of `targets`: the id is one thread's
+BATCH_ROOM = 8192
+PROBES_MAX = 1024
+NO_REGISTER = 0xFFFF
+COOKIE_RETURN = 0x80000000  # a cookie is a probe's id, this bit, and above them a pid or 0
+
+
+class Aside(IntEnum):
+    """Records that are not rows. Their numbers lie above those of Kind."""
+
+    PIECE = 16
+    THREAD = 17
+    NAME = 18
+    BATCH = 19  # a head, followed by rows that look like records of the ring
+
+
+class NameFlag(IntFlag):
+    DELETED = 1
+    PARTIAL = 2  # the walk ended before the root
+    DETACHED = 4  # in no directory: a pipe, a socket, a memfd
+
+
+class TaskRule(IntEnum):
+    NONE = 0
+    TRACED = 1
+    HELD = 2  # traced from its next execve
+    EXCLUDED = 3
+    COLLECTOR = 4  # excluded, and so are its workers and their children
+
+
+class Stage(IntEnum):
+    """Each is a program named `stage_` and the lower case."""
+
+    MESSAGES = 0
+    DESCRIPTORS = 1
+    STRINGS = 2
+    IMAGE = 3
+    NAMES = 4
+    EXEC_ROW = 5
+
+
+class FetchFlag(IntFlag):
+    STRING = 1
+    LATE = 2  # only the first step is taken at entry
+    RESULT = 4  # none is
+
+
+class ProbeFlag(IntFlag):
+    KERNEL = 1
+    RETURNS = 2
+    AT_EXITS = 4  # the return is seen at `ret` instructions, not through a trampoline
+    COUNTS_MISSES = 8
+    GOROUTINE = 16
+    SIGNED = 32
+
+
+_ENUMS: dict[str, type[IntEnum | IntFlag]] = {
+    "ABI": Abi,
+    "KIND": Kind,
+    "ASIDE": Aside,
+    "EVENT_FLAG": EventFlag,
+    "NAME_FLAG": NameFlag,
+    "SELECTION": TaskRule,
+    "STAGE": Stage,
+    "PART": plan.Part,
+    "OP": plan.Op,
+    "WHEN": plan.When,
+    "SHAPE": plan.Shape,
+    "TRAIT": plan.Trait,
+    "FETCH": FetchFlag,
+    "PROBE": ProbeFlag,
+}
+
+
+def _of(module: object, names: str, prefix: str = "") -> dict[str, int]:
+    return {prefix + name: getattr(module, name) for name in names.split()}
+
+
+def macros() -> str:
+    numbers = {name: n for name, n in globals().items() if isinstance(n, int)}
+    numbers |= _of(plan, "SLOT_COUNT PATH_MAX COPY_MAX RESULT_ARG CWD_ARG NO_ARG")
+    numbers |= _of(payload, "OUT CUT LATE IMAGE", "FIELD_FLAG_")
+    numbers |= _of(capture, "PAYLOAD_MAX WANTED_MAX")
+    numbers |= _of(vectors, "LIST_BYTES_MAX IOVEC_MAX MESSAGES_MAX ADDRESS_MAX CONTROL_MAX")
+    numbers |= _of(stacks, "LOST_TAG FIRST_SLEEPING_TAG")
+    numbers |= _of(spec, "ARGUMENTS_MAX STEPS_MAX")
+    for prefix, enum in _ENUMS.items():
+        numbers |= {f"{prefix}_{name}": one.value for name, one in enum.__members__.items()}
+    return "".join(f"#define {name} {number:#x}\n" for name, number in numbers.items())

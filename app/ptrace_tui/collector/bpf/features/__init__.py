@@ -1,0 +1,1 @@
+"""Each file here has a FEATURE, which the engine finds by itself."""

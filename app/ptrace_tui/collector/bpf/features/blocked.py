@@ -1,0 +1,82 @@
+"""The calls that threads are inside now, read from the `threads` map."""
+
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from ptrace_tui.collector.blocked.changes import INTERVAL, InProgress
+from ptrace_tui.collector.blocked.preexisting import BlockedWithPreexisting
+from ptrace_tui.collector.blocked.waits.observer import WaitObserver
+from ptrace_tui.collector.bpf.layouts import THREAD
+from ptrace_tui.collector.bpf.loader.maps import BpfMap
+from ptrace_tui.collector.bpf.records import EVENT_DTYPE, parse_thread
+from ptrace_tui.collector.bpf.rounds import RoundsFeature, run_rounds
+from ptrace_tui.format.columns import ARGS, EventFlag, RawEvent
+from ptrace_tui.format.kinds import Kind
+
+_IN_CALL_AT, _EVENT_AT = THREAD.offsets["in_call"], THREAD.offsets["event"]
+
+
+def _calls_in_progress(threads: BpfMap, origin_ns: int, known: dict[int, int]) -> list[InProgress]:
+    """`known` has the start times, by tid, of the calls that need no second look."""
+    found = []
+    for key in threads:
+        state = threads.get(key)
+        if not state or not state[_IN_CALL_AT]:
+            continue
+        thread, raw = parse_thread(state), np.frombuffer(state, EVENT_DTYPE, 1, _EVENT_AT)[0]
+        start_ns = int(raw["start_ns"]) - origin_ns
+        end = THREAD.size + int(raw["size"])
+        # The thread may have moved on while its state was copied; two equal copies are whole.
+        if known.get(thread.tid) != start_ns and (threads.get(key) or b"")[:end] != state[:end]:
+            continue
+        event = RawEvent(
+            Kind.SYSCALL,
+            end_ns=start_ns,
+            thread=thread.id,
+            abi=int(raw["abi"]),
+            number=int(raw["number"]),
+            flags=EventFlag.NO_RESULT | EventFlag.UNFINISHED,
+            cpu=int(raw["cpu"]),
+            tag=int(raw["tag"]),
+            file=int(raw["file"]),
+            args=tuple(int(raw[name]) for name in ARGS),
+            payload=b"" if raw["pieces"] else state[THREAD.size : end],
+        )
+        found.append(InProgress(thread, event))
+    return found
+
+
+class BlockedFeature(RoundsFeature):
+    def _look(self, known: dict[int, int]) -> list[InProgress]:
+        calls = _calls_in_progress(self.loaded.module.map("threads"), self.loaded.origin_ns, known)
+        cpus = self.target.cpus
+        return [call for call in calls if not cpus or call.event.cpu in cpus]
+
+    def prepare(self) -> None:
+        target, now = self.target, self.recorder.now
+        roots = [target.workload] if target.workload else target.pids + target.tids
+        job = BlockedWithPreexisting(
+            self._look,
+            now,
+            self.recording,
+            [WaitObserver(roots, now, scan=self.recording.scan)],
+            list if target.workload else self.loaded.targets.threads,
+            lambda: bool(self.loaded.state().enabled),
+        )
+
+        def work(collector: Connection) -> None:
+            self.recorder.clock.wait_for_start()
+            run_rounds(collector, job.run, INTERVAL)
+
+        self.fork("the watch on blocked calls", work)
+
+    def wind_up(self) -> None:
+        self._worker.hang_up()  # for its last look at them, before they move on
+
+    def wants_last_round(self) -> bool:
+        """Calls that are blocked now lie beyond a limit that was reached."""
+        return not self.recorder.stop_reason
+
+
+FEATURE = BlockedFeature

@@ -1,0 +1,81 @@
+"""The structs of bpf/ that Python reads or fills. The C has the meaning of each member."""
+
+import re
+
+from ptrace_tui.format.cstruct import CStruct
+from ptrace_tui.format.payload import FIELD_HEAD, FILE_FIELD
+from ptrace_tui.probes.spec import ARGUMENTS_MAX, STEPS_MAX
+from ptrace_tui.syscalls.plan import SLOT_COUNT
+
+# records.h. A member of EVENT that is named as a column of format/columns.py fills that column.
+EVENT = CStruct(
+    "event",
+    """8x, B head.kind, B head.abi, B head.flags, B head.pieces, H head.cpu, H head.size,
+    i number, I tag, Q chain, q end_ns, q start_ns, Q thread, Q file, q result,
+    Q args[0], Q args[1], Q args[2], Q args[3], Q args[4], Q args[5]""",
+)
+THREAD_RECORD = CStruct(
+    "thread_record", "16x head, Q id, Q process_start_ns, I pid, I tid, 16s comm"
+)
+SOCKET_FACTS = CStruct(
+    "socket_facts",
+    "H family, H type, H protocol, H local_port, 2s peer_port, 6x, 16s local, 16s peer",
+)
+NAME_RECORD = CStruct(
+    "name_record",
+    "10x, B head.flags, 3x, H head.size, Q id, Q inode, I filesystem, I mode, 48s socket",
+)
+
+# state.h and select.h
+RUN = CStruct("run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other")
+THREAD = CStruct("thread", f"56x identity, x, B in_call, 6x, {EVENT.size}x event", whole=False)
+RULE = CStruct("rule", "q uid, Q cgroup")
+
+# plan.h
+SLOT = CStruct("slot", "B op, B arg, B when, B part, B length_arg, B indirect, H unit, I limit")
+VECTOR = CStruct("vector", "B shape, B arg, B when, B length_arg, H count, H stride")
+PLAN = CStruct(
+    "plan",
+    f"""B traced, B traits, B arg_count, B file_arg, B slot_count, B switch_arg, 2x, I switch_mask,
+    {VECTOR.size}s vector, {SLOT_COUNT * SLOT.size}s slots""",
+)
+VARIANT_KEY = CStruct("variant_key", "I index, I value")
+
+# batches.h and counts.h
+BATCHED_ROW = CStruct("batched_row", f"4x type, 2x, 2x size, {EVENT.size}x event")
+BATCH_STATE = CStruct("batch_state", "4x, I rows, 4x, I limit, 112x")
+COUNT_KEY = CStruct("count_key", "Q thread, 8x, i number, H abi, H error")
+COUNT = CStruct("count", "Q calls, Q total_ns, Q min_ns, Q max_ns")
+
+# stacks.h
+SNAPSHOT = CStruct(
+    "snapshot",
+    """Q time_ns, Q start_stack, Q end_code, Q base, I pid, I tag, I size, H kernel_size, B exact,
+    x, 512x kernel, 272x registers, 8x trampoline, 8x return_count, 1024x returns""",
+)
+STACK_COUNTS = CStruct("stack_counts", "8x, Q lost")
+
+# probes.h
+STEP = CStruct("step", "Q offset, Q size")
+FETCH = CStruct("fetch", f"H source, H flags, I step_count, {STEPS_MAX * STEP.size}s steps")
+PROBE = CStruct(
+    "probe",
+    f"""B flags, B abi, B fetch_count, B result_bits, B popped, B link_source, H stack_source,
+    H result_source, H goroutine_source, I missed, {ARGUMENTS_MAX * FETCH.size}s fetches""",
+)
+HIT_KEY = CStruct("hit_key", "I probe, I tid, 8x, Q frame")
+HIT = CStruct("hit", "Q caller", whole=False)
+
+TWINS = {
+    one.name: one
+    for one in (FIELD_HEAD, FILE_FIELD, *globals().values())
+    if isinstance(one, CStruct)
+}
+_DEFINITION = re.compile(r"^struct (?:\S+ )?(\w+) {$.*?^};", re.MULTILINE | re.DOTALL)
+
+
+def with_assertions(source: str) -> str:
+    def checked(match: re.Match[str]) -> str:
+        return match[0] + (TWINS[match[1]].assertions() if match[1] in TWINS else "")
+
+    return _DEFINITION.sub(checked, source)
