@@ -47,3 +47,8 @@ def _is_stray_surrogate(character: str) -> bool:
 def unicode(data: bytes) -> str:
     """For JSON and other typed outputs, which escape controls themselves: valid Unicode."""
     return data.decode("utf-8", "backslashreplace")
+
+
+def task_name(comm: bytes, number: int) -> str:
+    """`nginx/4211`."""
+    return f"{printable(comm)}/{number}"

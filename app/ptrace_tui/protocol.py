@@ -78,6 +78,11 @@ class Target:
         """Whether a rule picks the processes, rather than a list."""
         return self.everything or self.uid is not None or bool(self.cgroup)
 
+    @property
+    def roots(self) -> list[int]:
+        """The processes and threads that tracing begins with."""
+        return [self.workload] if self.workload else self.pids + self.tids
+
     def restrictions(self) -> list[str]:
         """The options in force that leave out some calls of a traced process."""
         chosen = {"-t": self.tids, "-C": self.cpus}

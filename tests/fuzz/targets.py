@@ -26,7 +26,7 @@ from ptrace_tui.store.session import Session
 from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.modules import VDSO, Module
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.system.linux import memfd_create
+from ptrace_tui.system.linux import syscall
 from ptrace_tui.tui.panes.registry import PANES
 from tests.fuzz.choices import Choices
 from tests.fuzz.sessions import add_call, all_plans, nonsense
@@ -57,7 +57,7 @@ _PROBE_WORDS += ["x=", "arg1", "$retval", "->", ".", "s32", "string", '"', "[", 
 
 @contextlib.contextmanager
 def _file_of(data):
-    with open(memfd_create("fuzz"), "r+b") as file:
+    with open(syscall("memfd_create", b"fuzz", 1), "r+b") as file:
         file.write(data)
         file.flush()
         yield f"/proc/self/fd/{file.fileno()}"

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.escape import printable
+from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.events import Events, stretches
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.store.calls import Call, distinct
-from ptrace_tui.store.columns import Status
+from ptrace_tui.store.columns import Mask, Status
 from ptrace_tui.store.processes import Process, process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -23,7 +23,6 @@ from ptrace_tui.syscalls.errnos import NUMBERS
 from ptrace_tui.syscalls.plan import Part
 
 T = TypeVar("T")
-Mask = NDArray[np.bool_]
 Places = NDArray[np.intp]  # indexes into a scope's columns, which need not begin at row 0
 
 _QUICKER_THAN_A_TABLE = 12  # comparisons of a column, against one look-up for each row
@@ -90,7 +89,7 @@ class Scope:
 
     def __init__(self, session: Session, chosen: Filter | None = None, now_ns: int = 0) -> None:
         self.session = session
-        self.chosen = chosen
+        self.chosen = chosen if chosen and chosen.text else None
         columns, self._past = session.columns, session.trimmer.past  # which changes first
         self.columns = columns.between(self._past.stop, columns.stop)
         self.filtered_as_past = self._past.filter == (chosen.text if chosen else "")
@@ -205,7 +204,7 @@ class Scope:
 
     def who(self, place: Any) -> str:
         thread = self.threads[int(self.columns.thread[place])]
-        return f"{printable(thread.comm)}/{thread.tid}"
+        return task_name(thread.comm, thread.tid)
 
     def name(self, place: Any) -> str:
         return self.calls[int(self.columns.call[place])].name

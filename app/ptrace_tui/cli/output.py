@@ -15,6 +15,7 @@ from ptrace_tui.cli.settings import Destination, Job, Settings
 from ptrace_tui.errors import UsageError, UserError
 from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.store.places import Place, lock, unlock
+from ptrace_tui.system.streams import has_hung_up
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _STALLED_S = 1.0
@@ -87,7 +88,7 @@ class Output:
 
     def _fail(self, error: OSError) -> None:
         self.failed = True
-        if not isinstance(error, ConnectionError) and not self._hung_up():
+        if not isinstance(error, ConnectionError) and not has_hung_up(self.descriptor):
             kept = self._file and self._file.keeps_earlier
             result = "the earlier file is kept" if kept else "the output is incomplete"
             why = f"{error.strerror}; {result}: make room, or send it elsewhere"
@@ -95,14 +96,9 @@ class Output:
                 why = "it is closed, or open only for reading; send it to a file"
             self.error = UserError(f"cannot write {self._label}: {why}")
 
-    def _hung_up(self) -> bool:
-        poller = select.poll()
-        poller.register(self.descriptor, 0)
-        return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
-
     def notice_reader_gone(self) -> None:
         """Without this, `| head` on a quiet process would last until the next row."""
-        self.failed = self.failed or self._hung_up()
+        self.failed = self.failed or has_hung_up(self.descriptor)
 
     def stalled(self) -> bool:
         since = self._writing_since

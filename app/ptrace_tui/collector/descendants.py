@@ -5,20 +5,9 @@ import os
 from ptrace_tui.collector.feedback import ancestors
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.left_out import LeftOut
+from ptrace_tui.graphs import reachable
 from ptrace_tui.protocol import Target
 from ptrace_tui.system.procfs import children_of, has_exited, status_of
-
-
-def _descendants(roots: list[int], viewer: int | None) -> set[int]:
-    """Without the viewer and what it started: it can be a child of the shell that it traces."""
-    found: set[int] = set()
-    waiting = list(roots)
-    while waiting:
-        children = set(children_of(waiting.pop())) - found
-        children.discard(viewer)
-        found |= children
-        waiting += children
-    return found
 
 
 def find_left_out(target: Target) -> list[int]:
@@ -26,7 +15,9 @@ def find_left_out(target: Target) -> list[int]:
     if not target.pids or not target.inherit:
         return []
     unwanted = {*target.pids, *target.excluded, *ancestors(os.getpid())}
-    found = _descendants(target.pids, target.viewer) - unwanted
+    # Without the viewer and what it started: it can be a child of the shell that it traces.
+    family = reachable(target.pids, lambda pid: (c for c in children_of(pid) if c != target.viewer))
+    found = set(family) - unwanted
     return sorted(pid for pid in found if not has_exited(status_of(pid)))
 
 

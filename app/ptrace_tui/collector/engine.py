@@ -1,9 +1,10 @@
 """What a source of records has to offer."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from ptrace_tui.protocol import Message
+
+PASS_MS = 50
 
 
 class Engine(Protocol):
@@ -17,8 +18,8 @@ class Engine(Protocol):
         It writes nothing: the session's header follows.
         """
 
-    def step(self, watched: Sequence[int]) -> Sequence[int]:
-        """Waits at most 50 ms, records what came, and returns the `watched` that are readable."""
+    def step(self, orders: int) -> bool:
+        """Waits at most PASS_MS, records what came, and says whether `orders` is readable."""
 
     def finished(self) -> bool:
         """Whether every target has gone."""

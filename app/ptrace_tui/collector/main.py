@@ -43,7 +43,7 @@ def _header(target: Target, recording: Recording, now_ns: int) -> Header:
         wall_ns=time.time_ns() - now_ns,
         target=target.label,
         command=target.command,
-        pids=[target.workload] if target.workload else target.pids + target.tids,
+        pids=target.roots,
         viewer=target.viewer or 0,
         restrictions=recording.restrictions() + target.restrictions(),
         options=dataclasses.asdict(recording),
@@ -74,7 +74,7 @@ def _run(
     signal.signal(signal.SIGTERM, lambda number, _: terminated.append(number))
     channel.reply({"hello": __version__, "pid": os.getpid()})
     while not engine.finished():
-        if engine.step([channel.orders_fd]):
+        if engine.step(channel.orders_fd):
             for order in channel.receive():
                 channel.reply(_obey(engine, order))
         recorder.output.flush()

@@ -6,11 +6,11 @@ import errno
 import fcntl
 import os
 import resource
-import select
 import stat
 from collections import deque
 
 from ptrace_tui.errors import TracingError
+from ptrace_tui.system.streams import has_hung_up, write_all
 
 _END_ROOM = 8 << 10  # for the last loss row, a note and the end chunk
 _ALLOCATE = 256 << 10
@@ -108,10 +108,8 @@ class _File:
     def write(self, chunk: bytes, droppable: bool, last: bool) -> bool:
         if not last:
             self.reserve(len(chunk))
-        rest = memoryview(chunk)
         try:
-            while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
+            write_all(self._descriptor, chunk)
         except OSError:
             self._cut()
             raise
@@ -134,8 +132,6 @@ class _Pipe:
         self._descriptor = descriptor
         self._queue: deque[memoryview] = deque()
         self._queued = 0
-        self._poller = select.poll()
-        self._poller.register(descriptor, select.POLLOUT)
         with contextlib.suppress(OSError):
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
         os.set_blocking(descriptor, False)
@@ -156,7 +152,7 @@ class _Pipe:
     def flush(self, wait: bool) -> None:
         if wait:
             os.set_blocking(self._descriptor, True)
-        if any(events & (select.POLLERR | select.POLLHUP) for _, events in self._poller.poll(0)):
+        if has_hung_up(self._descriptor):
             raise BrokenPipeError  # noticed even while there is nothing to write
         with contextlib.suppress(BlockingIOError):
             while self._queue:

@@ -24,11 +24,10 @@ from ptrace_tui.decode.vectors import scattered
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import CUT, IMAGE, LATE, Field, string_list
 from ptrace_tui.syscalls import memory, types
-from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, NO_ARG, Op, Part, When
+from ptrace_tui.syscalls.plan import AT_FDCWD, LENGTH_IN_MEMORY, NO_ARG, Op, Part, When
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
 from ptrace_tui.syscalls.types import ArgumentSite, Type
 
-_AT_FDCWD = -100
 _CWD = Constant("AT_FDCWD", "CWD")
 
 
@@ -38,7 +37,7 @@ def _descriptor(kind: types.Descriptor, site: ArgumentSite, file_arg: int) -> Ge
     def get(context: Context) -> Value:
         fd = signed(context.args[arg])
         if fd < 0:
-            return _CWD if directory and fd == _AT_FDCWD else NamedFd(fd)
+            return _CWD if directory and fd == AT_FDCWD else NamedFd(fd)
         if arg != file_arg:
             return context.descriptor(arg, fd)
         name = context.names.get(context.raw.file)

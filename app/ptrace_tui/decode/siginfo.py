@@ -8,11 +8,12 @@ from ptrace_tui.decode.packed import converter, signal
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.structs import reads
 from ptrace_tui.decode.values import Composite, Number, Text, Value, word
-from ptrace_tui.syscalls.abi import Abi, names
+from ptrace_tui.syscalls.abi import BY_AUDIT_ARCH, Abi, names
 from ptrace_tui.syscalls.memory import SigInfo
+from ptrace_tui.syscalls.signals import SI_KERNEL, SI_SIGIO, SI_TIMER, SI_TKILL
 from ptrace_tui.syscalls.types import ArgumentSite, Enum, Errno
 
-_SI_KERNEL, _SI_TIMER, _SI_SIGIO, _SI_TKILL, _CLD_EXITED = 0x80, -2, -5, -6, 1
+_CLD_EXITED = 1
 _LAST_POLL_CODE = 6
 _SENT = Enum("SI_", "USER KERNEL QUEUE TIMER MESGQ ASYNCIO SIGIO TKILL DETHREAD ASYNCNL")
 _POLL = Enum("", "POLL_(IN|OUT|MSG|ERR|PRI|HUP)")
@@ -27,16 +28,10 @@ _RAISED: dict[int, Enum] = _FAULTS | {
     signals.SIGCHLD: Enum("", r"CLD_\w+"),
     signals.SIGSYS: Enum("", "SYS_(SECCOMP|USER_DISPATCH)"),
 }
-_AUDIT_ARCHES = {
-    0xC000003E: Abi.X86_64,
-    0x40000003: Abi.I386,
-    0xC00000B7: Abi.AARCH64,
-    0x40000028: Abi.ARM,
-}
 
 
 def code_of(abi: Abi, number: int, code: int) -> Value:
-    kind = _RAISED.get(number, _POLL) if 0 < code < _SI_KERNEL else _SENT
+    kind = _RAISED.get(number, _POLL) if 0 < code < SI_KERNEL else _SENT
     return converter(kind, abi)(code)
 
 
@@ -50,21 +45,21 @@ def details(abi: Abi, number: int, code: int, union: bytes) -> dict[str, Value]:
     first, second, value = struct.unpack_from(f"<iI{long}", union)
     address, after, arch = struct.unpack_from(f"<{long}iI", union)
     sender: dict[str, Value] = {"pid": Number(first), "uid": Number(second, keep_zero=True)}
-    if code in (0, _SI_TKILL):
+    if code in (0, SI_TKILL):
         return sender
-    if code == _SI_TIMER:
+    if code == SI_TIMER:
         timer = Number(first, keep_zero=True)
         return {"timerid": timer, "overrun": Number(signed(second)), "value": Number(value, 16)}
-    if code >= _SI_KERNEL:
+    if code >= SI_KERNEL:
         return {}
-    if code < 0 and code != _SI_SIGIO:
+    if code < 0 and code != SI_SIGIO:
         return sender | {"value": Number(value, 16)}
     if code > 0 and number in _FAULTS:
         return {"addr": Number(address, 16, keep_zero=True)}
     if code > 0 and number == signals.SIGCHLD:
         return sender | {"status": child_status(code, signed(value))}
     if code > 0 and number == signals.SIGSYS:
-        name = names(_AUDIT_ARCHES.get(arch, abi)).get(after)
+        name = names(BY_AUDIT_ARCH.get(arch, abi)).get(after)
         call = word(name) if name else Number(after, keep_zero=True)
         return {"call_addr": Number(address, 16), "syscall": call}
     if code > _LAST_POLL_CODE:

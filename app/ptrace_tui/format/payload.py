@@ -20,7 +20,7 @@ MASK = b"<masked>"  # stands for a secret that was not recorded
 
 FIELD_HEAD = CStruct("field", "B arg, B part, B flags, B index, I size")
 FILE_FIELD = CStruct("file_field", "i descriptor, Q id")  # the content of a Part.FILE
-_HEAD_DTYPE = FIELD_HEAD.dtype()
+_HEAD_DTYPE, _FILE_DTYPE = FIELD_HEAD.dtype(), FILE_FIELD.dtype()
 _FIELDS_SCANNED = 512
 
 
@@ -80,6 +80,15 @@ class FieldTable(NamedTuple):
 
     def where(self, mask: NDArray[Any]) -> "FieldTable":
         return self.take(np.flatnonzero(mask))
+
+    def sized(self, part: Part, size: int) -> "FieldTable":
+        return self.where((self.part == part) & (self.stop - self.start == size))
+
+    def descriptors(self) -> tuple["FieldTable", NDArray[Any], NDArray[Any]]:
+        """The fields that name one; with its number, and the id of its name."""
+        named = self.sized(Part.FILE, FILE_FIELD.size)
+        values = gather(self.data, named.start, _FILE_DTYPE)
+        return named, values["descriptor"].copy(), values["id"].copy()
 
     def take(self, places: NDArray[Any]) -> "FieldTable":
         return FieldTable(self.data, *(column[places] for column in self[1:]))

@@ -18,11 +18,11 @@ from ptrace_tui.format.kinds import KINDS, TYPES, Kind
 from ptrace_tui.format.payload import gather, scan_fields
 from ptrace_tui.query import literals
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
-from ptrace_tui.query.patterns import Mask, Pattern, pattern_of
+from ptrace_tui.query.patterns import Pattern, pattern_of
 from ptrace_tui.query.stored import OnPayloads, OnStored
 from ptrace_tui.query.tokens import Token
 from ptrace_tui.store.calls import Call
-from ptrace_tui.store.columns import Columns, Status
+from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.stacks import all_stacks, stack_for, stack_ids
 from ptrace_tui.syscalls import errnos
 from ptrace_tui.syscalls.plan import COPY_MAX, Part

@@ -9,9 +9,8 @@ import numpy as np
 from ptrace_tui.format.events import Events
 from ptrace_tui.query.nodes import Node, Tested
 from ptrace_tui.query.parser import parse
-from ptrace_tui.query.patterns import Mask
 from ptrace_tui.query.tokens import FilterError, quote, tokenize
-from ptrace_tui.store.columns import Columns
+from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.indexing import index_events
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session

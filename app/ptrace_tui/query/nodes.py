@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.query.patterns import Mask
-from ptrace_tui.store.columns import Columns
+from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 

@@ -4,14 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ptrace_tui.query.tokens import ESCAPE, Token, unescape
-
-Mask = NDArray[np.bool_]
+from ptrace_tui.store.columns import Mask
 
 _CHARACTER = r"(?:[^\xc0-\xff]|[\xc0-\xff][\x80-\xbf]*)"
 _GLOB_PART = re.compile(ESCAPE + rb"|\[[!^]?+\]?+[^\]]*\]|.", re.DOTALL)

@@ -6,8 +6,7 @@ import numpy as np
 
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import Filter
-from ptrace_tui.query.patterns import Mask
-from ptrace_tui.store.columns import Columns
+from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ptrace_tui.format.events import Events
 from ptrace_tui.query.nodes import Node, Tested
-from ptrace_tui.query.patterns import Mask
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.file import Chunk
 from ptrace_tui.store.session import Session
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
 from ptrace_tui.analysis.tallies.totals import CallStats, CallTally, Mask
-from ptrace_tui.escape import printable, unicode
+from ptrace_tui.escape import printable, task_name, unicode
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.loss import session_loss
 from ptrace_tui.spans import Span
@@ -113,7 +113,7 @@ class Summary:
             if at:
                 yield "plain", ""
             if thread := table[0].thread:
-                yield "process", f"{printable(thread.comm)}/{thread.tid} (pid {thread.pid})"
+                yield "process", f"{task_name(thread.comm, thread.tid)} (pid {thread.pid})"
             yield from self._table(table)
         if not tables:
             yield "plain", "no calls"

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from ptrace_tui.shortages import address_space_limit
 
+Mask = NDArray[np.bool_]  # a truth for each row
+
 
 class Status(IntEnum):
     OK = 0

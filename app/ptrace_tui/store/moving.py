@@ -27,23 +27,19 @@ def _message_flags(facts: CallFacts, fields: FieldTable, count: int) -> NDArray[
     return flags
 
 
-def _sized(fields: FieldTable, part: Part, size: int) -> FieldTable:
-    return fields.where((fields.part == part) & (fields.stop - fields.start == size))
-
-
 def bytes_moved(
     facts: CallFacts, fields: FieldTable, succeeded: NDArray[np.bool_]
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint32]]:
     """Each row's Flow, and its count of bytes where that is not its result."""
     flow = facts["flow"].view(np.uint8)
     if len(facts.having("either_end")):
-        ends = _sized(fields, Part.ACCESS, 1)
+        ends = fields.sized(Part.ACCESS, 1)
         flow[ends.row] = np.where(ends.data[ends.start], Flow.OUT, Flow.IN)
     moved = facts.argument("bytes_moved", slice(None))
     looked = (_message_flags(facts, fields, len(flow)) & _NO_TRAFFIC != 0) & (flow == Flow.IN.value)
     counts = succeeded & (flow != 0) & ~looked
     if (batches := facts["counts_messages"].view(bool)).any():
-        totals = _sized(fields, Part.TOTAL, 8)
+        totals = fields.sized(Part.TOTAL, 8)
         moved[totals.row] = gather(totals.data, totals.start, np.int64)
         batches[totals.row] = False
         flow[batches & counts] |= Flow.MORE.value

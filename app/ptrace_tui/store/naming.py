@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.format.events import Events
-from ptrace_tui.format.payload import CUT, FILE_FIELD, FieldTable, gather
+from ptrace_tui.format.payload import CUT, FieldTable, gather
 from ptrace_tui.store.facts import NONE, CallFacts
 from ptrace_tui.store.files import Codes, Files, absolute
 from ptrace_tui.syscalls.errnos import NUMBERS
-from ptrace_tui.syscalls.plan import RESULT_ARG, Part
+from ptrace_tui.syscalls.plan import AT_FDCWD, RESULT_ARG, Part
 
-AT_FDCWD = -100
 _RESOLVE_AT, _RESOLVE_IN_ROOT = 16, 0x10  # in struct open_how
 
 
@@ -53,10 +52,8 @@ class NamedFiles:
         self.file = self._given.copy()
         self.fd = facts.argument("fd", slice(None), NONE).astype(np.int32)
 
-        whole = fields.stop - fields.start == FILE_FIELD.size
-        self._named = named = fields.where((fields.part == Part.FILE) & whole)
-        self._numbers = gather(named.data, named.start, np.int32)
-        self._codes = files.of_ids(gather(named.data, named.start + 4, np.uint64))
+        named, self._numbers, ids = fields.descriptors()
+        self._named, self._codes = named, files.of_ids(ids)
         is_result = (named.arg == RESULT_ARG) & opened[named.row]
         is_own = (named.arg == facts.of("array", named.row)) & (self._numbers >= 0)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ptrace_tui.format.columns import EventFlag, RawEvent
 from ptrace_tui.format.records import Thread
 from ptrace_tui.store.calls import Call
+from ptrace_tui.syscalls.roles import Roles, roles
 
 NO_ROW = -1
 _BEFORE_ATTACH = int(EventFlag.BEFORE_ATTACH)  # an enum's `&` is too slow for every row
@@ -18,6 +19,11 @@ class Row(NamedTuple):
     status: int  # a Status
     ts_ns: int
     raw: RawEvent
+
+    @property
+    def roles(self) -> Roles:
+        syscall = self.call.syscall
+        return roles(syscall, self.call.abi, self.raw.args) if syscall else Roles()
 
     @property
     def unfinished(self) -> bool:

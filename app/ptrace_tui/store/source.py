@@ -19,13 +19,11 @@ class Source:
     ) -> None:
         self.session = session
         self.trace = trace
+        self.live = trace is not None
+        self.workload = trace.workload if trace else None
         self._begin = begin
         self._feed = feed
         self.done = False  # nothing more will be read
-
-    @property
-    def live(self) -> bool:
-        return self.trace is not None
 
     def begin(self, take_signals: Callable[[], object] = lambda: None) -> None:
         """Waits until tracing is on and lets the workload run. Call it once, when ready to show.
@@ -71,4 +69,4 @@ class Source:
 
     def exit_status(self) -> int:
         """Waits for a workload that is still running."""
-        return self.trace.workload.wait() if self.trace and self.trace.workload else 0
+        return self.workload.wait() if self.workload else 0

@@ -25,6 +25,14 @@ class Abi(IntEnum):
         """Bytes in a pointer or a long."""
         return 4 if self in (Abi.I386, Abi.ARM) else 8
 
+    @property
+    def audit_arch(self) -> int:
+        """What seccomp and ptrace call it."""
+        return (0xC000003E, 0x40000003, 0xC00000B7, 0x40000028)[self]
+
+
+BY_AUDIT_ARCH = {abi.audit_arch: abi for abi in Abi}
+
 
 def machine_abis() -> tuple[Abi, Abi]:
     """This machine's own ABI, then the 32-bit one that it can also run."""

@@ -2,6 +2,8 @@
 
 import signal
 
+SI_USER, SI_KERNEL, SI_TIMER, SI_SIGIO, SI_TKILL = 0, 0x80, -2, -5, -6  # of si_code
+
 _REALTIME = range(32, 65)
 _NAMES = {int(member): member.name for member in signal.Signals if member < _REALTIME.start}
 _NAMES |= {6: "SIGABRT", 17: "SIGCHLD", 29: "SIGIO"}  # these have two names

@@ -7,10 +7,10 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ptrace_tui.syscalls.plan import AT_FDCWD
 from ptrace_tui.system import procfs
 from ptrace_tui.system.linux import pidfd_open, syscall
 
-_AT_FDCWD = -100
 _AT_SYMLINK_NOFOLLOW, _AT_STATX_DONT_SYNC = 0x100, 0x4000
 _STATX_TYPE_MODE_INO_SIZE = 0x303
 _STATX = struct.Struct("=28xH2xQQ88xQ")
@@ -30,7 +30,7 @@ def inode_at(path: bytes, *, follow: bool = True) -> Inode | None:
     """From the kernel's cache: the file's server may hang, or be a process that we have stopped."""
     found = _StatxBuffer()
     flags = _AT_STATX_DONT_SYNC if follow else _AT_STATX_DONT_SYNC | _AT_SYMLINK_NOFOLLOW
-    if _statx(_AT_FDCWD, path, flags, _STATX_TYPE_MODE_INO_SIZE, found):
+    if _statx(AT_FDCWD, path, flags, _STATX_TYPE_MODE_INO_SIZE, found):
         return None
     return Inode._make(_STATX.unpack_from(found))
 

@@ -10,28 +10,27 @@ import os
 from ptrace_tui.syscalls.abi import machine_abis, numbers
 
 P_PIDFD = 3
-_MFD_CLOEXEC = 1
 
-_libc = ctypes.CDLL(None, use_errno=True)
-_libc.syscall.restype = ctypes.c_long
+libc = ctypes.CDLL(None, use_errno=True)
+libc.syscall.restype = ctypes.c_long
 
 
-def syscall(name: str, *args: object) -> int:
-    """Integers are passed as longs, anything else as ctypes would. Raises OSError."""
-    words = [ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args]
-    result: int = _libc.syscall(ctypes.c_long(numbers(machine_abis()[0])[name]), *words)
+def checked(result: int) -> int:
+    """Of a function of `libc`. Raises OSError."""
     if result == -1:
         code = ctypes.get_errno()
         raise OSError(code, os.strerror(code))
     return result
 
 
+def syscall(name: str, *args: object) -> int:
+    """Integers are passed as longs, anything else as ctypes would. Raises OSError."""
+    words = [ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args]
+    return checked(libc.syscall(ctypes.c_long(numbers(machine_abis()[0])[name]), *words))
+
+
 def pidfd_open(pid: int) -> int:
     return syscall("pidfd_open", pid, 0)
-
-
-def memfd_create(name: str) -> int:
-    return syscall("memfd_create", name.encode(), _MFD_CLOEXEC)
 
 
 def robust_list(tid: int) -> int:

@@ -30,6 +30,13 @@ def readable(descriptors: Iterable[int], milliseconds: int | None) -> set[int]:
     return {descriptor for descriptor, _ in poller.poll(milliseconds)}
 
 
+def has_hung_up(descriptor: int) -> bool:
+    """Whether nobody is left to read what we would write."""
+    poller = select.poll()
+    poller.register(descriptor, 0)
+    return any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))
+
+
 def open_descriptors() -> list[int]:
     listed = os.listdir("/proc/self/fd")  # with the listing's own
     return [int(name) for name in listed if os.path.lexists(f"/proc/self/fd/{name}")]

@@ -60,15 +60,15 @@ def _state(model: Model, events: EventList) -> Span:
 
 
 def status_line(model: Model, events: EventList, width: int) -> Spans:
-    session, trace = model.session, model.source.trace
+    session, workload = model.session, model.source.workload
     header = session.header
     left = [_state(model, events), ("strong", " " + printable(header.target or session.file.label))]
     if header.restrictions:
         left.append(("muted", "  " + printable(" ".join(header.restrictions))))
     figures: list[Spans] = []
-    if trace and trace.workload and (status := trace.workload.poll()) is not None:
+    if workload and (status := workload.poll()) is not None:
         figures.append([("error" if status else "good", f"exit {status}")])
-    if trace and trace.workload and trace.workload.stop_signal:
+    if workload and workload.stop_signal:
         figures.append([("warning", "stopped")])
     if header.engine and (width >= 100 or header.engine != "bpf"):
         figures.append([("accent", printable(header.engine[:12]))])

@@ -396,7 +396,7 @@ class Commands:
         self.app.push_screen(Dialog("Keys", help_text(self.app.keymap)))
 
     def quit(self) -> None:
-        workload = self.model.source.trace and self.model.source.trace.workload
+        workload = self.model.source.workload
         if not workload or workload.poll() is not None:
             self.app.exit()
             return

@@ -75,8 +75,7 @@ class Details(Document):
             self.show([*self._describe(row), *context] if row else self.text, keep_place=same_row)
 
     def heading(self, width: int) -> Spans:
-        style = "strong" if self.app.focused is self else "muted"
-        return [(style, " details"), ("muted", " (hex)" if self.as_hex else "")]
+        return [(self.title_style, " details"), ("muted", " (hex)" if self.as_hex else "")]
 
     def placeholder(self) -> str:
         return "No call is selected."

@@ -153,9 +153,7 @@ class EventList(Lines):
 
     def heading(self, width: int) -> Spans:
         by_duration = self.model.view.slowest is not None
-        left = self._layout().heading(
-            "strong" if self.app.focused is self else "muted", by_duration
-        )
+        left = self._layout().heading(self.title_style, by_duration)
         cut = by_duration and self._count == SLOWEST_KEPT
         return spread(left, [("muted", f"the slowest {SLOWEST_KEPT:,}" if cut else "")], width)
 

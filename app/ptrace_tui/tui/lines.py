@@ -45,6 +45,10 @@ class Canvas(Widget):
         line = lines[at] if 0 <= at < len(lines) else []
         return self.strip([("plain", " " * ((self.size.width - width_of(line)) // 2)), *line])
 
+    @property
+    def title_style(self) -> str:
+        return "strong" if self.app.focused is self else "muted"
+
     def tick(self) -> None:
         """Called several times a second while it is in sight, and after every key."""
 

@@ -100,7 +100,7 @@ class Window(App[None], inherit_bindings=False):
         self.call_after_refresh(self.tick)
 
     def _stopped(self) -> Workload | None:
-        workload = self.model.source.trace and self.model.source.trace.workload
+        workload = self.model.source.workload
         return workload if workload and workload.stop_signal else None
 
     def perform(self, action: str) -> None:

@@ -27,7 +27,7 @@ class Workspace(Vertical):
         self.events = EventList(model)
         self.details = Details(model)
         self.overview = TimelinePane(model)  # beside the other panes, where there is room
-        workload = model.source.trace and model.source.trace.workload
+        workload = model.source.workload
         master = workload.terminal if workload else None
         self.terminal = None if master is None else TerminalPane(master, pty_size=pty_size)
         self.pane_index: int | None = None

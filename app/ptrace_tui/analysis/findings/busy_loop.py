@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ptrace_tui.analysis.findings.calls import can, of_class, position_of, taking
 from ptrace_tui.analysis.findings.finding import Observation
-from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
+from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import listed, rows_between
 from ptrace_tui.escape import printable
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.errnos import errno_name
 from ptrace_tui.syscalls.families.processes import ChildStatus
 from ptrace_tui.syscalls.roles import roles

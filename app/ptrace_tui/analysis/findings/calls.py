@@ -6,10 +6,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
+from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.payload import FieldTable, gather, scan_fields
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.roles import Roles, roles, selectors
 from ptrace_tui.syscalls.syscall import Class

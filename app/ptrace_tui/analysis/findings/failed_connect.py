@@ -9,7 +9,8 @@ from ptrace_tui.analysis.addresses import parse_address
 from ptrace_tui.analysis.connects import connect_outcomes
 from ptrace_tui.analysis.findings.calls import can
 from ptrace_tui.analysis.findings.finding import Observation, codes_of, rows_filter
-from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
+from ptrace_tui.analysis.scope import Groups, Places, Scope
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.errnos import errno_name
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import counted

@@ -10,14 +10,16 @@ import numpy as np
 from ptrace_tui.analysis.findings.finding import REQUESTS, Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import command_line
-from ptrace_tui.escape import printable
+from ptrace_tui.escape import task_name
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.processes import Process
-from ptrace_tui.syscalls.signals import signal_name
+from ptrace_tui.syscalls.signals import (
+    SI_KERNEL,
+    signal_name,
+)
 
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE
-_SI_KERNEL = 0x80
 _CORE_DUMPED = 0x80
 
 
@@ -40,7 +42,7 @@ def _is_routine(process: Process, number: int, senders: list[int | None], ours: 
 
 
 def _cause(process: Process, number: int, delivery: RawEvent | None) -> str:
-    if delivery and number in _FAULTS and 0 < delivery.args[0] < _SI_KERNEL:
+    if delivery and number in _FAULTS and 0 < delivery.args[0] < SI_KERNEL:
         return f" at address {delivery.args[3]:#x}"
     if (sender := _sender(delivery)) and number != signal.SIGPIPE:
         return ", which it raised itself" if sender == process.pid else f" from pid {sender}"
@@ -79,7 +81,7 @@ def fatal_signals(scope: Scope) -> Iterator[Observation]:
         if _is_routine(process, number, list(map(_sender, last)), ours):
             continue
         delivery = last[-1] if last else None
-        text = f"{printable(process.comm)}/{process.pid} was killed by {signal_name(number)}"
+        text = f"{task_name(process.comm, process.pid)} was killed by {signal_name(number)}"
         text += _cause(process, number, delivery)
         if status & _CORE_DUMPED:
             text += ", and dumped core"

@@ -10,7 +10,7 @@ from ptrace_tui.analysis.findings.finding import Observation, rows_filter
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.wording import listed
 from ptrace_tui.errors import UsageError
-from ptrace_tui.escape import printable
+from ptrace_tui.escape import printable, task_name
 from ptrace_tui.store.stacks import all_stacks, has_stacks, stack_ids
 from ptrace_tui.syscalls.selection import parse_call_set
 
@@ -59,7 +59,7 @@ def fd_leaks(scope: Scope) -> Iterator[Observation]:
         process = scope.processes[code := scope.process(some[-1].place)]
         state = "has not closed" if process.ended_ns is None else "never closed"
         text = (
-            f"{printable(process.comm)}/{process.pid} {state} {len(some):,} descriptors from {call}"
+            f"{task_name(process.comm, process.pid)} {state} {len(some):,} descriptors from {call}"
         )
         if files := [printable(file) for file in dict.fromkeys(one.file for one in some) if file]:
             text += f" ({listed(files, 2)})"

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ptrace_tui.analysis.scope import Mask, Places, Scope
+from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.wording import one_of, rows_between
 from ptrace_tui.query.filter import conjoin
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.processes import Process
 
 REQUESTS = signal.SIGTERM, signal.SIGHUP, signal.SIGINT  # to stop

@@ -9,9 +9,10 @@ from ptrace_tui.analysis.addresses import parse_address
 from ptrace_tui.analysis.findings.calls import by_call, can, having, of_class, position_of
 from ptrace_tui.analysis.findings.finding import Observation, ended_badly, rows_filter
 from ptrace_tui.analysis.findings.missing_library import LIBRARY
-from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
+from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.escape import printable
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.errnos import errno_name
 from ptrace_tui.syscalls.roles import roles
 from ptrace_tui.syscalls.syscall import Awaited, Class

@@ -15,7 +15,7 @@ from ptrace_tui.analysis import families
 from ptrace_tui.analysis.requests.turns import PIECE, Pieces, Recorded, Turn, find_pieces
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import one_of, rows_between
-from ptrace_tui.escape import printable
+from ptrace_tui.escape import task_name
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.syscalls.roles import roles
 
@@ -149,7 +149,7 @@ class Conversations:
         files = [scope.files[code] for code in sorted(set(pieces["file"].tolist()))]
         sent, total = int(pieces["size"][pieces["sent"]].sum()), int(pieces["size"].sum())
         thread = scope.threads[pieces["thread"][0]]
-        who = f"{printable(thread.comm)}/{thread.tid}"
+        who = task_name(thread.comm, thread.tid)
         text = conjoin(f"pid == {thread.pid}", one_of("file", files))
         first_row, file = int(pieces["row"][0]), max(files, key=len)
         return Connection(first_row, thread.pid, who, fd, file, sent, total - sent, text)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.waits.ended import MOST_OF_A_CALL
 from ptrace_tui.analysis.waits.waiters import Waiter, find_waiters
-
-_MOST_OF_A_CALL = 200
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def all_waiters(scope: Scope) -> list[Waiter]:
 def past_waits(scope: Scope, stop: int) -> PastWaits:
     kept, taken = [], Counter[str]()
     for waiter in all_waiters(scope.before(stop)):
-        if not waiter.row.unfinished and taken[waiter.row.call.name] < _MOST_OF_A_CALL:
+        if not waiter.row.unfinished and taken[waiter.row.call.name] < MOST_OF_A_CALL:
             taken[waiter.row.call.name] += 1
             kept.append(waiter)
     return PastWaits(kept)

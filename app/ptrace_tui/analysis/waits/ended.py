@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 
 from ptrace_tui.analysis.requests.turns import channel_files
-from ptrace_tui.analysis.scope import Mask, Places, Scope
+from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.waits.looks import Looks
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -21,7 +22,7 @@ from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.syscalls.types import Role
 
 _LONG_NS = 100_000_000
-_MOST_OF_A_CALL = 200
+MOST_OF_A_CALL = 200
 _MOST_FUTEXES = 20  # of those that have no known owner
 _NEARBY = 4096  # rows on either side of a wait, among which is the call that ended it
 _TRANSFERS = Awaited.DATA, Awaited.ROOM, Awaited.DATA_OR_ROOM
@@ -33,10 +34,6 @@ def _possible(call: Call) -> Roles:
     return roles(call.syscall, call.abi) if call.syscall else Roles()
 
 
-def roles_of(row: Row) -> Roles:
-    return roles(row.call.syscall, row.call.abi, row.raw.args) if row.call.syscall else Roles()
-
-
 def _is_pipe(session: Session, row: Row) -> bool:
     name = session.names.get(row.raw.file)
     return row.file.startswith(b"pipe:") or bool(name and stat.S_ISFIFO(name.mode))
@@ -44,12 +41,12 @@ def _is_pipe(session: Session, row: Row) -> bool:
 
 def reason_of(session: Session, row: Row) -> Reason | None:
     """The kind of thing awaited, as far as the row itself tells."""
-    waits = roles_of(row).waits
+    waits = row.roles.waits
     if waits in _TRANSFERS and _is_pipe(session, row):
         return Reason.PIPE
     if waits in _TRANSFERS and row.file.startswith(_CONNECTIONS):
         return Reason.SOCKET
-    if not row.unfinished and roles_of(row).lookup is Role.OPENED:
+    if not row.unfinished and row.roles.lookup is Role.OPENED:
         return Reason.FIFO  # no other open counts as a wait
     return _REASONS.get(waits) if waits else None
 
@@ -94,16 +91,16 @@ def long_waits(scope: Scope, looks: Looks) -> Iterator[Row]:
     for place, call in zip(places.tolist(), columns.call[places].tolist(), strict=True):
         ownerless = futex[call] and place not in known
         taken[call, ownerless] += 1
-        if taken[call, ownerless] <= (_MOST_FUTEXES if ownerless else _MOST_OF_A_CALL):
+        if taken[call, ownerless] <= (_MOST_FUTEXES if ownerless else MOST_OF_A_CALL):
             kept.append(place)
     rows = scope.session.rows([scope.number(place) for place in sorted(kept)])
-    return (row for row in rows if roles_of(row).waits or roles_of(row).lookup)
+    return (row for row in rows if row.roles.waits or row.roles.lookup)
 
 
 def _other_end(scope: Scope, row: Row) -> list[Wait]:
     """Those who moved bytes the other way through the pipe while the call waited."""
     columns, place = scope.columns, row.number - scope.columns.start
-    reads = roles_of(row).waits is Awaited.DATA
+    reads = row.roles.waits is Awaited.DATA
     opposite = Awaited.ROOM if reads else Awaited.DATA
     near = np.arange(max(place - _NEARBY, 0), min(place + _NEARBY, len(columns)))
     near = near[(columns.file[near] == columns.file[place]) & (columns.result[near] > 0)]
@@ -130,7 +127,7 @@ def _reaped(scope: Scope, row: Row) -> list[Wait]:
 
 def look_from_rows(scope: Scope, row: Row) -> list[Wait]:
     """Stands in for the look that the collector did not get to make."""
-    waits = roles_of(row).waits
+    waits = row.roles.waits
     if waits in (Awaited.DATA, Awaited.ROOM) and _is_pipe(scope.session, row):
         return _other_end(scope, row)
     return _reaped(scope, row) if waits is Awaited.CHILD else []

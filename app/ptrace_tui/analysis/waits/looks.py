@@ -5,7 +5,7 @@ import threading
 from weakref import WeakKeyDictionary
 
 from ptrace_tui.analysis.wording import listed
-from ptrace_tui.escape import printable
+from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -65,7 +65,7 @@ def looks_of(session: Session) -> Looks:
 
 
 def _holder(wait: Wait) -> str:
-    name = f"{printable(wait.holder_comm)}/{wait.holder_tid or wait.holder}"
+    name = task_name(wait.holder_comm, wait.holder_tid or wait.holder)
     itself = wait.holder == wait.pid and wait.holder_tid in (0, wait.tid)
     return f"{name} (itself)" if itself else name
 

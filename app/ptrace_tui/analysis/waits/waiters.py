@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.waits.ended import long_waits, look_from_rows, reason_of, roles_of
+from ptrace_tui.analysis.waits.ended import long_waits, look_from_rows, reason_of
 from ptrace_tui.analysis.waits.looks import CallKey, Looks, looks_of, sentence
 from ptrace_tui.analysis.wording import one_of
-from ptrace_tui.escape import printable
+from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -71,7 +71,7 @@ class Waiter:
 
     @property
     def who(self) -> str:
-        name = f"{printable(self.row.thread.comm)}/{self.row.thread.tid}"
+        name = task_name(self.row.thread.comm, self.row.thread.tid)
         return f"{name} and {len(self.tids) - 1:,} more" if len(self.tids) > 1 else name
 
     @property
@@ -99,7 +99,7 @@ def _plain(row: Row, reason: str | None) -> str:
         return f"waits for the other end of the FIFO {printable(row.file)} to be opened"
     if row.call.name == "restart_syscall":
         return "goes on with a sleep or a wait that was interrupted"
-    awaited = roles_of(row).waits
+    awaited = row.roles.waits
     text = _PLAIN.get(awaited, "has not returned")
     if awaited is Awaited.FUTEX and row.call.name != "futex_waitv":
         return f"{text} at {row.raw.args[0]:#x}"
@@ -137,7 +137,7 @@ def _blocked(scope: Scope, looks: Looks) -> Iterator[Waiter]:
     for waiter in map(_as_one, alike.values()):
         if waiter.idle:
             yield replace(waiter, text=f"{counted(len(waiter.tids), 'thread')} idle on futexes")
-        elif not waiter.look and roles_of(waiter.row).waits is Awaited.FUTEX:
+        elif not waiter.look and waiter.row.roles.waits is Awaited.FUTEX:
             namesakes[waiter.row.thread.pid, waiter.row.thread.comm].append(waiter)
         else:
             yield waiter
@@ -195,7 +195,7 @@ def find_deadlocks(scope: Scope) -> list[Deadlock]:
         keys = [(look[0].tid, look[0].began_ns) for look in members]
         comms = [names.get(key) or as_holders.get(key[0], b"") for key in keys]
         sentences = [
-            f"{printable(comm)}/{look[0].tid} {sentence(looks, look)}"
+            f"{task_name(comm, look[0].tid)} {sentence(looks, look)}"
             for comm, look in zip(comms, members, strict=True)
         ]
         tids, times = zip(*keys, strict=True)

@@ -43,13 +43,13 @@ def write_lines(to: Destination, output: Output, lines: Iterable[Spans]) -> None
 def prepare_answers(names: list[str], session: Session, chosen: Filter) -> None:
     """Call it before any row is read."""
     keepers = [keeper for name in names for keeper in answer_named(name).KEEPERS]
-    keep_past(session, keepers, chosen if chosen.text else None)
+    keep_past(session, keepers, chosen)
 
 
 def print_answers(
     names: list[str], session: Session, chosen: Filter, to: Destination, output: Output
 ) -> None:
-    scope = Scope(session, chosen if chosen.text else None)
+    scope = Scope(session, chosen)
     for name in names:
         if to.format == "json":
             write_objects(output, answer_named(name).objects(scope))

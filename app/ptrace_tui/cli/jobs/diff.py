@@ -17,8 +17,7 @@ def _scope(path: str, choice: RowChoice) -> Scope:
         pass
     if not session.header.abi:
         raise UsageError(f"{path} is cut short or damaged before its first call; record it again")
-    chosen = filter_of(choice, session.calls.probe_names.values())
-    return Scope(session, chosen if chosen.text else None)
+    return Scope(session, filter_of(choice, session.calls.probe_names.values()))
 
 
 def run_diff(settings: Settings) -> int:

@@ -18,7 +18,7 @@ class Interrupts:
     def __init__(self, source: Source, stalled: Callable[[], bool]) -> None:
         self._source = source
         self._stalled = stalled
-        self.workload = source.trace.workload if source.trace else None
+        self.workload = source.workload
         self.terminated = False  # we were told to end, and passed that on to the workload
         self.stopping = False
         self.hurry = 0  # the signal that asked for it

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptrace_tui.cli.options.purpose import (
+    NAMED_BY_AN_OPTION,
     format_of,
     job_of,
     wants_answers,
@@ -32,65 +33,32 @@ _DRY = Job.DRY_RUN
 
 
 class Use(NamedTuple):
+    options: str  # by the names that the parser gives them
     works: Job
-    warns: Job = _NONE  # in every other job, it is refused
+    warns: Job = _NONE  # in every other job, they are refused
 
 
-# By the name that the parser gives it.
-USES = {
-    "command": Use(_TRACES | _FINDS_PROBES),
-    "pid": Use(_TRACES | _FINDS_PROBES),
-    "tid": Use(_TRACES | _FINDS_PROBES),
-    "all": Use(_TRACES, _FINDS_PROBES),
-    "uid": Use(_TRACES, _DRY),
-    "cgroup": Use(_TRACES, _DRY),
-    "cpu": Use(_TRACES, _DRY),
-    "filter_pids": Use(_TRACES | _FINDS_PROBES),
-    "no_inherit": Use(_TRACES, _DRY),
-    "user": Use(_TRACES, _DRY),
-    "remote": Use(_TRACES),
-    "input": Use(_OPENS),
-    "ignored": Use(_ANY),  # strace's -f and -y ask for what is always done
-    "calls": Use(_TRACES | _READS_ROWS, _DRY),
-    "failure": Use(_TRACES | _READS_ROWS, _DRY),
-    "duration": Use(_TRACES | _READS_ROWS, _DRY),
-    "no_syscalls": Use(_TRACES | _READS_ROWS, _DRY),
-    "string_limit": Use(_TRACES, _DRY),
-    "keep_secrets": Use(_TRACES, _DRY),
-    "stacks": Use(_TRACES, _DRY),
-    "probe": Use(_TRACES | Job.DRY_RUN),
-    "probe_everywhere": Use(_TRACES, _DRY),
-    "probe_list": Use(Job.PROBE_LIST),
-    "dry_run": Use(Job.DRY_RUN),
-    "filter": Use(_READS_ROWS, _DRY),
-    "paths": Use(_READS_ROWS, _DRY),
-    "time": Use(_SCREEN | _PRINTS, _ANY),
-    "show_prefix": Use(_SCREEN | _PRINTS, _ANY),
-    "theme": Use(_SCREEN, _ANY),
-    "color": Use(_ANY),  # but see _idle
-    "save": Use(_TRACES | _OPENS, _DRY),
-    "output": Use(_PRINTS | Job.DIFF),
-    "format": Use(_PRINTS | Job.DIFF),
-    "summary": Use(_PRINTS, _DRY),
-    "with_summary": Use(_PRINTS, _DRY),
-    "errno_summary": Use(_PRINTS, _DRY),
-    "summary_mode": Use(_PRINTS, _DRY),
-    "findings": Use(_PRINTS, _DRY),
-    "report": Use(_PRINTS, _DRY),
-    "no_tui": Use(_ANY),
-    "max_events": Use(_TRACES | Job.EXTRACT | Job.REPLAY, _DRY),
-    "time_limit": Use(_TRACES | Job.EXTRACT | Job.REPLAY, _DRY),
-    "max_size": Use(_TRACES, _DRY),
-    "engine": Use(_TRACES, _ANY),
-    "buffers": Use(_TRACES, _DRY),
-    "mmap_pages": Use(_TRACES, _DRY),
-    "diff": Use(Job.DIFF),
-    "demo": Use(_OPENS),
-    "doctor": Use(Job.DOCTOR),
-    "completion": Use(Job.COMPLETION),
-    "man": Use(Job.MANUAL),
-    "serve": Use(Job.SERVE),
-}
+_USES = (
+    Use("command pid tid filter_pids", _TRACES | _FINDS_PROBES),
+    Use("all", _TRACES, _FINDS_PROBES),
+    Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
+    Use("string_limit keep_secrets stacks probe_everywhere", _TRACES, _DRY),
+    Use("remote", _TRACES),
+    Use("input demo", _OPENS),
+    Use("ignored color no_tui", _ANY),  # strace's -f and -y ask for what is always done
+    Use("calls failure duration no_syscalls", _TRACES | _READS_ROWS, _DRY),
+    Use("probe", _TRACES | Job.DRY_RUN),
+    Use("filter paths", _READS_ROWS, _DRY),
+    Use("time show_prefix", _SCREEN | _PRINTS, _ANY),
+    Use("theme", _SCREEN, _ANY),
+    Use("save", _TRACES | _OPENS, _DRY),
+    Use("output format", _PRINTS | Job.DIFF),
+    Use("summary with_summary errno_summary summary_mode findings report", _PRINTS, _DRY),
+    Use("max_events time_limit", _TRACES | Job.EXTRACT | Job.REPLAY, _DRY),
+    Use("engine", _TRACES, _ANY),
+    *(Use(name, job) for name, job in NAMED_BY_AN_OPTION.items()),
+)
+USES = {name: use for use in _USES for name in use.options.split()}
 
 _OPENS_A_SESSION = "{input} opens a recorded session"
 _AMONG_ITS_ROWS = "choose among its rows with --filter"

@@ -6,7 +6,7 @@ from argparse import Namespace
 from ptrace_tui.cli.settings import Job
 from ptrace_tui.report.formats import format_for
 
-_NAMED_BY_AN_OPTION = {
+NAMED_BY_AN_OPTION = {
     "man": Job.MANUAL,
     "completion": Job.COMPLETION,
     "doctor": Job.DOCTOR,
@@ -33,7 +33,7 @@ def wants_rows(options: Namespace) -> bool:
 
 
 def job_of(options: Namespace) -> Job:
-    for name, job in _NAMED_BY_AN_OPTION.items():
+    for name, job in NAMED_BY_AN_OPTION.items():
         if getattr(options, name):
             return job
     replays = options.input is not None or options.demo

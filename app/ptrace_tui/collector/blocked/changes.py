@@ -1,24 +1,20 @@
 """Recording which calls are blocked, as changes from one look to the next."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator
 
+from ptrace_tui.collector.blocked.waits.call import InProgress
+from ptrace_tui.collector.blocked.waits.observer import WaitObserver
 from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.recorder import mask_secrets
-from ptrace_tui.format.columns import EventFlag, RawEvent
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.events import BLOCKED, Events
-from ptrace_tui.format.records import Resumed, Thread
+from ptrace_tui.format.records import Resumed
 from ptrace_tui.format.writer import encode_events, encode_records
 from ptrace_tui.protocol import Recording
 from ptrace_tui.system import procfs
 
 INTERVAL = 0.2
 _BLOCKED_AFTER_NS = 50_000_000
-
-
-class InProgress(NamedTuple):
-    thread: Thread
-    event: RawEvent  # its `end_ns` is when the call began
 
 
 def _renamed(call: InProgress) -> InProgress:
@@ -31,25 +27,20 @@ def _renamed(call: InProgress) -> InProgress:
     return InProgress(thread, call.event._replace(thread=thread.id))
 
 
-class Observer(Protocol):
-    def run(self, calls: list[InProgress], last: bool) -> Iterable[bytes]:
-        """Gets the calls that are blocked now, each round, and gives chunks to append."""
-
-
 class BlockedCalls:
-    """A helper's job. `look` gets the start times, by tid, of the calls already recorded."""
+    """`look` gets the start times, by tid, of the calls already recorded."""
 
     def __init__(
         self,
         look: Callable[[dict[int, int]], list[InProgress]],
         now: Callable[[], int],
         recording: Recording,
-        observers: Sequence[Observer] = (),
+        roots: list[int],
     ) -> None:
         self._look = look
         self._now = now
         self._recording = recording
-        self._observers = observers
+        self._observer = WaitObserver(roots, now, scan=recording.scan)
         self._recorded: dict[int, int] = {}
 
     def run(self, last: bool) -> Iterator[bytes]:
@@ -67,5 +58,4 @@ class BlockedCalls:
         for part in (events if self._recording.keep_secrets else mask_secrets(events)).split():
             yield encode_events(BLOCKED, part)
         self._recorded = current
-        for observer in self._observers:
-            yield from observer.run(calls, last)
+        yield from self._observer.run(calls, last)

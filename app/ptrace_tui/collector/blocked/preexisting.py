@@ -1,8 +1,9 @@
 """Calls that were blocked before the attach, read from /proc without disturbing their threads."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
-from ptrace_tui.collector.blocked.changes import BlockedCalls, InProgress, Observer
+from ptrace_tui.collector.blocked.changes import BlockedCalls
+from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.capture.calls import CapturedCall
 from ptrace_tui.collector.capture.names import Names
 from ptrace_tui.collector.capture.plans import Plans
@@ -40,7 +41,7 @@ def leaders(target: Target) -> list[Thread]:
 
 
 class BlockedWithPreexisting:
-    """A helper's job: BlockedCalls, with the calls whose entry the engine came too late to see.
+    """BlockedCalls, with the calls whose entry the engine came too late to see.
 
     `look` gives the calls that the engine did see begin, `tids` the threads that it was asked to
     trace, and `tracing` whether it has been switched on.
@@ -51,7 +52,7 @@ class BlockedWithPreexisting:
         look: Callable[[dict[int, int]], list[InProgress]],
         now: Callable[[], int],
         recording: Recording,
-        observers: Sequence[Observer],
+        roots: list[int],
         tids: Callable[[], Iterable[int]],
         tracing: Callable[[], bool],
     ) -> None:
@@ -61,7 +62,7 @@ class BlockedWithPreexisting:
         self._drops_rows = recording.count_only or recording.only_failures
         self._plans = Plans(recording)
         self._names = Names()
-        self._blocked = BlockedCalls(self.look, now, recording, observers)
+        self._blocked = BlockedCalls(self.look, now, recording, roots)
         self._found: dict[int, tuple[Sleeping, InProgress]] = {}
         self._still: list[int] = []
         self._suspects: dict[int, Sleeping] | None = None  # None until the scan

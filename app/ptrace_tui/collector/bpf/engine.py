@@ -3,7 +3,6 @@
 import importlib
 import pkgutil
 import time
-from collections.abc import Sequence
 
 from ptrace_tui.collector.bpf import features
 from ptrace_tui.collector.bpf.feature import Feature
@@ -15,6 +14,7 @@ from ptrace_tui.collector.bpf.rings.drain import Drain, touch_memory
 from ptrace_tui.collector.bpf.targets import Targets
 from ptrace_tui.collector.bpf.tracepoints import Tracepoints
 from ptrace_tui.collector.descendants import find_left_out
+from ptrace_tui.collector.engine import PASS_MS
 from ptrace_tui.collector.priority import raise_priority
 from ptrace_tui.collector.privileges import require_bpf_privileges
 from ptrace_tui.collector.recorder import Recorder
@@ -27,7 +27,6 @@ from ptrace_tui.format.writer import encode_events
 from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.system.streams import readable
 
-_PASS_MS = 50
 _SETTLE_S = 0.005  # for programs that were running when tracing was switched off
 _HOLD_NS = 500_000_000
 _NEVER = 2**63 - 1
@@ -92,13 +91,13 @@ class BpfEngine:
         self._targets.prune()
         return [*self._targets.notes, *self._rings.notes, *filter(None, notes)]
 
-    def step(self, watched: Sequence[int]) -> Sequence[int]:
+    def step(self, orders: int) -> bool:
         others = [number for feature in self._features for number in feature.descriptors()]
-        ready = readable([*watched, *self._rings.descriptors(), *others], _PASS_MS)
+        ready = readable([orders, *self._rings.descriptors(), *others], PASS_MS)
         for feature in self._features:
             feature.before_pass()
         self._pass(self._flush())
-        return [descriptor for descriptor in watched if descriptor in ready]
+        return orders in ready
 
     def _flush(self) -> int:
         """Returns the kernel's time before which every row is in the rings."""

@@ -30,6 +30,9 @@ class Loaded:
     def switch(self, *, on: bool) -> None:
         run_once(self._toggle, int(on))
 
+    def is_on(self) -> bool:
+        return bool(self.state().enabled)
+
     def state(self) -> RunState:
         return RunState(*RUN.unpack_from(self._runs.get(0) or b""))
 

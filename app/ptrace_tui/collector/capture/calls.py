@@ -4,17 +4,25 @@ import errno
 from collections.abc import Sequence
 
 from ptrace_tui.collector.capture import plans
-from ptrace_tui.collector.capture.names import AT_FDCWD, Names
+from ptrace_tui.collector.capture.names import Names
 from ptrace_tui.collector.capture.payload import Payload, signed_int
 from ptrace_tui.collector.capture.vectors import add_total, copy_vector
 from ptrace_tui.format.columns import UNKNOWN, EventFlag, RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import OUT
-from ptrace_tui.syscalls.plan import CWD_ARG, NO_ARG, RESULT_ARG, Op, Shape, Slot, option_unit
+from ptrace_tui.syscalls.errnos import MAX_ERRNO, RESTART_CODES
+from ptrace_tui.syscalls.plan import (
+    AT_FDCWD,
+    CWD_ARG,
+    NO_ARG,
+    RESULT_ARG,
+    Op,
+    Shape,
+    Slot,
+    option_unit,
+)
 
 _U32 = 0xFFFFFFFF
-_MAX_ERRNO = 4095
-_RESTART_CODES = range(512, 517)
 _UNUSED = (0,) * 6
 _SYSCALL = int(Kind.SYSCALL)
 
@@ -43,11 +51,11 @@ class CapturedCall:
     def finish(self, result: int) -> None:
         recipe = self.recipe
         if recipe.word == 4:
-            result = signed_int(result) if -_MAX_ERRNO <= signed_int(result) < 0 else result & _U32
+            result = signed_int(result) if -MAX_ERRNO <= signed_int(result) < 0 else result & _U32
         self.result = result
-        if not (-_MAX_ERRNO <= result < 0 and recipe.may_fail):
+        if not (-MAX_ERRNO <= result < 0 and recipe.may_fail):
             self.outcome = plans.POSITIVE if result > 0 else plans.SUCCESS
-        elif -result in _RESTART_CODES:
+        elif -result in RESTART_CODES:
             self.outcome = plans.RESTARTING
         else:
             self.outcome = plans.INTERRUPTED if result == -errno.EINTR else plans.FAILURE

@@ -6,9 +6,8 @@ import stat
 
 from ptrace_tui.collector.capture.sockets import SocketFinder
 from ptrace_tui.format.records import Name
+from ptrace_tui.syscalls.plan import AT_FDCWD
 from ptrace_tui.system.descriptors import inode_at
-
-AT_FDCWD = -100
 
 _DELETED = b" (deleted)"
 _NAMES_KEPT = 65536

@@ -3,9 +3,9 @@
 import socket
 import stat
 
-from ptrace_tui.collector.capture.names import AT_FDCWD, Names
+from ptrace_tui.collector.capture.names import Names
 from ptrace_tui.format.payload import CUT, FIELD_HEAD, FILE_FIELD, OUT, Field, pack_fields
-from ptrace_tui.syscalls.plan import Part
+from ptrace_tui.syscalls.plan import AT_FDCWD, Part
 from ptrace_tui.system.descriptors import inode_at
 from ptrace_tui.system.memory import read_bytes, read_number, read_string
 from ptrace_tui.system.socket_tables import protocol_of

@@ -3,12 +3,12 @@
 import os
 import time
 from collections import deque
-from collections.abc import Sequence
 from functools import partial
 
-from ptrace_tui.collector.blocked.changes import BlockedCalls, InProgress
-from ptrace_tui.collector.blocked.waits.observer import WaitObserver
+from ptrace_tui.collector.blocked.changes import BlockedCalls
+from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.descendants import find_left_out
+from ptrace_tui.collector.engine import PASS_MS
 from ptrace_tui.collector.ptrace.process import run_tracer
 from ptrace_tui.collector.ptrace.refusals import check_options
 from ptrace_tui.collector.ptrace.rows import Batch
@@ -21,7 +21,6 @@ from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.system.procfs import proc_is_ours
 from ptrace_tui.system.streams import readable
 
-_PASS_MS = 50
 _KILLED = "the tracer was killed, and its last calls are not recorded"
 
 
@@ -35,9 +34,7 @@ class PtraceEngine:
         self._tracer_stays = uses_filter(target, recording)
         self._calls: list[InProgress] = []
         self._orphans = False
-        roots = filter(None, [target.workload, *target.pids, *target.tids])
-        observer = WaitObserver(roots, recorder.now, scan=recording.scan)
-        self._blocked = BlockedCalls(lambda _: self._calls, recorder.now, recording, [observer])
+        self._blocked = BlockedCalls(lambda _: self._calls, recorder.now, recording, target.roots)
         self._tracer = Worker("the tracer", partial(run_tracer, target, recording, recorder.clock))
         self._arrived: deque[Batch | TracingError] = deque()
         self._finished = False
@@ -56,13 +53,13 @@ class PtraceEngine:
             raise refusal
         return []
 
-    def step(self, watched: Sequence[int]) -> Sequence[int]:
-        ready = readable([*watched, *self._tracer.descriptors()], _PASS_MS)
-        until = time.monotonic() + _PASS_MS / 1000
+    def step(self, orders: int) -> bool:
+        ready = readable([orders, *self._tracer.descriptors()], PASS_MS)
+        until = time.monotonic() + PASS_MS / 1000
         self._receive()
         while not self._finished and time.monotonic() < until and self._tracer.wait(0):
             self._receive()
-        return [descriptor for descriptor in watched if descriptor in ready]
+        return orders in ready
 
     def _receive(self) -> None:
         self._arrived += self._tracer.receive()

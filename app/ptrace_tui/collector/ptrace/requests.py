@@ -7,7 +7,8 @@ import signal
 import struct
 from enum import IntEnum
 
-from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.syscalls.abi import BY_AUDIT_ARCH, Abi
+from ptrace_tui.system.linux import checked, libc
 
 CONT, DETACH, SYSCALL, LISTEN = 7, 17, 24, 0x4208
 _GETEVENTMSG, _GETSIGINFO, _SEIZE, _INTERRUPT = 0x4201, 0x4202, 0x4206, 0x4207
@@ -20,13 +21,6 @@ _WALL = 0x40000000
 
 SYSCALL_STOP = 0x85  # SIGTRAP, with the bit that TRACESYSGOOD adds
 ENTRY, EXIT, SECCOMP = 1, 2, 3  # the kinds of stop that syscall_info tells apart
-AUDIT_ARCH = {
-    Abi.X86_64: 0xC000003E,
-    Abi.I386: 0x40000003,
-    Abi.AARCH64: 0xC00000B7,
-    Abi.ARM: 0x40000028,
-}
-_ABIS = {arch: abi for abi, arch in AUDIT_ARCH.items()}
 
 
 class PtraceEvent(IntEnum):
@@ -44,8 +38,7 @@ _SYSCALL_INFO = struct.Struct("=B3xI16xq6Q")
 _SIGINFO = struct.Struct("=iii4x3Q88x")
 _SIGNALS_PEEKED = 4
 
-_libc = ctypes.CDLL(None, use_errno=True)
-_ptrace, _waitpid = _libc.ptrace, _libc.waitpid
+_ptrace, _waitpid = libc.ptrace, libc.waitpid
 _answer = ctypes.create_string_buffer(_SIGINFO.size * _SIGNALS_PEEKED)
 _status = ctypes.c_int()
 _STATUS = ctypes.byref(_status)
@@ -53,22 +46,14 @@ _STATUS = ctypes.byref(_status)
 
 def request(what: int, tid: int, address: object = 0, data: object = 0) -> int:
     """Raises OSError: ProcessLookupError if the thread has been killed since it stopped."""
-    result: int = _ptrace(what, tid, address, data)
-    if result == -1:
-        code = ctypes.get_errno()
-        raise OSError(code, os.strerror(code))
-    return result
+    return checked(_ptrace(what, tid, address, data))
 
 
 def seize(tid: int, *, seccomp: bool) -> None:
     """Attaches, with no signal sent. The thread stops once, to be set going from call to call."""
-    events = [
-        PtraceEvent.FORK,
-        PtraceEvent.VFORK,
-        PtraceEvent.CLONE,
-        PtraceEvent.EXEC,
-        *([PtraceEvent.SECCOMP] if seccomp else []),
-    ]
+    events = [*BIRTHS, PtraceEvent.EXEC]
+    if seccomp:
+        events.append(PtraceEvent.SECCOMP)
     request(_SEIZE, tid, 0, _TRACESYSGOOD | sum(1 << event for event in events))
     request(_INTERRUPT, tid)
 
@@ -94,7 +79,7 @@ def syscall_info(tid: int) -> tuple[int, Abi, int, list[int]]:
     """The kind of stop, the ABI, the call's number (at exit, its result) and its arguments."""
     request(_GET_SYSCALL_INFO, tid, _SYSCALL_INFO.size, _answer)
     kind, arch, value, *args = _SYSCALL_INFO.unpack_from(_answer)
-    return kind, _ABIS[arch], value, args
+    return kind, BY_AUDIT_ARCH[arch], value, args
 
 
 def event_message(tid: int) -> int:

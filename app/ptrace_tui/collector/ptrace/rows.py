@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ptrace_tui.collector import unreadable
-from ptrace_tui.collector.blocked.changes import InProgress
 from ptrace_tui.collector.blocked.preexisting import BEFORE_ATTACH
+from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.capture.calls import CapturedCall
-from ptrace_tui.collector.capture.names import AT_FDCWD, Names
+from ptrace_tui.collector.capture.names import Names
 from ptrace_tui.collector.capture.payload import Payload, signed_int
 from ptrace_tui.collector.capture.plans import FAILURE
 from ptrace_tui.collector.capture.threads import Activities, identify
@@ -23,12 +23,12 @@ from ptrace_tui.format.payload import FILE_FIELD, IMAGE, LATE, OUT
 from ptrace_tui.format.records import Name, Thread
 from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis
-from ptrace_tui.syscalls.plan import Part
+from ptrace_tui.syscalls.plan import AT_FDCWD, Part
+from ptrace_tui.syscalls.signals import SI_KERNEL, SI_SIGIO, SI_TIMER, SI_USER
 from ptrace_tui.system import procfs
 from ptrace_tui.system.procfs import status_of
 from ptrace_tui.system.sleeping import Sleeping
 
-_SI_USER, _SI_KERNEL, _SI_TIMER, _SI_SIGIO = 0, 0x80, -2, -5
 _NO_SENDER = -1
 
 
@@ -60,9 +60,9 @@ class Batch(NamedTuple):
 
 
 def _has_sender(number: int, code: int) -> bool:
-    if code <= _SI_USER:
-        return code not in (_SI_TIMER, _SI_SIGIO)
-    return number == signal.SIGCHLD and code != _SI_KERNEL
+    if code <= SI_USER:
+        return code not in (SI_TIMER, SI_SIGIO)
+    return number == signal.SIGCHLD and code != SI_KERNEL
 
 
 class Rows:

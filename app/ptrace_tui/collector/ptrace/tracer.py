@@ -3,8 +3,8 @@
 import os
 import signal
 
-from ptrace_tui.collector.blocked.changes import InProgress
 from ptrace_tui.collector.blocked.preexisting import attached_threads
+from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.capture.calls import CapturedCall
 from ptrace_tui.collector.capture.payload import signed_int
 from ptrace_tui.collector.capture.plans import Plans

@@ -5,7 +5,6 @@ import ctypes
 import itertools
 import struct
 
-from ptrace_tui.collector.ptrace.requests import AUDIT_ARCH
 from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS
 from ptrace_tui.protocol import Recording, Target
 from ptrace_tui.syscalls.abi import Abi, machine_abis, names
@@ -39,7 +38,7 @@ def call_filter(target: Target, recording: Recording) -> bytes:
     program = [(_LOAD, 0, 0, _ARCH_AT)]
     for abi in machine_abis():
         block = _choose_by_number(abi, recording)
-        program += [(_JUMP_IF_EQUAL, 1, 0, AUDIT_ARCH[abi]), (_JUMP, 0, 0, len(block)), *block]
+        program += [(_JUMP_IF_EQUAL, 1, 0, abi.audit_arch), (_JUMP, 0, 0, len(block)), *block]
     program.append((_RETURN, 0, 0, _TRACE))
     return b"".join(itertools.starmap(_INSTRUCTION.pack, program))
 

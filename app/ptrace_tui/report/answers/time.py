@@ -11,7 +11,7 @@ from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.time.gaps import MOST_GAPS, Gap, find_gaps, past_gaps
 from ptrace_tui.analysis.time.lives import Life, Program, find_lives, find_programs, past_lives
 from ptrace_tui.analysis.wording import duration_of
-from ptrace_tui.escape import printable, unicode
+from ptrace_tui.escape import printable, task_name, unicode
 from ptrace_tui.report.answers.answer import Answer
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration
 from ptrace_tui.spans import Span, Spans
@@ -98,7 +98,7 @@ class TimeAnswer(Answer):
             explain = partial(_explained, life, programs[life.program])
             yield Entry(life.process.key, cells, life.filter, explain=explain)
         for gap in find_gaps(scope, MOST_GAPS):
-            who = f"{printable(gap.thread.comm)}/{gap.thread.tid}"
+            who = task_name(gap.thread.comm, gap.thread.tid)
             calls: list[Spans] = [
                 [("strong", f"{who} made no call for {format_duration(gap.length_ns)}")],
                 [("muted", "after "), ("plain", gap.before)],
@@ -172,7 +172,7 @@ class TimeAnswer(Answer):
                 ("call", "The longest gaps between calls (computing, faulting or not scheduled)")
             ]
         for gap in gaps:
-            who = f"{printable(gap.thread.comm)}/{gap.thread.tid} at {gap.start_ns / 1e6:.3f} ms"
+            who = f"{task_name(gap.thread.comm, gap.thread.tid)} at {gap.start_ns / 1e6:.3f} ms"
             yield [("plain", f"{format_duration(gap.length_ns):>9}  {who}")]
             for word, call in (("after ", gap.before), ("before", gap.after)):
                 yield [("comment", f"{'':11}{word} "), ("plain", call)]

@@ -9,13 +9,12 @@ import numpy as np
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import NamedFd, Value
 from ptrace_tui.query.filter import Filter, FilterError, quote
-from ptrace_tui.store.columns import Columns, Status
+from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.errnos import NUMBERS
 from ptrace_tui.tui.model.lane import Check
-from ptrace_tui.tui.model.selection import Mask
 from ptrace_tui.tui.model.view import View, parse_for
 from ptrace_tui.units import parse_duration
 

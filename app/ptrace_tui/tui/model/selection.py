@@ -6,10 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.store.columns import Columns
+from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.session import Session
-
-Mask = NDArray[np.bool_]
 
 SLOWEST_KEPT = 100_000
 _BLOCK = 1 << 16

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from ptrace_tui.query.filter import Filter, parse_filter
-from ptrace_tui.store.columns import Columns
+from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import settled_stop
 from ptrace_tui.tui.model.lane import Check
-from ptrace_tui.tui.model.selection import Everything, Listing, Mask, Selection, Slowest
+from ptrace_tui.tui.model.selection import Everything, Listing, Selection, Slowest
 
 SLICE = 1 << 18  # rows between two chances to cancel
 

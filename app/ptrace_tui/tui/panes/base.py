@@ -219,7 +219,7 @@ class TablePane(Pane, Lines):
             text = self.column_title(index)
             if index == self.sort_column:
                 return [("heading", text + ("▾" if self._descending(index) else "▴"))]
-            return [("strong" if self.app.focused is self else "muted", text)]
+            return [(self.title_style, text)]
 
         return self._joined(width, title)
 

@@ -14,7 +14,7 @@ from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
 from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
 from ptrace_tui.spans import Spans
-from ptrace_tui.store.columns import Columns, Status
+from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.stacks import (
     NO_STACK,
     Stack,
@@ -25,7 +25,6 @@ from ptrace_tui.store.stacks import (
     stack_ids,
 )
 from ptrace_tui.tui.editor import editor_command, run_editor
-from ptrace_tui.tui.model.selection import Mask
 from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import TablePane
 

@@ -12,7 +12,8 @@ from ptrace_tui.analysis.findings.descriptors.named import with_names
 from ptrace_tui.analysis.findings.descriptors.tables import NONE, Tables
 from ptrace_tui.analysis.findings.descriptors.uses import Uses, find_uses
 from ptrace_tui.analysis.findings.finding import codes_of
-from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
+from ptrace_tui.analysis.scope import Groups, Places, Scope
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.plan import RESULT_ARG
 from ptrace_tui.syscalls.roles import Roles
 from ptrace_tui.syscalls.syscall import Class

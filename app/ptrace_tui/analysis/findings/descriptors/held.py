@@ -16,11 +16,12 @@ from ptrace_tui.analysis.findings.descriptors.named import (
     with_names,
 )
 from ptrace_tui.analysis.findings.descriptors.tables import NONE, Tables
-from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
+from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.decode.kinds.syscall import decode
 from ptrace_tui.decode.values import Constant, Value
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.plan import RESULT_ARG
 from ptrace_tui.syscalls.roles import Roles, roles, selectors
 from ptrace_tui.syscalls.syscall import Class

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from ptrace_tui.analysis.findings.calls import payloads
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.decode.descriptors import descriptors_at
-from ptrace_tui.format.payload import FILE_FIELD, gather
-from ptrace_tui.syscalls.plan import Part
 
 _SURELY_NAMED = 16  # descriptors of one call: each engine stops somewhere above this
 
@@ -42,11 +40,8 @@ def with_names(scope: Scope, places: Places) -> tuple[Descriptors, NDArray[Any],
     """What the collector named for rising rows; with the argument, and the id of the name."""
     found = [(places[:0], np.empty(0, np.int32), np.empty(0, np.uint8), np.empty(0, np.uint64))]
     for fields in payloads(scope, places):
-        named = fields.where(
-            (fields.part == Part.FILE) & (fields.stop - fields.start == FILE_FIELD.size)
-        )
-        fds = gather(named.data, named.start, np.int32)
-        found.append((named.row, fds, named.arg, gather(named.data, named.start + 4, np.uint64)))
+        named, fds, ids = fields.descriptors()
+        found.append((named.row, fds, named.arg, ids))
     rows, fds, args, ids = map(np.concatenate, zip(*found, strict=True))
     return Descriptors(rows, fds), args, ids
 

@@ -11,8 +11,9 @@ from ptrace_tui.analysis.findings.calls import (
     rows_given,
     rows_taking,
 )
-from ptrace_tui.analysis.scope import Mask, Places, Scope
+from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.syscalls.plan import Trait
 

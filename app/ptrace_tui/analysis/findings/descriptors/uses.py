@@ -18,9 +18,10 @@ from ptrace_tui.analysis.findings.descriptors.named import (
     with_names,
 )
 from ptrace_tui.analysis.findings.descriptors.tables import NONE, Tables
-from ptrace_tui.analysis.scope import Groups, Mask, Places, Scope
+from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.decode.descriptors import descriptors_at
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.plan import COPY_MAX
 from ptrace_tui.syscalls.roles import roles
 from ptrace_tui.syscalls.syscall import Awaited, Class
@@ -159,9 +160,7 @@ class _Search:
             (codes[row.thread], descriptor.number)
             for row in scope.blocked
             if row.call.syscall and row.thread in codes
-            for descriptor in descriptors_at(
-                scope.session, row, roles(row.call.syscall, row.call.abi, row.raw.args).waited_on
-            )
+            for descriptor in descriptors_at(scope.session, row, row.roles.waited_on)
         ]
         threads, fds = np.array(found, np.intp).reshape(-1, 2).T
         end = np.full(len(fds), len(scope.columns))

@@ -1,8 +1,10 @@
 """A blocked call, as those who look into it need it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from ptrace_tui.collector.blocked.changes import InProgress
+from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.records import Thread
 from ptrace_tui.format.waits import Wait
 from ptrace_tui.syscalls.abi import Abi, names
 from ptrace_tui.syscalls.roles import Roles, roles
@@ -13,6 +15,11 @@ from ptrace_tui.system.memory import read_memory
 from ptrace_tui.system.sleeping import calls_are_hidden, sleeping_call
 
 MOST_RECORDED = 32  # holders of one thing, or descriptors of one event loop
+
+
+class InProgress(NamedTuple):
+    thread: Thread
+    event: RawEvent  # its `end_ns` is when the call began
 
 
 @dataclass(frozen=True)

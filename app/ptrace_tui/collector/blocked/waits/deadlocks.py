@@ -6,17 +6,7 @@ from functools import cache
 from ptrace_tui.collector.blocked.waits.call import Blocked
 from ptrace_tui.collector.blocked.waits.futexes import has_timeout, only_siblings_wake
 from ptrace_tui.format.waits import Reason, Wait
-
-
-def _reached(edges: Mapping[int, set[int]], start: int) -> set[int]:
-    """Those that one step or more leads to."""
-    seen: set[int] = set()
-    queue = [start]
-    while queue:
-        new = edges.get(queue.pop(), set()) - seen
-        seen |= new
-        queue += new
-    return seen
+from ptrace_tui.graphs import reachable
 
 
 def find_deadlocks(
@@ -47,7 +37,10 @@ def find_deadlocks(
             break
         named, idle = still, {tid: pid for tid, pid in idle.items() if pid not in hopeful}
     awaited = set().union(*named.values())
-    reach = {tid: _reached(named, tid) for tid in named.keys() & awaited}
+    reach = {
+        tid: set(reachable(named[tid], lambda other: named.get(other, ())))
+        for tid in named.keys() & awaited
+    }
     return {
         tid: min(other for other in reached if tid in reach.get(other, ()))
         for tid, reached in reach.items()

@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from ptrace_tui.collector.blocked.changes import InProgress
 from ptrace_tui.collector.blocked.waits import channels, children, futexes, locks, loops
-from ptrace_tui.collector.blocked.waits.call import Blocked
+from ptrace_tui.collector.blocked.waits.call import Blocked, InProgress
 from ptrace_tui.collector.blocked.waits.deadlocks import find_deadlocks
 from ptrace_tui.collector.blocked.waits.search import Search
 from ptrace_tui.format.waits import Wait
@@ -79,7 +78,7 @@ class _State:
 
 
 class WaitObserver:
-    """An observer for `BlockedCalls`. `roots` are the pids that tracing began with."""
+    """`roots` are the pids that tracing began with."""
 
     def __init__(self, roots: Iterable[int], now: Callable[[], int], *, scan: bool = True) -> None:
         self._roots = list(roots)

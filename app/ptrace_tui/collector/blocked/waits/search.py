@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from ptrace_tui.collector.blocked.waits.sockets import PeerFinder
+from ptrace_tui.graphs import reachable
 from ptrace_tui.system import procfs
 from ptrace_tui.system.descriptors import Inode, OpenFile, descriptors_of
 
@@ -14,16 +15,6 @@ T = TypeVar("T")
 
 _TRACED_SECONDS = 0.1
 _SCAN_SECONDS = 0.5
-
-
-def _family(roots: Iterable[int]) -> Iterator[int]:
-    queue = list(dict.fromkeys(roots))
-    seen = set(queue)
-    for pid in queue:
-        yield pid
-        new = set(procfs.children_of(pid)) - seen
-        seen |= new
-        queue += new
 
 
 class OpenFiles:
@@ -64,7 +55,7 @@ class Search:
     @cached_property
     def _traced(self) -> OpenFiles:
         def pids() -> Iterator[int]:
-            for pid in _family(self._roots):
+            for pid in reachable(self._roots, procfs.children_of):
                 self._listed.add(pid)
                 yield pid
             yield from self._suspects - self._listed

@@ -4,9 +4,9 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from ptrace_tui.collector.blocked.changes import INTERVAL, InProgress
+from ptrace_tui.collector.blocked.changes import INTERVAL
 from ptrace_tui.collector.blocked.preexisting import BlockedWithPreexisting
-from ptrace_tui.collector.blocked.waits.observer import WaitObserver
+from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.bpf.layouts import THREAD
 from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.records import EVENT_DTYPE, parse_thread
@@ -54,15 +54,10 @@ class BlockedFeature(RoundsFeature):
         return [call for call in calls if not cpus or call.event.cpu in cpus]
 
     def prepare(self) -> None:
-        target, now = self.target, self.recorder.now
-        roots = [target.workload] if target.workload else target.pids + target.tids
+        loaded, roots = self.loaded, self.target.roots
+        tids = list if self.target.workload else loaded.targets.threads
         job = BlockedWithPreexisting(
-            self._look,
-            now,
-            self.recording,
-            [WaitObserver(roots, now, scan=self.recording.scan)],
-            list if target.workload else self.loaded.targets.threads,
-            lambda: bool(self.loaded.state().enabled),
+            self._look, self.recorder.now, self.recording, roots, tids, loaded.is_on
         )
 
         def work(collector: Connection) -> None:

@@ -57,7 +57,7 @@ class Prober:
         target = self._target
         if target.wide:
             return []
-        tasks = [target.workload] if target.workload else target.pids + target.tids
+        tasks = target.roots
         if self._started:
             keys = (int.from_bytes(key, "little") for key in self._module.map("targets"))
             tasks = [key & ~THREAD_TARGET for key in keys]

@@ -1,4 +1,4 @@
-"""How many pointer and flag arguments are decoded: `python -m ptrace_tui.syscalls.coverage`."""
+"""How many pointer and flag arguments are decoded: `python -m tests.bench.coverage`."""
 
 from collections.abc import Iterable
 
