@@ -17,10 +17,10 @@ CALLS = 200_000
 # A new process each time, so that nothing is cached. Imports are not counted.
 RESOLVE = """
 import sys, time
-from ptrace_tui.probes.binaries import Scope
+from ptrace_tui.probes.binaries import Owners
 from ptrace_tui.probes.resolver import Resolver
 start = time.perf_counter()
-(site,) = Resolver().resolve(sys.argv[1], Scope())
+(site,) = Resolver().resolve(sys.argv[1], Owners())
 print(time.perf_counter() - start, len(site.values.fetches))
 """
 LOOP = f"""

@@ -77,7 +77,7 @@ def test_files(session):
         ]
         time = sum(max(row.raw.dur_ns, 0) for row in own)
         assert stats[1:] == (len(own), len(failures(own)), time, *moved)
-    assert tally.rows("bytes", 1) == [max(tally.rows(), key=lambda s: s.read + s.written)]
+    assert tally.rows("read", 1) == [max(tally.rows(), key=lambda stats: stats.read)]
 
 
 def test_a_renamed_thread_is_one_thread(session):

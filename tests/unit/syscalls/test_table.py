@@ -5,7 +5,6 @@ import json
 import pytest
 
 from ptrace_tui.errors import UsageError
-from ptrace_tui.syscalls import coverage
 from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.plan import COPY_MAX, SLOT_COUNT, Op, Vector
@@ -13,6 +12,7 @@ from ptrace_tui.syscalls.selection import parse_call_set, vdso_hint
 from ptrace_tui.syscalls.table import lookup
 from ptrace_tui.syscalls.types import Choice, MemberSwitch, Switch
 from ptrace_tui.syscalls.uapi import DATA, constants, layout
+from tests.bench import coverage
 from tests.support.running import ROOT
 
 DESCRIBED = [Abi.X86_64, Abi.I386, Abi.AARCH64]

@@ -252,15 +252,13 @@ class FileTally:
         self._sums.bound(2, columns.file[_early(session, columns, mask)])
 
     def rows(self, by: str = "calls", limit: int | None = None) -> list[FileStats]:
-        """The files with most of a measure first: `by` is a field of FileStats, or `bytes`."""
+        """The files with most of a measure first: `by` is a field of FileStats."""
         table = self._sums.table
         codes = np.flatnonzero(table[0, 1:]) + 1
         if by == "file":
             codes = np.array(sorted(codes.tolist(), key=self._names.__getitem__), np.intp)
         else:
-            values = (
-                table[3] + table[4] if by == "bytes" else table[FileStats._fields.index(by) - 1]
-            )
+            values = table[FileStats._fields.index(by) - 1]
             codes = codes[np.argsort(-values[codes], kind="stable")]
         names = [self._names[code] for code in codes[:limit].tolist()]
         return [

@@ -13,7 +13,7 @@ from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.system.machines import MACHINES
 from ptrace_tui.system.memory import read_number
 
-_FIRST_ID = 1 << 30  # clear of those that the snapshots' helper gives out
+_FIRST_ID = 1 << 30  # clear of those that the snapshots' worker gives out
 
 
 class _LiveWords(dict[int, int]):

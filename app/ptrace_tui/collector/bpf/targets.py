@@ -46,7 +46,7 @@ def _cgroup_id(directory: str) -> int:
 class Targets:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._collector = str(os.getpid())  # a helper may be the one that asks for `threads`
+        self._collector = str(os.getpid())  # a worker may be the one that asks for `threads`
         self._cgroup = _cgroup_id(target.cgroup) if target.cgroup else 0
         self._entries = dict.fromkeys(target.pids, TaskRule.TRACED)
         self._entries |= {tid | THREAD_TARGET: TaskRule.TRACED for tid in target.tids}

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ptrace_tui.decode.rows import decode
-from ptrace_tui.decode.values import NamedFd, Value
+from ptrace_tui.decode.descriptors import descriptors_at
 from ptrace_tui.query.filter import Filter, FilterError, quote
 from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.processes import ProcessKey, process_key
@@ -79,13 +78,6 @@ def row_at_time(view: View, ns: int, check: Check) -> int | None:
     return next(_hits(view, lambda columns: columns.ts >= ns, 0, stop, False, check), None)
 
 
-def _descriptors(value: Value) -> Iterator[NamedFd]:
-    if isinstance(value, NamedFd):
-        yield value
-    for _, child in value.children():
-        yield from _descriptors(child)
-
-
 def descriptor_of(session: Session, row: Row) -> int | None:
     """The descriptor that the call was given."""
     syscall = row.call.syscall
@@ -129,7 +121,7 @@ def origin_of(session: Session, row: Row, check: Check) -> Row | None:
     for number in _hits(View(session, ""), test, 0, stop, True, check):
         earlier = session.row(number)
         if earlier.call.name in _MAKE_PAIRS:
-            made = (d for _, value in decode(session, earlier).args for d in _descriptors(value))
+            made = descriptors_at(session, earlier, earlier.roles.made)
             if not (end := next((d for d in made if d.number == fd), None)):
                 continue
             name = end.name

@@ -58,7 +58,7 @@ class LiveMap(BpfMap):
         self._owner = os.getpid()
 
     def get(self, key: bytes | int) -> bytes | None:
-        if self._owner != os.getpid():  # a helper must not share its parent's memory
+        if self._owner != os.getpid():  # a worker must not share its parent's memory
             self._prepare()
         self._exchange[: self.key_size] = self._key(key).raw
         return self._exchange[self.key_size :] if run_once(self._program) else None
