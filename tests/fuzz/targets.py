@@ -14,7 +14,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from ptrace_tui.cli.jobs.dispatch import run
-from ptrace_tui.cli.options.reading import read_settings
+from ptrace_tui.cli.options.parser import parse_arguments
+from ptrace_tui.cli.options.reading import settings_of
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.errors import UserError
 from ptrace_tui.format import frames
@@ -73,7 +74,7 @@ def _session_of(builder):
 def _view(data, *options):
     """As a user would, short of the screen."""
     with _file_of(data) as path, contextlib.suppress(UserError):
-        run(read_settings(["-i", path, "-o", os.devnull, *options]))
+        run(settings_of(parse_arguments(["-i", path, "-o", os.devnull, *options])))
 
 
 def _mutated(data, choose):
@@ -112,7 +113,7 @@ def contents(data):
 def diff(data):
     one, other = (b"".join(nonsense(Choices(part)).chunks()) for part in (data, data[:100]))
     with _file_of(one) as first, _file_of(other) as second, contextlib.suppress(UserError):
-        run(read_settings(["--diff", first, second, "-o", os.devnull]))
+        run(settings_of(parse_arguments(["--diff", first, second, "-o", os.devnull])))
 
 
 def screen(data):

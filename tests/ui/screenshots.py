@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from ptrace_tui.cli.jobs.source import open_source
-from ptrace_tui.cli.options.reading import read_settings
+from ptrace_tui.cli.options.parser import parse_arguments
+from ptrace_tui.cli.options.reading import settings_of
 from tests.ui.driver import open_screen
 from tests.ui.images import save_png
 
@@ -41,7 +42,7 @@ async def photograph(source, directory):
 
 
 def main(directory):
-    with open_source(read_settings(["python3", "shop.py"]), terminal=True) as source:
+    with open_source(settings_of(parse_arguments(["python3", "shop.py"])), terminal=True) as source:
         source.begin()
         try:
             asyncio.run(photograph(source, directory))

@@ -3,7 +3,8 @@
 import pytest
 
 from ptrace_tui.cli.jobs.source import open_source
-from ptrace_tui.cli.options.reading import read_settings
+from ptrace_tui.cli.options.parser import parse_arguments
+from ptrace_tui.cli.options.reading import settings_of
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.probes import Probe
 from tests.support.builder import SessionBuilder
@@ -14,7 +15,7 @@ from tests.ui.driver import open_screen
 @pytest.mark.privileged
 async def test_a_probe_is_completed_added_and_removed(build, spawn):
     puppet = Puppet(spawn, build_probed(build))
-    options = read_settings(["-e", "write", "-p", str(puppet.pid)])
+    options = settings_of(parse_arguments(["-e", "write", "-p", str(puppet.pid)]))
     with open_source(options, terminal=False) as source:
         source.begin()
         async with open_screen(source) as ui:

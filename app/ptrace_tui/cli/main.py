@@ -6,8 +6,7 @@ import threading
 
 from ptrace_tui.cli.advice import with_sudo_command
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.options.reading import read_settings
-from ptrace_tui.cli.settings import Job
+from ptrace_tui.cli.options.parser import parse_arguments
 from ptrace_tui.cli.streams import checked_printing, drop_unwritten, hold_closed_streams
 from ptrace_tui.errors import UsageError, UserError
 from ptrace_tui.shortages import shortage_behind
@@ -36,12 +35,13 @@ def main(argv: list[str] | None = None) -> int:
     failure = UserError.status
     try:
         with checked_printing():
-            settings = read_settings(arguments)
-        if settings.job is Job.DIFF:
+            options = parse_arguments(arguments)
+        if options.diff:
             failure = UsageError.status  # there, 1 says that the runs differ
         from ptrace_tui.cli.jobs.dispatch import run
+        from ptrace_tui.cli.options.reading import settings_of
 
-        status = run(settings)
+        status = run(settings_of(options))
         if shortages:
             raise UserError(shortages[0])
         return status

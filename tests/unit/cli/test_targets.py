@@ -8,7 +8,8 @@ import sys
 import pytest
 
 from ptrace_tui.cli.main import main
-from ptrace_tui.cli.options.reading import read_settings
+from ptrace_tui.cli.options.parser import parse_arguments
+from ptrace_tui.cli.options.reading import settings_of
 from ptrace_tui.control.cgroups import find_cgroup
 from ptrace_tui.control.request import resolve
 from ptrace_tui.errors import UsageError, UserError
@@ -61,7 +62,7 @@ def test_replays_and_streams_refuse_what_they_cannot_do(line, message, capsys):
     ],
 )
 def test_what_a_request_means(line, everything, label):
-    request = read_settings(line.split()).tracing.request
+    request = settings_of(parse_arguments(line.split())).tracing.request
     assert (request.everything, request.label) == (everything, label)
 
 

@@ -79,10 +79,11 @@ class _Calls:
     def _within(self, most: int) -> list[Gap]:
         scope, groups, losses = self._scope, self._groups, self._losses
         places = self._places[groups.order]
-        lengths = scope.columns.ts[places[1:]] - scope.end(places[:-1])
-        found = np.flatnonzero(
-            (lengths >= _SHORTEST_GAP_NS) & (np.diff(groups.of[groups.order]) == 0)
-        )
+        lengths = np.diff(scope.columns.ts.take(places))
+        lengths[np.cumsum(groups.count)[:-1] - 1] = 0  # from one thread to the next
+        found = np.flatnonzero(lengths >= _SHORTEST_GAP_NS)
+        lengths[found] -= np.maximum(scope.columns.dur[places[found]], 0)
+        found = found[lengths[found] >= _SHORTEST_GAP_NS]
         before, after = places[found], places[found + 1]
         whole = np.searchsorted(losses, before) == np.searchsorted(losses, after)
         found = found[whole & (scope.selected[before] | scope.selected[after])]

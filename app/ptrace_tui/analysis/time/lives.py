@@ -231,10 +231,10 @@ def _waiting_for(life: Life, children: list[Life]) -> int:
 
 
 def _selected(scope: Scope) -> frozenset[ProcessKey]:
-    codes = np.unique(scope.process(scope.selected)).tolist()
+    codes = scope.process_of(np.flatnonzero(np.bincount(scope.columns.thread[scope.selected])))
     earlier = scope.past(PastLives).selected if scope.filtered_as_past else frozenset()
     blocked = (process_key(row.thread) for row in scope.selected_blocked)
-    return earlier.union((scope.processes[code].key for code in codes), blocked)
+    return earlier.union((scope.processes[code].key for code in codes.tolist()), blocked)
 
 
 def find_lives(

@@ -4,7 +4,7 @@ from ptrace_tui.analysis.diff.comparison import compare
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.cli.filtering import filter_of
 from ptrace_tui.cli.jobs.answers import terminal_width, write_lines, write_objects
-from ptrace_tui.cli.output import check_destination, open_output
+from ptrace_tui.cli.jobs.destination import check_destination, open_output
 from ptrace_tui.cli.settings import RowChoice, Settings
 from ptrace_tui.errors import UsageError
 from ptrace_tui.report.diff import diff_lines, diff_objects

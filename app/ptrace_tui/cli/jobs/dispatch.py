@@ -2,9 +2,9 @@
 
 import dataclasses
 
+from ptrace_tui.cli.jobs.destination import streaming
 from ptrace_tui.cli.jobs.source import open_source, stream_session
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.output import streaming
 from ptrace_tui.cli.settings import Job, Settings
 from ptrace_tui.cli.streams import checked_printing
 from ptrace_tui.shortages import require_address_space

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.cli.filtering import filter_of
+from ptrace_tui.cli.jobs.destination import check_destination, open_output
 from ptrace_tui.cli.jobs.interrupts import Interrupts
 from ptrace_tui.cli.jobs.progress import Progress
 from ptrace_tui.cli.jobs.supervising import IDLE_S, Supervisor, record_only
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.output import Output, check_destination, open_output, standard_error
+from ptrace_tui.cli.output import Output, standard_error
 from ptrace_tui.cli.settings import Job, RowChoice, Settings
 from ptrace_tui.errors import UsageError
 from ptrace_tui.query.filter import Filter

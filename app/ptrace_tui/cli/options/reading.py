@@ -4,7 +4,6 @@ import os
 from argparse import Namespace
 
 from ptrace_tui.cli.options.compatibility import check_options, means_every_process
-from ptrace_tui.cli.options.parser import parse_arguments
 from ptrace_tui.cli.options.purpose import format_of, job_of, wants_rows, wants_summary
 from ptrace_tui.cli.settings import Destination, Job, RowChoice, Settings, Showing, Tracing
 from ptrace_tui.protocol import Recording, Request
@@ -98,9 +97,8 @@ def _destination(options: Namespace) -> Destination:
     return Destination(path, stream, format_of(options), options.color)
 
 
-def read_settings(argv: list[str]) -> Settings:
-    """Raises UsageError for an option that is wrong, or options that do not go together."""
-    options = parse_arguments(argv)
+def settings_of(options: Namespace) -> Settings:
+    """Raises UsageError for options that do not go together."""
     warnings, job = check_options(options), job_of(options)
     request, recording = _request(options), _recording(options, job)
     return Settings(
