@@ -19,7 +19,7 @@ from ptrace_tui.store.columns import Mask, Status
 from ptrace_tui.store.processes import Process, process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
-from ptrace_tui.syscalls.errnos import NUMBERS
+from ptrace_tui.syscalls.errnos import MAX_ERRNO, NUMBERS
 from ptrace_tui.syscalls.plan import Part
 
 T = TypeVar("T")
@@ -33,14 +33,14 @@ class Groups:
     """The distinct combinations of two columns of non-negative 32-bit values, or of one column."""
 
     def __init__(self, high: NDArray[Any], low: NDArray[Any] | None = None) -> None:
-        keys = high.astype(np.int64)
+        keys = high.astype(np.int64, copy=low is not None)
         if low is not None:
             keys *= int(low.max(initial=0)) + 1
             keys += low
         self.of: Places
         if keys.min(initial=0) >= 0 and keys.max(initial=0) < min(_DENSE, 8 * len(keys)):
             counts = np.bincount(keys)
-            self.of, self.count = (np.cumsum(counts > 0) - 1)[keys], counts[counts > 0]
+            self.of, self.count = (np.cumsum(counts > 0) - 1).take(keys), counts[counts > 0]
         else:
             found, self.of = distinct(keys)
             self.count = np.bincount(self.of, minlength=len(found))
@@ -57,10 +57,12 @@ class Groups:
         return self.greatest(np.arange(len(self.of)))
 
     def least(self, values: NDArray[Any]) -> NDArray[Any]:
-        return -self.greatest(-values)
+        found = np.full(len(self), np.iinfo(values.dtype).max, values.dtype)
+        np.minimum.at(found, self.of, values)
+        return found
 
     def greatest(self, values: NDArray[Any]) -> NDArray[Any]:
-        found = np.full(len(self), np.iinfo(values.dtype).min + 1, values.dtype)
+        found = np.full(len(self), np.iinfo(values.dtype).min, values.dtype)
         np.maximum.at(found, self.of, values)
         return found
 
@@ -178,9 +180,13 @@ class Scope:
     def failures(self) -> Places:
         return np.flatnonzero(self.columns.status == Status.FAILED)
 
+    @cached_property
+    def _errnos(self) -> NDArray[np.int64]:
+        return -self.columns.result[self.failures]
+
     def failed_with(self, *errnos: str) -> Places:
-        codes = [-NUMBERS[name] for name in errnos]
-        return self.failures[np.isin(self.columns.result[self.failures], codes)]
+        wanted = np.isin(np.arange(MAX_ERRNO + 1), [NUMBERS[name] for name in errnos])
+        return self.failures[wanted.take(self._errnos)]
 
     def end(self, places: Places) -> NDArray[np.int64]:
         return self.columns.ts[places] + np.maximum(self.columns.dur[places], 0)

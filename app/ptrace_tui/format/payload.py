@@ -91,7 +91,7 @@ class FieldTable(NamedTuple):
         return named, values["descriptor"].copy(), values["id"].copy()
 
     def take(self, places: NDArray[Any]) -> "FieldTable":
-        return FieldTable(self.data, *(column[places] for column in self[1:]))
+        return FieldTable._make((self.data, *(column.take(places) for column in self[1:])))
 
 
 def gather(data: NDArray[np.uint8], starts: NDArray[Any], dtype: Any) -> NDArray[Any]:
@@ -116,7 +116,8 @@ def scan_fields(events: Events, rows: NDArray[Any] | None = None) -> FieldTable:
         heads = gather(data, at - FIELD_HEAD.size, _HEAD_DTYPE)
         stop = at + heads["size"]
         columns = row, heads["arg"], heads["part"], heads["flags"], at, stop
-        found.append([column[stop <= end] for column in columns])
+        whole = stop <= end
+        found.append(columns if whole.all() else tuple(column[whole] for column in columns))
         at = stop
         if not len(row):
             break

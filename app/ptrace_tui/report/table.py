@@ -98,7 +98,9 @@ def table_lines(columns: Sequence[TableColumn], entries: Iterable[Entry]) -> Ite
     lines: list[list[Spans]] = [[[("strong", column.title)] for column in columns]]
     for entry in entries:
         cells = zip(columns, entry.cells, strict=True)
-        lines.append([column.spans(cell, column.width or _BAR) for column, cell in cells])
+        lines.append(
+            [c.draw(cell, c.width or _BAR) if c.draw else c.show(cell) for c, cell in cells]
+        )
     widths = [max(map(width_of, cells)) for cells in zip(*lines, strict=True)]
     for line in lines:
         spans: list[Span] = []

@@ -123,5 +123,5 @@ class CallFacts:
         found = np.full(len(positions), default, np.int64)
         for position in set(self._table[name].tolist()) & set(range(RESULT_ARG + 1)):
             column = self._events["result" if position == RESULT_ARG else ARGS[position]]
-            np.copyto(found, column[rows], where=positions == position, casting="unsafe")
+            np.putmask(found, positions == position, column[rows].view(np.int64))
         return found

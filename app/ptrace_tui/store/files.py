@@ -2,11 +2,12 @@
 
 import itertools
 import re
+import sys
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ptrace_tui.format.events import binary_array, stretches
@@ -15,6 +16,8 @@ from ptrace_tui.format.records import Name
 from ptrace_tui.store.calls import distinct
 
 Codes = NDArray[np.uint32]
+
+Join = Callable[[bytes, bytes], bytes]  # a directory and a path
 
 _REMEMBERED = 1 << 14
 _NEEDLESS = re.compile(rb"/\.?(?=/|$)")
@@ -29,6 +32,11 @@ def absolute(directory: bytes, path: bytes) -> bytes:
             return path
         path = directory + b"/" + path
     return _NEEDLESS.sub(b"", path) or b"/"
+
+
+def _known_codes(known: Mapping[Any, int], keys: list[Any]) -> Codes:
+    """0 for a key that is not known. No Python runs for each."""
+    return np.fromiter(map(known.get, keys, itertools.repeat(0)), np.uint32, len(keys))
 
 
 class FileSets(list[bytes]):
@@ -71,10 +79,7 @@ class Files(list[bytes]):
         self.sets = FileSets()
         self._codes = {b"": 0}
         self._of_id: dict[int, int] = {}
-        # Most chunks use the paths that the last did. A hit runs no Python.
-        self._of_path = lru_cache(_REMEMBERED)(
-            lambda join, at, path: self.code(join(self[at], path))
-        )
+        self._of_path: dict[Join, dict[bytes, int]] = {}  # most chunks use the paths of the last
         self._names = names
 
     def code(self, text: bytes) -> int:
@@ -85,21 +90,23 @@ class Files(list[bytes]):
 
     def of_ids(self, ids: NDArray[Any]) -> Codes:
         found, inverse = distinct(ids)
-        codes = np.fromiter(map(self._of_id.get, found, itertools.repeat(0)), np.uint32, len(found))
+        codes = _known_codes(self._of_id, found)
         for new in np.flatnonzero(codes == 0).tolist():
             if name := self._names.get(found[new]):
                 codes[new] = self._of_id[name.id] = self.code(name.text)
         return codes.take(inverse)
 
-    def of_paths(
-        self,
-        directories: Codes,
-        paths: FieldTable,
-        join: Callable[[bytes, bytes], bytes] = absolute,
-    ) -> Codes:
-        encoded = stretches(paths.data, paths.start, paths.stop).dictionary_encode()
-        texts: list[Any] = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
-        pairs, inverse = distinct(directories.astype(np.int64) << 32 | encoded.indices.to_numpy())
-        bases, places = (half.tolist() for half in np.divmod(np.array(pairs, np.int64), 1 << 32))
-        codes = map(self._of_path, itertools.repeat(join), bases, map(texts.__getitem__, places))
-        return np.fromiter(codes, np.uint32, len(pairs)).take(inverse)
+    def of_paths(self, directories: Codes, paths: FieldTable, join: Join = absolute) -> Codes:
+        known = self._of_path.setdefault(join, {})
+        if len(known) > _REMEMBERED:
+            known.clear()
+        bases = binary_array(directories.data, 4 * np.arange(len(directories) + 1))
+        parts: list[Any] = [bases, stretches(paths.data, paths.start, paths.stop), b""]
+        encoded = pc.binary_join_element_wise(*parts).dictionary_encode()
+        keys: list[Any] = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
+        codes = _known_codes(known, keys)
+        for new in np.flatnonzero(codes == 0).tolist():
+            key = keys[new]
+            directory = self[int.from_bytes(key[:4], sys.byteorder)]
+            codes[new] = known[key] = self.code(join(directory, key[4:]))
+        return codes.take(np.asarray(encoded.indices))

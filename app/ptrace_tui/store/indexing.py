@@ -24,7 +24,9 @@ def index_events(
     result = events["result"]
     status = ((result < 0) & (result >= -MAX_ERRNO) & facts["can_fail"].view(bool)).view(np.uint8)
     failed = np.flatnonzero(status)
-    status[failed[np.isin(-result[failed], RESTART_CODES)]] = Status.INTERRUPTED
+    errno = -result[failed]
+    restarts = (errno >= RESTART_CODES.start) & (errno < RESTART_CODES.stop)
+    status[failed[restarts]] = Status.INTERRUPTED
     no_result = events["flags"] & int(EventFlag.NO_RESULT) != 0
     status[(facts["returns"] == 0) | no_result] = Status.NO_RESULT
     succeeded = status == Status.OK.value
@@ -39,7 +41,7 @@ def index_events(
         ts=events["end_ns"] - np.maximum(events["dur_ns"], 0),
         dur=events["dur_ns"],
         result=result,
-        call=np.array(codes, np.uint16)[which],
+        call=np.array(codes, np.uint16).take(which),
         thread=threads.codes(events["thread"]),
         file=naming.file,
         others=naming.others,

@@ -44,5 +44,7 @@ def bytes_moved(
         batches[totals.row] = False
         flow[batches & counts] |= Flow.MORE.value
     by_result = facts["bytes_moved"] == RESULT_ARG
-    flow[counts & by_result & (moved > 0)] |= Flow.RESULT.value
-    return flow, np.where(counts & ~by_result, np.clip(moved, 0, _MOST), 0).astype(np.uint32)
+    flow |= (counts & by_result & (moved > 0)) * np.uint8(Flow.RESULT)
+    total, rows = np.zeros(len(flow), np.uint32), np.flatnonzero(counts & ~by_result)
+    total[rows] = np.clip(moved[rows], 0, _MOST)
+    return flow, total

@@ -35,9 +35,8 @@ class Threads(list[Thread]):
 
     def codes(self, ids: NDArray[Any]) -> NDArray[np.uint32]:
         found, inverse = distinct(ids)
-        return np.array([self._codes.get(identity, 0) for identity in found], np.uint32).take(
-            inverse
-        )
+        codes = np.array([self._codes.get(identity, 0) for identity in found], np.uint32)
+        return codes.take(inverse)
 
 
 ProcessKey = tuple[int, int]  # a pid and the kernel's start time: a reused pid is another process

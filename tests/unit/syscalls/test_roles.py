@@ -60,7 +60,7 @@ def test_every_call_that_takes_a_timeout_waits():
     ],
 )
 def test_the_sides_of_a_transfer(name, source, destination, moved):
-    found = name.roles
+    found = roles_of(name)
     assert (found.source, found.destination, found.bytes_moved) == (source, destination, moved)
 
 

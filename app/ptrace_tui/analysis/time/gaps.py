@@ -101,7 +101,9 @@ class _Calls:
 
     def longest(self, most: int) -> list[Gap]:
         gaps = [*self._past.longest] if self._scope.filtered_as_past else []
-        gaps += (*self._since_the_past(), *self._within(most))
+        if self._past.lasts:
+            gaps += self._since_the_past()
+        gaps += self._within(most)
         return sorted(gaps, key=lambda gap: -gap.length_ns)[:most]
 
     def as_past(self) -> PastGaps:

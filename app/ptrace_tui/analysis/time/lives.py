@@ -146,8 +146,10 @@ def _waits(scope: Scope) -> Times:
     )
     on_channel[copies] |= channels[len(places) :]
     uses = (flow != 0) | scope.named(families.OPENS, places)
-    waits = places[(uses & on_channel) | scope.calls_that(_always_waits, places)]
-    waits = np.union1d(waits, scope.session.early_calls.among(columns))
+    waited = np.zeros(len(columns), bool)
+    waited[places] = (uses & on_channel) | scope.calls_that(_always_waits, places)
+    waited[scope.session.early_calls.among(columns)] = True
+    waits = np.flatnonzero(waited)
     found = np.stack((columns.thread[waits], columns.ts[waits], scope.end(waits)))
     return np.hstack((scope.past(PastLives).waits, found))
 
@@ -158,7 +160,7 @@ def _threads_seen(scope: Scope) -> _Threads:
     ends = groups.greatest(scope.columns.ts + np.maximum(scope.columns.dur, 0)).tolist()
     exits = np.zeros(len(groups), bool)
     exits[groups.of[scope.of_kind(Kind.EXIT)]] = True
-    threads = [scope.threads[code] for code in scope.columns.thread[groups.first].tolist()]
+    threads = [scope.threads[code] for code in groups.greatest(scope.columns.thread).tolist()]
     sightings = list(zip(threads, starts, ends, exits.tolist(), strict=True))
     sightings += [(row.thread, row.ts_ns, row.ts_ns, False) for row in scope.blocked]
     seen = dict(scope.past(PastLives).threads)
