@@ -21,13 +21,10 @@ def reporting_failure(collector: Connection, name: str) -> Iterator[None]:
     """In a worker: whatever ends it reaches the collector as a TracingError."""
     try:
         yield
-    except TracingError as error:
-        collector.send(error)
-    except (EOFError, BrokenPipeError, ConnectionResetError):
-        pass  # the collector has gone
     except Exception as error:
         why = shortage_behind(error) or f"{name} has a bug:\n{traceback.format_exc()}"
-        collector.send(TracingError(why))
+        with contextlib.suppress(OSError):  # the collector has gone, which may be what ended it
+            collector.send(error if isinstance(error, TracingError) else TracingError(why))
 
 
 class Worker:

@@ -12,7 +12,7 @@ from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.row import Row
 from ptrace_tui.units import format_size
 
-_BAR = 24  # cells for a drawn column of no fixed width, in text
+_BAR = 24  # cells for a drawn column, in text
 
 
 @dataclass(order=True)
@@ -97,10 +97,8 @@ def table_lines(columns: Sequence[TableColumn], entries: Iterable[Entry]) -> Ite
     """Text cannot be scrolled, so each column is as wide as its widest cell."""
     lines: list[list[Spans]] = [[[("strong", column.title)] for column in columns]]
     for entry in entries:
-        cells = zip(columns, entry.cells, strict=True)
-        lines.append(
-            [c.draw(cell, c.width or _BAR) if c.draw else c.show(cell) for c, cell in cells]
-        )
+        pairs = zip(columns, entry.cells, strict=True)
+        lines.append([c.draw(cell, _BAR) if c.draw else c.show(cell) for c, cell in pairs])
     widths = [max(map(width_of, cells)) for cells in zip(*lines, strict=True)]
     for line in lines:
         spans: list[Span] = []

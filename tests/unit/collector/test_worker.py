@@ -32,7 +32,7 @@ def test_a_bug_arrives_with_its_traceback():
     assert "ZeroDivisionError" in str(error)
 
 
-def test_it_ends_quietly_when_we_hang_up():
-    worker = Worker("the listener", lambda collector: collector.recv())
+def test_it_can_still_answer_once_we_hang_up():
+    worker = Worker("the listener", lambda collector: collector.send(collector.poll(None)))
     worker.hang_up()
-    assert everything_from(worker) == []
+    assert everything_from(worker) == [True]

@@ -37,7 +37,7 @@ class RoundsFeature(Feature):
                 os.setpriority(os.PRIO_PROCESS, 0, 0)
             work(collector)
 
-        self._name, self._worker = name, Worker(name, serve)
+        self._name, self._worker = name, Worker("it", serve)
         self._arrived: list[bytes | TracingError] = []
 
     def descriptors(self) -> list[int]:
