@@ -49,6 +49,14 @@ def _sharing(scope: Scope, forks: Places, usual: Mask, clones: Places) -> Mask:
     return np.where(around, given(scope, clones, "CLONE_FILES", flag=True)[which], usual)
 
 
+def _left_at(scope: Scope, places: Places) -> NDArray[np.int64]:
+    """A thread that calls exit is done then. Its exit row may follow that of its whole process."""
+    exits = scope.find({"exit"})
+    called = np.full(len(scope.threads), np.iinfo(np.int64).max)
+    called[scope.task(exits)] = scope.columns.ts[exits]
+    return np.minimum(scope.end(places), called.take(np.asarray(scope.task(places))))
+
+
 class Tables:
     """Tables are numbers, which index the arrays here."""
 
@@ -158,6 +166,6 @@ class Tables:
         last_began = np.full(len(self._tables), np.iinfo(np.int64).min)
         np.maximum.at(last_began, self.at(calls), scope.columns.ts[calls])
         copies = np.flatnonzero(own & (self.ended[self.original] < self._end))
-        copies = copies[last_began[copies] > scope.end(self.ended[self.original[copies]])]
+        copies = copies[last_began[copies] > _left_at(scope, self.ended[self.original[copies]])]
         heirs[self.original[copies]] = copies
         return heirs
