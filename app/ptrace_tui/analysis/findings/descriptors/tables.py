@@ -54,7 +54,8 @@ def _left_at(scope: Scope, places: Places) -> NDArray[np.int64]:
     exits = scope.find({"exit"})
     called = np.full(len(scope.threads), np.iinfo(np.int64).max)
     called[scope.task(exits)] = scope.columns.ts[exits]
-    return np.minimum(scope.end(places), called.take(np.asarray(scope.task(places))))
+    left: NDArray[np.int64] = np.minimum(scope.end(places), called[scope.task(places)])
+    return left
 
 
 class Tables:
