@@ -6,7 +6,7 @@ from ptrace_tui.collector.feedback import ancestors
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.graphs import reachable
-from ptrace_tui.protocol import Target
+from ptrace_tui.protocol import Target, joined
 from ptrace_tui.system.procfs import children_of, has_exited, status_of
 
 
@@ -22,7 +22,7 @@ def find_left_out(target: Target) -> list[int]:
 
 
 def _note(target: Target, pids: list[int]) -> str:
-    option = "-p " + ",".join(map(str, target.pids + pids))
+    option = f"-p {joined(target.pids + pids)}"
     if len(pids) == 1:
         return f"1 child process was already running and is not traced; to add it, use {option}"
     return (

@@ -18,8 +18,7 @@ def _owners(request: Request) -> Owners:
     if request.command:
         return Owners(command=request.command[0])
     if request.processes or request.tids:
-        target = resolve(request)
-        return Owners(target.pids + target.tids)
+        return Owners(resolve(request).roots)
     return Owners()
 
 

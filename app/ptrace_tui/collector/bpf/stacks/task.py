@@ -46,17 +46,14 @@ class Unwinding:
         self._no_user_stack = Backtrace([], True)
         if program := target.command and shutil.which(target.command[0]):
             modules.expect(program)
-        attached = [*target.pids, *target.tids]
         try:
-            self._changes.follow(
-                [] if target.wide else [*filter(None, [target.workload]), *attached]
-            )
+            self._changes.follow([] if target.wide else target.roots)
         except OSError as error:
             self.problems.append(
                 f"cannot follow mappings ({error.strerror}), so a process that ends quickly may "
                 "have no stacks; raise ulimit -l and ulimit -n"
             )
-        for pid in attached:
+        for pid in target.pids + target.tids:
             self._layouts.load(pid)
 
     def run(self) -> None:
