@@ -74,6 +74,8 @@ int on_sys_enter(struct bpf_raw_tracepoint_args *context)
     if (!thread->held && takes_stack_at_entry(plan))
         thread->event.tag = take_stack(context, run, STACK_AT_CALL);
     thread->event.start_ns = bpf_ktime_get_ns();
+    if (run->scheduling_ns && returns)
+        thread->splitting = SPLITTING_STAYED;
     thread->in_call = returns;
     if (!returns && !ONLY_FAILURES && !MIN_DURATION_NS) {
         thread->event.end_ns = thread->event.start_ns;
@@ -223,5 +225,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         copy_arguments(thread, plan);
     }
     thread->work |= WORK_SUBMIT;
+    if (thread->splitting == SPLITTING_LEFT && !event->tag && !replaces_registers(plan))
+        stages.call(context, WAIT_STACK_STAGE); /* if sampler.c has put it there */
     return advance(context, thread);
 }

@@ -31,6 +31,19 @@ struct event {
     u64 args[6];
 };
 
+/* See splits.h. */
+struct split {
+    u64 queue_ns;
+    u64 throttled_ns;
+    u64 disk_ns;
+    u64 sleep_ns;
+    u64 unknown_ns;
+    u64 left_ns;    /* when it left its CPU; 0 once it has been seen to come back */
+    u64 longest_ns; /* of its waits, the one that these two ended */
+    u64 woken_by;
+    u64 waker;
+};
+
 struct field {
     u8 arg;
     u8 part;

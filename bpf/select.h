@@ -49,19 +49,27 @@ static __always_inline bool has_uid(u64 task, s64 uid)
     return READ(cred, uid, u32, cred) == uid || READ(cred, euid, u32, cred) == uid;
 }
 
-static __always_inline bool in_cgroup(u64 task, u64 id)
-{
 #if HAS(task_struct, cgroups) && HAS(css_set, dfl_cgrp) && HAS(cgroup, kn) &&                      \
     HAS(cgroup_subsys_state, parent)
-    /* A cgroup begins with its own cgroup_subsys_state, so the two share an address. */
-    u64 cgroup = READ(css_set, dfl_cgrp, u64, READ(task_struct, cgroups, u64, task));
+#define cgroup_of(task) READ(css_set, dfl_cgrp, u64, READ(task_struct, cgroups, u64, task))
+#define cgroup_id(group) READ(kernfs_node, id, u64, READ(cgroup, kn, u64, group))
+/* A cgroup begins with its own cgroup_subsys_state, so the two share an address. */
+#define cgroup_parent(group) READ(cgroup_subsys_state, parent, u64, group)
+#else
+#define cgroup_of(task) 0
+#define cgroup_id(group) 0
+#define cgroup_parent(group) 0
+#endif
+
+static __always_inline bool in_cgroup(u64 task, u64 id)
+{
+    u64 cgroup = cgroup_of(task);
 #pragma nounroll
     for (int depth = 0; depth < CGROUP_DEPTH && cgroup; depth++) {
-        if (READ(kernfs_node, id, u64, READ(cgroup, kn, u64, cgroup)) == id)
+        if (cgroup_id(cgroup) == id)
             return true;
-        cgroup = READ(cgroup_subsys_state, parent, u64, cgroup);
+        cgroup = cgroup_parent(cgroup);
     }
-#endif
     return false;
 }
 

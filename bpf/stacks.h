@@ -1,14 +1,14 @@
 /*
- * Snapshots for -k: a thread's registers and the live part of its user stack. They go to a ring
- * of their own, which collector/bpf/stacks/ reads, so they cannot crowd out rows. A row carries
- * only its snapshot's tag.
+ * Snapshots for -k and --sample: a thread's registers and the live part of its user stack. They go
+ * to a ring of their own, which collector/bpf/stacks/ reads, so they cannot crowd out rows. A row
+ * carries only its snapshot's tag.
  */
 
 /* Where the thread is, which says how to read its instruction pointer. */
 enum stack_place {
     STACK_AT_CALL = 0,   /* after a syscall or call instruction */
     STACK_AT_PROBE = 1,  /* on a probed instruction */
-    STACK_IN_KERNEL = 2, /* in a kprobe: the kernel's frames are taken too */
+    STACK_IN_KERNEL = 2, /* in a kprobe or a sample: the kernel's frames are taken too */
 };
 
 #if STACK_RING_PAGES
@@ -183,13 +183,16 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
 
 #endif
 
+static __always_inline bool replaces_registers(const struct plan *plan)
+{
+    return plan->traits & (TRAIT_EXECUTES | TRAIT_RESTORES_REGISTERS);
+}
+
 /*
  * A call's stack is taken at its entry, so that it shows while the call blocks. When most calls
  * will be dropped it is taken at the exit, unless the call replaces the registers.
  */
 static __always_inline bool takes_stack_at_entry(const struct plan *plan)
 {
-    if (!ONLY_FAILURES && !MIN_DURATION_NS)
-        return true;
-    return plan->traits & (TRAIT_EXECUTES | TRAIT_RESTORES_REGISTERS);
+    return (!ONLY_FAILURES && !MIN_DURATION_NS) || replaces_registers(plan);
 }

@@ -19,6 +19,7 @@ static __always_inline void begin_event(struct thread *thread, u8 kind)
     event->thread = thread->identity.id;
     thread->spoiled = false;
     thread->faulted = 0;
+    thread->splitting = SPLITTING_OFF;
     thread->wanted_count = 0;
     thread->wanted_next = 0;
 }
@@ -35,6 +36,8 @@ static __always_inline void begin_stage(struct thread *thread, u8 work)
 static __always_inline void submit_event(void *context, struct thread *thread)
 {
     thread->event.thread = thread->identity.id;
+    if (thread->splitting)
+        attach_split(thread);
     bool whole = thread->announced && !thread->spoiled;
     if (!whole || !(batch_call(context, thread) || send_event(context, thread)))
         count_loss(thread->event.head.kind);

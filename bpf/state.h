@@ -10,6 +10,13 @@ struct run {
     u64 name_epoch;     /* counts the renames and mounts on the machine */
     u64 lost_calls;
     u64 lost_other;
+    u64 scheduling_ns; /* since when the programs of scheduler.c are attached, or 0 */
+};
+
+enum splitting {
+    SPLITTING_OFF = 0,
+    SPLITTING_STAYED = 1, /* on its CPU, so far */
+    SPLITTING_LEFT = 2,   /* and `split` is of this call */
 };
 
 enum work {
@@ -44,6 +51,7 @@ struct thread {
     u32 faulted; /* a bit for each slot whose read failed at entry, and VECTOR_FAULTED */
     u32 entry_length;
     u32 calls_sent;
+    u32 splitting;
     struct vector vector;
     u64 cursor; /* progress of a stage that takes several tail calls */
     u64 resume;
@@ -57,6 +65,8 @@ struct thread {
     } wanted[WANTED_MAX];
     u64 walk_dentry;
     u64 walk_mount;
+    struct split split;
+    u64 unsampled_ns; /* of short waits, since one had its stack taken */
 };
 
 _Static_assert(sizeof(struct thread) <= 16384 - 80, "struct thread outgrew its size class");
@@ -113,5 +123,14 @@ int toggle(struct bpf_raw_tracepoint_args *context)
     if (!run->enabled)
         run->calibration_ns = bpf_ktime_get_ns();
     run->enabled = context->args[0];
+    return 0;
+}
+
+/* Run by the collector when the programs of scheduler.c have been attached, or have gone. */
+int toggle_scheduling(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = this_run();
+    if (run)
+        run->scheduling_ns = context->args[0] ? bpf_ktime_get_ns() : 0;
     return 0;
 }

@@ -26,6 +26,7 @@
 #include "stacks.h"
 #include "fields.h"
 #include "identity.h"
+#include "splits.h"
 #include "stages.h"
 #include "slots.h"
 #include "vectors.h"

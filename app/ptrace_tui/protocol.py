@@ -102,6 +102,11 @@ class Recording:
     scan: bool = True  # whether untraced processes may be searched for a lock's or pipe's holder
     keep_secrets: bool = False
     stacks: bool = False
+    sched: bool = False
+    sample: bool = False
+    sample_rate: int = 499
+    implied: list[str] = field(default_factory=list)  # of those two options, if the engine has them
+    on_demand: bool = False  # orders may switch those two on later
     probes: list[str] = field(default_factory=list)
     probe_everywhere: bool = False
     engine: str = "bpf"

@@ -19,6 +19,7 @@ from ptrace_tui.store.columns import Mask, Status
 from ptrace_tui.store.processes import Process, process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
+from ptrace_tui.store.stacks import has_any_stacks, ids_of_tags
 from ptrace_tui.syscalls.errnos import MAX_ERRNO, NUMBERS
 from ptrace_tui.syscalls.plan import Part
 
@@ -200,7 +201,20 @@ class Scope:
 
     def task(self, places: Any) -> Any:
         """A number for each thread, which a change of its name does not alter."""
-        return self._task_of[self.columns.thread[places]]
+        return self.task_of(self.columns.thread[places])
+
+    def task_of(self, threads: Any) -> Any:
+        return self._task_of[threads]
+
+    def thread_codes(self, ids: NDArray[Any]) -> NDArray[np.uint32]:
+        """Indexes into `threads`; 0 for a thread that is not among them."""
+        codes = self.session.threads.codes(ids)
+        return np.where(codes < len(self.threads), codes, 0)
+
+    @cached_property
+    def task_threads(self) -> Places:
+        """For each task, an index into `threads`: that of its last name."""
+        return Groups(self._task_of).last
 
     def pid(self, place: Any) -> int:
         return self.threads[int(self.columns.thread[place])].pid
@@ -272,6 +286,12 @@ class Scope:
         asked = self.session.files.sets.firsts(self.columns.others[places[some]])
         codes[some] = np.where(asked, asked, codes[some])
         return self.files, codes
+
+    def stacks(self, places: Places) -> NDArray[np.uint32]:
+        """The ids of the stacks of rising rows."""
+        if not has_any_stacks(self.session):
+            return np.zeros(len(places), np.uint32)
+        return ids_of_tags(self.session, self.raw(places, "tag")[0])
 
     def weaknesses(self) -> list[str]:
         """Why the session may lack calls that were made."""

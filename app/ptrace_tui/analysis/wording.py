@@ -1,5 +1,6 @@
 """Pieces of sentences and of filter texts."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import quote
+from ptrace_tui.store.stacks import StackFrame
 from ptrace_tui.units import format_duration
 
 _LONGEST_FILTER = 8192
@@ -41,10 +43,38 @@ def one_of(field: str, values: Iterable[bytes | str | int]) -> str:
     return text if len(text) <= _LONGEST_FILTER else ""
 
 
+def _as_glob(name: bytes) -> bytes:
+    return re.sub(rb"[][*?\\]", b"?", name)
+
+
 def ending_in(name: bytes) -> str:
     """A filter for the files of one name, in whatever directory."""
-    return "file ~ " + quote(b"*/" + re.sub(rb"[][*?\\]", b"?", name))
+    return "file ~ " + quote(b"*/" + _as_glob(name))
 
 
 def rows_between(first: int, last: int) -> str:
     return f"row == {first}" if first == last else f"row >= {first} and row <= {last}"
+
+
+def time_literal(ns: int) -> str:
+    unit, scale = next(
+        u for u in (("s", 10**9), ("ms", 10**6), ("us", 1000), ("ns", 1)) if ns % u[1] == 0
+    )
+    return f"{ns // scale}{unit}"
+
+
+def began_within(first_ns: int, last_ns: int) -> str:
+    if first_ns == last_ns:
+        return f"time == {time_literal(first_ns)}"
+    return f"time >= {time_literal(first_ns)} and time <= {time_literal(last_ns)}"
+
+
+def in_function(symbol: bytes) -> str:
+    """A filter for the rows that have it anywhere in their stack."""
+    return "stack ~ " + quote(_as_glob(symbol))
+
+
+def source_line(frames: Sequence[StackFrame]) -> str:
+    """` (retry.c:41)` for the innermost of these, or nothing."""
+    known = frames and frames[0].file and frames[0].line
+    return f" ({printable(os.path.basename(frames[0].file))}:{frames[0].line})" if known else ""

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ptrace_tui.system.linux import syscall
 
 TRACEPOINT = 2  # a kind: `config` is its number
-DISABLED = 1  # a flag
+CPU_CLOCK = 0  # a `config` of the default kind: `period` is in nanoseconds
+DISABLED, EXCLUDE_IDLE = 1, 1 << 7  # flags
 WATERMARK = 1 << 14  # a flag: `wake_at` is in bytes
 
 _TYPE_SOFTWARE, _COUNT_DUMMY, _CLOEXEC = 1, 9, 8

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import COLUMNS, UNKNOWN
-from ptrace_tui.format.events import SCHEMA, Events, binary_array
+from ptrace_tui.format.events import Events, binary_array, events_schema
 from ptrace_tui.format.frames import Damaged, Frame, read_batch
 from ptrace_tui.format.kinds import KINDS
 from ptrace_tui.format.records import R, schema_of
+from ptrace_tui.format.stints import STINT_SCHEMA, Stints, decode_stints
 
 _LATEST_NS = 2**58  # nine years
 _OPTIONAL = [name for name, column in COLUMNS.items() if column.absent is not None]
+_EVERY_COLUMN = events_schema(tuple(COLUMNS))
+_USUAL_COLUMNS = events_schema(tuple(name for name, c in COLUMNS.items() if not c.sparse))
 _IS_KNOWN = np.isin(np.arange(256), list(KINDS))
 _NAMES_LISTED, _LONGEST_NAME = 8, 40
 
@@ -65,7 +68,7 @@ class ChunkReader:
         """The columns of the schema that the chunk has."""
         batch = read_batch(self._descriptor, frame)
         try:
-            if not batch.schema.equals(schema):
+            if not batch.schema.equals(_USUAL_COLUMNS if schema is _EVERY_COLUMN else schema):
                 batch = self._known_columns(frame, batch, schema, optional)
             batch.validate(full=True)
         except (pa.ArrowInvalid, UnicodeDecodeError) as error:
@@ -98,11 +101,12 @@ class ChunkReader:
 
     def events(self, frame: Frame) -> Events:
         """The rows of the kinds that are known."""
-        batch = self._batch(frame, SCHEMA, _OPTIONAL)
+        batch = self._batch(frame, _EVERY_COLUMN, _OPTIONAL)
         stored = dict(zip(batch.schema.names, batch.columns, strict=True))
         columns: dict[str, NDArray[Any]] = {
             name: stored[name].to_numpy() if name in stored else np.full(len(batch), absent, dtype)
-            for name, (dtype, absent, _) in COLUMNS.items()
+            for name, (dtype, absent, _, sparse) in COLUMNS.items()
+            if name in stored or not sparse
         }
         columns["end_ns"] = np.cumsum(columns["end_ns"])
         events = _known(Events(columns, _payloads(batch)))
@@ -111,9 +115,12 @@ class ChunkReader:
                 raise Damaged("a time is out of range")
         return events
 
+    def stints(self, frame: Frame) -> Stints:
+        return decode_stints(self._batch(frame, STINT_SCHEMA, ()))
+
     def payloads(self, frame: Frame) -> pa.BinaryArray:
         """Those of the rows that `events` gives, for less work."""
-        batch = self._batch(frame, SCHEMA, _OPTIONAL)
+        batch = self._batch(frame, _EVERY_COLUMN, _OPTIONAL)
         return _known(Events({"kind": batch["kind"].to_numpy()}, _payloads(batch))).payload
 
 

@@ -23,6 +23,12 @@ class Column(NamedTuple):
     # A chunk that lacks a column with no such value is damaged.
     absent: int | None = None
     meaning: str = ""  # with one, it is a figure: JSON, exports, filters and details have it
+    sparse: bool = False  # only rows that --sched split have it; a chunk of others lacks it
+
+
+def _part(meaning: str, absent: int = UNKNOWN) -> Column:
+    """Of a call's duration, under --sched."""
+    return Column(np.int64, absent, meaning, sparse=True)
 
 
 class RawEvent(NamedTuple):
@@ -41,6 +47,14 @@ class RawEvent(NamedTuple):
     result: Annotated[int, Column(np.int64)] = 0
     args: tuple[int, ...] = (0, 0, 0, 0, 0, 0)  # stored as ARGS
     payload: bytes = b""
+    run_ns: Annotated[int, _part("a call's time on a CPU")] = UNKNOWN
+    queue_ns: Annotated[int, _part("its time in the queue for a CPU")] = UNKNOWN
+    disk_ns: Annotated[int, _part("its wait for a disk")] = UNKNOWN
+    sleep_ns: Annotated[int, _part("its time asleep")] = UNKNOWN
+    unknown_ns: Annotated[int, _part("the rest of its duration", 0)] = 0
+    throttled_ns: Annotated[int, _part("the part of queue_ns that a cgroup imposed", 0)] = 0
+    waker: Annotated[int, Column(np.uint8, 0, sparse=True)] = 0  # what ended its longest wait
+    woken_by: Annotated[int, Column(np.uint64, 0, sparse=True)] = 0  # a thread's or outsider's id
 
 
 COLUMNS: dict[str, Column] = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -17,15 +18,13 @@ BLOCKED = "blocked"  # calls that have not returned; `end_ns` is when they began
 _ROWS_PER_CHUNK = 32768
 _PAYLOAD_PER_CHUNK = 8 << 20
 
-# On disk each end time is the step from the one before, and payloads are a column of lengths
-# with their bytes in one value: running totals and offsets would not compress.
-SCHEMA = pa.schema(
-    [
-        *((name, pa.from_numpy_dtype(np.dtype(c.dtype))) for name, c in COLUMNS.items()),
-        ("payload_size", pa.uint32()),
-        ("payloads", pa.binary()),
-    ]
-)
+
+@lru_cache(16)
+def events_schema(names: tuple[str, ...]) -> pa.Schema:
+    """On disk each end time is the step from the one before, and payloads are a column of lengths
+    with their bytes in one value: running totals and offsets would not compress."""
+    columns = [(name, pa.from_numpy_dtype(np.dtype(COLUMNS[name].dtype))) for name in names]
+    return pa.schema([*columns, ("payload_size", pa.uint32()), ("payloads", pa.binary())])
 
 
 def binary_array(data: Any, offsets: NDArray[np.integer[Any]]) -> pa.BinaryArray:
@@ -44,7 +43,7 @@ def stretches(data: Any, starts: NDArray[Any], stops: NDArray[Any]) -> pa.Binary
 
 @dataclass(frozen=True)
 class Events:
-    """Rows as columns."""
+    """Rows as columns. A sparse column may be missing from `columns`."""
 
     columns: dict[str, NDArray[Any]]
     payload: pa.BinaryArray
@@ -53,7 +52,9 @@ class Events:
         return len(self.payload)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        return self.columns[name]
+        if name in self.columns:
+            return self.columns[name]
+        return np.full(len(self), COLUMNS[name].absent, COLUMNS[name].dtype)
 
     def of_kinds(self, kinds: Iterable[int]) -> NDArray[np.bool_]:
         found = np.zeros(len(self), bool)
@@ -88,7 +89,8 @@ class Events:
     def joined(cls, parts: Sequence["Events"]) -> "Events":
         if len(parts) == 1:
             return parts[0]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in COLUMNS}
+        names = {name for part in parts for name in part.columns}
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
         return cls(columns, pa.concat_arrays([part.payload for part in parts]))
 
     @classmethod
@@ -97,11 +99,18 @@ class Events:
         values = dict(zip(RawEvent._fields, members, strict=True))
         args = zip(*values["args"], strict=True) if rows else [()] * len(ARGS)
         values |= zip(ARGS, args, strict=True)
-        columns = {name: np.array(values[name], column.dtype) for name, column in COLUMNS.items()}
+        columns = {
+            name: np.array(values[name], column.dtype)
+            for name, column in COLUMNS.items()
+            if not column.sparse or values[name].count(column.absent) < len(rows)
+        }
         return cls(columns, pa.array(values["payload"], pa.binary()))
 
     def to_rows(self) -> list[RawEvent]:
-        values: dict[str, Any] = {name: self.columns[name].tolist() for name in COLUMNS}
+        values: dict[str, Any] = {
+            name: self[name].tolist() if name in self.columns else [column.absent] * len(self)
+            for name, column in COLUMNS.items()
+        }
         values["args"] = zip(*(values[name] for name in ARGS), strict=True)
         values["payload"] = self.payload.to_pylist()
         rows = zip(*(values[name] for name in RawEvent._fields), strict=True)

@@ -18,6 +18,7 @@ class Kind(IntEnum):
     EXEC = 4
     EXIT = 5
     LOST = 6
+    SAMPLE = 7
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class RowKind:
     since: int  # the first format version that may hold it
     is_call: bool = False  # it reads `name(args) = result`, and counts in summaries and limits
     timed: bool = False  # it has a duration
-    stacked: bool = False  # it has a stack under -k
+    stacked: bool = False  # it may have a stack
     name_of: Callable[[int], str] | None = None  # from its `number`; by default the kind's own
     registers: Mapping[str, str] = field(default_factory=dict)  # names arg0 on, for filters too
     # For a row that is no call:
@@ -51,6 +52,7 @@ KINDS: dict[int, RowKind] = {
     Kind.EXEC: _process(),
     Kind.EXIT: _process(),
     Kind.LOST: RowKind("lost", since=1, mark="!!!", style="lost"),
+    Kind.SAMPLE: RowKind("sample", since=2, stacked=True, mark="...", style="comment"),
 }
 
 TYPES = tuple(dict.fromkeys(about.type for about in KINDS.values()))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ptrace_tui.format.columns import COLUMNS
-from ptrace_tui.format.events import PROCESSES, SCHEMA, Events, binary_array
+from ptrace_tui.format.events import PROCESSES, Events, binary_array, events_schema
 from ptrace_tui.format.frames import PREAMBLE, encode_chunk
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.kinds import PROCESS_KINDS
@@ -36,10 +36,11 @@ def encode_events(kind: str, events: Events) -> bytes:
     data, bounds = events.payload_bytes()
     in_first = np.full(len(bounds), bounds[-1] - bounds[0], np.int32)
     in_first[0] = 0
-    arrays = [pa.array(columns[name]) for name in COLUMNS]
+    names = tuple(name for name in COLUMNS if name in columns)
+    arrays = [pa.array(columns[name]) for name in names]
     arrays.append(pa.array(np.diff(bounds).view(np.uint32)))
     arrays.append(binary_array(data[bounds[0] : bounds[-1]], in_first))
-    batch = pa.record_batch(arrays, schema=SCHEMA)
+    batch = pa.record_batch(arrays, schema=events_schema(names))
     return encode_chunk(kind, batch, int(times.min()), int(times.max()))
 
 

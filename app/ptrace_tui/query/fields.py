@@ -16,6 +16,8 @@ from ptrace_tui.format.columns import ARGS, FIGURES, UNKNOWN_CPU
 from ptrace_tui.format.events import Events, stretches
 from ptrace_tui.format.kinds import KINDS, TYPES, Kind
 from ptrace_tui.format.payload import gather, scan_fields
+from ptrace_tui.format.records import Thread
+from ptrace_tui.format.stints import WAKER_NAMES, Outsider
 from ptrace_tui.query import literals
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Pattern, pattern_of
@@ -259,6 +261,37 @@ class _Stack(Node):
         return np.isin(ids, owners[self._pattern.test_list(symbols)])
 
 
+def _waker(comparison: Comparison) -> Node:
+    codes = {name: code for code, name in WAKER_NAMES.items()}
+    for value in comparison.values:
+        if value.value.lower() not in codes:
+            raise literals.unknown(value, "waker", codes, f"the wakers are {', '.join(codes)}")
+    wanted = [codes[value.value.lower()] for value in comparison.values]
+    return OnStored(lambda events, _: np.isin(events["waker"], wanted))
+
+
+class _WokenBy(Node):
+    """By the thread's id or its process's, or by its name."""
+
+    reads_file = True
+
+    def __init__(self, comparison: Comparison) -> None:
+        numbers = all(value.text.isdecimal() for value in comparison.values)
+        self._by_id = comparison.numeric() if numbers and comparison.operator == "==" else None
+        self._pattern = comparison.pattern()
+
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
+        session = scope.session
+        known: list[Thread | Outsider] = [*session.threads[1:]]
+        known += list(session.scheduling.outsiders.values())
+        if self._by_id:
+            found = self._by_id([w.tid for w in known]) | self._by_id([w.pid for w in known])
+        else:
+            found = self._pattern.test_list([waker.comm for waker in known])
+        ids = np.array([waker.id for waker in known], np.uint64)[found]
+        return OnStored(lambda events, _: np.isin(events["woken_by"], ids)).mask(scope, wanted)
+
+
 def in_class(token: Token) -> Node:
     wanted = CLASSES.get(token.key.removeprefix("%"))
     if wanted is None:
@@ -299,6 +332,8 @@ FIELDS = {
     "port": FilterField("either port of a socket", ORDERED, _port),
     "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
     "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _Stack),
+    "waker": FilterField(", ".join(WAKER_NAMES.values()), ("==", "!=", "in"), _waker, False),
+    "woken_by": FilterField("the id or name of the thread that woke it", TEXTUAL, _WokenBy, False),
 }
 for _key, _column in FIGURES.items():
     FIELDS.setdefault(_key, FilterField(_column.meaning, ORDERED, partial(_figure, _key), False))

@@ -15,6 +15,7 @@ class Format(NamedTuple):
     name: str
     suffixes: tuple[str, ...] = ()  # an output file with one of these needs no --format
     binary: bool = False
+    has_summary: bool = False
 
     def writer(self) -> "type[Writer]":
         found: type[Writer] = getattr(
@@ -24,13 +25,14 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "text": Format("text", "TextWriter"),
-    "json": Format("jsonl", "JsonWriter", (".json", ".jsonl", ".ndjson")),
-    "csv": Format("exports.csv", "CsvWriter", (".csv",)),
+    "text": Format("text", "TextWriter", has_summary=True),
+    "json": Format("jsonl", "JsonWriter", (".json", ".jsonl", ".ndjson"), has_summary=True),
+    "csv": Format("exports.csv", "CsvWriter", (".csv",), has_summary=True),
     "parquet": Format("exports.parquet", "ParquetWriter", (".parquet",), binary=True),
     "perfetto": Format(
         "exports.perfetto", "PerfettoWriter", (".pftrace", ".perfetto"), binary=True
     ),
+    "folded": Format("exports.folded", "FoldedWriter", (".folded",)),
 }
 
 

@@ -11,6 +11,7 @@ from ptrace_tui.format.columns import FIGURES, RawEvent
 from ptrace_tui.format.kinds import CALLS, KINDS, Kind
 from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.report.remembering import Remembered
+from ptrace_tui.report.splits import waker_members
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.values import to_json, values_of
 from ptrace_tui.report.writer import Writer
@@ -22,6 +23,7 @@ from ptrace_tui.syscalls.abi import Abi
 _ABIS = {abi: abi.label for abi in Abi}
 _CALL_TYPES = {int(kind): KINDS[kind].type for kind in CALLS}
 _FIGURES = [(name, RawEvent._fields.index(name), column.absent) for name, column in FIGURES.items()]
+_USUAL_FIGURES = [figure for figure in _FIGURES if not FIGURES[figure[0]].sparse]
 
 
 @lru_cache(4096)
@@ -69,7 +71,9 @@ class JsonLines:
         found: dict[str, Any] = {}
         if self._wall_clock:
             found["wall_ns"] = session.header.wall_ns + row.ts_ns
-        if has_stacks(session) and row.call.about.stacked:
+        if row.raw.run_ns >= 0:
+            found |= waker_members(session, row)
+        if row.call.about.stacked and (has_stacks(session) or not row.call.about.is_call):
             stack = stack_for(session, row)
             found["stack"] = [frame.json() for frame in stack.frames]
             found["stack_id"] = stack.id or None
@@ -91,12 +95,13 @@ class JsonLines:
         for row in rows:
             raw, thread = row.raw, row.thread
             early = raw.flags and row.began_before_attach
-            extras = self._extras(row) if always_extras or early or row.number < 0 else ""
             if raw.kind not in _CALL_TYPES:
-                found.append(f"{self._notice(row)}{extras}}}\n")
+                found.append(f"{self._notice(row)}{self._extras(row)}}}\n")
                 continue
+            split = raw.run_ns >= 0
+            extras = self._extras(row) if always_extras or split or early or row.number < 0 else ""
             figures = ""
-            for name, place, absent in _FIGURES:
+            for name, place, absent in _FIGURES if split else _USUAL_FIGURES:
                 if raw[place] != absent:
                     figures += f'"{name}":{raw[place]!r},'
             found.append(

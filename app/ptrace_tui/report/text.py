@@ -6,10 +6,12 @@ from functools import lru_cache
 
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.escape import printable
+from ptrace_tui.format.columns import figures_of
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.colors import colored
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.report.remembering import Remembered
+from ptrace_tui.report.splits import split_text, waker_text
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.spans import Span, plain
@@ -19,6 +21,7 @@ from ptrace_tui.store.stacks import has_stacks, stack_lines, stack_of
 _RESULT_COLUMN = 64
 _NO_DURATION = " " * 9
 _UNDER_THE_CALL = " " * 28
+_WORTH_A_LINE_NS = 1_000_000  # off the CPU
 _LOST = int(Kind.LOST)
 
 _comm = lru_cache(4096)(printable)
@@ -65,6 +68,10 @@ class TextWriter(Writer):
     def _under(self, remarks: list[str]) -> list[str]:
         return [_UNDER_THE_CALL + self._paint([("comment", remark)]) for remark in remarks]
 
+    def _split(self, row: Row) -> str:
+        waker = waker_text(self.session, row)
+        return split_text(figures_of(row.raw)) + (f"; woken by {waker}" if waker else "")
+
     def _write(self, lines: list[str]) -> None:
         if lines:
             self._any_rows = True
@@ -96,6 +103,8 @@ class TextWriter(Writer):
             if self._just_announced:
                 self._just_announced.clear()
             lines.append(self._line(row))
+            if row.raw.run_ns >= 0 and row.raw.dur_ns - row.raw.run_ns >= _WORTH_A_LINE_NS:
+                lines += self._under([self._split(row)])
             if stacks:
                 lines += self._under(stack_lines(self.session, row))
         self._write(lines)

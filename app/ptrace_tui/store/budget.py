@@ -3,13 +3,16 @@
 from ptrace_tui.errors import UsageError
 from ptrace_tui.format.events import EVENTS
 from ptrace_tui.format.frames import Frame
+from ptrace_tui.format.stints import STINTS
 from ptrace_tui.store.columns import ROW_BYTES
+from ptrace_tui.store.scheduling import STINT_COST
 from ptrace_tui.units import format_size
 
 ALLOWANCE = 512 << 20
 EXPANSION = 250  # bytes of memory for each byte of the file; real sessions need about 10
 
 _RECORD = 200  # as a Python object
+_EACH = {EVENTS: ROW_BYTES, STINTS: STINT_COST}
 
 
 class Budget:
@@ -21,11 +24,10 @@ class Budget:
     def admit(self, frame: Frame) -> None:
         """Call it before the chunk is expanded. Of rows, only the columns stay in memory."""
         self._file_size = frame.end
-        self.spend(
-            frame.rows * ROW_BYTES
-            if frame.kind == EVENTS
-            else frame.rows * _RECORD + frame.expanded
-        )
+        if frame.kind in _EACH:
+            self.spend(frame.rows * _EACH[frame.kind])
+        else:
+            self.spend(frame.rows * _RECORD + frame.expanded)
 
     def spend(self, size: int) -> None:
         self._spent += size

@@ -35,7 +35,7 @@ class StoredFile:
         self.label = label
         self.read = ChunkReader(descriptor)
         self.chunks: list[Chunk] = []
-        self.side_frames: list[Frame] = []  # every chunk that is not rows, in order
+        self.side_frames: list[Frame] = []  # every chunk that is neither rows nor stints, in order
         self.damaged: list[Frame] = []
         self._frames = FrameReader(descriptor)
         self._checked = False

@@ -38,7 +38,9 @@ def _chunks(session: Session, rows: NDArray[Any] | None, why: str) -> Iterator[b
         restrictions.append("--max-size, which dropped the oldest rows")
     yield encode_start(dataclasses.replace(session.header, restrictions=restrictions))
     count = 0
-    for frame in sorted([*chunks, *others], key=lambda frame: frame.offset):
+    for frame in sorted(
+        [*chunks, *others, *session.scheduling.frames], key=lambda frame: frame.offset
+    ):
         chunk = chunks.get(frame)
         if not chunk or rows is None:
             count += frame.rows if chunk else 0

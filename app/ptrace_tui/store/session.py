@@ -28,6 +28,7 @@ from ptrace_tui.format.records import (
     Resumed,
     Thread,
 )
+from ptrace_tui.format.stints import STINTS, Outsider, SwitchedOn
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Call, Calls
 from ptrace_tui.store.columns import Columns, ColumnStore
@@ -37,7 +38,8 @@ from ptrace_tui.store.files import Files
 from ptrace_tui.store.indexing import index_events
 from ptrace_tui.store.processes import Processes, Threads
 from ptrace_tui.store.row import NO_ROW, Row
-from ptrace_tui.store.trimming import Trimmer
+from ptrace_tui.store.scheduling import STINT_COST, Scheduling
+from ptrace_tui.store.trimming import ROW_COST, Trimmer
 from ptrace_tui.units import format_size
 
 _CACHED_CHUNKS = 8
@@ -73,6 +75,7 @@ class Session:
         self.blocked: dict[int, Row] = {}  # by tid
         self.counts: list[tuple[Call, Thread, Count]] = []
         self.early_calls = EarlyCalls(self.threads)
+        self.scheduling = Scheduling(self.file)
         self.events = lru_cache(_CACHED_CHUNKS)(self._read_chunk)
         self._budget = Budget(label)
         self._waiting: list[tuple[Frame, Events]] = []
@@ -109,7 +112,7 @@ class Session:
         if not trimmer.crowded() or not trimmer.reading.acquire(blocking=False):
             return
         try:
-            if not self.columns.start and not trimmer.quiet:
+            if not trimmer.has_dropped and not trimmer.quiet:
                 limit = format_size(trimmer.limit or 0)
                 text = f"the oldest rows are dropped to stay under {limit}; -w FILE keeps them all"
                 self.notes.append(Note(self.last_ns, text))
@@ -117,12 +120,17 @@ class Session:
             if trimmer.before_dropping:
                 trimmer.before_dropping(stop)
             self._store.drop_before(stop)
+            self.scheduling.drop(trimmer.doomed)
         finally:
             trimmer.reading.release()
 
     def _take(self, frame: Frame) -> None:
         if frame.kind == EVENTS:
             self._take_events(frame)
+            return
+        if frame.kind == STINTS:
+            self.scheduling.frames.append(frame)
+            self.trimmer.add(frame, 0, frame.rows * STINT_COST)
             return
         read = self.file.read
         match frame.kind:
@@ -134,6 +142,11 @@ class Session:
                 for thread in read.records(frame, Thread):
                     if self.threads.add(thread):
                         self.processes.saw(thread)
+            case Outsider.KIND:
+                self.scheduling.outsiders.update((o.id, o) for o in read.records(frame, Outsider))
+            case SwitchedOn.KIND:
+                for switched in read.records(frame, SwitchedOn):
+                    self.scheduling.switched_on.setdefault(switched.option, switched)
             case Note.KIND:
                 self.notes += read.records(frame, Note)
             case Count.KIND:
@@ -173,7 +186,7 @@ class Session:
             events = self._known_rows(frame)
             self._waiting.append((frame, events))
             self._waiting_bytes += frame.expanded
-            self.trimmer.add(frame, len(events))
+            self.trimmer.add(frame, len(events), len(events) * ROW_COST)
         if self._waiting_bytes >= _INDEXED_AT_ONCE:
             self._index_waiting()
 
@@ -230,6 +243,11 @@ class Session:
 
     def _read_chunk(self, chunk: Chunk) -> Events:
         return self.early_calls.marked(chunk.start, self.file.read.events(chunk.frame))
+
+    def waker_of(self, identity: int) -> Thread | Outsider | None:
+        """By the id in a `woken_by`."""
+        thread = self.threads.by_id(identity)
+        return thread if thread.tid else self.scheduling.outsiders.get(identity)
 
     def row(self, number: int) -> Row:
         return next(self.rows([number]))

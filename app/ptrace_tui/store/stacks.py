@@ -1,6 +1,7 @@
 """The stacks of a session's rows. In a live session they arrive a little after the rows."""
 
 import os
+import re
 import threading
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -17,6 +18,10 @@ from ptrace_tui.store.session import Session
 NO_STACK = 0  # as an id
 _FRAMES_MAX = 4096
 _RUN_MAX = 1 << 16
+_SYSTEM = re.compile(
+    rb"\[vdso\]|ld-.*\.so.*|lib(c|m|rt|dl|pthread|stdc\+\+|c\+\+|gcc_s)(-[\d.]+)?\.so[\d.]*"
+)
+_NOT_MODULES = b"[vdso]", b"[unknown]", b"[vsyscall]", b"[uprobes]"
 
 
 class StackFrame(NamedTuple):
@@ -33,6 +38,15 @@ class StackFrame(NamedTuple):
         if self.inlined and not self.symbol:
             return "?"
         return printable(self.symbol or os.path.basename(self.module) + self._plus_offset)
+
+    @property
+    def function(self) -> str:
+        """As `name`, but alike for all of a module's code that has no symbol."""
+        return printable(self.symbol or b"[%s]" % os.path.basename(self.module).strip(b"[]"))
+
+    @property
+    def in_kernel(self) -> bool:
+        return self.module.startswith(b"[") and self.module not in _NOT_MODULES
 
     @property
     def _plus_offset(self) -> bytes:
@@ -64,6 +78,14 @@ class Stack(NamedTuple):
     id: int
     frames: list[StackFrame]  # innermost first
     remark: str  # why frames are missing, if any are
+
+    def own_frames(self) -> list[StackFrame]:
+        """The innermost function outside the kernel and the system's libraries, or failing that
+        inside them, after those that are inlined into it."""
+        user = [frame for frame in self.frames if not frame.in_kernel] or self.frames
+        frames = [f for f in user if not _SYSTEM.fullmatch(os.path.basename(f.module))] or user
+        whole = next((depth for depth, frame in enumerate(frames, 1) if not frame.inlined), 0)
+        return frames[:whole]
 
 
 _CUT = "some frames could not be unwound"
@@ -173,6 +195,12 @@ def has_stacks(session: Session) -> bool:
     return bool(session.header.options.get("stacks"))
 
 
+def has_any_stacks(session: Session) -> bool:
+    """With --sample alone, samples have them, and calls that waited."""
+    sampled = session.header.options.get("sample") or session.scheduling.sample_period_ns
+    return bool(sampled) or has_stacks(session)
+
+
 def stack_for(session: Session, row: Row) -> Stack:
     if row.raw.tag in (0, LOST_TAG):
         return _LOST if row.raw.tag else _NONE
@@ -200,9 +228,13 @@ def all_stacks(session: Session) -> dict[int, Stack]:
 def stack_ids(session: Session, start: int, stop: int) -> NDArray[np.uint32]:
     """The id of each row's stack, or NO_STACK. Rows with equal stacks have equal ids."""
     found = np.zeros(stop - start, np.uint32)
-    for first, tags in _tags(session, start, stop if has_stacks(session) else start):
+    for first, tags in _tags(session, start, stop if has_any_stacks(session) else start):
         found[first - start :][: len(tags)] = _index(session).ids(session, tags)
     return found
+
+
+def ids_of_tags(session: Session, tags: NDArray[Any]) -> NDArray[np.uint32]:
+    return _index(session).ids(session, tags.astype(np.uint32))
 
 
 def settled_stop(session: Session, start: int) -> int:
@@ -211,7 +243,7 @@ def settled_stop(session: Session, start: int) -> int:
     A session that was cut short never settles: once its source is done, take every row.
     """
     stop = session.columns.stop
-    if session.end or not has_stacks(session):
+    if session.end or not has_any_stacks(session):
         return stop
     for first, tags in _tags(session, max(start, session.columns.start), stop):
         waiting = _has_snapshot(tags) & (_index(session).ids(session, tags) == NO_STACK)

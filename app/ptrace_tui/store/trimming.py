@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ptrace_tui.format.frames import Frame, punch_hole
 from ptrace_tui.store.columns import ROW_BYTES
 
-_ROW_COST = 2 * ROW_BYTES  # a row's columns, twice: they are copied when rows are dropped
+ROW_COST = 2 * ROW_BYTES  # a row's columns, twice: they are copied when rows are dropped
 _START_AT, _DOWN_TO = 0.8, 0.7  # shares of the limit
 
 
@@ -28,34 +28,39 @@ class Trimmer:
         self.before_dropping: Callable[[int], None] | None = None  # gets the first row that stays
         self.reading = threading.Lock()  # no row is dropped while this is held
         self._descriptor = descriptor
-        self._kept: deque[tuple[Frame, int]] = deque()  # each with its number of rows
-        self._doomed: list[Frame] = []
+        self._kept: deque[tuple[Frame, int, int]] = deque()  # each with its rows and its memory
+        self.doomed: list[Frame] = []  # dropped the last time
         self._hole = 0, 0
-        self._rows = 0
+        self._memory = 0
         self._dropped_bytes = 0
 
-    def add(self, frame: Frame, rows: int) -> None:
-        """Takes note of a chunk of rows."""
-        self._kept.append((frame, rows))
-        self._rows += rows
+    @property
+    def has_dropped(self) -> bool:
+        return bool(self._dropped_bytes)
+
+    def add(self, frame: Frame, rows: int, memory: int) -> None:
+        """Takes note of a chunk that may be dropped."""
+        self._kept.append((frame, rows, memory))
+        self._memory += memory
 
     def crowded(self, share: float = _START_AT) -> bool:
         if not self.limit or len(self._kept) < 2:
             return False
         on_disk = self._kept[-1][0].end - self._dropped_bytes
-        return max(on_disk, self._rows * _ROW_COST) > self.limit * share
+        return max(on_disk, self._memory) > self.limit * share
 
     def trim(self) -> int:
         """How many rows to drop now. They leave the file next time, when no one reads them."""
-        for frame in self._doomed:
+        for frame in self.doomed:
             # Only whole blocks are freed, so a hole reaches back over the chunks that it adjoins.
             self._hole = self._hole[0] if self._hole[1] == frame.offset else frame.offset, frame.end
             punch_hole(self._descriptor, *self._hole)
-        self._doomed = []
-        before = self._rows
+        self.doomed = []
+        dropped = 0
         while self.crowded(_DOWN_TO):
-            frame, rows = self._kept.popleft()
-            self._doomed.append(frame)
-            self._rows -= rows
+            frame, rows, memory = self._kept.popleft()
+            self.doomed.append(frame)
+            dropped += rows
+            self._memory -= memory
             self._dropped_bytes += frame.end - frame.offset
-        return before - self._rows
+        return dropped

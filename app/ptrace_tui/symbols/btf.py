@@ -131,10 +131,15 @@ class Btf:
                 for member in self.members(inner):
                     yield member._replace(bit_offset=offset + member.bit_offset)
 
-    def offset(self, struct_name: str, member_name: str) -> int | None:
-        """In bytes; None if this kernel has no such member."""
+    def bit_offset(self, struct_name: str, member_name: str) -> int | None:
+        """None if this kernel has no such member."""
         for number in self.named(BtfKind.STRUCT).get(struct_name, ()):
             for member in self.members(self.type(number)):
                 if member.name == member_name:
-                    return member.bit_offset // 8
+                    return member.bit_offset
         return None
+
+    def offset(self, struct_name: str, member_name: str) -> int | None:
+        """In bytes."""
+        bits = self.bit_offset(struct_name, member_name)
+        return None if bits is None else bits // 8

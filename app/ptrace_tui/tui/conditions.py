@@ -2,6 +2,7 @@
 
 import re
 
+from ptrace_tui.analysis.wording import time_literal
 from ptrace_tui.query.filter import quote
 
 
@@ -11,12 +12,5 @@ def equals(field: str, value: str | bytes, operator: str = "==") -> str:
     return f"{field} {operator} {str(value) if bare else quote(value)}"
 
 
-def _time(ns: int) -> str:
-    unit, scale = next(
-        u for u in (("s", 10**9), ("ms", 10**6), ("us", 1000), ("ns", 1)) if ns % u[1] == 0
-    )
-    return f"{ns // scale}{unit}"
-
-
 def between(start_ns: int, stop_ns: int) -> str:
-    return f"time >= {_time(start_ns)} and time < {_time(stop_ns)}"
+    return f"time >= {time_literal(start_ns)} and time < {time_literal(stop_ns)}"

@@ -8,8 +8,9 @@ from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Text, Value
 from ptrace_tui.escape import escape, printable
-from ptrace_tui.format.columns import figures_of
+from ptrace_tui.format.columns import FIGURES, figures_of
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.report.splits import split_text, waker_text
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.spans import Span as ValueSpan
 from ptrace_tui.store.row import Row
@@ -112,6 +113,11 @@ class Details(Document):
         cpu = f" on CPU {figures.pop('cpu')}" if "cpu" in figures else ""
         if row.call.syscall:
             yield _fact("call", ("plain", f"{row.call.number} ({row.call.abi.name.lower()}){cpu}"))
+        if "run_ns" in figures:
+            yield _fact("spent", ("plain", split_text(figures)))
+            figures = {name: n for name, n in figures.items() if not FIGURES[name].sparse}
+        if waker := waker_text(self.session, row):
+            yield _fact("woken", ("plain", f"by {waker}"))
         for name, value in figures.items():
             shown = format_duration(value) if name.endswith("_ns") else f"{value:,}"
             yield _fact(f"{name.removesuffix('_ns')} ", ("plain", shown))

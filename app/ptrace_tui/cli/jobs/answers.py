@@ -7,6 +7,7 @@ from typing import Any
 
 from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.output import Output
 from ptrace_tui.cli.settings import Destination
 from ptrace_tui.query.filter import Filter
@@ -40,6 +41,10 @@ def write_lines(to: Destination, output: Output, lines: Iterable[Spans]) -> None
     _write(output, map(colored if output.wants_color(to.color) else plain, lines))
 
 
+def _note(text: str) -> Spans:
+    return [("lost", "Note"), ("plain", f": {text}")]
+
+
 def prepare_answers(names: list[str], session: Session, chosen: Filter) -> None:
     """Call it before any row is read."""
     keepers = [keeper for name in names for keeper in answer_named(name).KEEPERS]
@@ -51,11 +56,15 @@ def print_answers(
 ) -> None:
     scope = Scope(session, chosen)
     for name in names:
+        answer = answer_named(name)
         if to.format == "json":
-            write_objects(output, answer_named(name).objects(scope))
+            write_objects(output, answer.objects(scope))
+            for remark in answer.remarks(scope):
+                warn(remark)
             continue
         width = terminal_width(output) or _WIDTH_OFF_A_TERMINAL
-        write_lines(to, output, answer_named(name).lines(scope, width))
+        write_lines(to, output, answer.lines(scope, width))
+        write_lines(to, output, map(_note, answer.remarks(scope)))
     if to.format != "json" and (weaknesses := scope.weaknesses()):
-        note = f": not every call is in this session ({'; '.join(weaknesses)})"
-        write_lines(to, output, [[("lost", "Note"), ("plain", note)]])
+        note = f"not every call is in this session ({'; '.join(weaknesses)})"
+        write_lines(to, output, [_note(note)])

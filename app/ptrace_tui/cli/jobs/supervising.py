@@ -28,7 +28,8 @@ class Supervisor:
         self, settings: Settings, source: Source, stops: Interrupts, say: Callable[[str], None]
     ) -> None:
         self._source, self._stops, self._say = source, stops, say
-        self._save, self._stacks = settings.save, settings.tracing.recording.stacks
+        recording = settings.tracing.recording
+        self._save, self._stacks = settings.save, recording.stacks or recording.sample
         self._command = next(iter(settings.tracing.request.command), "")
         self._since: dict[str, float] = {}
         self._said: set[str] = set()

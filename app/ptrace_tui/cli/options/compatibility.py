@@ -42,7 +42,9 @@ _USES = (
     Use("command pid tid filter_pids", _TRACES | _FINDS_PROBES),
     Use("all", _TRACES, _FINDS_PROBES),
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
-    Use("string_limit keep_secrets stacks probe_everywhere", _TRACES, _DRY),
+    Use(
+        "string_limit keep_secrets stacks sched sample sample_rate probe_everywhere", _TRACES, _DRY
+    ),
     Use("remote", _TRACES),
     Use("input demo", _OPENS),
     Use("ignored color no_tui", _ANY),  # strace's -f and -y ask for what is always done
@@ -88,6 +90,8 @@ _BETTER_REMEDIES = {
     (Job.BROWSE, "max_events"): "add --no-tui",
     (Job.BROWSE, "time_limit"): "add --no-tui",
 }
+
+_OF_ONE_FORM = {"perfetto": "a Perfetto trace", "folded": "a folded stack"}
 
 _TARGETS = ("command", "pid", "tid", "all", "uid", "cgroup", "cpu")
 _NEVER_EMPTY = ("uid", "cgroup", "user", "remote", "input", "save", "output", "probe_list")
@@ -148,7 +152,7 @@ def _wrong_output(options: Namespace, job: Job) -> Iterator[str]:
         yield "--diff: only one session can come from standard input"
     if job in _PRINTS and wants_answers(options) and name not in ("text", "json"):
         yield f"{name} has no place for --findings or --report; use text or json"
-    if job in _PRINTS and FORMATS[name].binary and not wants_rows(options):
+    if job in _PRINTS and not FORMATS[name].has_summary and not wants_rows(options):
         yield f"{name} holds rows only; use -S for both, or --format text or json"
     limited = options.max_events or options.time_limit is not None
     only_answers = wants_answers(options) and not wants_summary(options) and not options.save
@@ -167,12 +171,12 @@ def _idle(options: Namespace, job: Job) -> Iterator[tuple[str, str]]:
     if job in _PRINTS and not wants_rows(options):
         for name in ("time", "show_prefix"):
             yield name, "no rows are printed"
-    if job in _PRINTS and format_of(options) == "perfetto":
+    if job in _PRINTS and (form := _OF_ONE_FORM.get(format_of(options))):
         for name in ("time", "show_prefix"):
-            yield name, "a Perfetto trace has one form"
+            yield name, f"{form} has one form"
     rows_matter = wants_rows(options) or wants_answers(options) or options.save or options.filter
     if job is Job.PRINT and not rows_matter:
-        for name in ("stacks", "string_limit", "keep_secrets"):
+        for name in ("stacks", "sched", "sample", "sample_rate", "string_limit", "keep_secrets"):
             yield name, "a summary only counts and times calls"
     if job in _TRACES and options.engine == "ptrace":
         for name in ("buffers", "mmap_pages"):

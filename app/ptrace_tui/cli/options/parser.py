@@ -14,6 +14,7 @@ from ptrace_tui.units import parse_duration, parse_size
 T = TypeVar("T")
 
 MAX_STRING_LIMIT = 4096
+MAX_SAMPLE_RATE = 10_000
 
 _USAGE = """\
 %(prog)s [options] [--] COMMAND [ARG...]   run and trace
@@ -26,6 +27,7 @@ examples:
   ptrace-tui make -j4                       watch a build on the screen
   ptrace-tui -e %file -Z -p 4211            the file calls that fail in a running process
   ptrace-tui -w run.ptui ./server           record, then open it anywhere with -i run.ptui
+  ptrace-tui --report why ./job             what made it take so long
   ptrace-tui -s git status                  count calls, errors and time
   ptrace-tui -i run.ptui --filter 'dur > 10ms' --format json"""
 
@@ -66,6 +68,12 @@ def _count(text: str) -> int:
     if not re.fullmatch(r"[0-9][0-9_,]{0,17}", text.strip()) or not text.strip(" 0_,"):
         raise ValueError(f"{text!r} is not a whole number above 0")
     return int(re.sub("[_,]", "", text))
+
+
+def _rate(text: str) -> int:
+    if (rate := _count(text.lower().removesuffix("hz"))) > MAX_SAMPLE_RATE:
+        raise ValueError(f"at most {MAX_SAMPLE_RATE} samples a second can be taken")
+    return rate
 
 
 def _ids(text: str) -> list[int]:
@@ -141,6 +149,9 @@ def _add_recording(parser: argparse.ArgumentParser) -> None:
     )
     add("--keep-secrets", action="store_true", help="do not mask secrets in environments")
     add("-k", "--stacks", action="store_true", help="record each call's stack")
+    add("--sched", action="store_true", help="when threads run, queue and sleep; who wakes them")
+    add("--sample", action="store_true", help="record the stacks of running threads")
+    add("--sample-rate", type=_checked(_rate), metavar="HZ", help="samples a second (default 499)")
     add(
         "--probe", action="append", metavar="SPEC", help="a function: libc:malloc%%return, vfs_read"
     )

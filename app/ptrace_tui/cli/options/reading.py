@@ -29,14 +29,26 @@ def _needs_only_counts(options: Namespace) -> bool:
     rows_matter = (
         *(options.with_summary, options.save, options.findings, options.report),
         *(options.filter, options.paths, options.max_events, options.stacks, options.probe),
+        *(options.sched, options.sample, options.sample_rate),
     )
     return bool(options.summary) and not any(rows_matter)
+
+
+def _implied(options: Namespace, job: Job) -> list[str]:
+    """What is recorded for the sake of an output, though it was not asked for."""
+    explains = options.report == "why"
+    folds = format_of(options) == "folded" and not options.stacks
+    needed = {
+        "--sched": explains and not options.sched,
+        "--sample": (explains or folds) and not (options.sample or options.sample_rate),
+    }
+    return [option for option, wanted in needed.items() if wanted and job is Job.PRINT]
 
 
 def _recording(options: Namespace, job: Job) -> Recording:
     # In text, --max-events counts the rows that the filter lets through.
     counts_matches = (options.filter or options.paths) and job is Job.PRINT
-    limit = options.string_limit
+    limit, implied = options.string_limit, _implied(options, job)
     return Recording(
         calls=options.calls or [],
         only_failures=options.failure,
@@ -45,6 +57,11 @@ def _recording(options: Namespace, job: Job) -> Recording:
         string_limit=Recording.string_limit if limit is None else limit,
         keep_secrets=options.keep_secrets,
         stacks=options.stacks,
+        sched=options.sched or "--sched" in implied,
+        sample=bool(options.sample or options.sample_rate) or "--sample" in implied,
+        sample_rate=options.sample_rate or Recording.sample_rate,
+        implied=implied,
+        on_demand=job is Job.WATCH,
         probes=options.probe or [],
         probe_everywhere=options.probe_everywhere,
         count_only=_needs_only_counts(options),

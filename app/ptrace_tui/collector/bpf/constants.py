@@ -7,6 +7,7 @@ from ptrace_tui.collector.capture import vectors
 from ptrace_tui.format import payload, stacks
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.probes import spec
 from ptrace_tui.syscalls import plan
 from ptrace_tui.syscalls.abi import Abi
@@ -17,6 +18,7 @@ BATCH_ROOM = 8192
 PROBES_MAX = 1024
 NO_REGISTER = 0xFFFF
 COOKIE_RETURN = 0x80000000  # a cookie is a probe's id, this bit, and above them a pid or 0
+WAIT_STACK_STAGE = 15  # among those of Stage; its slot is empty without --sample
 
 
 class Aside(IntEnum):
@@ -26,6 +28,14 @@ class Aside(IntEnum):
     THREAD = 17
     NAME = 18
     BATCH = 19  # a head, followed by rows that look like records of the ring
+    OUTSIDER = 20  # as a thread
+
+
+class SplitFlag(IntFlag):
+    """Among a row's flags, on its way to the collector."""
+
+    STAYED = 64
+    ATTACHED = 128
 
 
 class NameFlag(IntFlag):
@@ -73,6 +83,9 @@ _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "KIND": Kind,
     "ASIDE": Aside,
     "EVENT_FLAG": EventFlag,
+    "SPLIT_FLAG": SplitFlag,
+    "PAUSE": Pause,
+    "WAKER": Waker,
     "NAME_FLAG": NameFlag,
     "SELECTION": TaskRule,
     "STAGE": Stage,

@@ -14,6 +14,11 @@ EVENT = CStruct(
     i number, I tag, Q chain, q end_ns, q start_ns, Q thread, Q file, q result,
     Q args[0], Q args[1], Q args[2], Q args[3], Q args[4], Q args[5]""",
 )
+SPLIT = CStruct(
+    "split",
+    """q queue_ns, q throttled_ns, q disk_ns, q sleep_ns, q unknown_ns, q left_ns, 8x,
+    Q woken_by, Q waker""",
+)
 THREAD_RECORD = CStruct(
     "thread_record", "16x head, Q id, Q process_start_ns, I pid, I tid, 16s comm"
 )
@@ -27,7 +32,7 @@ NAME_RECORD = CStruct(
 )
 
 # state.h and select.h
-RUN = CStruct("run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other")
+RUN = CStruct("run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other, 8x")
 THREAD = CStruct("thread", f"56x identity, x, B in_call, 6x, {EVENT.size}x event", whole=False)
 RULE = CStruct("rule", "q uid, Q cgroup")
 
@@ -54,6 +59,13 @@ SNAPSHOT = CStruct(
     x, 512x kernel, 272x registers, 8x trampoline, 8x return_count, 1024x returns""",
 )
 STACK_COUNTS = CStruct("stack_counts", "8x, Q lost")
+
+# clocks.h
+SENT_STINT = CStruct(
+    "stint",
+    """Q thread, Q woken_by, q ran_ns, q left_ns, q woken_ns, q until_ns, q throttled_ns,
+    H cpu, B pause, B waker, B open, 3x""",
+)
 
 # probes.h
 STEP = CStruct("step", "Q offset, Q size")

@@ -30,6 +30,9 @@ class Loaded:
     def switch(self, *, on: bool) -> None:
         run_once(self._toggle, int(on))
 
+    def switch_scheduling(self, *, on: bool) -> None:
+        run_once(self.module.program("toggle_scheduling"), int(on))
+
     def is_on(self) -> bool:
         return bool(self.state().enabled)
 

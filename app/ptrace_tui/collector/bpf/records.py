@@ -10,10 +10,11 @@ from ptrace_tui.collector.bpf.layouts import EVENT, NAME_RECORD, SOCKET_FACTS, T
 from ptrace_tui.collector.capture.socket_names import socket_name
 from ptrace_tui.format.columns import COLUMNS, UNKNOWN
 from ptrace_tui.format.records import Name, Thread
+from ptrace_tui.format.stints import Outsider
 
 EVENT_DTYPE = EVENT.dtype()
 
-_SENT_AS_STORED = COLUMNS.keys() - {"end_ns", "dur_ns"}
+_SENT_AS_STORED = COLUMNS.keys() & set(EVENT_DTYPE.names or ()) - {"end_ns"}
 _DELETED, _PARTIAL, _DETACHED = map(int, NameFlag)  # an enum's `&` is too slow for every name
 _PIPEFS, _SOCKFS, _NSFS, _ANON_INODE_FS = 0x50495045, 0x534F434B, 0x6E736673, 0x09041934
 _PIDFS = 0x50494446
@@ -31,6 +32,11 @@ def event_columns(raw: NDArray[Any], origin_ns: int) -> dict[str, NDArray[Any]]:
 def parse_thread(data: bytes | memoryview, offset: int = 0) -> Thread:
     identity, process_start_ns, pid, tid, comm = THREAD_RECORD.unpack_from(data, offset)
     return Thread(identity, pid, tid, process_start_ns, comm.partition(b"\0")[0])
+
+
+def parse_outsider(data: memoryview, offset: int) -> Outsider:
+    thread = parse_thread(data, offset)
+    return Outsider(thread.id, thread.pid, thread.tid, thread.comm)
 
 
 def parse_name(data: memoryview, offset: int) -> Name:

@@ -12,12 +12,27 @@ from ptrace_tui.errors import TracingError
 from ptrace_tui.format.events import Events
 from ptrace_tui.system.waking import continue_on_input
 
-_REST = 9  # a pause is so many times the work at least, or 10,000 threads would keep it busy
+REST = 9  # a pause is so many times the work at least, or 10,000 threads would keep it busy
 
 Round = Callable[[bool], Iterable[bytes]]  # is told whether it is the last
 
 
-def run_rounds(collector: Connection, one_round: Round, interval: float) -> None:
+def await_order(collector: Connection) -> bool:
+    """False if the collector hangs up instead."""
+    try:
+        collector.recv()
+    except EOFError:
+        return False
+    return True
+
+
+def run_rounds(
+    collector: Connection,
+    one_round: Round,
+    interval: float,
+    rest: float = REST,
+    on_order: Callable[[], None] = lambda: None,
+) -> None:
     """Until the collector hangs up, and once more."""
     last = False
     while True:
@@ -26,7 +41,10 @@ def run_rounds(collector: Connection, one_round: Round, interval: float) -> None
             collector.send(chunk)
         if last:
             return
-        last = collector.poll(max(interval, _REST * (time.process_time() - began)))
+        if collector.poll(max(interval, rest * (time.process_time() - began))):
+            last = not await_order(collector)
+            if not last:
+                on_order()
 
 
 class RoundsFeature(Feature):
@@ -39,27 +57,49 @@ class RoundsFeature(Feature):
 
         self._name, self._worker = name, Worker("it", serve)
         self._arrived: list[bytes | TracingError] = []
+        self._failure: str | None = None
+        self._may_end = False
+
+    def await_worker(self) -> None:
+        """Until its first chunk, an empty one, says that it is ready. Raises why it is not."""
+        while not self._arrived and self._worker.wait():
+            self.before_pass()
+        if isinstance(self._arrived[0], TracingError):
+            raise self._arrived[0]
+
+    def order_worker(self) -> None:
+        if self._failure:
+            raise TracingError(self._failure)
+        self._worker.send(None)
 
     def descriptors(self) -> list[int]:
         return self._worker.descriptors()
 
     def before_pass(self) -> None:
-        self._arrived = self._worker.receive()
+        if self._worker.alive:
+            self._arrived += self._worker.receive()
+            if not self._worker.alive and not self._may_end:
+                self._arrived.append(TracingError("its process was killed"))
 
     def after_pass(self, events: Events | None) -> None:
         """Only now, since what the worker found may refer to names that were still in the rings."""
         for message in self._arrived:
-            if isinstance(message, TracingError):
-                self.recorder.note(f"{self._name} stopped: {message}")
-            else:
+            if not isinstance(message, TracingError):
                 self.recorder.chunk(message)
+            elif not self._failure:
+                self._failure = f"{self._name} stopped: {message}"
+                self.recorder.note(self._failure)
         self._arrived = []
 
     def wants_last_round(self) -> bool:
         return True
 
-    def stop(self) -> None:
+    def hang_up(self) -> None:
+        self._may_end = True
         self._worker.hang_up()
+
+    def stop(self) -> None:
+        self.hang_up()
         while self._worker.alive and self._worker.wait():
             self.before_pass()
             if self.wants_last_round():

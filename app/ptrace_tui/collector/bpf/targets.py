@@ -105,6 +105,11 @@ class Targets:
             pids = sorted(self._fit(set(all_pids())) - self._entries.keys() - ours)
         return [*target.tids, *(tid for pid in pids for tid in threads_of(pid))]
 
+    def current(self, module: Programs) -> list[int]:
+        """The processes and lone threads that are traced now, unless a rule picks them."""
+        keys = () if self._target.wide else module.map("targets")
+        return [int.from_bytes(key, "little") & ~THREAD_TARGET for key in keys]
+
     def select(self, module: Programs) -> None:
         """Call it once the programs are attached, so that no exit goes unseen."""
         uid = self._target.uid

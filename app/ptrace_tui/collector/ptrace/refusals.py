@@ -21,8 +21,12 @@ def needing_bpf(target: Target, recording: Recording) -> list[str]:
         "-G": target.cgroup,
         "-C": target.cpus,
         "-k": recording.stacks,
+        "--sched": recording.sched,
+        "--sample": recording.sample,
     }
-    return [option for option, given in options.items() if given]
+    return [
+        option for option, given in options.items() if given and option not in recording.implied
+    ]
 
 
 def check_options(target: Target, recording: Recording) -> None:

@@ -25,6 +25,10 @@ class Answer:
         """Their members are promised, so they do not follow the table."""
         raise NotImplementedError
 
+    def remarks(self, scope: Scope) -> Iterator[str]:
+        """What this session lacks for a full answer, and how to get it."""
+        return iter(())
+
     def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
         """Its text, for a terminal of this width: the table, unless it reads better otherwise."""
         if entries := list(self.entries(scope)):

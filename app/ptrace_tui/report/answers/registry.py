@@ -12,6 +12,7 @@ QUESTIONS = (  # for --report
     "conversations",
     "requests",
     "time",
+    "why",
 )
 TABS = (
     "findings",

@@ -10,7 +10,9 @@ import pyarrow as pa
 from ptrace_tui.escape import printable, unicode
 from ptrace_tui.format.columns import FIGURES
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.stints import WAKER_NAMES
 from ptrace_tui.report.remembering import Remembered
+from ptrace_tui.report.splits import who_object
 from ptrace_tui.report.values import to_json, values_of
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -39,6 +41,8 @@ _OF_ROW: dict[str, pa.DataType] = {
     "lost": _NUMBER,
     "stack": _TEXT,
     "dur_at_least_ns": _NUMBER,
+    "waker": _TEXT,
+    "woken_by": _TEXT,
 }
 _OF_ROW |= {name: _NUMBER for name in FIGURES if name not in _OF_ROW}
 _CELLS = [name for name in _OF_ROW if name not in FIGURES]
@@ -81,6 +85,8 @@ class Tabulator:
             min(raw.args[0], 2**63 - 1) if lost else None,
             to_json([frame.json() for frame in frames]) if frames else None,
             duration if early else None,
+            WAKER_NAMES.get(raw.waker),
+            to_json(who_object(self._session.waker_of(raw.woken_by))) if raw.woken_by else None,
         )
 
     def batch(self, rows: Iterable[Row]) -> pa.RecordBatch:

@@ -67,7 +67,7 @@ class BlockedFeature(RoundsFeature):
         self.fork("the watch on blocked calls", work)
 
     def wind_up(self) -> None:
-        self._worker.hang_up()  # for its last look at them, before they move on
+        self.hang_up()  # for its last look at them, before they move on
 
     def wants_last_round(self) -> bool:
         """Calls that are blocked now lie beyond a limit that was reached."""

@@ -1,10 +1,15 @@
-"""For -k: a worker turns the snapshots of bpf/stacks.h into stacks."""
+"""For -k and --sample: a worker turns the snapshots of bpf/stacks.h into stacks.
+
+The order `{"order": "sample"}` switches sampling on later.
+"""
 
 import mmap
+from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 from ptrace_tui.collector.bpf.rings.all import DEFAULT_RING
-from ptrace_tui.collector.bpf.rounds import RoundsFeature, run_rounds
+from ptrace_tui.collector.bpf.rounds import RoundsFeature, await_order, run_rounds
+from ptrace_tui.protocol import Message
 
 _INTERVAL_S = 0.05
 _SMALLEST_RING = 512 << 10  # holds the largest snapshot
@@ -12,30 +17,55 @@ _SMALLEST_RING = 512 << 10  # holds the largest snapshot
 
 class StacksFeature(RoundsFeature):
     def wanted(self) -> bool:
-        return self.recording.stacks
+        return self._at_once() or self.recording.on_demand
+
+    def _at_once(self) -> bool:
+        return self.recording.stacks or self.recording.sample
 
     def _ring_bytes(self) -> int:
         wanted = 4 * (self.recording.ring_bytes or DEFAULT_RING)
         return min(max(wanted, _SMALLEST_RING), 1 << 30)
 
     def settings(self) -> dict[str, int]:
-        return {"STACK_RING_PAGES": self._ring_bytes() // mmap.PAGESIZE if self.wanted() else 0}
+        pages = self._ring_bytes() // mmap.PAGESIZE
+        return {"STACK_RING_PAGES": pages if self.recording.stacks else 0}
 
     def _work(self, collector: Connection) -> None:
         """The job is made after the fork, which perf's rings do not survive."""
+        if not self._at_once() and not await_order(collector):
+            return
+        from ptrace_tui.collector.bpf.stacks.sampler import Sampler
         from ptrace_tui.collector.bpf.stacks.task import StackJob, Unwinding
 
-        module = self.loaded.module
-        ring = module.map("snapshots").descriptor, self._ring_bytes()
-        unwinding = Unwinding(self.target, *ring, self.loaded.clock_offset)
+        loaded, size = self.loaded, self._ring_bytes()
+        sampler = Sampler(loaded.module, size, self.recording.sample_rate, self.recorder.now)
+        samples = self.recording.sample or not self.recording.stacks
+        module = sampler.module if samples else loaded.module
+        ring = module.map("snapshots").descriptor, size
+        pids = loaded.targets.current(loaded.module) if loaded.is_on() else self.target.roots
+        unwinding = Unwinding(self.target, pids, *ring, loaded.clock_offset)
         job = StackJob(unwinding, module.map("stack_counts"), self.recorder.now)
+        if samples:
+            sampler.start()
         collector.send(b"")
-        run_rounds(collector, job.run, _INTERVAL_S)
+
+        def one_round(last: bool) -> Iterator[bytes]:
+            yield from sampler.run()
+            yield from job.run(last)
+
+        run_rounds(collector, one_round, _INTERVAL_S, on_order=sampler.start)
 
     def prepare(self) -> None:
-        """Returns once mappings are followed, which the first, empty chunk tells."""
+        """Returns once mappings are followed."""
         self.fork("the unwinding of stacks", self._work)
-        self._worker.wait()
+        if self._at_once():
+            self.await_worker()
+
+    def obey(self, order: Message) -> Message | None:
+        if order.get("order") != "sample":
+            return None
+        self.order_worker()
+        return {}
 
 
 FEATURE = StacksFeature

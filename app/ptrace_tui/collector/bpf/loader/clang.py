@@ -19,7 +19,7 @@ from ptrace_tui.shortages import address_space_limit, shortage_behind
 from ptrace_tui.symbols.btf import Btf, BtfKind
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
-_MEMBER_USE = re.compile(r"(?<!#define )\b(OFFSET|LOAD|READ|HAS)\(\s*(\w+),\s*(\w+)")
+_MEMBER_USE = re.compile(r"(?<!#define )\b(OFFSET|LOAD|READ|READ_BIT|HAS)\(\s*(\w+),\s*(\w+)")
 _FUNCTION_USE = re.compile(r"(?<!#define )\bFUNCTION\((\w+)")
 _LOG_LINES = 25
 _ROOM_FOR_LLVM = 600_000 << 10
@@ -54,6 +54,8 @@ def _offsets(btf: Btf, source: str) -> dict[str, int]:
                 "ptrace-tui"
             )
         offsets[f"offset_{struct}__{member}"] = -1 if offset is None else offset
+        if ("READ_BIT", struct, member) in uses:
+            offsets[f"bit_{struct}__{member}"] = (btf.bit_offset(struct, member) or 0) % 8
     return offsets
 
 

@@ -58,7 +58,7 @@ class Programs:
         key = hashlib.sha256(repr(inputs).encode() + btf).hexdigest()
         self._compiled = cached(key, lambda: compile_source(bcc, Btf(btf), source, defines))
         self.marker = self._compiled.marker
-        self._settings = settings
+        self.settings, self._late_settings = settings, late_settings
         self._programs: dict[str, int] = {}
         self._maps: dict[str, BpfMap] = dict(shared._maps) if shared else {}
         for name, (_, kind, *shape) in self._compiled.maps.items():
@@ -69,9 +69,13 @@ class Programs:
                     raise failure(f"create the BPF map {name} ({error.strerror})", "") from None
                 self._maps[name] = LiveMap(created, *shape[:2])
 
-    def sibling(self, main: str) -> "Programs":
+    def sibling(self, main: str, late: Mapping[str, int] = {}, **more: int) -> "Programs":
         """Another file of programs, whose maps are this module's wherever the names agree."""
-        return Programs(main, {**self._settings, "MARKER": self.marker}, shared=self)
+        settings = {**self.settings, **late, **more, "MARKER": self.marker}
+        return Programs(main, settings, [*self._late_settings, *late], shared=self)
+
+    def __contains__(self, program: str) -> bool:
+        return program in self._compiled.programs
 
     def map(self, name: str) -> BpfMap:
         return self._maps[name]

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from ptrace_tui.collector.bpf.constants import Aside
 from ptrace_tui.collector.bpf.layouts import BATCHED_ROW, EVENT
-from ptrace_tui.collector.bpf.records import EVENT_DTYPE, event_columns, parse_name, parse_thread
+from ptrace_tui.collector.bpf.records import (
+    EVENT_DTYPE,
+    event_columns,
+    parse_name,
+    parse_outsider,
+    parse_thread,
+)
+from ptrace_tui.collector.bpf.splits import attached_bytes, has_splits, split_columns
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.events import Events, binary_array, stretches
 from ptrace_tui.format.payload import gather
@@ -105,12 +112,13 @@ class Drain:
         return self._rows(data, starts + _PERF_HEADER, np.argsort(ends, kind="stable"), origin_ns)
 
     def _record_asides(self, data: memoryview, starts: NDArray[Any], kinds: NDArray[Any]) -> None:
-        threads, names = (
-            starts[kinds == kind] + _PERF_HEADER for kind in (Aside.THREAD, Aside.NAME)
-        )
-        self._recorder.records(list({parse_thread(data, at): 0 for at in threads.tolist()}))
-        self._recorder.records([parse_name(data, at) for at in names.tolist()])
-        for at in (starts[kinds == Aside.PIECE.value] + _PERF_HEADER).tolist():
+        def places(kind: Aside) -> Any:
+            return (starts[kinds == kind.value] + _PERF_HEADER).tolist()
+
+        self._recorder.records(list({parse_thread(data, at): 0 for at in places(Aside.THREAD)}))
+        self._recorder.records([parse_outsider(data, at) for at in places(Aside.OUTSIDER)])
+        self._recorder.records([parse_name(data, at) for at in places(Aside.NAME)])
+        for at in places(Aside.PIECE):
             self._keep_piece(data, at)
 
     def _rows(
@@ -120,8 +128,13 @@ class Drain:
         bounds = np.empty(2 * len(raw), np.int32)
         bounds[::2] = starts + EVENT.size
         bounds[1::2] = bounds[::2] + data.view(np.uint16)[(starts + _SIZE_AT) >> 1]
+        columns = event_columns(raw, origin_ns)
+        if has_splits(columns["flags"]):
+            ends = bounds[1::2]
+            ends[order] -= attached_bytes(columns["flags"])
+            columns |= split_columns(raw, data, ends[order])
         payload = binary_array(data, bounds).take(pa.array(order * 2))
-        events = Events(event_columns(raw, origin_ns), payload)
+        events = Events(columns, payload)
         pieced = np.flatnonzero(raw["pieces"]).tolist()
         return events.with_payloads(
             {row: self._whole_payload(raw[row], payload[row].as_py()) for row in pieced}

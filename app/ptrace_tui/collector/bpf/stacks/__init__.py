@@ -1,1 +1,1 @@
-"""Stacks for -k: from the kernel's snapshots to named frames."""
+"""Stacks for -k and --sample: from the kernel's snapshots to named frames."""

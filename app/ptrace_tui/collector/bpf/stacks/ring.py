@@ -1,17 +1,15 @@
 """Reading the snapshots of bpf/stacks.h where they lie, in a BPF ring buffer."""
 
-import mmap
 import os
 from collections.abc import Iterator
 
 from ptrace_tui.collector.bpf.layouts import SNAPSHOT
 from ptrace_tui.collector.bpf.rings.ring import barrier
+from ptrace_tui.collector.bpf.rings.shared import BUSY, RECORD_HEADER, SharedRing
 from ptrace_tui.symbols.unwind import STACK_AT, Snapshot
 from ptrace_tui.system.machines import AARCH64, ARM, I386, X86_64
 
 _KERNEL_AT, _REGISTERS_AT = SNAPSHOT.offsets["kernel"], SNAPSHOT.offsets["registers"]
-_RECORD_HEADER = 8
-_BUSY = 1 << 31
 _BATCH = 256
 # Which word of the registers says that a thread runs 32-bit code, under what mask, by what value.
 _MODES = {"x86_64": (17, 0xFFFF, 0x23, X86_64, I386), "aarch64": (33, 0x10, 0x10, AARCH64, ARM)}
@@ -20,21 +18,10 @@ _MODES = {"x86_64": (17, 0xFFFF, 0x23, X86_64, I386), "aarch64": (33, 0x10, 0x10
 Taken = tuple[int, int, tuple[int, int], int, bytes, Snapshot]
 
 
-class SnapshotRing:
+class SnapshotRing(SharedRing):
     def __init__(self, descriptor: int, size: int) -> None:
-        page = mmap.PAGESIZE
-        self._size = size
-        self._consumed = memoryview(mmap.mmap(descriptor, page)).cast("Q")
-        # The kernel maps the data twice over, so that no record wraps.
-        rest = memoryview(mmap.mmap(descriptor, page + 2 * size, prot=mmap.PROT_READ, offset=page))
-        self._produced, self._data = rest[:page].cast("Q"), rest[page:]
+        super().__init__(descriptor, size)
         self._halves, self._words = self._data.cast("I"), self._data.cast("Q")
-
-    def end(self) -> int:
-        return self._produced[0]
-
-    def has_reached(self, end: int) -> bool:
-        return self._consumed[0] >= end
 
     def _batch(self, end: int) -> tuple[list[int], int]:
         """Where some whole records start, and the position after them."""
@@ -42,10 +29,10 @@ class SnapshotRing:
         barrier()
         while position < end and len(starts) < _BATCH:
             at = position % self._size
-            if (length := self._halves[at // 4]) & _BUSY:
+            if (length := self._halves[at // 4]) & BUSY:
                 break
-            starts.append(at + _RECORD_HEADER)
-            position += _RECORD_HEADER + length
+            starts.append(at + RECORD_HEADER)
+            position += RECORD_HEADER + length
         barrier()
         return starts, position
 

@@ -1,4 +1,4 @@
-"""The worker behind -k. One thread empties the ring; the other reads DWARF, which is slow."""
+"""The worker for stacks. One thread empties the ring; the other reads DWARF, which is slow."""
 
 import resource
 import select
@@ -33,7 +33,10 @@ _BATCH_MAX = 1 << 18
 class Unwinding:
     """Unwinds each snapshot against the mappings that its process had at the time."""
 
-    def __init__(self, target: Target, descriptor: int, size: int, clock_offset: int) -> None:
+    def __init__(
+        self, target: Target, pids: list[int], descriptor: int, size: int, clock_offset: int
+    ) -> None:
+        """`pids` are the processes that are traced now."""
         raise_limit(resource.RLIMIT_NOFILE)
         self.samples: deque[Sample] = deque()
         self.problems: list[str] = []
@@ -47,13 +50,13 @@ class Unwinding:
         if program := target.command and shutil.which(target.command[0]):
             modules.expect(program)
         try:
-            self._changes.follow([] if target.wide else target.roots)
+            self._changes.follow([] if target.wide else pids)
         except OSError as error:
             self.problems.append(
                 f"cannot follow mappings ({error.strerror}), so a process that ends quickly may "
                 "have no stacks; raise ulimit -l and ulimit -n"
             )
-        for pid in target.pids + target.tids:
+        for pid in pids:
             self._layouts.load(pid)
 
     def run(self) -> None:
@@ -134,5 +137,5 @@ class StackJob:
         if last and (lost := STACK_COUNTS.unpack_from(self._counts.get(0) or b"")[0]):
             yield (
                 f"{lost:,} of the stacks were lost because unwinding fell behind; record fewer "
-                "calls with -e, or raise -m"
+                "calls with -e, lower --sample-rate, or raise -m"
             )

@@ -1,0 +1,179 @@
+"""Who held up whom: each wait with the thread that ended it, and how far back that one is to blame.
+
+docs/why.md gives the rules and their reasons.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from ptrace_tui.analysis.locks import may_be_locks
+from ptrace_tui.analysis.scope import Places, Scope
+from ptrace_tui.analysis.time.moments import LONG_AGO, Moments, Times, in_order
+from ptrace_tui.analysis.time.schedule import schedule_of
+from ptrace_tui.analysis.transfers import transfers
+from ptrace_tui.analysis.why.calls import NO_CALL, CallIndex
+from ptrace_tui.analysis.why.inferred import (
+    Holders,
+    as_schedule,
+    births,
+    teardowns,
+    unscheduled_waits,
+)
+from ptrace_tui.format.stints import Pause, Waker
+from ptrace_tui.store.columns import Mask
+from ptrace_tui.syscalls.syscall import Awaited
+
+NOBODY = -1
+_SHARE, _SHARE_FOR_LOCKS = 0.1, 0.5  # of a thread's past, that must have been waited for
+_GLANCE_NS, _GLANCE_SHARE = 2_000_000, 0.05  # the work between a timeout and the same wait again
+_ONE_FUTEX = 64  # a condition variable has two words
+_ENDS_OF_A_WAIT = Waker.THREAD, Waker.OUTSIDE, Waker.NETWORK
+
+
+class WaitGraph:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.calls = CallIndex(scope)
+        recorded, holders = schedule_of(scope), Holders(scope)
+        inferred = [*births(scope, recorded), *teardowns(scope, recorded)]
+        inferred += unscheduled_waits(self.calls, holders, recorded)
+        both = as_schedule(scope, inferred).plus(recorded)
+        self.stints = both.where(in_order(both.task, both.ran)).without_overlaps()
+        self._moments = Moments(self.stints.task, self.stints.ran)
+        self.firsts = np.flatnonzero(np.diff(self.stints.task, prepend=-1))  # each task's birth
+        self._name_holders(holders)
+        self._see_through_timeouts()
+        self._pass_over_those_cut_short()
+
+    def calls_of(self, waits: Places) -> Places:
+        """The call in which each of these stints paused."""
+        stints = self.stints
+        return self.calls.at(stints.task[waits], (stints.left[waits] + stints.woken[waits]) // 2)
+
+    def before(self, tasks: Places, times: Times) -> Places:
+        """The last stint of each task that began before the time."""
+        return np.maximum(self._moments.last(tasks, times - 1), self.firsts[tasks])
+
+    def _name_holders(self, holders: Holders) -> None:
+        """Nothing has ended a wait that goes on, but it may be known who will."""
+        stints = self.stints
+        waits = np.flatnonzero(
+            stints.open & (stints.waker == Waker.NONE) & (stints.left < stints.woken)
+        )
+        for at, row in self.calls.blocked(self.calls_of(waits)).items():
+            if holder := holders.of(row.thread.tid, row.ts_ns):
+                stints.waker[waits[at]], stints.woken_by[waits[at]] = Waker.THREAD, holder
+
+    def _waker_tasks(self) -> Places:
+        stints = self.stints
+        codes = self.scope.thread_codes(stints.woken_by)
+        tasks = self.scope.task_of(codes)
+        followed = (stints.waker == Waker.THREAD) & (codes > 0) & (tasks != stints.task)
+        return np.where(followed, tasks, NOBODY)
+
+    @cached_property
+    def _messages(self) -> tuple[Moments, Mask, Mask]:
+        """The transfers that another could be waiting for; which are sent, and which on sockets."""
+        scope = self.scope
+        moved = transfers(scope.session.files, scope.columns)
+        moved = moved.where(scope.among_files(lambda file: file[:1] != b"/", moved.file))
+        tasks, times = scope.task(moved.places), scope.columns.ts[moved.places]
+        order = in_order(tasks, times)
+        on_sockets = scope.among_files(lambda file: file[:1].isupper(), moved.file[order])
+        return Moments(tasks[order], times[order]), moved.sent[order], on_sockets
+
+    def _stirred_others(self, tasks: Places, starts: Times, ends: Times) -> Mask:
+        """Whether each task woke a thread, or sent something, between two times."""
+        wakers = self._waker_tasks()
+        woken = np.flatnonzero(wakers != NOBODY)
+        woken = woken[in_order(wakers[woken], self.stints.woken[woken])]
+        wakes = Moments(wakers[woken], self.stints.woken[woken])
+        messages, sent, _ = self._messages
+        sent_so_far = np.append(0, np.cumsum(sent))
+        sent_before, sent_after = (sent_so_far[messages.count(tasks, t)] for t in (starts, ends))
+        found: Mask = wakes.count(tasks, starts) < wakes.count(tasks, ends)
+        return found | (sent_before < sent_after)
+
+    def _waits_again(self, timed: Places, nexts: Places) -> Mask:
+        """Which threads only glanced round after a timeout, and went back to the same wait."""
+        stints, calls = self.stints, self.calls
+        ran_so_far = np.cumsum(stints.left - stints.ran)
+        glance = np.maximum((stints.woken[timed] - stints.left[timed]) * _GLANCE_SHARE, _GLANCE_NS)
+        first, second = self.calls_of(timed), self.calls_of(nexts)
+        again: Mask = (first != NO_CALL) & (second != NO_CALL)
+        again &= (calls.call[first] == calls.call[second]) & ~calls.awaiting(first, Awaited.TIME)
+        again &= ran_so_far[nexts] - ran_so_far[timed] <= glance
+        if len(some := np.flatnonzero(again)):
+            first, second, timed, nexts = first[some], second[some], timed[some], nexts[some]
+            before, after = calls.args(np.append(first, second), 1).reshape(2, -1)
+            near = np.where(calls.awaiting(first, Awaited.FUTEX), _ONE_FUTEX, 1)
+            stirred = self._stirred_others(
+                stints.task[timed], stints.woken[timed], stints.left[nexts]
+            )
+            again[some] = (np.abs(after - before) < near) & ~stirred & ~calls.sleeps(first)
+        return again
+
+    def _see_through_timeouts(self) -> None:
+        """A wait that a timer broke up belongs to whoever ended it at last."""
+        stints = self.stints
+        waits = np.flatnonzero(stints.pause != Pause.NONE)
+        timed = np.flatnonzero((stints.waker[waits] == Waker.TIMER)[:-1])
+        timed = timed[stints.task[waits[timed]] == stints.task[waits[timed + 1]]]
+        broken = timed[self._waits_again(waits[timed], waits[timed + 1])]
+        whole = np.delete(np.arange(len(waits)), broken)
+        finals = waits[whole[np.searchsorted(whole, broken)]]
+        ended = np.isin(stints.waker[finals], _ENDS_OF_A_WAIT)
+        stints.waker[waits[broken[ended]]] = stints.waker[finals[ended]]
+        stints.woken_by[waits[broken[ended]]] = stints.woken_by[finals[ended]]
+
+    def _pass_over_those_cut_short(self) -> None:
+        """What a process's last thread does as it exits, it does for the thread that ended it."""
+        stints, wakers = self.stints, self._waker_tasks()
+        teardown = np.flatnonzero((stints.pause == Pause.NONE) & (wakers != NOBODY))
+        enders = np.zeros(len(self.firsts) + 1, np.intp)  # by the last thread's task
+        enders[wakers[teardown]] = teardown
+        ender = enders[wakers]
+        late = (ender > 0) & (stints.woken > stints.left[ender]) & (stints.pause != Pause.NONE)
+        wakers[late] = stints.task[ender[late]]
+        self.wakers = wakers  # a task for each stint, or NOBODY
+
+    def _awaits_reply(self, waits: Places) -> Mask:
+        messages, sent, on_sockets = self._messages
+        last = messages.last(self.stints.task[waits], self.stints.left[waits])
+        found: Mask = np.append(sent & on_sockets, False)[last]
+        return found
+
+    def _is_lock(self, waits: Places) -> Mask:
+        calls = self.calls_of(waits)
+        is_futex = self.calls.awaiting(calls, Awaited.FUTEX)
+        found = self.calls.awaiting(calls, Awaited.LOCK, Awaited.SEMAPHORE)
+        found[is_futex] = may_be_locks(*self.calls.args(calls[is_futex], 3)[1:])
+        return found | np.equal(self.stints.pause[waits], Pause.DEEP_SLEEP)
+
+    def reaches(self) -> Times:
+        """For each stint, the time back to which its waker is followed."""
+        stints, count = self.stints, len(self.firsts)
+        waits = np.flatnonzero(self.wakers != NOBODY)
+        pairs = stints.task[waits] * count + self.wakers[waits]
+        order = in_order(pairs, stints.woken[waits])
+        waits, pairs = waits[order], pairs[order]
+        wakers, left, woken = self.wakers[waits], stints.left[waits], stints.woken[waits]
+        wakes = Moments(pairs, woken)
+        # The waker's past goes back to when the waiter last set it going, or else to its birth.
+        started = wakes.last(wakers * count + stints.task[waits], woken)
+        since = np.maximum(np.append(woken, 0)[started], stints.woken[self.firsts[wakers]])
+        waited_so_far = np.append(0, np.cumsum(np.where(left == LONG_AGO, 0, woken - left)))
+        waited = (
+            waited_so_far[1:] - waited_so_far[np.minimum(wakes.count(pairs, since), len(waits))]
+        )
+        share = waited / np.maximum(woken - since, 1)
+        further = (share >= _SHARE) & (stints.pause[waits] != Pause.NONE)
+        doubtful = np.flatnonzero(further & (since < stints.ran[waits]))
+        if len(doubtful):
+            further[doubtful[self._awaits_reply(waits[doubtful])]] = False
+            doubtful = doubtful[share[doubtful] < _SHARE_FOR_LOCKS]
+            further[doubtful[self._is_lock(waits[doubtful])]] = False
+        found = stints.left.copy()
+        found[waits[further]] = np.minimum(left, since)[further]
+        return found

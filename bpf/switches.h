@@ -1,0 +1,232 @@
+/* Following each traced thread on and off the CPUs, and adding that to the call that it is in. */
+
+#define TASK_UNINTERRUPTIBLE 2
+#define TASK_DEAD 0x80
+#define EARLY_WAKE_NS 50000 /* a wake-up longer than this before a sleep was for another */
+
+static __always_inline void begin_pause(struct clock *clock, u64 task, u32 state)
+{
+    clock->does_io = READ_BIT(task_struct, in_iowait, task);
+    clock->stint.pause = PAUSE_SLEEP;
+    /* io_uring marks its waits as I/O, even for a socket. But those can be interrupted. */
+    if (state & TASK_UNINTERRUPTIBLE)
+        clock->stint.pause = clock->does_io ? PAUSE_DISK : PAUSE_DEEP_SLEEP;
+}
+
+static __always_inline struct split *split_of(u64 task)
+{
+    struct thread *thread = threads.lookup(&task);
+    if (!thread || !thread->in_call || !thread->splitting)
+        return NULL;
+    if (thread->splitting == SPLITTING_STAYED) {
+        __builtin_memset(&thread->split, 0, sizeof(thread->split));
+        thread->splitting = SPLITTING_LEFT;
+    }
+    return &thread->split;
+}
+
+static __always_inline void add_to_call(struct split *split, const struct stint *stint)
+{
+    u64 waited_ns = stint->woken_ns - stint->left_ns;
+    if (stint->pause == PAUSE_UNKNOWN)
+        split->unknown_ns += waited_ns;
+    else if (stint->pause == PAUSE_DISK)
+        split->disk_ns += waited_ns;
+    else
+        split->sleep_ns += waited_ns;
+    split->queue_ns += stint->until_ns - stint->woken_ns;
+    split->throttled_ns += stint->throttled_ns;
+    if (stint->pause != PAUSE_NONE && waited_ns >= split->longest_ns) {
+        split->longest_ns = waited_ns;
+        split->waker = stint->waker;
+        split->woken_by = stint->woken_by;
+    }
+    split->left_ns = 0;
+}
+
+static __always_inline void settle_pause(struct clock *clock)
+{
+    struct stint *stint = &clock->stint;
+    if (stint->pause == PAUSE_NONE || stint->pause == PAUSE_BIRTH)
+        return;
+    if (stint->woken_ns + EARLY_WAKE_NS < stint->left_ns) {
+        stint->pause = PAUSE_UNKNOWN;
+        stint->woken_ns = 0;
+        stint->waker = WAKER_NONE;
+        stint->woken_by = 0;
+        return;
+    }
+    bool by_device = stint->waker == WAKER_INTERRUPT;
+    if (stint->waker == WAKER_DISK || (by_device && clock->does_io))
+        stint->pause = PAUSE_DISK;
+    if (stint->pause == PAUSE_DISK && by_device)
+        stint->waker = WAKER_DISK;
+}
+
+/* The thread is back on a CPU. */
+static __always_inline void end_stint(struct run *run, struct clock *clock, u64 task, u64 now)
+{
+    struct stint stint;
+    settle_pause(clock);
+    stint_until(clock, task, now, &stint);
+    send_stint(run, &stint);
+    struct split *split = split_of(task);
+    if (split && split->left_ns == stint.left_ns)
+        add_to_call(split, &stint);
+    begin_stint(clock, now);
+}
+
+/*
+ * Some switches reach no program. The task's own counters tell whether only its last arrival was
+ * missed, and how long it has run since. If more was, what lies between stays a hole.
+ */
+static __always_inline void catch_up(struct run *run, struct clock *clock, u64 task, u64 now)
+{
+    u64 switches = READ(task_struct, nvcsw, u64, task) + READ(task_struct, nivcsw, u64, task);
+    u64 runtime_ns = READ(sched_entity, sum_exec_runtime, u64, task + OFFSET(task_struct, se));
+    bool in_step = switches == clock->switches + 1;
+    u64 arrived_ns = now - (runtime_ns - clock->runtime_ns);
+    if (clock->stint.left_ns && in_step && arrived_ns >= clock->stint.left_ns) {
+        end_stint(run, clock, task, arrived_ns);
+    } else if (clock->stint.left_ns || !clock->stint.ran_ns || (clock->switches && !in_step)) {
+        if (clock->stint.ran_ns)
+            __sync_fetch_and_add(&run->lost_other, 1);
+        begin_stint(clock, now);
+    }
+    clock->switches = switches;
+    clock->runtime_ns = runtime_ns;
+}
+
+static __always_inline void leave_cpu(struct bpf_raw_tracepoint_args *context, struct run *run,
+                                      struct clock *clock, u64 task, u64 now)
+{
+    u32 state = context->args[0] ? 0 : READ(task_struct, __state, u32, task);
+    announce_clock(context, run, task, clock);
+    catch_up(run, clock, task, now);
+    clock->stint.left_ns = now;
+    if (state & TASK_DEAD || (MOVABLE && !is_exiting(task) && !fits_rule(task))) {
+        struct stint stint;
+        stint_until(clock, task, now, &stint);
+        send_stint(run, &stint);
+        struct split *split = split_of(task);
+        if (split)
+            split->left_ns = now;
+        clocks.delete(&task);
+        return;
+    }
+    if (state)
+        begin_pause(clock, task, state);
+    else
+        mark_throttling(&clock->throttle, task);
+    struct split *split = split_of(task);
+    if (split && split->left_ns)
+        split->unknown_ns += now - split->left_ns;
+    if (split)
+        split->left_ns = now;
+}
+
+int on_sched_switch(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = scheduled_run();
+    if (!run)
+        return 0;
+    u64 now = 0, task = context->args[1];
+    struct clock *clock = clock_of(run, task);
+    if (clock) {
+        now = bpf_ktime_get_ns();
+        leave_cpu(context, run, clock, task, now);
+    }
+    task = context->args[2];
+    clock = clock_of(run, task);
+    if (!clock)
+        return 0;
+    now = now ? now : bpf_ktime_get_ns();
+    if (!clock->announced)
+        announce_clock(context, run, task, clock);
+    if (clock->stint.left_ns)
+        end_stint(run, clock, task, now);
+    else
+        begin_stint(clock, now);
+    return 0;
+}
+
+/* Unlike sched_wakeup, this always runs on the waker's CPU. */
+int on_sched_waking(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = scheduled_run();
+    u64 task = context->args[0];
+    struct clock *clock = run ? clock_of(run, task) : NULL;
+    if (!clock)
+        return 0;
+    struct stint *stint = &clock->stint;
+    u64 now = bpf_ktime_get_ns();
+    if (!stint->ran_ns && !MOVABLE) { /* it has slept since before the start */
+        stint->ran_ns = run->scheduling_ns;
+        stint->left_ns = run->scheduling_ns;
+        begin_pause(clock, task, READ(task_struct, __state, u32, task));
+    } else if (stint->left_ns && stint->woken_ns >= stint->left_ns) {
+        return 0; /* its arrival was missed, and this is for a later sleep */
+    }
+    name_waker(context, run, stint);
+    stint->woken_ns = now;
+    return 0;
+}
+
+#if !HAS(task_struct, throttled)
+/* Before Linux 6.18 a task can wake into a queue that is throttled. Only now is that one chosen. */
+int on_sched_wakeup(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = scheduled_run();
+    u64 task = context->args[0];
+    struct clock *clock = run ? clock_of(run, task) : NULL;
+    if (clock && clock->stint.pause != PAUSE_NONE)
+        mark_throttling(&clock->throttle, task);
+    return 0;
+}
+#endif
+
+int on_sched_wakeup_new(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = scheduled_run();
+    u64 task = context->args[0];
+    if (!run)
+        return 0;
+    clocks.delete(&task); /* of an earlier task at this address, whose end was missed */
+    struct clock *clock = clock_of(run, task);
+    if (!clock)
+        return 0;
+    announce_clock(context, run, task, clock);
+    struct stint *stint = &clock->stint;
+    stint->ran_ns = stint->left_ns = stint->woken_ns = bpf_ktime_get_ns();
+    stint->pause = PAUSE_BIRTH;
+    name_waker(context, run, stint);
+    mark_throttling(&clock->throttle, task);
+    return 0;
+}
+
+/* Run by the collector on each CPU, for a thread that has run since before the start. */
+int meet_current(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = scheduled_run();
+    u64 task = bpf_get_current_task();
+    struct clock *clock = run ? clock_of(run, task) : NULL;
+    if (!clock)
+        return 0;
+    announce_clock(context, run, task, clock);
+    if (!clock->stint.ran_ns)
+        begin_stint(clock, bpf_ktime_get_ns());
+    return 0;
+}
+
+int on_sched_process_exec(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = scheduled_run();
+    u64 task = bpf_get_current_task();
+    struct clock *clock = run ? clock_of(run, task) : NULL;
+    if (!clock)
+        return 0;
+    clock->held = false;
+    clock->announced = false; /* a second thread takes its leader's id */
+    announce_clock(context, run, task, clock);
+    return 0;
+}
