@@ -23,6 +23,7 @@ struct clock {
     struct throttle_mark throttle;
     u64 switches;   /* the task's own count, when it last left a CPU; 0 if that was not seen */
     u64 runtime_ns; /* and its own time on CPUs */
+    u64 queued_ns;  /* and in their queues */
     u64 looked_ns;  /* the `left_ns` of a sleep that a look has told of */
     u8 announced;
     u8 held;
@@ -92,9 +93,13 @@ static __always_inline void announce_clock(void *context, const struct run *run,
 {
     struct thread_record *identity = &clock->identity;
     u64 comm = task + OFFSET(task_struct, comm);
-    if (clock->held || is_exiting(task) ||
-        (clock->announced && identity->comm[0] == read_kernel(u64, comm) &&
-         identity->comm[1] == read_kernel(u64, comm + 8)))
+    if (clock->held) {
+        struct thread *thread = threads.lookup(&task);
+        identity->id = thread && thread->in_call ? thread->identity.id : 0;
+        return;
+    }
+    if (is_exiting(task) || (clock->announced && identity->comm[0] == read_kernel(u64, comm) &&
+                             identity->comm[1] == read_kernel(u64, comm + 8)))
         return;
     describe_thread(run, task, identity);
     clock->announced = send(context, NULL, &identity->head, sizeof(*identity));

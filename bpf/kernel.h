@@ -16,7 +16,8 @@
 #define READ(type, member, as, base) read_kernel(as, (u64)(base) + offset_##type##__##member)
 
 /* A member of one bit. */
-#define READ_BIT(type, member, base) (read_kernel(u8, (u64)(base) + offset_##type##__##member) >> bit_##type##__##member & 1)
+#define READ_BIT(type, member, base)                                                               \
+    (read_kernel(u8, (u64)(base) + offset_##type##__##member) >> bit_##type##__##member & 1)
 
 /* A setting that is filled in at loading, so that one compile serves for every value. */
 #define LATE(placeholder)                                                                          \

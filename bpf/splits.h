@@ -1,6 +1,6 @@
 /*
- * How a call's time was spent off the CPU. The programs of scheduler.c add it up, and it follows the
- * row's payload. A call that stayed on its CPU has only a flag.
+ * How a call's time was spent off the CPU. The programs of scheduler.c add it up, and it follows
+ * the row's payload. A call that stayed on its CPU has only a flag.
  */
 
 static __always_inline void attach_split(struct thread *thread)

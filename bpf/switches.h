@@ -44,14 +44,34 @@ static __always_inline void add_to_call(struct split *split, const struct stint 
     split->left_ns = 0;
 }
 
-static __always_inline void settle_pause(struct clock *clock)
+#if HAS(task_struct, sched_info) && HAS(sched_info, run_delay) && HAS(sched_info, last_queued) &&  \
+    HAS(sched_entity, cfs_rq) && HAS(cfs_rq, rq)
+/* All the time that a task has spent in queues, by its own count. */
+static __always_inline u64 queued_total(u64 task)
+{
+    u64 info = task + OFFSET(task_struct, sched_info);
+    u64 total = READ(sched_info, run_delay, u64, info);
+    u64 since = READ(sched_info, last_queued, u64, info);
+    if (!since)
+        return total;
+    u64 queue = READ(sched_entity, cfs_rq, u64, task + OFFSET(task_struct, se));
+    return total + READ(rq, clock, u64, READ(cfs_rq, rq, u64, queue)) - since;
+}
+#else
+#define queued_total(task) 0
+#endif
+
+/* If its wake-up reached no program, the task's own count tells when that was, but not by whom. */
+static __always_inline void settle_pause(struct clock *clock, u64 task, u64 now)
 {
     struct stint *stint = &clock->stint;
     if (stint->pause == PAUSE_NONE || stint->pause == PAUSE_BIRTH)
         return;
     if (stint->woken_ns + EARLY_WAKE_NS < stint->left_ns) {
-        stint->pause = PAUSE_UNKNOWN;
-        stint->woken_ns = 0;
+        u64 queued_ns = queued_total(task) - clock->queued_ns;
+        bool known = clock->switches && queued_ns && queued_ns <= now - stint->left_ns;
+        stint->pause = known ? stint->pause : PAUSE_UNKNOWN;
+        stint->woken_ns = known ? now - queued_ns : 0;
         stint->waker = WAKER_NONE;
         stint->woken_by = 0;
         return;
@@ -67,7 +87,7 @@ static __always_inline void settle_pause(struct clock *clock)
 static __always_inline void end_stint(struct run *run, struct clock *clock, u64 task, u64 now)
 {
     struct stint stint;
-    settle_pause(clock);
+    settle_pause(clock, task, now);
     stint_until(clock, task, now, &stint);
     send_stint(run, &stint);
     struct split *split = split_of(task);
@@ -95,6 +115,7 @@ static __always_inline void catch_up(struct run *run, struct clock *clock, u64 t
     }
     clock->switches = switches;
     clock->runtime_ns = runtime_ns;
+    clock->queued_ns = queued_total(task);
 }
 
 static __always_inline void leave_cpu(struct bpf_raw_tracepoint_args *context, struct run *run,

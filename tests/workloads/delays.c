@@ -377,6 +377,17 @@ static void switches(void)
     printf("%.0f\n", (clock_ms(CLOCK_MONOTONIC) - began) * 1e6 / span / 2);
 }
 
+/* A fixed amount of work, of about MS. Prints the ms that it took. */
+static void spins(void)
+{
+    double began = clock_ms(CLOCK_MONOTONIC);
+    unsigned long value = 1;
+    for (long turn = 0; turn < span * 500000; turn++)
+        value = value * 6364136223846793005UL + (value >> 7);
+    sink = value;
+    printf("%.1f\n", clock_ms(CLOCK_MONOTONIC) - began);
+}
+
 /* Once there is input, the main thread is stuck behind a sleeper. */
 static void stuck(void)
 {
@@ -394,16 +405,19 @@ static void awaits_input(void)
 
 int main(int count, char **words)
 {
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name)                                                                             \
+    {                                                                                              \
+#name, name                                                                                \
+    }
     const struct {
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        SCENARIO(pipes),      SCENARIO(unix_sockets), SCENARIO(tcp),       SCENARIO(mutexes),
-        SCENARIO(conditions), SCENARIO(pool),         SCENARIO(abandoned), SCENARIO(polling),
-        SCENARIO(naps),       SCENARIO(starved),      SCENARIO(reads),     SCENARIO(computes),
-        SCENARIO(cold),       SCENARIO(contended),    SCENARIO(switches),  SCENARIO(stuck),
-        SCENARIO(awaits_input),
+        SCENARIO(pipes),        SCENARIO(unix_sockets), SCENARIO(tcp),       SCENARIO(mutexes),
+        SCENARIO(conditions),   SCENARIO(pool),         SCENARIO(abandoned), SCENARIO(polling),
+        SCENARIO(naps),         SCENARIO(starved),      SCENARIO(reads),     SCENARIO(computes),
+        SCENARIO(cold),         SCENARIO(contended),    SCENARIO(switches),  SCENARIO(stuck),
+        SCENARIO(awaits_input), SCENARIO(spins),
     };
     span = count > 2 ? atol(words[2]) : 1000;
     sem_init(&taken, 0, 0);

@@ -13,6 +13,7 @@ from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.events import Events, stretches
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import scan_fields
+from ptrace_tui.format.records import Thread
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Mask, Status
@@ -189,7 +190,7 @@ class Scope:
         wanted = np.isin(np.arange(MAX_ERRNO + 1), [NUMBERS[name] for name in errnos])
         return self.failures[wanted.take(self._errnos)]
 
-    def end(self, places: Places) -> NDArray[np.int64]:
+    def end(self, places: Any) -> NDArray[np.int64]:
         return self.columns.ts[places] + np.maximum(self.columns.dur[places], 0)
 
     def process(self, places: Any) -> Any:
@@ -205,6 +206,9 @@ class Scope:
 
     def task_of(self, threads: Any) -> Any:
         return self._task_of[threads]
+
+    def task_of_thread(self, thread: Thread) -> int:
+        return int(self.task_of(self.thread_codes(np.array([thread.id], np.uint64)))[0])
 
     def thread_codes(self, ids: NDArray[Any]) -> NDArray[np.uint32]:
         """Indexes into `threads`; 0 for a thread that is not among them."""

@@ -35,11 +35,11 @@ def split_text(parts: Mapping[str, int]) -> str:
     return ", ".join(f"{format_duration(times[name])} {_WORDS[name]}" for name in names)
 
 
-def waker_text(session: Session, row: Row) -> str:
-    """Empty if nothing woke it."""
-    who = session.waker_of(row.raw.woken_by)
+def waker_name(session: Session, waker: int, woken_by: int) -> str:
+    """Empty if there was none, or it was not seen."""
+    who = session.waker_of(woken_by)
     if not who:
-        return _WAKERS.get(row.raw.waker, "")
+        return _WAKERS.get(waker, "")
     return task_name(who.comm, who.tid) + (" (not traced)" if isinstance(who, Outsider) else "")
 
 

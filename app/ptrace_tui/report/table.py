@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.analysis.wording import duration_of
@@ -11,6 +11,9 @@ from ptrace_tui.report.layout import fit, format_count, width_of
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.row import Row
 from ptrace_tui.units import format_size
+
+if TYPE_CHECKING:
+    from ptrace_tui.analysis.why.subjects import Choice
 
 _BAR = 24  # cells for a drawn column, in text
 
@@ -91,6 +94,7 @@ class Entry(NamedTuple):
     row: int | None = None
     explain: Callable[[], Sequence[Spans]] = list  # paragraphs for the details
     call: Row | None = None  # for the details, if there are no paragraphs
+    subject: "Choice | None" = None  # what to explain, if not that call
 
 
 def table_lines(columns: Sequence[TableColumn], entries: Iterable[Entry]) -> Iterator[Spans]:

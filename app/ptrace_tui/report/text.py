@@ -11,7 +11,7 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.colors import colored
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.report.remembering import Remembered
-from ptrace_tui.report.splits import split_text, waker_text
+from ptrace_tui.report.splits import split_text, waker_name
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.spans import Span, plain
@@ -69,7 +69,7 @@ class TextWriter(Writer):
         return [_UNDER_THE_CALL + self._paint([("comment", remark)]) for remark in remarks]
 
     def _split(self, row: Row) -> str:
-        waker = waker_text(self.session, row)
+        waker = waker_name(self.session, row.raw.waker, row.raw.woken_by)
         return split_text(figures_of(row.raw)) + (f"; woken by {waker}" if waker else "")
 
     def _write(self, lines: list[str]) -> None:

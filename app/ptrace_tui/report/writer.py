@@ -48,3 +48,7 @@ class Writer:
 
     def finish(self) -> None:
         """Writes whatever ends the output."""
+
+    def remark(self) -> str:
+        """For the user, once it is finished."""
+        return ""

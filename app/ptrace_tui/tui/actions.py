@@ -34,6 +34,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("previous_match", "N", "The match before"),
         Action("go_to_time", "t", "Go to a time"),
         Action("origin", "^", "Go to where this descriptor was opened"),
+        Action("why", "w", "Explain this row, request or process; again, the whole run"),
     ],
     "Filter": [
         Action("filter", "f", "Edit the filter"),
@@ -56,6 +57,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("sort_previous", "<", "Sort by the column before"),
         Action("sort_reverse", "r", "Reverse the pane's order"),
         Action("mark", "v", "Start a range on the time line"),
+        Action("flame", "b", "The flame graph; again, its other side: on or off CPU"),
         Action("terminal", "ctrl+t", "The workload's terminal, and back"),
         Action("toggle_terminal", "o", "Show or hide the workload's output"),
     ],
@@ -72,6 +74,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("copy", "y", "Copy"),
         Action("save", "s", "Save the session, or the filtered rows"),
         Action("probes", "P", "Add or remove probes"),
+        Action("record_more", "W", "Switch on --sched and --sample"),
         Action("detach", "D", "Stop tracing, and keep the screen"),
         Action("commands", "ctrl+p :", "The command palette"),
         Action("help", "? f1", "Help"),

@@ -72,6 +72,8 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
         figures.append([("warning", "stopped")])
     if header.engine and (width >= 100 or header.engine != "bpf"):
         figures.append([("accent", printable(header.engine[:12]))])
+    if more := list(session.scheduling.switched_on):
+        figures.append([("accent", printable(" ".join(sorted(more))[:24]))])
     if width >= 100:
         figures.append([("plain", format_duration(model.source.now_ns()))])
     if model.source.growing():

@@ -10,12 +10,14 @@ from typing import cast, get_args
 import numpy as np
 from textual.markup import escape
 
+from ptrace_tui.analysis.why.subjects import Choice, of_process, of_row, of_run
 from ptrace_tui.errors import UserError
 from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.new_file import check_replaceable
+from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.saving import save_session
 from ptrace_tui.tui.actions import GROUPS
@@ -26,13 +28,16 @@ from ptrace_tui.tui.model import finding
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.view import View
 from ptrace_tui.tui.notices import about
-from ptrace_tui.tui.panes.base import TablePane
+from ptrace_tui.tui.panes.base import Pane, TablePane
+from ptrace_tui.tui.panes.flame import FlamePane
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.syscalls import SyscallsPane, call_is
 from ptrace_tui.tui.panes.timeline import TimelinePane
+from ptrace_tui.tui.panes.why import WhyPane
 from ptrace_tui.tui.window import Window
 
 MOVES = get_args(Move)
+_MORE = "sched", "sample"  # what can be switched on while tracing
 
 
 class Refused(UserError):
@@ -48,6 +53,7 @@ class Commands:
         self.events = app.workspace.events
         self.saving: list[threading.Thread] = []
         self._finder = app.model.lane()
+        self._orders = app.model.lane()
         self._searched = ""
 
     def run(self, action: str) -> None:
@@ -147,6 +153,28 @@ class Commands:
             return origin.number if origin else None
 
         self._find(look, f"The call that made descriptor {fd} was not recorded.")
+
+    def why(self) -> None:
+        workspace = self.workspace
+        part, choice = workspace.current, cast(Choice, of_run)
+        if isinstance(part, TablePane) and part.selected and part.selected.subject:
+            choice = part.selected.subject
+        elif (not isinstance(part, Pane) or part.selected_row()) and (row := workspace.subject()):
+            if row.unfinished or row.raw.dur_ns > 0:
+                choice = functools.partial(of_row, row)
+            elif row.thread.tid:
+                choice = functools.partial(of_process, process_key(row.thread))
+        self.events.freeze()
+        workspace.open_pane(PANES.index(WhyPane))
+        cast(WhyPane, workspace.pane).ask(choice)
+        self._offer_more()
+
+    def _offer_more(self) -> None:
+        can = self.model.source.growing() and self.session.header.engine == "bpf"
+        if can and len(self.session.scheduling.switched_on) < len(_MORE):
+            self.app.say(
+                f"{self.app.keymap.key_of('record_more')} switches on --sched and --sample."
+            )
 
     # Filtering
 
@@ -253,6 +281,13 @@ class Commands:
         if not isinstance(self.workspace.current, TimelinePane):
             self.workspace.open_pane(PANES.index(TimelinePane))
         cast(TimelinePane, self.workspace.current).mark()
+
+    def flame(self) -> None:
+        if isinstance(pane := self.workspace.current, FlamePane):
+            pane.switch_side()
+        else:
+            self.workspace.open_pane(PANES.index(FlamePane))
+        self._offer_more()
 
     def _need_terminal(self) -> None:
         if not self.workspace.terminal:
@@ -374,6 +409,19 @@ class Commands:
         from ptrace_tui.tui.probes import ProbeScreen
 
         self.app.push_screen(ProbeScreen(self.model.source))
+
+    def record_more(self) -> None:
+        if not (trace := self.model.source.trace) or not self.model.source.growing():
+            raise Refused("Nothing is being traced.")
+        if not (orders := [o for o in _MORE if o not in self.session.scheduling.switched_on]):
+            raise Refused("--sched and --sample are on already.")
+        self.app.say("Switching on; the status line will say when. The first time, it compiles.")
+
+        def ask(_: Check) -> None:
+            for order in orders:
+                trace.collector.ask({"order": order})
+
+        self._orders.submit(ask)
 
     def detach(self) -> None:
         if not self.model.source.growing():

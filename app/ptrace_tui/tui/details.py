@@ -10,7 +10,7 @@ from ptrace_tui.decode.values import Text, Value
 from ptrace_tui.escape import escape, printable
 from ptrace_tui.format.columns import FIGURES, figures_of
 from ptrace_tui.format.frames import Damaged
-from ptrace_tui.report.splits import split_text, waker_text
+from ptrace_tui.report.splits import split_text, waker_name
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.spans import Span as ValueSpan
 from ptrace_tui.store.row import Row
@@ -116,7 +116,7 @@ class Details(Document):
         if "run_ns" in figures:
             yield _fact("spent", ("plain", split_text(figures)))
             figures = {name: n for name, n in figures.items() if not FIGURES[name].sparse}
-        if waker := waker_text(self.session, row):
+        if waker := waker_name(self.session, row.raw.waker, row.raw.woken_by):
             yield _fact("woken", ("plain", f"by {waker}"))
         for name, value in figures.items():
             shown = format_duration(value) if name.endswith("_ns") else f"{value:,}"

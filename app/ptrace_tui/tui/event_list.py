@@ -5,6 +5,7 @@ from textual.message import Message
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.layout import marked, spread, width_of
 from ptrace_tui.spans import Spans
 from ptrace_tui.store.columns import Status
@@ -76,14 +77,25 @@ class EventList(Lines):
         widths = (len(thread.comm) + len(str(thread.tid)) + 1 for thread in threads)
         self._longest_thread = max(self._longest_thread, max(widths, default=0))
         rows = self._rows()
+        nameless = self._forget_nameless_samples(rows)
         missing = self._fetch(rows)
         self._measure_calls(rows)
         empty = "" if rows else self.placeholder()
         bar = self._count > self.page and self.top * self.page // self._count
-        drawn = rows, missing, self._layout(), self.highlight, empty, bar, view.slowest
+        drawn = rows, missing, nameless, self._layout(), self.highlight, empty, bar, view.slowest
         if drawn != self._drawn:
             self._drawn = drawn
             self.refresh()
+
+    def _forget_nameless_samples(self, rows: list[int]) -> list[int]:
+        """Their stacks come later."""
+        found = filter(None, map(self._decoded.get, rows))
+        nameless = [
+            row.number for row, event in found if event.kind is Kind.SAMPLE and not event.args
+        ]
+        for number in nameless:
+            self._decoded.pop(number, None)
+        return nameless
 
     def _measure_calls(self, rows: list[int]) -> None:
         """The result column only moves right while one filter holds, so scrolling is steady."""

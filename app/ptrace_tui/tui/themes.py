@@ -52,12 +52,16 @@ _WITHOUT_COLOR = {
     "bold reverse": "lost slower badge live held ended",
     "bold underline": "match mistake",
     "reverse": "row-cursor picked",
-    "underline": "row-resting",
+    "underline": "row-resting flame0 flame1 flame2 flame3 flame4 flame5",
 }
 
 
 def thread_style(tid: int) -> str:
     return f"thread{tid % _THREAD_STYLES}"
+
+
+def flame_style(number: int) -> str:
+    return f"flame{number % _THREAD_STYLES}"
 
 
 class Palette:
@@ -124,6 +128,8 @@ def _palette(name: str, table: dict[str, Any]) -> Palette:
     texts = {key: text.format(**colors) for key, text in _DERIVED.items()} | table["styles"]
     threads = [_color("one of threads", value) for value in table["threads"]] or [colors["text"]]
     texts |= {thread_style(n): threads[n % len(threads)] for n in range(_THREAD_STYLES)}
+    for n in range(_THREAD_STYLES):
+        texts[flame_style(n)] = f"{colors['background']} on {texts[thread_style(n)]}"
     theme = Theme(
         name,
         primary=colors["accent"],

@@ -27,6 +27,7 @@ from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.notices import notices_of
 from ptrace_tui.tui.panes.base import Pane, TablePane
 from ptrace_tui.tui.panes.blocked import BlockedPane
+from ptrace_tui.tui.panes.flame import FlamePane
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.timeline import TimelinePane
 from ptrace_tui.tui.settings import remember_theme, settings_path
@@ -39,11 +40,12 @@ _MESSAGE_S = 6
 # The footer: `action:word`, for each part of the screen.
 _EVENT_HINTS = (
     "filter:filter search:search choose:details failures:failures pause:pause terminal:terminal "
-    "hide_call:hide only_process:process only_file:file slowest:slowest origin:origin hex:hex "
-    "man:man save:save commands:commands"
+    "why:why hide_call:hide only_process:process only_file:file slowest:slowest origin:origin "
+    "hex:hex man:man save:save commands:commands"
 )
 _TABLE_HINTS = "choose:narrow sort_next:sort sort_reverse:reverse next_pane:next"
 _TIMELINE_HINTS = "right:move mark:range choose:narrow"
+_FLAME_HINTS = "choose:zoom flame:on/off-CPU"
 _PART_HINTS = "next_focus:focus zoom:zoom filter:filter close_pane:close"
 _DETAIL_HINTS = "hex:hex origin:origin man:man copy:copy choose:close next_focus:focus zoom:zoom"
 
@@ -222,6 +224,8 @@ class Window(App[None], inherit_bindings=False):
             return [(self.keymap.key_of("terminal"), f"back; {others}", back)]
         if isinstance(part, TimelinePane):
             text = f"{_TIMELINE_HINTS} {_PART_HINTS}"
+        elif isinstance(part, FlamePane):
+            text = f"{_FLAME_HINTS} {_PART_HINTS}"
         elif isinstance(part, Pane):
             text = f"{_TABLE_HINTS} {_PART_HINTS}" if isinstance(part, TablePane) else _PART_HINTS
         else:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ptrace_tui.analysis.findings.busy_loop import busy_loops
+from ptrace_tui.analysis.findings.contended_lock import contended_locks
 from ptrace_tui.analysis.findings.deadlock import deadlocks
 from ptrace_tui.analysis.findings.failed_connect import failed_connects
 from ptrace_tui.analysis.findings.fatal_signal import fatal_signals
@@ -14,6 +15,8 @@ from ptrace_tui.analysis.findings.fd_leak import fd_leaks
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.findings.missing_library import missing_libraries
 from ptrace_tui.analysis.findings.permission_denied import denials
+from ptrace_tui.analysis.findings.short_of_cpu import starved, throttled
+from ptrace_tui.analysis.findings.stalled_loop import stalled_loops
 from ptrace_tui.analysis.findings.tiny_io import tiny_transfers
 from ptrace_tui.analysis.scope import Scope
 
@@ -35,6 +38,10 @@ RULES = (
     Rule("permission-denied", denials, "a later success may be missing"),
     Rule("failed-connect", failed_connects, "a later success may be missing"),
     Rule("fd-leak", fd_leaks, "closes may be missing"),
+    Rule("throttled", throttled),
+    Rule("starved", starved),
+    Rule("stalled-event-loop", stalled_loops, "polls in between may be missing"),
+    Rule("contended-lock", contended_locks),
     Rule("busy-loop", busy_loops, "useful calls in between may be missing"),
     Rule("tiny-io", tiny_transfers, "larger transfers may be missing"),
 )

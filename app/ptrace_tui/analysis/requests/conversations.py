@@ -16,6 +16,7 @@ from ptrace_tui.analysis.requests.turns import PIECE, Pieces, Recorded, Turn, fi
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import one_of, rows_between
 from ptrace_tui.escape import task_name
+from ptrace_tui.format.records import Thread
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.syscalls.roles import roles
 
@@ -49,6 +50,7 @@ class Exchange:
     ts_ns: int
     latency_ns: int | None  # from the request's last call to the reply's first
     filter: str
+    thread: Thread  # that made the reply's first call, or else the request's last
 
 
 @dataclass(frozen=True)
@@ -185,11 +187,12 @@ class Conversations:
         last = self._pieces["last_row"][self._bounds[turn + 1 + paired] - 1]
         text = " and ".join((connection.filter, rows_between(first, last)))
         opening = self._turn(turn, recorded)
+        thread = self._scope.threads[self._pieces["thread"][self._bounds[turn + 1] - 1 + paired]]
         if not self._asked[index]:
-            return Exchange(connection, None, opening, opening.ts_ns, None, text)
+            return Exchange(connection, None, opening, opening.ts_ns, None, text, thread)
         reply = self._turn(turn + 1, recorded) if paired else None
         latency_ns = int(self._latencies[index]) if paired else None
-        return Exchange(connection, opening, reply, opening.ts_ns, latency_ns, text)
+        return Exchange(connection, opening, reply, opening.ts_ns, latency_ns, text, thread)
 
     def _exchanges(self, indexes: Places) -> Iterator[Exchange]:
         """For rising indexes."""

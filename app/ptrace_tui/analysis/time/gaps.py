@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ptrace_tui.analysis.scope import Groups, Scope
+from ptrace_tui.analysis.time.schedule import Spent, schedule_of
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
@@ -26,6 +27,7 @@ class Gap(NamedTuple):
     before: str  # the calls on either side
     after: str
     filter: str
+    spent: Spent | None = None  # if --sched saw any of it
 
 
 class _Side(NamedTuple):
@@ -104,7 +106,15 @@ class _Calls:
         if self._past.lasts:
             gaps += self._since_the_past()
         gaps += self._within(most)
-        return sorted(gaps, key=lambda gap: -gap.length_ns)[:most]
+        return list(map(self._split, sorted(gaps, key=lambda gap: -gap.length_ns)[:most]))
+
+    def _split(self, gap: Gap) -> Gap:
+        scope = self._scope
+        if gap.spent or scope.session.scheduling.since_ns is None:
+            return gap
+        span = gap.start_ns, gap.start_ns + gap.length_ns
+        spent = schedule_of(scope).spent_by(scope.task_of_thread(gap.thread), *span)
+        return gap._replace(spent=spent) if spent.known_ns else gap
 
     def as_past(self) -> PastGaps:
         scope, places = self._scope, np.sort(self._places[self._groups.last])

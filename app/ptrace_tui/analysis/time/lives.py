@@ -1,6 +1,6 @@
 """Where the time went: each process on a time line, and the totals for each program."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,9 +11,12 @@ from ptrace_tui.analysis import families
 from ptrace_tui.analysis.requests.turns import channel_files
 from ptrace_tui.analysis.scope import Groups, Scope
 from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
+from ptrace_tui.analysis.time.moments import Times
+from ptrace_tui.analysis.time.schedule import Spent, schedule_of
 from ptrace_tui.analysis.wording import command_line
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.stints import STINTS
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Flow
 from ptrace_tui.store.processes import Process, ProcessKey, process_key
@@ -24,8 +27,6 @@ from ptrace_tui.syscalls.syscall import Class
 _SHORTEST_WAIT_NS = 100_000  # a call quicker than this was hardly put to sleep
 _SETTLED_NS = 2 * 10**9  # a wait this old has ended, or is known to be blocked
 _STRETCHES_KEPT = 512  # of a process's work, once its rows have been dropped
-
-Times = NDArray[np.int64]
 
 
 class Work(NamedTuple):
@@ -54,13 +55,15 @@ class Work(NamedTuple):
 
 @dataclass
 class Life:
-    """A process's life. It waits while every one of its threads does, and otherwise works."""
+    """A process's life. It works while one of its threads is on a CPU or, without --sched, is
+    not in a call that waits."""
 
     process: Process
     start_ns: int
     end_ns: int
     work: Work
     waited_before: bool  # it was in a call when tracing began
+    spent: Spent  # by all its threads, as far as --sched saw
     depth: int = 0
     children_ns: int = 0  # the waiting during which a child of it ran
 
@@ -117,6 +120,7 @@ class PastLives:
     waits: Times = field(default_factory=lambda: np.empty((3, 0), np.int64))
     threads: _Threads = field(default_factory=dict)
     work: Mapping[ProcessKey, Work] = field(default_factory=dict)
+    spent: Mapping[ProcessKey, Spent] = field(default_factory=dict)
     waited_before: frozenset[ProcessKey] = frozenset()
     selected: frozenset[ProcessKey] = frozenset()
 
@@ -163,6 +167,13 @@ def _threads_seen(scope: Scope) -> _Threads:
     threads = [scope.threads[code] for code in groups.greatest(scope.columns.thread).tolist()]
     sightings = list(zip(threads, starts, ends, exits.tolist(), strict=True))
     sightings += [(row.thread, row.ts_ns, row.ts_ns, False) for row in scope.blocked]
+    schedule = schedule_of(scope)
+    named = Groups(schedule.thread)
+    known = {(process_key(thread), thread.tid) for thread in threads}
+    for first, last in zip(named.first.tolist(), named.last.tolist(), strict=True):
+        thread = scope.threads[schedule.thread[first]]
+        if (process_key(thread), thread.tid) not in known or not scope.session.header.command:
+            sightings.append((thread, int(schedule.ran[first]), int(schedule.ran[last]), False))
     seen = dict(scope.past(PastLives).threads)
     for thread, start, end, exited in sightings:
         if thread.tid:
@@ -170,6 +181,35 @@ def _threads_seen(scope: Scope) -> _Threads:
             old = seen.get(key, (start, end, False))
             seen[key] = _Seen(min(old[0], start), max(old[1], end), old[2] or exited)
     return seen
+
+
+def _as_scheduled(scope: Scope, table: Times, lives: int) -> Iterator[Times]:
+    """From when --sched is on, turns on a CPU take the place of what calls suggest.
+
+    The table has a process, a start, an end and a step in each column; first come so many lives.
+    """
+    if (since_ns := scope.session.scheduling.since_ns) is None:
+        yield table
+        return
+    owners, starts, ends, steps = table
+    yield np.stack((owners, starts, np.clip(since_ns, starts, ends), steps))
+    yield np.stack((owners, starts, ends, 0 * steps))[:, :lives]
+    bounds = np.array([[2**62], [0]]).repeat(len(scope.processes), axis=1)
+    np.minimum.at(bounds[0], owners, starts)
+    np.maximum.at(bounds[1], owners, ends)
+    schedule = schedule_of(scope)
+    owners = scope.process_of(schedule.thread)
+    turns = np.clip((schedule.ran, schedule.left), *bounds[:, owners])
+    yield np.stack((owners, *turns, np.ones(len(owners), np.int64)))[:, turns[0] < turns[1]]
+
+
+def _spent(scope: Scope, until_ns: int) -> dict[ProcessKey, Spent]:
+    past, schedule = scope.past(PastLives), schedule_of(scope)
+    owners, count = scope.process_of(schedule.thread), len(scope.processes)
+    spent = zip(
+        scope.processes, schedule.spent(owners, count, past.until_ns, until_ns), strict=True
+    )
+    return {process.key: own.plus(past.spent.get(process.key, Spent())) for process, own in spent}
 
 
 def _changes(scope: Scope, threads: _Threads) -> tuple[Times, Times, Times]:
@@ -189,8 +229,8 @@ def _changes(scope: Scope, threads: _Threads) -> tuple[Times, Times, Times]:
         spans.append((code, row.ts_ns, max(scope.now_ns, row.ts_ns), -1))
     waiters, began, ended = _waits(scope)
     waited = scope.process_of(waiters), began, ended, np.full(len(waiters), -1)
-    table = np.array(spans, np.int64).reshape(-1, 4).T
-    owners, starts, ends, steps = (np.append(*pair) for pair in zip(table, waited, strict=True))
+    table = np.hstack((np.array(spans, np.int64).reshape(-1, 4).T, waited))
+    owners, starts, ends, steps = np.hstack(_as_scheduled(scope, table, len(threads)))
     owners, times, steps = np.tile(owners, 2), np.append(starts, ends), np.append(steps, -steps)
     order = np.lexsort((times, owners))
     return owners[order], times[order], np.cumsum(steps[order])
@@ -208,7 +248,7 @@ def _lives(scope: Scope, threads: _Threads) -> list[Life]:
     past = scope.past(PastLives)
     owners, times, busy = _changes(scope, threads)
     bounds = np.searchsorted(owners, np.arange(len(scope.processes) + 1)).tolist()
-    early = _waited_before(scope)
+    early, spent = _waited_before(scope), _spent(scope, scope.now_ns)
     lives = []
     for code, process in enumerate(scope.processes):
         own = times[bounds[code] : bounds[code + 1]]
@@ -219,7 +259,8 @@ def _lives(scope: Scope, threads: _Threads) -> list[Life]:
         work = Work(np.maximum(own[places], past.until_ns), own[places + 1])
         if earlier := past.work.get(process.key):
             work = Work(*map(np.append, earlier, work))
-        lives.append(Life(process, int(own[0]), int(own[-1]), work, process.key in early))
+        span = int(own[0]), int(own[-1])
+        lives.append(Life(process, *span, work, process.key in early, spent[process.key]))
     return lives
 
 
@@ -267,6 +308,8 @@ def past_lives(scope: Scope, stop: int) -> PastLives:
     ends = going.columns.ts + np.maximum(going.columns.dur, 0)
     until_ns = int(ends.max(initial=scope.past(PastLives).until_ns))
     until_ns = max(min(until_ns, scope.now_ns - _SETTLED_NS), scope.past(PastLives).until_ns)
+    dropped = (frame.last_ns for frame in scope.session.trimmer.doomed if frame.kind == STINTS)
+    until_ns = max([until_ns, *dropped])
     threads, waits = _threads_seen(scope), _waits(going)
     work = {}
     for life in _lives(scope, threads):
@@ -274,9 +317,8 @@ def past_lives(scope: Scope, stop: int) -> PastLives:
         stretches = Work(life.work.starts[begun], np.minimum(life.work.ends[begun], until_ns))
         work[life.process.key] = stretches.shortened()
     selected = _selected(going) if scope.chosen else frozenset()
-    return PastLives(
-        until_ns, waits[:, waits[2] > until_ns], threads, work, _waited_before(going), selected
-    )
+    waits, spent = waits[:, waits[2] > until_ns], _spent(scope, until_ns)
+    return PastLives(until_ns, waits, threads, work, spent, _waited_before(going), selected)
 
 
 class Program(NamedTuple):

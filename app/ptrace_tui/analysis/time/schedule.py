@@ -25,6 +25,11 @@ class Spent(NamedTuple):
     def known_ns(self) -> int:
         return sum(self) - self.throttled_ns
 
+    def members(self, total_ns: int) -> dict[str, int]:
+        """As a call has them, for one thread's time."""
+        unknown = {"unknown_ns": rest} if (rest := total_ns - self.known_ns) > 0 else {}
+        return self._asdict() | unknown
+
     def plus(self, other: "Spent") -> "Spent":
         return Spent._make(map(sum, zip(self, other, strict=True)))
 

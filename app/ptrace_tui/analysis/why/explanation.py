@@ -35,8 +35,8 @@ class _Account:
 
     def __init__(self, scope: Scope, subject: Subject) -> None:
         self._scope, self._graph = scope, (graph := WaitGraph(scope))
-        [code] = scope.thread_codes(np.array([subject.thread.id], np.uint64))
-        self._path = path = walk(graph, int(scope.task_of(code)), subject.start_ns, subject.end_ns)
+        task = scope.task_of_thread(subject.thread)
+        self._path = path = walk(graph, task, subject.start_ns, subject.end_ns)
         self._pieces = pieces = graph.stints.where(path.stint)
         self._phases = pieces.phases(path.start, path.end)
         self._by_task = Groups(pieces.task)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ptrace_tui.analysis.requests.conversations import Exchange
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.time.schedule import schedule_of
 from ptrace_tui.analysis.why.endings import find_endings
@@ -13,8 +14,7 @@ from ptrace_tui.analysis.wording import command_line
 from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
-from ptrace_tui.format.stints import Waker
-from ptrace_tui.store.columns import Mask
+from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.row import Row
 
@@ -39,15 +39,26 @@ def given(subject: Subject, scope: Scope) -> Subject:
 
 def of_row(row: Row, scope: Scope) -> Subject:
     end_ns = scope.now_ns if row.unfinished else row.raw.end_ns
-    if row.unfinished and (own := _of_thread(scope, row.thread, scope.columns.ts == row.ts_ns)):
-        end_ns = int(scope.end(np.array(own))[0])  # it has returned since it was chosen
+    if row.unfinished:  # it may have returned since it was chosen
+        for place in np.flatnonzero(scope.columns.ts == row.ts_ns):
+            end_ns = int(scope.end(place)) if scope.tid(place) == row.thread.tid else end_ns
     who = task_name(row.thread.comm, row.thread.tid)
     label = f"{printable(row.call.name)} of {who} at {row.ts_ns / 1e9:.6f} s"
     return Subject(label, row.thread, row.ts_ns, end_ns)
 
 
-def _of_thread(scope: Scope, thread: Thread, rows: Mask) -> list[int]:
-    return [place for place in np.flatnonzero(rows).tolist() if scope.tid(place) == thread.tid]
+def of_exchange(exchange: Exchange, scope: Scope) -> Subject | None:
+    """Up to the reply's first byte."""
+    if not exchange.request:
+        return None
+    label = f"the request of {exchange.connection.who} at {exchange.ts_ns / 1e9:.6f} s"
+    if exchange.reply and exchange.latency_ns is not None:
+        end_ns = exchange.reply.ts_ns
+        return Subject(label, exchange.thread, end_ns - exchange.latency_ns, end_ns)
+    ended_ns = scope.processes[scope.process_codes[process_key(exchange.thread)]].ended_ns
+    return Subject(
+        f"{label}, unanswered", exchange.thread, exchange.ts_ns, ended_ns or scope.now_ns
+    )
 
 
 def of_slowest(scope: Scope) -> Subject | None:
@@ -84,45 +95,46 @@ def _held_up(scope: Scope) -> list[tuple[int, int]]:
     return [call for call in calls if holders.of(*call)]
 
 
+def _kept_from_ns(scope: Scope) -> int:
+    """What came before has been dropped."""
+    if not scope.session.trimmer.has_dropped:
+        return 0
+    firsts = scope.columns.ts[:1] + np.maximum(scope.columns.dur[:1], 0)
+    return max([0, *firsts.tolist(), *(f.last_ns for f in scope.session.scheduling.frames[:1])])
+
+
 def _first_ns(scope: Scope, process: int) -> int:
-    """A workload begins with its execve. Dropped rows are left out."""
-    found, columns = scope.processes[process], scope.columns
+    """A workload begins with its execve."""
+    found = scope.processes[process]
     start_ns = found.started_ns or 0
     if found.started_ns is None and scope.session.header.command and found.images:
-        own = np.flatnonzero(scope.process(slice(0, 8)) == process)
-        start_ns = int(columns.ts[own].min(initial=found.images[0].time_ns))
-    if scope.session.trimmer.has_dropped:
-        frames = scope.session.scheduling.frames[:1]
-        start_ns = max(
-            start_ns,
-            *(frame.last_ns for frame in frames),
-            *scope.end(np.arange(len(columns))[:1]).tolist(),
-            0,
-        )
-    return start_ns
+        own = np.flatnonzero(scope.process(slice(0, 1)) == process)
+        start_ns = int(scope.columns.ts[own].min(initial=found.images[0].time_ns))
+    return max(start_ns, _kept_from_ns(scope))
 
 
-def _going_on(scope: Scope, processes: list[int]) -> Subject | None:
-    if (code := _leading_thread(scope, processes)) is None:
-        return None
-    thread, schedule = scope.threads[code], schedule_of(scope)
-    own = np.flatnonzero(schedule.task == scope.task_of(code))
-    start_ns, end_ns = _first_ns(scope, int(scope.process_of(code))), scope.now_ns
+def of_thread(thread: Thread, scope: Scope) -> Subject:
+    """For as long as it was seen, and if --sched came on later, from then."""
+    task, schedule = scope.task_of_thread(thread), schedule_of(scope)
+    own = np.flatnonzero(schedule.task == task)
+    start_ns, end_ns = _first_ns(scope, scope.process_codes[process_key(thread)]), scope.now_ns
+    exits = scope.of_kind(Kind.EXIT)
+    for place in exits[scope.task(exits) == task]:
+        end_ns = int(scope.columns.ts[place])
     if len(own):
         first_ns, last_ns = int(schedule.ran[own[0]]), int(schedule.until[own[-1]])
-        since_ns = scope.session.scheduling.since_ns or 0
-        if start_ns < since_ns or first_ns - start_ns < _LATE_START_NS:
+        is_new = schedule.pause[own[0]] == Pause.BIRTH
+        if is_new or first_ns - (scope.session.scheduling.since_ns or 0) < _LATE_START_NS:
             start_ns = max(start_ns, first_ns)
-        if (
-            not schedule.open[own[-1]] and _has_exited(scope, code)
-        ) or end_ns - last_ns < _STALE_NS:
+        if end_ns - _STALE_NS < last_ns < end_ns and schedule.open[own[-1]]:
             end_ns = last_ns
     label = f"{task_name(thread.comm, thread.tid)} from {start_ns / 1e9:.3f} s on"
     return Subject(label, thread, start_ns, end_ns)
 
 
-def _has_exited(scope: Scope, code: int) -> bool:
-    return bool(np.any(scope.task(scope.of_kind(Kind.EXIT)) == scope.task_of(code)))
+def _going_on(scope: Scope, processes: list[int]) -> Subject | None:
+    code = _leading_thread(scope, processes)
+    return None if code is None else of_thread(scope.threads[code], scope)
 
 
 def _of_processes(scope: Scope, processes: list[int]) -> Subject | None:

@@ -28,7 +28,7 @@ _WORDS: dict[int, tuple[CauseKind, str]] = {
     Waker.INTERRUPT: ("outside", "waited for a device"),
     Waker.OUTSIDE: ("outside", "waited for a thread that is not traced"),
     Waker.THREAD: ("unknown", "waited in a cycle of threads"),
-    Waker.NONE: ("unknown", "waited"),
+    Waker.NONE: ("unknown", "waited for something unseen"),
 }
 
 
@@ -38,7 +38,7 @@ def _endings(graph: WaitGraph, waits: Places, calls: Places) -> Places:
     found = stints.waker[waits].astype(np.intp)
     found[(found == Waker.THREAD) & (graph.wakers[waits] < 0)] = Waker.NONE
     found[(found == Waker.NONE) & stints.open[waits]] = _STILL
-    timed = np.flatnonzero((found == Waker.TIMER) | (found == _STILL))
+    timed = np.flatnonzero(np.isin(found, (Waker.TIMER, Waker.NONE, _STILL)))
     found[timed[graph.calls.sleeps(calls[timed])]] = _SLEPT
     found[(found == Waker.TIMER) & (calls == NO_CALL)] = _SLEPT
     found[stints.pause[waits] == Pause.DISK] = Waker.DISK

@@ -180,7 +180,8 @@ class _Printer:
         writer.finish()
         if self._skipped and not self._output.failed:
             warn(f"interrupted: {counted(self._skipped, 'row')} left unwritten")
-        for text in filter(None, (*session.skipped(), *session.damage(), session_loss(session))):
+        remarks = writer.remark(), *session.skipped(), *session.damage(), session_loss(session)
+        for text in filter(None, remarks):
             warn(text)
 
     def _save(self, path: str, parts: list[NDArray[Any]]) -> None:

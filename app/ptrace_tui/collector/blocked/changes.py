@@ -15,6 +15,7 @@ from ptrace_tui.system import procfs
 
 INTERVAL = 0.2
 _BLOCKED_AFTER_NS = 50_000_000
+_STUCK_AFTER_NS = 2_000_000_000
 
 
 def _renamed(call: InProgress) -> InProgress:
@@ -28,7 +29,8 @@ def _renamed(call: InProgress) -> InProgress:
 
 
 class BlockedCalls:
-    """`look` gets the start times, by tid, of the calls already recorded."""
+    """`look` gets the start times, by tid, of the calls already recorded. `take_stack` gives a tag
+    for a call that has none, or 0."""
 
     def __init__(
         self,
@@ -36,12 +38,25 @@ class BlockedCalls:
         now: Callable[[], int],
         recording: Recording,
         roots: list[int],
+        take_stack: Callable[[InProgress], int] = lambda call: 0,
     ) -> None:
+        self._take_stack = take_stack
+        self._stacked: set[tuple[int, int]] = set()
         self._look = look
         self._now = now
         self._recording = recording
         self._observer = WaitObserver(roots, now, scan=recording.scan)
         self._recorded: dict[int, int] = {}
+
+    def _with_stacks(self, calls: list[InProgress], last: bool) -> Iterator[tuple[int, InProgress]]:
+        """A wait's stack is taken when it ends, so one that goes on needs its own. By tid."""
+        began_by = self._now() - (_BLOCKED_AFTER_NS if last else _STUCK_AFTER_NS)
+        stuck = {(c.thread.tid, c.event.end_ns): c for c in calls if c.event.end_ns <= began_by}
+        self._stacked &= stuck.keys()
+        for key, call in stuck.items():
+            if not call.event.tag and key not in self._stacked and (tag := self._take_stack(call)):
+                self._stacked.add(key)
+                yield key[0], InProgress(call.thread, call.event._replace(tag=tag))
 
     def run(self, last: bool) -> Iterator[bytes]:
         began_by = self._now() - (0 if last else _BLOCKED_AFTER_NS)
@@ -51,7 +66,10 @@ class BlockedCalls:
             if call.event.end_ns <= began_by or call.event.flags & EventFlag.BEFORE_ATTACH
         ]
         current = {call.thread.tid: call.event.end_ns for call in calls}
-        new = [_renamed(c) for c in calls if self._recorded.get(c.thread.tid) != c.event.end_ns]
+        changed = {
+            c.thread.tid: c for c in calls if self._recorded.get(c.thread.tid) != c.event.end_ns
+        }
+        new = list(map(_renamed, (changed | dict(self._with_stacks(calls, last))).values()))
         yield from encode_records([Resumed(tid) for tid in self._recorded.keys() - current.keys()])
         yield from encode_records([call.thread for call in new])
         events = Events.from_rows([call.event for call in new])

@@ -1,6 +1,7 @@
 """Calls that were blocked before the attach, read from /proc without disturbing their threads."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from ptrace_tui.collector.blocked.changes import BlockedCalls
 from ptrace_tui.collector.blocked.waits.call import InProgress
@@ -17,9 +18,18 @@ from ptrace_tui.system.memory import read_bytes
 from ptrace_tui.system.procfs import comm_of, proc_is_ours, read, status_of, thread_stat, threads_of
 from ptrace_tui.system.sleeping import Sleeping, is_running, sleeping_call, times_slept
 
+if TYPE_CHECKING:
+    from ptrace_tui.collector.blocked.sleeping_stacks import SleepingStacks
+
 BEFORE_ATTACH = EventFlag.UNFINISHED | EventFlag.BEFORE_ATTACH
 _INT_0X80 = b"\xcd\x80"
 _ELF_32 = b"\x7fELF\x01"
+
+
+def _sleeping_stacks() -> "SleepingStacks":
+    from ptrace_tui.collector.blocked.sleeping_stacks import SleepingStacks  # slow to import
+
+    return SleepingStacks()
 
 
 def abi_of(tid: int, call: Sleeping) -> Abi:
@@ -44,7 +54,8 @@ class BlockedWithPreexisting:
     """BlockedCalls, with the calls whose entry the engine came too late to see.
 
     `look` gives the calls that the engine did see begin, `tids` the threads that it was asked to
-    trace, and `tracing` whether it has been switched on.
+    trace, and `tracing` whether it has been switched on. `samples_waits` says whether calls that
+    stay blocked are to get a stack without -k.
     """
 
     def __init__(
@@ -55,24 +66,36 @@ class BlockedWithPreexisting:
         roots: list[int],
         tids: Callable[[], Iterable[int]],
         tracing: Callable[[], bool],
+        samples_waits: Callable[[], bool] = lambda: False,
     ) -> None:
+        self._samples_waits = samples_waits
         self._look = look
         self._tids = tids
         self._tracing = tracing
         self._drops_rows = recording.count_only or recording.only_failures
         self._plans = Plans(recording)
         self._names = Names()
-        self._blocked = BlockedCalls(self.look, now, recording, roots)
+        self._blocked = BlockedCalls(self.look, now, recording, roots, self._stack_if_sampled)
         self._found: dict[int, tuple[Sleeping, InProgress]] = {}
         self._still: list[int] = []
         self._suspects: dict[int, Sleeping] | None = None  # None until the scan
         # Counted ahead as well, since a short trace may be over before the first round.
         self._slept = {tid: times_slept(tid) for tid in tids()}
-        self._stacks = None
-        if recording.stacks:
-            from ptrace_tui.collector.blocked.sleeping_stacks import SleepingStacks
+        self._every_stack = recording.stacks
+        self._stacks = _sleeping_stacks() if recording.stacks else None
 
-            self._stacks = SleepingStacks()
+    def _take_stack(self, thread: Thread, abi: Abi, sleeping: Sleeping) -> int:
+        self._stacks = self._stacks or _sleeping_stacks()
+        registers = sleeping.stack_pointer, sleeping.instruction_pointer
+        return self._stacks.take(thread.pid, thread.tid, abi, *registers)
+
+    def _stack_if_sampled(self, call: InProgress) -> int:
+        tid, event = call.thread.tid, call.event
+        sleeping = sleeping_call(tid) if self._samples_waits() and proc_is_ours() else None
+        if not sleeping or sleeping.number != event.number:
+            return 0
+        tag = self._take_stack(call.thread, Abi(event.abi), sleeping)
+        return tag if sleeping_call(tid) == sleeping else 0
 
     def run(self, last: bool) -> Iterator[bytes]:
         chunks = list(self._blocked.run(last))
@@ -132,7 +155,6 @@ class BlockedWithPreexisting:
         call = CapturedCall(tid, recipe, sleeping.args, self._names)
         thread = identify(int(pid), tid, 0, activity.comm)
         event = call.event(thread.id, activity.cpu, 0, flags=BEFORE_ATTACH)
-        if self._stacks:
-            registers = sleeping.stack_pointer, sleeping.instruction_pointer
-            event = event._replace(tag=self._stacks.take(int(pid), tid, abi, *registers))
+        if self._every_stack:
+            event = event._replace(tag=self._take_stack(thread, abi, sleeping))
         return InProgress(thread, event)

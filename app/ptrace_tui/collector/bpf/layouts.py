@@ -32,7 +32,9 @@ NAME_RECORD = CStruct(
 )
 
 # state.h and select.h
-RUN = CStruct("run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other, 8x")
+RUN = CStruct(
+    "run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other, Q scheduling_ns"
+)
 THREAD = CStruct("thread", f"56x identity, x, B in_call, 6x, {EVENT.size}x event", whole=False)
 RULE = CStruct("rule", "q uid, Q cgroup")
 

@@ -15,6 +15,7 @@ class RunState(NamedTuple):
     calibration_ns: int
     lost_calls: int
     lost_other: int
+    scheduling_ns: int
 
 
 class Loaded:

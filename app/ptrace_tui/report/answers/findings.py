@@ -28,7 +28,7 @@ class FindingsAnswer(Answer):
     EMPTY = "No problem has been seen."
     KEEPERS = (past_findings,)
     COLUMNS = (
-        TableColumn("rule", 17, lambda rule: [("bad", rule)]),
+        TableColumn("rule", 18, lambda rule: [("bad", rule)]),
         TableColumn("observed", show=show_cell),
     )
 

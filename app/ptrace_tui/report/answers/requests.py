@@ -12,6 +12,7 @@ from ptrace_tui.analysis.requests.conversations import (
 )
 from ptrace_tui.analysis.requests.turns import Turn
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.why.subjects import of_exchange
 from ptrace_tui.report.answers.answer import Answer
 from ptrace_tui.report.answers.conversations import connection_spans, exchange_object, turn_spans
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration
@@ -60,8 +61,9 @@ class RequestsAnswer(Answer):
                 _cell(exchange.request),
                 _cell(exchange.reply),
             )
-            explain = partial(_explained, exchange)
-            yield Entry((connection.pid, ts_ns), cells, exchange.filter, explain=explain)
+            key, explain = (connection.pid, ts_ns), partial(_explained, exchange)
+            subject = partial(of_exchange, exchange)
+            yield Entry(key, cells, exchange.filter, explain=explain, subject=subject)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         return map(exchange_object, Conversations(scope).slowest(MOST_KEPT))

@@ -10,14 +10,17 @@ import numpy as np
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.time.gaps import MOST_GAPS, Gap, find_gaps, past_gaps
 from ptrace_tui.analysis.time.lives import Life, Program, find_lives, find_programs, past_lives
+from ptrace_tui.analysis.why.subjects import Subject, given, of_process
 from ptrace_tui.analysis.wording import duration_of
 from ptrace_tui.escape import printable, task_name, unicode
 from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.splits import split_text
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.units import counted, format_duration
 
 _GAPS = 10
+_WORTH_A_LINE = 0.2  # of a life, spent in queues or on the disk
 _WORKING, _WAITING = "█", "░"
 _LEGEND = f"{_WORKING} working {_WAITING} waiting"
 
@@ -71,7 +74,17 @@ def _explained(life: Life, program: Program) -> list[Spans]:
     own, whole = map(format_duration, (program.own_ns, program.total_ns))
     count = counted(program.processes, "process", "processes")
     totals = f"{printable(program.name)}: {count}, {whole} in all, {own} of its own"
-    return [[("plain", life.command)], [("muted", facts)], [("muted", totals)]]
+    split = [[("plain", f"Its threads: {_split(life)}")]] if life.spent.known_ns else []
+    return [[("plain", life.command)], [("muted", facts)], *split, [("muted", totals)]]
+
+
+def _split(life: Life) -> str:
+    """Sleep is left out, since a process may have any number of idle threads."""
+    return split_text(life.spent._replace(sleep_ns=0)._asdict())
+
+
+def _gap_split(gap: Gap) -> str:
+    return split_text(gap.spent.members(gap.length_ns)) if gap.spent else ""
 
 
 class TimeAnswer(Answer):
@@ -96,7 +109,8 @@ class TimeAnswer(Answer):
             bar = partial(_time_bar, life, *times)
             cells = life.working_ns, life.waiting_ns or -1, bar, process
             explain = partial(_explained, life, programs[life.program])
-            yield Entry(life.process.key, cells, life.filter, explain=explain)
+            subject = partial(of_process, life.process.key)
+            yield Entry(life.process.key, cells, life.filter, explain=explain, subject=subject)
         for gap in find_gaps(scope, MOST_GAPS):
             who = task_name(gap.thread.comm, gap.thread.tid)
             calls: list[Spans] = [
@@ -104,9 +118,13 @@ class TimeAnswer(Answer):
                 [("muted", "after "), ("plain", gap.before)],
                 [("muted", "before "), ("plain", gap.after)],
             ]
+            calls += [[("plain", _gap_split(gap))]] if gap.spent else []
             text = Cell(who, [("warning", f"gap in {who} "), *calls[1]])
             cells = gap.length_ns, -1, partial(_gap_bar, gap, *times), text
-            yield Entry(gap, cells, gap.filter, explain=calls.copy)
+            span = Subject(
+                f"a gap in {who}", gap.thread, gap.start_ns, gap.start_ns + gap.length_ns
+            )
+            yield Entry(gap, cells, gap.filter, explain=calls.copy, subject=partial(given, span))
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         lives = find_lives(scope)
@@ -125,6 +143,7 @@ class TimeAnswer(Answer):
                 "own_ns": life.own_ns,
                 "began_before_attach": life.waited_before,
                 "filter": life.filter,
+                **(life.spent._asdict() if life.spent.known_ns else {}),
             }
         for gap in find_gaps(scope, _GAPS):
             thread = gap.thread
@@ -138,6 +157,7 @@ class TimeAnswer(Answer):
                 "before": gap.before,
                 "after": gap.after,
                 "filter": gap.filter,
+                **(gap.spent.members(gap.length_ns) if gap.spent else {}),
             }
         if len(lives) > 1:
             for program in find_programs(lives):
@@ -163,6 +183,8 @@ class TimeAnswer(Answer):
                 ("comment", f"  {_lead(life)}"),
                 ("plain", life.command[: max(width - cells - 46, 60)]),
             ]
+            if life.spent.queue_ns + life.spent.disk_ns >= life.total_ns * _WORTH_A_LINE > 0:
+                yield [("comment", f"{'':11}{_split(life)}")]
         if early := sum(life.waited_before for life in lives):
             waited = counted(early, "process", "processes")
             yield [("comment", f"> at least: {waited} had begun to wait before tracing did")]
@@ -173,7 +195,8 @@ class TimeAnswer(Answer):
             ]
         for gap in gaps:
             who = f"{task_name(gap.thread.comm, gap.thread.tid)} at {gap.start_ns / 1e6:.3f} ms"
-            yield [("plain", f"{format_duration(gap.length_ns):>9}  {who}")]
+            split = f": {_gap_split(gap)}" if gap.spent else ""
+            yield [("plain", f"{format_duration(gap.length_ns):>9}  {who}{split}")]
             for word, call in (("after ", gap.before), ("before", gap.after)):
                 yield [("comment", f"{'':11}{word} "), ("plain", call)]
 

@@ -25,6 +25,10 @@ _LONGEST_FILTER_SHOWN = 200
 _STYLES = {"cpu": "call", "queue": "warning", "throttled": "bad", "unknown": "comment"}
 
 
+def _draw_share(share: float, width: int) -> Spans:
+    return draw_share(share, width) if share >= 0 else []
+
+
 def _sentence(cause: Cause) -> str:
     return f"{printable(cause.thread.comm)} {cause.what}"
 
@@ -109,7 +113,7 @@ class WhyAnswer(Answer):
     CLOCKED = True
     COLUMNS = (
         TableColumn("time", 8, show_duration, number=True),
-        TableColumn("share", 15, draw=draw_share, sortable=False, needs=100),
+        TableColumn("share", 15, draw=_draw_share, sortable=False, needs=100),
         TableColumn("kind", 9, lambda kind: [(_STYLES.get(kind, "process"), kind)], needs=120),
         TableColumn("thread", 18),
         TableColumn("cause"),

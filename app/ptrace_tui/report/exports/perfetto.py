@@ -1,79 +1,36 @@
 """Rows as a Perfetto trace: a track for each thread, and a slice for each call.
 
-The few protobuf messages that this takes are encoded here, which needs no dependency and is
-quicker than building objects. The numbers are those of Perfetto's trace.proto.
+Under --sched each thread has a second track for its states, with an arrow for each wake-up.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cache
 
-from ptrace_tui.escape import printable
+from ptrace_tui.format.columns import figures_of
 from ptrace_tui.format.kinds import KINDS
 from ptrace_tui.format.records import Thread
+from ptrace_tui.format.stints import Pause, Waker
+from ptrace_tui.report.exports import protobuf as pb
 from ptrace_tui.report.remembering import Remembered
+from ptrace_tui.report.splits import split_text, waker_name
 from ptrace_tui.report.values import values_of
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import stack_of
 
-_PACKET = 1  # of Trace
-_TIMESTAMP, _SEQUENCE, _EVENT, _DESCRIPTOR = 8, 10, 11, 60  # of TracePacket
-_ANNOTATION, _TYPE, _TRACK, _CATEGORY, _NAME = 4, 9, 11, 22, 23  # of TrackEvent
-_UUID, _TRACK_NAME, _PROCESS, _THREAD = 1, 2, 3, 4  # of TrackDescriptor
-_PID, _TID, _THREAD_NAME, _PROCESS_NAME = 1, 2, 5, 6  # of ThreadDescriptor and ProcessDescriptor
-_INT_VALUE, _STRING_VALUE, _KEY = 4, 6, 10  # of DebugAnnotation
+
+def _state(name: str) -> bytes:
+    return pb.text(pb.NAME, name) + pb.text(pb.CATEGORY, "sched")
 
 
-def _long_varint(value: int) -> bytes:
-    value &= 2**64 - 1
-    out = bytearray()
-    while value > 127:
-        out.append(value & 127 | 128)
-        value >>= 7
-    out.append(value)
-    return bytes(out)
-
-
-_SHORT_VARINTS = [_long_varint(value) for value in range(2048)]
-
-
-def _varint(value: int) -> bytes:
-    return _SHORT_VARINTS[value] if 0 <= value < 2048 else _long_varint(value)
-
-
-def _number(field: int, value: int) -> bytes:
-    return _SHORT_VARINTS[field << 3] + _varint(value)
-
-
-def _bytes(field: int, data: bytes) -> bytes:
-    return _SHORT_VARINTS[field << 3 | 2] + _varint(len(data)) + data
-
-
-def _text(field: int, text: str | bytes) -> bytes:
-    return _bytes(field, printable(text).encode())
-
-
-@cache
-def _key(key: str) -> bytes:
-    return _text(_KEY, key)
-
-
-def _annotation(key: str, value: object) -> bytes:
-    if value is None:
-        return b""
-    if isinstance(value, int) and value < 2**63:
-        return _bytes(_ANNOTATION, _key(key) + _number(_INT_VALUE, value))
-    return _bytes(_ANNOTATION, _key(key) + _text(_STRING_VALUE, str(value)))
-
-
-_BEGIN, _END, _INSTANT = (_number(_TYPE, kind) for kind in (1, 2, 3))
-_ONE_SEQUENCE = _number(_SEQUENCE, 1)
-
-
-def _event(time_ns: int, event: bytes) -> bytes:
-    timestamp = _number(_TIMESTAMP, max(time_ns, 0))
-    return _bytes(_PACKET, timestamp + _ONE_SEQUENCE + _bytes(_EVENT, event))
+_RUNNING, _THROTTLED, _QUEUED, _WAKES = map(_state, ("running", "throttled", "queued", "wakes"))
+_PAUSES: dict[int, bytes] = {
+    Pause.SLEEP: _state("sleeping"),
+    Pause.DEEP_SLEEP: _state("sleeping"),
+    Pause.DISK: _state("disk"),
+}
+_UNKNOWN = _state("unknown")
 
 
 class PerfettoWriter(Writer):
@@ -81,34 +38,91 @@ class PerfettoWriter(Writer):
         self._described = Remembered(self._description).get
         self._uuids: dict[object, int] = {}
         self._tracks: dict[int, bytes] = {}  # by Thread.id, which a new name changes
+        self._state_tracks: dict[int, bytes] = {}
         self._packets: list[bytes] = []
+        self._stints_until = 0  # an offset in the session's file
+        self._open: dict[
+            object, tuple[int, ...]
+        ] = {}  # by thread, the last look at one in progress
+        self._arrows = 0
 
     def _description(self, row: Row) -> bytes:
         values = values_of(self.session, row, with_args=False)
         notes = {"text": values.text, "file": values.file, "ret": values.ret, "errno": values.errno}
         if values.type == "lost":
             notes["count"] = row.raw.args[0]
-        annotations = b"".join([_annotation(key, value) for key, value in notes.items()])
-        return _text(_NAME, values.name) + _text(_CATEGORY, values.type) + annotations
+        annotations = b"".join([pb.annotation(key, value) for key, value in notes.items()])
+        return pb.text(pb.NAME, values.name) + pb.text(pb.CATEGORY, values.type) + annotations
 
-    def _describe_track(self, key: object, description: bytes) -> int:
+    def _describe_track(self, key: object, description: bytes) -> bytes:
         uuid = self._uuids.setdefault(key, len(self._uuids) + 1)
-        descriptor = _bytes(_DESCRIPTOR, _number(_UUID, uuid) + description)
-        self._packets.append(_bytes(_PACKET, _ONE_SEQUENCE + descriptor))
-        return uuid
+        self._packets.append(pb.track_packet(uuid, description))
+        return pb.number(pb.TRACK, uuid)
 
     def _track(self, thread: Thread) -> bytes:
         if not thread.tid:
-            return _number(_TRACK, self._describe_track(None, _text(_TRACK_NAME, "lost rows")))
-        process, pid = process_key(thread), _number(_PID, thread.pid)
+            return self._describe_track(None, pb.text(pb.TRACK_NAME, "lost rows"))
+        process, pid = process_key(thread), pb.number(pb.PID, thread.pid)
         if process not in self._uuids or thread.pid == thread.tid:
-            self._describe_track(process, _bytes(_PROCESS, pid + _text(_PROCESS_NAME, thread.comm)))
-        description = pid + _number(_TID, thread.tid) + _text(_THREAD_NAME, thread.comm)
-        uuid = self._describe_track((process, thread.tid), _bytes(_THREAD, description))
-        return _number(_TRACK, uuid)
+            name = pb.text(pb.PROCESS_NAME, thread.comm)
+            self._describe_track(process, pb.nested(pb.PROCESS, pid + name))
+        description = pid + pb.number(pb.TID, thread.tid) + pb.text(pb.THREAD_NAME, thread.comm)
+        return self._describe_track((process, thread.tid), pb.nested(pb.THREAD, description))
+
+    def _state_track(self, thread: Thread) -> bytes:
+        if thread.id not in self._state_tracks:
+            key = process_key(thread), thread.tid
+            if key not in self._uuids:
+                self._track(thread)
+            description = pb.text(pb.TRACK_NAME, "state") + pb.number(pb.PARENT, self._uuids[key])
+            self._state_tracks[thread.id] = self._describe_track((key, "state"), description)
+        return self._state_tracks[thread.id]
+
+    def _slice(self, track: bytes, start_ns: int, end_ns: int, event: bytes) -> None:
+        if start_ns < end_ns:
+            self._packets.append(pb.event_packet(start_ns, pb.BEGIN + track + event))
+            self._packets.append(pb.event_packet(end_ns, pb.END + track))
+
+    def _stint(self, thread: Thread, stint: tuple[int, ...]) -> None:
+        _, woken_by, ran, left, woken, until, throttled, cpu, pause, waker, _ = stint
+        track, arrow = self._state_track(thread), b""
+        self._slice(track, ran, left, _RUNNING + pb.annotation("cpu", cpu))
+        name = waker_name(self.session, waker, woken_by) or None
+        self._slice(
+            track, left, woken, _PAUSES.get(pause, _UNKNOWN) + pb.annotation("woken by", name)
+        )
+        other = self.session.threads.by_id(woken_by)
+        if waker == Waker.THREAD and other.tid and woken < until:
+            self._arrows += 1
+            wakes = (
+                pb.INSTANT + self._state_track(other) + _WAKES + pb.annotation("tid", thread.tid)
+            )
+            self._packets.append(pb.event_packet(woken, wakes + pb.flow(self._arrows, last=False)))
+            arrow = pb.flow(self._arrows, last=True)
+        self._slice(track, woken, woken + throttled, _THROTTLED + arrow)
+        self._slice(track, woken + throttled, until, _QUEUED + (b"" if throttled else arrow))
+
+    def _write(self) -> None:
+        self.out.write(b"".join(self._packets))
+        self._packets = []
+
+    def _new_stints(self) -> None:
+        """As they come, since a long live session drops the old ones."""
+        scheduling = self.session.scheduling
+        first = bisect_left(scheduling.frames, self._stints_until, key=lambda frame: frame.offset)
+        for frame in scheduling.frames[first:]:
+            self._stints_until = frame.end
+            for stint in scheduling.read(frame).tolist():
+                thread = self.session.threads.by_id(stint[0])
+                self._open.pop(key := (process_key(thread), thread.tid), None)
+                if thread.tid and stint[-1]:
+                    self._open[key] = stint
+                elif thread.tid:
+                    self._stint(thread, stint)
+            self._write()
 
     def rows(self, rows: Iterable[Row]) -> None:
-        packets = self._packets = []
+        packets = self._packets
         for row in rows:
             raw, thread = row.raw, row.thread
             track = self._tracks.get(thread.id) or self._tracks.setdefault(
@@ -116,14 +130,23 @@ class PerfettoWriter(Writer):
             )
             event = track + self._described(row)
             if raw.tag and (frames := stack_of(self.session, row)):
-                event += _annotation("stack", " < ".join(frame.name for frame in frames))
+                event += pb.annotation("stack", " < ".join(frame.name for frame in frames))
+            if 0 <= raw.run_ns < raw.dur_ns:
+                event += pb.annotation("spent", split_text(figures_of(raw)))
             if row.began_before_attach:
-                event += _annotation("began", "before tracing did")
+                event += pb.annotation("began", "before tracing did")
             if row.unfinished:
-                packets.append(_event(row.ts_ns, _BEGIN + event))
+                packets.append(pb.event_packet(row.ts_ns, pb.BEGIN + event))
             elif raw.dur_ns > 0 and KINDS[raw.kind].timed:
-                packets.append(_event(row.ts_ns, _BEGIN + event))
-                packets.append(_event(raw.end_ns, _END + track))
+                packets.append(pb.event_packet(row.ts_ns, pb.BEGIN + event))
+                packets.append(pb.event_packet(raw.end_ns, pb.END + track))
             else:
-                packets.append(_event(row.ts_ns, _INSTANT + event))
-        self.out.write(b"".join(packets))
+                packets.append(pb.event_packet(row.ts_ns, pb.INSTANT + event))
+        self._write()
+        self._new_stints()
+
+    def finish(self) -> None:
+        self._new_stints()
+        for stint in self._open.values():
+            self._stint(self.session.threads.by_id(stint[0]), stint)
+        self._write()

@@ -80,7 +80,8 @@ class Pane(Canvas, can_focus=True):
         model, session = self.model, self.session
         clock = model.source.now_ns() if self.CLOCKED else 0
         rows = session.columns.start, model.view.selection.scanned
-        return model.view, rows, len(session.file.side_frames), model.finished, clock
+        others = len(session.file.side_frames), len(session.scheduling.frames)
+        return model.view, rows, others, model.finished, clock
 
     @property
     def current(self) -> bool:

@@ -5,8 +5,10 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from ptrace_tui.analysis.tallies.totals import Activity, ThreadTally
+from ptrace_tui.analysis.why.subjects import of_process, of_thread
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Thread
 from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
@@ -100,7 +102,8 @@ class ProcessesPane(TablePane):
             stem = self._stem(below, thread is shown[-1] and not rest and not more)
             label = _Label(thread.comm, thread.tid, stem, None)
             cells = thread.tid, label, _NO_STATUS, *own[thread], -1
-            yield Entry((process.key, thread.tid), cells, f"tid == {thread.tid}")
+            subject = partial(of_thread, thread)
+            yield Entry((process.key, thread.tid), cells, f"tid == {thread.tid}", subject=subject)
         if rest:
             label = _Label(b"%d more threads" % len(rest), 0, self._stem(below, not more), None)
             sums = Activity.joined([own[thread] for thread in rest])
@@ -137,4 +140,5 @@ class ProcessesPane(TablePane):
         lived = -1 if began is None else (process.ended_ns or now_ns) - began
         label = _Label(process.comm, process.pid, stem, process)
         cells = process.pid, label, status, *sums, lived
-        return Entry(process.key, cells, f"pid == {process.pid}")
+        subject = partial(of_process, process.key)
+        return Entry(process.key, cells, f"pid == {process.pid}", subject=subject)

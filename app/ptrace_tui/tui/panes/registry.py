@@ -6,10 +6,12 @@ from ptrace_tui.tui.panes.base import Pane
 from ptrace_tui.tui.panes.blocked import BlockedPane
 from ptrace_tui.tui.panes.errors import ErrorsPane
 from ptrace_tui.tui.panes.files import FilesPane
+from ptrace_tui.tui.panes.flame import FlamePane
 from ptrace_tui.tui.panes.processes import ProcessesPane
 from ptrace_tui.tui.panes.stacks import StacksPane
 from ptrace_tui.tui.panes.syscalls import SyscallsPane
 from ptrace_tui.tui.panes.timeline import TimelinePane
+from ptrace_tui.tui.panes.why import WhyPane
 
 PANES: list[type[Pane]] = [
     SyscallsPane,
@@ -20,4 +22,6 @@ PANES: list[type[Pane]] = [
     BlockedPane,
     *(pane_of(answer_named(name)) for name in TABS),
     StacksPane,
+    WhyPane,
+    FlamePane,
 ]

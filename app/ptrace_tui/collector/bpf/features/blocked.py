@@ -53,11 +53,23 @@ class BlockedFeature(RoundsFeature):
         cpus = self.target.cpus
         return [call for call in calls if not cpus or call.event.cpu in cpus]
 
+    def _samples_waits(self) -> bool:
+        """The screen switches samples on together with the scheduler."""
+        recording = self.recording
+        later = recording.on_demand and not recording.sched and self.loaded.state().scheduling_ns
+        return recording.sample or bool(later)
+
     def prepare(self) -> None:
         loaded, roots = self.loaded, self.target.roots
         tids = list if self.target.workload else loaded.targets.threads
         job = BlockedWithPreexisting(
-            self._look, self.recorder.now, self.recording, roots, tids, loaded.is_on
+            self._look,
+            self.recorder.now,
+            self.recording,
+            roots,
+            tids,
+            loaded.is_on,
+            self._samples_waits,
         )
 
         def work(collector: Connection) -> None:

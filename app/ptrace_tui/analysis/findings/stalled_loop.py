@@ -1,0 +1,129 @@
+"""An event loop that was kept from its epoll by a blocking call, or by computing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ptrace_tui.analysis import families
+from ptrace_tui.analysis.findings.finding import Observation
+from ptrace_tui.analysis.scope import Groups, Places, Scope
+from ptrace_tui.analysis.time.schedule import schedule_of
+from ptrace_tui.analysis.why.computing import Samples
+from ptrace_tui.analysis.wording import began_within, rows_between, source_line
+from ptrace_tui.escape import printable
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.store.row import Row
+from ptrace_tui.store.stacks import stack_for
+from ptrace_tui.units import format_duration
+
+STALL_NS = 200_000_000
+_MOST_LOOKED_AT = 50  # of one loop's stalls
+_PARKED = 128, 0  # the operation and value with which Go parks a thread that it has no work for
+
+
+class _Stall(NamedTuple):
+    ns: int
+    what: str
+    filter: str
+    evidence: Places
+
+
+def _loops(scope: Scope) -> Iterator[Places]:
+    """The polls of each epoll that one thread has to itself: else another could take over."""
+    polls = scope.find(families.EPOLLS)
+    groups = Groups(scope.process(polls), np.maximum(scope.columns.fd[polls], 0))
+    tasks = scope.task(polls)
+    for group in np.flatnonzero(groups.least(tasks) == groups.greatest(tasks)).tolist():
+        yield polls[groups.members(group)]
+
+
+def _serves_many(scope: Scope, polls: Places) -> bool:
+    """A thread that only ever waits, and for one event, has nothing else to keep waiting."""
+    most, timeouts = scope.raw(polls, 2, 3).astype(np.int32)
+    glances = (timeouts == 0) & ~scope.named({"epoll_pwait2"}, polls)  # whose timeout is a pointer
+    return bool((most > 1).any() or glances.any())
+
+
+def _in_call(scope: Scope, row: Row, ns: int, evidence: Places) -> _Stall | None:
+    parks = row.call.name == "futex" and tuple(arg % 2**32 for arg in row.raw.args[1:3]) == _PARKED
+    if parks or row.call.name in families.EPOLLS or row.raw.queue_ns * 2 > ns:
+        return None
+    file = f" on {printable(row.file)}" if row.file else ""
+    line = source_line(stack_for(scope.session, row).own_frames())
+    rows = f"tid == {row.thread.tid} and {began_within(row.ts_ns, row.ts_ns)}"
+    return _Stall(ns, f"in {row.call.name}{file}{line}", rows, evidence)
+
+
+def _computing(scope: Scope, turn: Places) -> _Stall | None:
+    """`turn` has the thread's rows from one poll to the next. Many requests in one are no stall."""
+    columns, task = scope.columns, int(scope.task(turn[0]))
+    calls = turn[scope.calls_that(lambda call: call.syscall, turn)]
+    serving = (columns.flow[calls] != 0) & scope.files_that(lambda f: f[:1].isupper(), calls)
+    edges = np.union1d([0, len(calls) - 1], np.flatnonzero(serving))
+    between = np.append(0, np.cumsum(columns.ts[calls[1:]] - scope.end(calls[:-1])))
+    longest = int(np.diff(between[edges]).argmax())
+    first, last = calls[edges[longest : longest + 2]].tolist()
+    start_ns, end_ns = int(scope.end(first)), int(columns.ts[last])
+    if np.diff(between[edges])[longest] < STALL_NS:
+        return None
+    own, what = turn[(turn >= first) & (turn <= last)], "between calls"
+    spent = schedule_of(scope).spent_by(task, start_ns, end_ns)
+    if spent.known_ns and spent.run_ns * 2 < end_ns - start_ns:
+        return None
+    samples = Samples(scope, own[scope.calls_that(lambda call: call.kind is Kind.SAMPLE, own)])
+    causes = samples.causes(task, scope.threads[columns.thread[first]], end_ns - start_ns)
+    if hottest := max(causes, key=lambda cause: cause.ns, default=None):
+        what = hottest.what.replace("computed", "computing", 1)
+    elif spent.known_ns:
+        what = "computing"
+    rows = rows_between(scope.number(first), scope.number(last))
+    return _Stall(end_ns - start_ns, what, f"tid == {scope.tid(first)} and {rows}", own)
+
+
+def _rows_between(scope: Scope, first: int, last: int) -> Places:
+    """Those of the first one's thread."""
+    return first + np.flatnonzero(scope.task(slice(first, last + 1)) == scope.task(first))
+
+
+def _is_closed(scope: Scope, turn: Places) -> bool:
+    """Then the next poll is another loop's."""
+    ends = scope.named({"close"}, turn) & (scope.columns.fd[turn] == scope.columns.fd[turn[0]])
+    return bool(ends.any() or scope.named(families.EXECS, turn).any())
+
+
+def _stall_in(scope: Scope, turn: Places) -> _Stall | None:
+    durations = scope.columns.dur[turn[1:-1]] * scope.calls_that(lambda c: c.syscall, turn[1:-1])
+    if durations.max(initial=0) >= STALL_NS:
+        place = turn[1:-1][[durations.argmax()]]
+        return _in_call(scope, scope.row(place[0]), int(durations.max()), place)
+    complete = not scope.session.header.restrictions and not scope.session.totals.lost_calls
+    return _computing(scope, turn) if complete else None
+
+
+def _stalls(scope: Scope, polls: Places) -> Iterator[_Stall | None]:
+    away = scope.columns.ts[polls[1:]] - scope.end(polls[:-1])
+    long = np.flatnonzero(away >= STALL_NS)
+    for at in long[np.argsort(-away[long])][:_MOST_LOOKED_AT].tolist():
+        if not _is_closed(scope, turn := _rows_between(scope, polls[at], polls[at + 1])):
+            yield _stall_in(scope, turn)
+    row = next((row for row in scope.blocked if row.thread.tid == scope.tid(polls[-1])), None)
+    if not row or row.call.name in families.EPOLLS or scope.now_ns - row.ts_ns < STALL_NS:
+        return
+    if not _is_closed(scope, _rows_between(scope, polls[-1], len(scope.columns) - 1)):
+        yield _in_call(scope, row, scope.now_ns - row.ts_ns, polls[-1:])
+
+
+def stalled_loops(scope: Scope) -> Iterator[Observation]:
+    for polls in _loops(scope):
+        stalls = sorted(filter(None, _stalls(scope, polls)), key=lambda stall: -stall.ns)
+        if not stalls or not _serves_many(scope, polls):
+            continue
+        counts = Counter(stall.what for stall in stalls)
+        for stall in stalls:
+            if count := counts.pop(stall.what, 0):
+                text = f"the event loop of {scope.who(polls[-1])} stood still for "
+                text += f"{format_duration(stall.ns)} {stall.what}"
+                again = f", the longest of {count} or more such stalls" if count > 1 else ""
+                yield Observation(text + again, stall.filter, stall.evidence)
