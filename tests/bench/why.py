@@ -1,14 +1,23 @@
 """What --sched, --sample and --report why cost: `python -m tests.bench.why`, as root."""
 
+import os
 import statistics
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
+from ptrace_tui.collector.bpf.loader.maps import (
+    RAW_TRACEPOINT_PROGRAM,
+    attach_raw_tracepoint,
+    load_program,
+)
+from tests.bench.floor import RETURN_ZERO
 from tests.support.running import COMMAND, ENVIRONMENT, ROOT, load_session, run, wait_until
 
 ROUNDS = 9
+TRACEPOINTS = "sched_switch", "sched_waking"
 ALONE = "unshare", "--pid", "--fork", "--kill-child", "--mount-proc"  # no waker is the machine's
 
 
@@ -17,11 +26,26 @@ def output_of(*command):
     return float(subprocess.run(words, env=ENVIRONMENT, capture_output=True, check=True).stdout)
 
 
-def traced(directory, options, *command):
+def traced(directory, command, options):
     return output_of(*ALONE, *COMMAND, "-w", directory / "session", *options, *command)
 
 
-def beside_a_trace(directory, options, *command):
+def quartile_of(command):
+    """The lower one of many short runs, since the difference is small beside the noise."""
+    return statistics.quantiles(output_of(*command) for _ in range(40))[0]
+
+
+def under_empty_programs(command, names):
+    program = load_program(RAW_TRACEPOINT_PROGRAM, RETURN_ZERO, 0, 0)
+    descriptors = [program, *(attach_raw_tracepoint(program, name) for name in names)]
+    try:
+        return quartile_of(command)
+    finally:
+        for descriptor in descriptors:
+            os.close(descriptor)
+
+
+def beside(directory, command, options):
     """The command is not traced, but another process is."""
     session = directory / "beside"
     session.unlink(missing_ok=True)
@@ -29,20 +53,17 @@ def beside_a_trace(directory, options, *command):
     with subprocess.Popen(words, stdin=subprocess.PIPE, env=ENVIRONMENT):
         wait_until(session.exists)
         time.sleep(0.3)
-        return min(output_of(*command) for _ in range(3))
+        return quartile_of(command)
 
 
 def compare(title, measure, without, with_them, unit, goal):
     """The two take turns, and the median is of the differences within a round."""
     measure(with_them)  # compiles
     pairs = [(measure(without), measure(with_them)) for _ in range(ROUNDS)]
-    before, added = (
-        statistics.median(v) for v in zip(*((a, b - a) for a, b in pairs), strict=True)
-    )
-    print(
-        f"| {title} | {before:,.0f} {unit} | {added:,.0f} {unit}, {added / before:.1%} | {goal} |",
-        flush=True,
-    )
+    before = statistics.median(first for first, _ in pairs)
+    added = statistics.median(second - first for first, second in pairs)
+    figures = f"{before:,.0f} {unit} | {added:,.0f} {unit}, {added / before:.1%}"
+    print(f"| {title} | {figures} | {goal} |", flush=True)
 
 
 def time_why(directory, program):
@@ -69,17 +90,21 @@ def main():
         program = directory / "delays"
         flags = "-O2", "-g", "-pthread", "-D_GNU_SOURCE"
         subprocess.run(["gcc", *flags, source, "-o", program], check=True)
-        switches, spins = (program, "switches", 100_000), (program, "spins", 3000)
-        quiet = ["--no-syscalls"]
+        switches, spins = (program, "switches", 100_000), (program, "spins", 5000)
+        short, quiet = (program, "switches", 3000), ["--no-syscalls"]
         print("| Measure | Without | Added | Goal |\n|---|--:|--:|--:|")
-        for title, options in (("with its calls", []), ("with --no-syscalls", quiet)):
-            measure = lambda more: traced(directory, more, *switches)  # noqa: E731
-            title = f"--sched, a target's switch, {title}"
-            compare(title, measure, options, [*options, "--sched"], "ns", "1 µs")
-        measure = lambda more: beside_a_trace(directory, more, *switches)  # noqa: E731
-        compare("--sched, another process's switch", measure, [], ["--sched"], "ns", "100 ns")
-        measure = lambda more: traced(directory, more, *spins)  # noqa: E731
-        compare("--sample, a thread that computes", measure, [], ["--sample"], "ms", "2%")
+        target, other = partial(traced, directory, switches), partial(beside, directory, short)
+        for how, options in (("with its calls", []), ("with --no-syscalls", quiet)):
+            title = f"--sched, a target's switch, {how}"
+            compare(title, target, options, [*options, "--sched"], "ns", "1 µs")
+        compare("--sched, another process's switch", other, [], ["--sched"], "ns", "100 ns")
+        floor = partial(under_empty_programs, short)
+        compare("Empty programs on its two tracepoints", floor, [], TRACEPOINTS, "ns", "")
+        computing = partial(traced, directory, spins)
+        compare("--sample, a thread that computes", computing, [], ["--sample"], "ms", "2%")
+        peer = lambda tracer: output_of(*tracer, *spins)  # noqa: E731
+        perf = ["perf", "record", "-F499", "-e", "cpu-clock", "--call-graph=dwarf"]
+        compare("perf record, the same", peer, [], [*perf, "-o", directory / "perf"], "ms", "")
         time_why(directory, program)
 
 

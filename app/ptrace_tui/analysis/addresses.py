@@ -23,3 +23,8 @@ def parse_address(data: bytes) -> Address:
         abstract = b"@" + data[3:].rstrip(b"\0")
         return Address(printable(data[2:].partition(b"\0")[0] or abstract))
     return Address("")
+
+
+def is_socket(file: bytes) -> bool:
+    """By its name, such as `TCP:[...]`."""
+    return file[:1].isupper()

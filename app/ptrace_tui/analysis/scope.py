@@ -191,7 +191,8 @@ class Scope:
         return self.failures[wanted.take(self._errnos)]
 
     def end(self, places: Any) -> NDArray[np.int64]:
-        return self.columns.ts[places] + np.maximum(self.columns.dur[places], 0)
+        ends: NDArray[np.int64] = self.columns.ts[places] + np.maximum(self.columns.dur[places], 0)
+        return ends
 
     def process(self, places: Any) -> Any:
         """Indexes into `processes`."""

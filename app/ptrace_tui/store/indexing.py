@@ -4,6 +4,7 @@ import numpy as np
 
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.events import Events
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.store.calls import Calls
 from ptrace_tui.store.columns import Columns, Status
@@ -35,6 +36,9 @@ def index_events(
     fields = scan_fields(events, np.flatnonzero(facts["names_more"].view(bool) & has_payload))
     naming = NamedFiles(events, facts, fields, facts["opens"].view(bool) & succeeded, files)
     flow, total = bytes_moved(facts, fields, succeeded)
+
+    if any(calls[code].kind is Kind.SAMPLE for code in codes):
+        result = np.where(events["kind"] == Kind.SAMPLE.value, events["tag"], result)
 
     return Columns(
         start,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ptrace_tui.analysis import families
+from ptrace_tui.analysis.addresses import is_socket
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.time.schedule import schedule_of
@@ -60,7 +61,7 @@ def _computing(scope: Scope, turn: Places) -> _Stall | None:
     """`turn` has the thread's rows from one poll to the next. Many requests in one are no stall."""
     columns, task = scope.columns, int(scope.task(turn[0]))
     calls = turn[scope.calls_that(lambda call: call.syscall, turn)]
-    serving = (columns.flow[calls] != 0) & scope.files_that(lambda f: f[:1].isupper(), calls)
+    serving = (columns.flow[calls] != 0) & scope.files_that(is_socket, calls)
     edges = np.union1d([0, len(calls) - 1], np.flatnonzero(serving))
     between = np.append(0, np.cumsum(columns.ts[calls[1:]] - scope.end(calls[:-1])))
     longest = int(np.diff(between[edges]).argmax())

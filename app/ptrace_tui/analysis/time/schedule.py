@@ -1,5 +1,6 @@
 """Each thread's stints in order, and what they add up to."""
 
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -75,9 +76,15 @@ class Schedule(NamedTuple):
 
     def phases(self, starts: Times | int, ends: Times | int) -> Phases:
         """Of what lies between these times."""
-        edges = self.ran, self.left, self.woken, self.woken + self.throttled, self.until
-        ran, left, woken, let_go, until = (np.clip(edge, starts, ends) for edge in edges)
-        return Phases(left - ran, woken - left, let_go - woken, until - let_go)
+
+        def within(begins: Times, stops: Times) -> Times:
+            times: Times = np.minimum(stops, ends)
+            times -= np.maximum(begins, starts)
+            return times.clip(0, out=times)
+
+        let_go = self.woken + self.throttled
+        edges = self.ran, self.left, self.woken, let_go, self.until
+        return Phases._make(starmap(within, pairwise(edges)))
 
     def spent(self, owners: NDArray[Any], count: int, start_ns: int, end_ns: int) -> list[Spent]:
         """By each of so many owners of the stints, between two times."""
@@ -103,9 +110,8 @@ def _read(scope: Scope) -> Schedule:
     order = order[in_order(tasks[order], ran[order])]
     order = order[(np.diff(tasks[order], append=-1) | np.diff(ran[order], append=-1)) != 0]
     names = "ran_ns", "left_ns", "woken_ns", "until_ns", "throttled_ns", "pause", "waker"
-    stints = stints.take(order)
-    columns = [np.ascontiguousarray(stints[name]) for name in (*names, "woken_by")]
-    found = Schedule._make((tasks[order], threads[order], *columns, stints["open"] != 0))
+    columns = [stints[name][order] for name in (*names, "woken_by")]
+    found = Schedule._make((tasks[order], threads[order], *columns, stints["open"][order] != 0))
     found = found.without_overlaps()
     # A sleep is told of once, and lasts until something else is. A lost record might have been.
     if not scope.session.totals.lost_other:

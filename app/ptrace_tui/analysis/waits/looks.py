@@ -4,6 +4,7 @@ import re
 import threading
 from weakref import WeakKeyDictionary
 
+from ptrace_tui.analysis.addresses import is_socket
 from ptrace_tui.analysis.wording import listed
 from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.waits import Reason, Wait
@@ -39,7 +40,7 @@ class Looks:
         if len(waits) > self._waits_read:
             names = list(session.names.values())
             for name in names[self._names_read :]:
-                if name.text[:1].isupper():
+                if is_socket(name.text):
                     self.sockets[name.inode] = name.text
             self._names_read = len(names)
         self._waits_read = len(waits)

@@ -10,7 +10,7 @@ from ptrace_tui.analysis.why.cause import Cause, shares
 from ptrace_tui.analysis.wording import began_within, in_function, one_of, source_line
 from ptrace_tui.format.records import Thread
 from ptrace_tui.query.filter import conjoin
-from ptrace_tui.store.stacks import Stack, all_stacks
+from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
 
 
 class Samples:
@@ -20,7 +20,10 @@ class Samples:
         self._period_ns = scope.session.scheduling.sample_period_ns
         self._stacks: dict[int, dict[str, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
         self._times: dict[tuple[int, str], tuple[int, int]] = {}
-        ids, times = scope.stacks(places), scope.columns.ts[places]
+        ids, times = (
+            ids_of_tags(scope.session, scope.columns.result[places]),
+            scope.columns.ts[places],
+        )
         self._known = all_stacks(scope.session) if len(places) else {}
         own = {n: self._known[n].own_frames() for n in set(ids.tolist()) & self._known.keys()}
         functions = {number: frames[-1].function for number, frames in own.items() if frames}

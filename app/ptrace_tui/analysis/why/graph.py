@@ -3,15 +3,15 @@
 docs/why.md gives the rules and their reasons.
 """
 
-from functools import cached_property
+from collections.abc import Callable
 
 import numpy as np
 
+from ptrace_tui.analysis.addresses import is_socket
 from ptrace_tui.analysis.locks import may_be_locks
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.time.moments import LONG_AGO, Moments, Times, in_order
 from ptrace_tui.analysis.time.schedule import schedule_of
-from ptrace_tui.analysis.transfers import transfers
 from ptrace_tui.analysis.why.calls import NO_CALL, CallIndex
 from ptrace_tui.analysis.why.inferred import (
     Holders,
@@ -21,7 +21,7 @@ from ptrace_tui.analysis.why.inferred import (
     unscheduled_waits,
 )
 from ptrace_tui.format.stints import Pause, Waker
-from ptrace_tui.store.columns import Mask
+from ptrace_tui.store.columns import Flow, Mask
 from ptrace_tui.syscalls.syscall import Awaited
 
 NOBODY = -1
@@ -72,16 +72,14 @@ class WaitGraph:
         followed = (stints.waker == Waker.THREAD) & (codes > 0) & (tasks != stints.task)
         return np.where(followed, tasks, NOBODY)
 
-    @cached_property
-    def _messages(self) -> tuple[Moments, Mask, Mask]:
-        """The transfers that another could be waiting for; which are sent, and which on sockets."""
+    def _transfers(self, test: Callable[[bytes], object]) -> tuple[Moments, Mask]:
+        """Those on some files, and which of them are sent."""
         scope = self.scope
-        moved = transfers(scope.session.files, scope.columns)
-        moved = moved.where(scope.among_files(lambda file: file[:1] != b"/", moved.file))
-        tasks, times = scope.task(moved.places), scope.columns.ts[moved.places]
-        order = in_order(tasks, times)
-        on_sockets = scope.among_files(lambda file: file[:1].isupper(), moved.file[order])
-        return Moments(tasks[order], times[order]), moved.sent[order], on_sockets
+        places = np.flatnonzero(scope.columns.flow) if any(map(test, scope.files)) else np.arange(0)
+        places = places[scope.files_that(test, places) & scope.ok(places)]
+        places = places[in_order(scope.task(places), scope.columns.ts[places])]
+        sent: Mask = scope.columns.flow[places] & Flow.OUT.value != 0
+        return Moments(scope.task(places), scope.columns.ts[places]), sent
 
     def _stirred_others(self, tasks: Places, starts: Times, ends: Times) -> Mask:
         """Whether each task woke a thread, or sent something, between two times."""
@@ -89,7 +87,7 @@ class WaitGraph:
         woken = np.flatnonzero(wakers != NOBODY)
         woken = woken[in_order(wakers[woken], self.stints.woken[woken])]
         wakes = Moments(wakers[woken], self.stints.woken[woken])
-        messages, sent, _ = self._messages
+        messages, sent = self._transfers(lambda file: not file.startswith(b"/"))
         sent_so_far = np.append(0, np.cumsum(sent))
         sent_before, sent_after = (sent_so_far[messages.count(tasks, t)] for t in (starts, ends))
         found: Mask = wakes.count(tasks, starts) < wakes.count(tasks, ends)
@@ -139,9 +137,9 @@ class WaitGraph:
         self.wakers = wakers  # a task for each stint, or NOBODY
 
     def _awaits_reply(self, waits: Places) -> Mask:
-        messages, sent, on_sockets = self._messages
+        messages, sent = self._transfers(is_socket)
         last = messages.last(self.stints.task[waits], self.stints.left[waits])
-        found: Mask = np.append(sent & on_sockets, False)[last]
+        found: Mask = np.append(sent, False)[last]
         return found
 
     def _is_lock(self, waits: Places) -> Mask:

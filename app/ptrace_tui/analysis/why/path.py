@@ -21,16 +21,21 @@ class Path(NamedTuple):
     end: Times
 
 
-def walk(graph: WaitGraph, task: int, start_ns: int, end_ns: int) -> Path:
-    """A waker is followed down to a floor, where the thread that waited takes over again."""
-    stints, waits = graph.stints, np.flatnonzero(graph.wakers != NOBODY)
-    targets = np.full(len(stints.task), NOBODY)
-    targets[waits] = graph.before(graph.wakers[waits], stints.woken[waits])
-    columns = stints.ran, stints.left, stints.woken, graph.reaches(), targets
-    ran, left, woken, reach, waker = (column.data for column in columns)
-    first = graph.firsts[stints.task].data
+def _visits(graph: WaitGraph, task: int, start_ns: int, end_ns: int) -> tuple[Places, Times]:
+    """The last stint and the end of each stay with one thread, from the end of the span back.
 
-    pieces, ends = array("q"), array("q")
+    A waker is followed down to a floor, where the thread that waited takes over again.
+    """
+    stints, waits = graph.stints, np.flatnonzero(graph.wakers != NOBODY)
+    targets, latest = np.full((2, len(stints.task)), NOBODY)
+    targets[waits], latest[waits] = graph.before(graph.wakers[waits], stints.woken[waits]), waits
+    firsts = graph.firsts[stints.task]
+    # For each stint, the last before it whose waker is followed; or its thread's birth.
+    earlier = np.maximum(np.append(0, np.maximum.accumulate(latest)[:-1]), firsts)
+    columns = stints.ran, stints.left, stints.woken, graph.reaches(), targets, earlier, firsts
+    ran, left, woken, reach, waker, previous, first = (column.data for column in columns)
+
+    lasts, ends = array("q"), array("q")
     waiting: list[tuple[int, int]] = []
     at = int(graph.before(np.array([task]), np.array([end_ns]))[0])
     now, floor, hops = end_ns, start_ns, 0
@@ -39,21 +44,28 @@ def walk(graph: WaitGraph, task: int, start_ns: int, end_ns: int) -> Path:
             at, floor = waiting.pop()
         if ran[at] >= now:
             at = bisect_left(ran, now, first[at], at) - 1
-        other = waker[at]
-        if other == NOBODY or now <= left[at] or floor >= woken[at] or hops > _MOST_HOPS:
-            pieces.append(at)
+        wait = at if now > left[at] and waker[at] != NOBODY else previous[at]
+        since = woken[wait] if hops < _MOST_HOPS else left[wait]
+        follows = waker[wait] != NOBODY and since > floor
+        if not follows or now > since:
+            lasts.append(at)
             ends.append(now)
-            now, hops = ran[at] if ran[at] > floor else floor, 0
-            at -= 1
-            continue
-        hops += 1
-        if now > woken[at]:
-            pieces.append(at)
-            ends.append(now)
-            now, hops = woken[at], 0
-        if reach[at] > floor:
-            waiting.append((at, floor))
-            floor = reach[at]
-        at = other
-    times = np.append(start_ns, np.frombuffer(ends, np.int64)[::-1])
-    return Path(np.frombuffer(pieces, np.int64)[::-1].copy(), times[:-1], times[1:])
+            now, hops = since if follows else floor, 0
+        if follows and now > left[wait]:
+            if reach[wait] > floor:
+                waiting.append((wait, floor))
+                floor = reach[wait]
+            at, hops = waker[wait], hops + 1
+    return np.frombuffer(lasts, np.int64), np.frombuffer(ends, np.int64)
+
+
+def walk(graph: WaitGraph, task: int, start_ns: int, end_ns: int) -> Path:
+    stints = graph.stints
+    lasts, ends = (column[::-1] for column in _visits(graph, task, start_ns, end_ns))
+    starts = np.append(start_ns, ends[:-1])
+    counts = lasts + 1 - graph.before(stints.task[lasts], starts + 1)
+    so_far = np.cumsum(counts)
+    pieces = np.arange(so_far[-1]) + np.repeat(lasts + 1 - so_far, counts)
+    times = np.append(stints.ran[pieces], end_ns)
+    times[so_far - counts] = starts
+    return Path(pieces, times[:-1], times[1:])

@@ -4,6 +4,7 @@ The order `{"order": "sample"}` switches sampling on later.
 """
 
 import mmap
+import os
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
@@ -12,6 +13,7 @@ from ptrace_tui.collector.bpf.rounds import RoundsFeature, await_order, run_roun
 from ptrace_tui.protocol import Message
 
 _INTERVAL_S = 0.05
+_NAMING_NICE = 10  # for that thread alone
 _SMALLEST_RING = 512 << 10  # holds the largest snapshot
 
 
@@ -47,6 +49,8 @@ class StacksFeature(RoundsFeature):
         job = StackJob(unwinding, module.map("stack_counts"), self.recorder.now)
         if samples:
             sampler.start()
+        if not self.recording.stacks:  # reading DWARF must not put the targets in a queue
+            os.nice(_NAMING_NICE)
         collector.send(b"")
 
         def one_round(last: bool) -> Iterator[bytes]:
