@@ -28,7 +28,7 @@ int on_sample(struct bpf_raw_tracepoint_args *context)
         selection_of(run, task) != SELECTION_TRACED)
         return 0;
     struct event event = {.head.kind = KIND_SAMPLE};
-    event.tag = take_stack(context, run, STACK_IN_KERNEL);
+    event.tag = take_stack(context, run, STACK_IN_SAMPLE);
     send_notice(context, run, task, &event);
     return 0;
 }

@@ -8,7 +8,8 @@
 enum stack_place {
     STACK_AT_CALL = 0,   /* after a syscall or call instruction */
     STACK_AT_PROBE = 1,  /* on a probed instruction */
-    STACK_IN_KERNEL = 2, /* in a kprobe or a sample: the kernel's frames are taken too */
+    STACK_IN_KERNEL = 2, /* in a kprobe: the kernel's frames are taken too */
+    STACK_IN_SAMPLE = 3, /* as are any that a timer interrupted */
 };
 
 #if STACK_RING_PAGES
@@ -107,13 +108,16 @@ static __always_inline void add_returns(struct snapshot *snapshot, u64 task, u64
 }
 
 /* Reserves room for `bytes` of the stack at `base`, and copies them. */
-static __always_inline struct snapshot *copy_stack(u64 task, u64 base, u64 bytes)
+static __always_inline struct snapshot *copy_stack(u64 task, u64 base, u64 bytes,
+                                                   enum stack_place place)
 {
-    /* A kprobe inside the ring's lock would wait for its own thread for ever. */
+    /* A kprobe inside the ring's lock would wait for its own thread for ever. No timer fires there.
+     */
     u32 first = 0;
     volatile u64 *reserving = reserving_task.lookup(&first);
-    if (!reserving || *reserving == task)
+    if (!reserving || (*reserving == task && place != STACK_IN_SAMPLE))
         return NULL;
+    u64 interrupted = place == STACK_IN_SAMPLE ? *reserving : 0;
     /* The verifier must know the size, so it follows each of these few in turn. */
     u64 room = 2 * STACK_BLOCK;
 #pragma nounroll
@@ -123,7 +127,7 @@ static __always_inline struct snapshot *copy_stack(u64 task, u64 base, u64 bytes
     }
     *reserving = task;
     struct snapshot *snapshot = snapshots.ringbuf_reserve(sizeof(struct snapshot) + room);
-    *reserving = 0;
+    *reserving = interrupted;
     if (!snapshot)
         return NULL;
     snapshot->base = base;
@@ -150,7 +154,7 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
     u64 base = (READ(pt_regs, sp, u64, registers) - RED_ZONE) & -STACK_BLOCK;
     u64 bytes = live_stack_bytes(task, start_stack, base);
     volatile u32 tag = next_tag(counts); /* volatile: the verifier then sees one path, not eight */
-    struct snapshot *snapshot = tag == LOST_TAG ? NULL : copy_stack(task, base, bytes);
+    struct snapshot *snapshot = tag == LOST_TAG ? NULL : copy_stack(task, base, bytes, place);
     if (!snapshot) {
         __sync_fetch_and_add(&counts->lost, 1);
         return LOST_TAG;
@@ -162,7 +166,7 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
     snapshot->tag = tag;
     snapshot->exact = place == STACK_AT_PROBE;
     snapshot->kernel_size = 0;
-    if (place == STACK_IN_KERNEL) {
+    if (place >= STACK_IN_KERNEL) {
         s64 size = bpf_get_stack(context, snapshot->kernel, sizeof(snapshot->kernel), 0);
         snapshot->kernel_size = size > 0 ? size : 0;
         snapshot->exact = number_of_call(current_task()) < 0;

@@ -14,11 +14,11 @@ from ptrace_tui.collector.bpf.loader.maps import (
     load_program,
 )
 from tests.bench.floor import RETURN_ZERO
+from tests.support.delays import ALONE
 from tests.support.running import COMMAND, ENVIRONMENT, ROOT, load_session, run, wait_until
 
 ROUNDS = 9
 TRACEPOINTS = "sched_switch", "sched_waking"
-ALONE = "unshare", "--pid", "--fork", "--kill-child", "--mount-proc"  # no waker is the machine's
 
 
 def output_of(*command):

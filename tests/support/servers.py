@@ -131,6 +131,7 @@ class PostgreSQL(Server):
         super().__init__(directory)
         self._programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
         self._address = "-h", "127.0.0.1", "-p", self.port, "-U", "nobody"
+        self.psql = self._programs / "psql", "-qAt", *self._address, "postgres"
         self.run("chown", "nobody", ".")
         self.run(*_AS_NOBODY, self._programs / "initdb", "--no-sync", "--auth=trust", "data")
         self.command = [*_AS_NOBODY, self._programs / "postgres", "-D", "data", "-F", "-k", ""]
@@ -150,4 +151,4 @@ class PostgreSQL(Server):
         self.run(*pgbench, f"--client={CLIENTS}", "--transactions=4", "postgres")
         tables = "".join(f"create temp table t{number} (a int);" for number in range(CLIENTS))
         for command in (tables, "vacuum analyze", "checkpoint"):
-            self.run(self._programs / "psql", *self._address, "-c", command, "postgres")
+            self.run(*self.psql, "-c", command)

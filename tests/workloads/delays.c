@@ -93,12 +93,10 @@ static void pin(void)
     CHECK(!sched_setaffinity(0, sizeof(cpus), &cpus));
 }
 
-/* Busy all along, and holds nobody up. It lets any other thread have its CPU. */
+/* Busy all along, and holds nobody up. */
 OWN void *stand_by(void *name)
 {
     be(name);
-    struct sched_param none = {0};
-    sched_setscheduler(0, SCHED_IDLE, &none);
     while (!stop)
         sink++;
     return NULL;
@@ -292,19 +290,11 @@ static void naps(void)
         usleep(500); /* the line of the naps */
 }
 
-static void *hog(void *name)
-{
-    be(name);
-    while (!stop)
-        sink++;
-    return NULL;
-}
-
 static void starved(void)
 {
     pin();
     for (int index = 0; index < 3; index++)
-        start(hog, "hog");
+        start(stand_by, "hog");
     tokenize(span / 4);
 }
 
@@ -317,13 +307,22 @@ static void reads(void)
         CHECK(pread(zero, block, sizeof(block), 0) > 0);
 }
 
+/* Under a quota that a hog uses up, it wakes while its cgroup is throttled. */
+static void wakes(void)
+{
+    pin();
+    start(stand_by, "hog");
+    for (double end = clock_ms(CLOCK_MONOTONIC) + span; clock_ms(CLOCK_MONOTONIC) < end;)
+        back_off(10);
+}
+
 static void computes(void)
 {
     tokenize(span * 0.75);
     checksum(span * 0.25);
 }
 
-/* Reads the file `cold`, past the cache. Prints how long the reads were off the CPU. */
+/* Reads the file `cold`, past the cache. */
 static void cold(void)
 {
     static char block[1 << 20] __attribute__((aligned(4096)));
@@ -403,6 +402,16 @@ static void awaits_input(void)
     get(0);
 }
 
+/* The main thread's ms by the kernel's own count: in all, on a CPU, and in the queue for one. */
+static void tell_times(const char *scenario, double began)
+{
+    double cpu, queue;
+    FILE *counts = fopen("/proc/thread-self/schedstat", "r");
+    CHECK(counts && fscanf(counts, "%lf %lf", &cpu, &queue) == 2);
+    double took = clock_ms(CLOCK_MONOTONIC) - began;
+    fprintf(stderr, "times %s %.1f %.1f %.1f\n", scenario, took, cpu / 1e6, queue / 1e6);
+}
+
 int main(int count, char **words)
 {
 #define SCENARIO(name)                                                                             \
@@ -417,13 +426,15 @@ int main(int count, char **words)
         SCENARIO(conditions),   SCENARIO(pool),         SCENARIO(abandoned), SCENARIO(polling),
         SCENARIO(naps),         SCENARIO(starved),      SCENARIO(reads),     SCENARIO(computes),
         SCENARIO(cold),         SCENARIO(contended),    SCENARIO(switches),  SCENARIO(stuck),
-        SCENARIO(awaits_input), SCENARIO(spins),
+        SCENARIO(awaits_input), SCENARIO(spins),        SCENARIO(wakes),
     };
     span = count > 2 ? atol(words[2]) : 1000;
     sem_init(&taken, 0, 0);
     for (size_t index = 0; index < sizeof(scenarios) / sizeof(*scenarios); index++) {
         if (!strcmp(words[1], scenarios[index].name)) {
+            double began = clock_ms(CLOCK_MONOTONIC);
             scenarios[index].run();
+            tell_times(words[1], began);
             return 0;
         }
     }

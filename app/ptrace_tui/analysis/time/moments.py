@@ -22,7 +22,10 @@ def in_order(owners: NDArray[Any], times: NDArray[Any]) -> Places:
     """By owner, then by time. It is quickest if each owner's times are nearly in order."""
     small = owners.max(initial=0) < 1 << 16  # numpy sorts 16 bits by radix
     order = np.argsort(owners.astype(np.uint16) if small else owners, kind="stable")
-    return order[np.argsort(_keys(owners[order], times[order]), kind="stable")]
+    owners, times = owners[order], times[order]
+    if ((times[1:] < times[:-1]) & (owners[1:] == owners[:-1])).any():
+        return order[np.argsort(_keys(owners, times), kind="stable")]
+    return order
 
 
 class Moments:

@@ -105,9 +105,8 @@ def _read(scope: Scope) -> Schedule:
     stints = scope.session.scheduling.stints()
     threads = scope.thread_codes(np.ascontiguousarray(stints["thread"]))
     tasks, ran = scope.task_of(threads), stints["ran_ns"]
-    order = np.argsort(stints["open"] == 0, kind="stable")
-    order = order[threads[order] > 0]
-    order = order[in_order(tasks[order], ran[order])]
+    order = np.flatnonzero(threads)
+    order = order[in_order(tasks[order], (2 * ran + (stints["open"] == 0))[order])]
     order = order[(np.diff(tasks[order], append=-1) | np.diff(ran[order], append=-1)) != 0]
     names = "ran_ns", "left_ns", "woken_ns", "until_ns", "throttled_ns", "pause", "waker"
     columns = [stints[name][order] for name in (*names, "woken_by")]

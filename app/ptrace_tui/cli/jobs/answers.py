@@ -16,6 +16,7 @@ from ptrace_tui.report.colors import colored
 from ptrace_tui.report.values import to_json
 from ptrace_tui.spans import Spans, plain
 from ptrace_tui.store.session import Session
+from ptrace_tui.system.allocator import keep_freed_memory
 
 _WIDTH_OFF_A_TERMINAL = 160
 
@@ -54,6 +55,7 @@ def prepare_answers(names: list[str], session: Session, chosen: Filter) -> None:
 def print_answers(
     names: list[str], session: Session, chosen: Filter, to: Destination, output: Output
 ) -> None:
+    keep_freed_memory(1 << 30)
     scope = Scope(session, chosen)
     for name in names:
         answer = answer_named(name)

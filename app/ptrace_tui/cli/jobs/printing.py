@@ -105,6 +105,9 @@ class _Printer:
 
     def _take_new_rows(self) -> None:
         session = self._session
+        chooses = self._summary or self._prints_rows or self._settings.choice.max_events
+        if not chooses and self._to_save is None:
+            return  # answers look at the rows themselves
         last_chance = self._source.done or session.trimmer.crowded()
         stop = session.columns.stop if last_chance else settled_stop(session, self._selector.next)
         for columns, mask in self._selector.advance(stop):

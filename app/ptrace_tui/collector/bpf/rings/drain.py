@@ -1,7 +1,5 @@
 """From the bytes of the rings to rows in order of completion, with no Python run for each."""
 
-import contextlib
-import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +20,7 @@ from ptrace_tui.collector.bpf.splits import attached_bytes, has_splits, split_co
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.events import Events, binary_array, stretches
 from ptrace_tui.format.payload import gather
+from ptrace_tui.system.allocator import keep_freed_memory
 
 _PERF_HEADER = BATCHED_ROW.offsets["event"]
 _BATCH_HEAD = _PERF_HEADER + EVENT.offsets["number"]  # the first member after the head
@@ -30,16 +29,6 @@ _KIND_AT, _END_AT = (_PERF_HEADER + EVENT.offsets[name] for name in ("head.kind"
 _SIZE_AT = EVENT.offsets["head.size"]
 _CHAINS_KEPT = 1024
 _TOUCHED_MIB = 32  # enough for a pass over most of a full ring
-
-
-def keep_freed_memory() -> None:
-    """Each pass needs the same few megabytes. Faulting them in anew would double its cost."""
-    trim_threshold, mmap_threshold = -1, -3
-    with contextlib.suppress(AttributeError):  # a libc other than GNU's
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 128 << 20)
-        mallopt(mmap_threshold, 32 << 20)
-    pa.set_memory_pool(pa.system_memory_pool())
 
 
 def touch_memory() -> None:
@@ -81,7 +70,8 @@ class Drain:
     """Holds back the rows that end after a pass began: another ring may yet get an earlier one."""
 
     def __init__(self, marker: int, recorder: Recorder) -> None:
-        keep_freed_memory()
+        keep_freed_memory(128 << 20)  # each pass needs the same few megabytes
+        pa.set_memory_pool(pa.system_memory_pool())
         self._marker = marker
         self._recorder = recorder
         self._held = b""
