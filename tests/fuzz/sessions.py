@@ -12,6 +12,7 @@ from ptrace_tui.format.payload import OUT, Field, pack_fields
 from ptrace_tui.format.probes import Probe, ValueShape, encode_shapes
 from ptrace_tui.format.records import Count, End, Id, Name, Note, Resumed, Thread
 from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stints import Outsider, SwitchedOn
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.plan import Op, Part, When
@@ -30,6 +31,8 @@ _RECORDS = (
     FrameRecord,
     StackRecord,
     StackLinks,
+    Outsider,
+    SwitchedOn,
 )
 _BUSY_CALLS = "read", "write", "openat", "close", "connect", "accept4", "execve", "wait4", "futex"
 
@@ -114,13 +117,30 @@ def _add_wait(builder, choose):
     builder.extra.append([dataclasses.replace(_any_record(choose, Wait), **facts)])
 
 
+def _add_stints(builder, choose):
+    """Near the rows in time, so that the two are looked at together."""
+    builder.extra.append(
+        [SwitchedOn(choose.below(2) * builder.now, o, choose.number()) for o in ("sched", "sample")]
+    )
+    builder.row(Kind.SAMPLE, tag=choose.below(5))
+    for _ in range(choose.below(6)):
+        times = np.cumsum(
+            [
+                max(builder.now - 50 * choose.below(200), 0),
+                *(10 * choose.below(200) for _ in range(3)),
+            ]
+        )
+        facts = choose.below(200), 0, choose.below(8), choose.below(8), choose.below(2)
+        builder.stints.append((choose.below(4), choose.below(4), *times, *facts))
+
+
 def nonsense(choose):
     """A well-formed session. Most rows are plausible, since one that is not spoils its chunk."""
     builder = with_stacks()
     busy = [planned for planned in all_plans(Abi.X86_64) if planned[0] in _BUSY_CALLS]
     builder.name(choose.blob())
     while choose:
-        match choose.below(12):
+        match choose.below(13):
             case 0:
                 builder.extra.append([_any_record(choose, choose.pick(_RECORDS))])
             case 1:
@@ -139,6 +159,8 @@ def nonsense(choose):
                 builder.main = builder.thread(choose.number(32), choose.number(32), choose.blob())
             case 7:
                 builder.events += builder.events[-3:] * 8
+            case 8:
+                _add_stints(builder, choose)
             case _:
                 add_call(builder, choose, Abi.X86_64, choose.pick(busy))
     return builder

@@ -38,7 +38,7 @@ from tests.ui.driver import open_screen
 
 _CALLS_AT_ONCE = 32  # making a session costs as much as decoding so many
 _VIEWS = (
-    *(["--format", name] for name in ("text", "json", "csv", "parquet", "perfetto")),
+    *(["--format", name] for name in ("text", "json", "csv", "parquet", "perfetto", "folded")),
     ["-T", "--show-prefix", "--color", "always"],
     ["-S", "--errno-summary", "--summary-mode", "thread"],
     ["-s", "--format", "json"],
@@ -50,6 +50,7 @@ _VIEWS = (
     ["--filter", "a or port == 5 or data contains x or stack == 1 or time > 1ms or %net"],
 )
 _FILTER_WORDS = """name pid tid comm cpu fd file data ret errno dur time type port row stack failed
+run_ns waker woken_by function timer
 == != < >= ~ =~ contains in ( ) , and or not ! %net %file read ENOENT 10ms 1e999 0x10 -1 4K
 99999999999999999999 "a*" '[' "\\x00" "(a*)*" signal""".split()  # noqa: SIM905
 _PROBE_WORDS = ["libc:", "./a:", "f", "a::b<c>", "@", "*", "+", "0x10", ":", "7", "%return", " "]

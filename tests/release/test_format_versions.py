@@ -28,3 +28,19 @@ def test_version_1():
     assert (last["add"]["args"], last["add"]["ret"]) == ({"left": 2, "right": 3}, 5)
     assert (last["fork"]["child_pid"], last["exit"]["status"]) == (22, 5)
     assert (last["pause"]["pid"], last["pause"]["unfinished"]) == (22, True)
+
+
+def test_version_2():
+    def objects(*options):
+        done = run("-i", SESSIONS / "version-2.ptui", "--format", "json", *options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    *rows, totals = objects()
+    assert (totals["lost"], totals["lost_other"], "damage" in totals) == (0, 0, False)
+    assert sum(row["type"] == "syscall" for row in rows) == totals["syscalls"] == 25
+    assert sum(row["type"] == "sample" and bool(row["stack"]) for row in rows) == 20
+    wakers = {row["woken_by"]["comm"]: row["waker"] for row in rows if row.get("woken_by")}
+    assert (wakers["sleeper"], wakers["printf"]) == ("thread", "outside")
+    found = {cause["symbol"]: cause["ns"] for cause in objects("--report", "why")[-2::-1]}
+    assert (found["back_off"], found["tokenize"]) == (69_826_800, 30_540_644)

@@ -1,11 +1,14 @@
 """Sessions made up in a test, for what lies above capture."""
 
+import numpy as np
+
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.events import BLOCKED, EVENTS, Events
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import pack_fields
 from ptrace_tui.format.records import End, Name, Thread
+from ptrace_tui.format.stints import STINT, encode_stints
 from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.syscalls.abi import Abi, numbers
@@ -15,6 +18,7 @@ class SessionBuilder:
     def __init__(self, **header):
         self.header = Header(**{"abi": "x86_64", "engine": "bpf", "target": "test"} | header)
         self.threads, self.names, self.events, self.blocked, self.extra = [], [], [], [], []
+        self.stints = []
         self.now = 0
         self.main = self.thread(100, 100, b"main")
 
@@ -53,6 +57,7 @@ class SessionBuilder:
             )
         if self.blocked:
             yield encode_events(BLOCKED, Events.from_rows(self.blocked))
+        yield from encode_stints(np.array(self.stints, STINT))
         lost = [sum(e.args[i] for e in self.events if e.kind == Kind.LOST) for i in (0, 1)]
         yield from encode_records([End(self.now, "exited", len(self.events), *lost)])
 

@@ -41,13 +41,26 @@ async def photograph(source, directory):
         await shot("small", (80, 24))
 
 
+async def photograph_why(source, directory):
+    async with open_screen(source, (150, 36)) as ui:
+        await ui.until(lambda: ui.model.finished)
+        await ui.press("o", "w", "enter")
+        ui.workspace.open_details(True)
+        await ui.settle()
+        save_png(ui, directory / "why.png")
+        await ui.press("c", "b")
+        save_png(ui, directory / "flame.png")
+
+
 def main(directory):
-    with open_source(settings_of(parse_arguments(["python3", "shop.py"])), terminal=True) as source:
-        source.begin()
-        try:
-            asyncio.run(photograph(source, directory))
-        finally:
-            source.trace.workload.send_signal(9)
+    scenes = {photograph: "python3 shop.py", photograph_why: "--sched --sample ./delays pipes"}
+    for scene, words in scenes.items():
+        with open_source(settings_of(parse_arguments(words.split())), terminal=True) as source:
+            source.begin()
+            try:
+                asyncio.run(scene(source, directory))
+            finally:
+                source.trace.workload.send_signal(9)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Stacks with the time that they stand for, on a CPU or off it, as a tree."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,9 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.escape import printable
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.stacks import LOST_TAG
+from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
-from ptrace_tui.store.stacks import Stack, StackFrame, has_stacks
+from ptrace_tui.store.stacks import NO_STACK, Stack, StackFrame, has_stacks, ids_of_tags, stack_for
 
 Weights = Mapping[tuple[bytes, int], int]  # by a thread's name and a stack's id
 
@@ -27,6 +32,41 @@ def waited_ns(session: Session, durations: Any, sleeps: Any, disks: Any) -> NDAr
         waits, 0 if has_stacks(session) else session.scheduling.sample_period_ns
     )
     return found
+
+
+class StackTally:
+    """Takes in rows as they come. Their stacks come later, so it keeps their tags."""
+
+    def __init__(self, *, off_cpu: bool) -> None:
+        self.off_cpu = off_cpu
+        self._rows = np.empty((3, 0), np.int64)  # a thread, a tag and a time in each column
+
+    def add(self, scope: Scope, places: Places) -> None:
+        columns = scope.columns
+        samples = scope.calls_that(lambda call: call.kind is Kind.SAMPLE, places)
+        if self.off_cpu:
+            places = places[~samples]
+            tags, *split = scope.raw(places, "tag", "sleep_ns", "disk_ns").view(np.int64)
+            times = waited_ns(scope.session, columns.dur[places], *split)
+        else:
+            places = places[samples]
+            tags = columns.result[places]
+            times = np.full(len(places), scope.session.scheduling.sample_period_ns)
+        rows = np.stack((columns.thread[places], tags, times))
+        self._rows = np.hstack((self._rows, rows[:, tags != 0]))
+
+    def weights(self, scope: Scope, blocked: list[Row], *, settled: bool) -> Weights:
+        """Once it is settled, a stack that has not come is lost."""
+        threads, tags, times = self._rows
+        ids, found = ids_of_tags(scope.session, tags), Counter[tuple[bytes, int]]()
+        times = times * (settled | (ids != NO_STACK) | (tags == LOST_TAG))
+        groups = Groups(threads, ids)
+        for at, ns in zip(groups.first.tolist(), groups.sum(times).tolist(), strict=True):
+            found[scope.threads[threads[at]].comm, int(ids[at])] += ns
+        for row in blocked if self.off_cpu else ():
+            if number := stack_for(scope.session, row).id:
+                found[row.thread.comm, number] += scope.now_ns - row.ts_ns
+        return +found
 
 
 def labels(comm: bytes, stack: Stack | None) -> list[tuple[str, StackFrame | None]]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from ptrace_tui.query.stored import OnPayloads, OnStored
 from ptrace_tui.query.tokens import Token
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Columns, Mask, Status
-from ptrace_tui.store.stacks import all_stacks, stack_for, stack_ids
+from ptrace_tui.store.stacks import all_stacks, ids_of_tags, stack_for, stack_ids
 from ptrace_tui.syscalls import errnos
 from ptrace_tui.syscalls.plan import COPY_MAX, Part
 from ptrace_tui.syscalls.selection import CLASSES
@@ -261,6 +262,22 @@ class _Stack(Node):
         return np.isin(ids, owners[self._pattern.test_list(symbols)])
 
 
+class _Function(Node):
+    """Of a sample."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._pattern = comparison.pattern()
+        self._samples = on_calls(lambda call: call.kind is Kind.SAMPLE)
+
+    def mask(self, scope: Tested, wanted: Mask) -> Mask:
+        found = self._samples.mask(scope, wanted)
+        ids = ids_of_tags(scope.session, scope.columns.result[found])
+        stacks = list(all_stacks(scope.session).values())
+        passing = self._pattern.test_list([stack.own_function().encode() for stack in stacks])
+        found[found] = np.isin(ids, [stack.id for stack in compress(stacks, passing)])
+        return found
+
+
 def _waker(comparison: Comparison) -> Node:
     codes = {name: code for code, name in WAKER_NAMES.items()}
     for value in comparison.values:
@@ -332,6 +349,7 @@ FIELDS = {
     "port": FilterField("either port of a socket", ORDERED, _port),
     "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
     "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _Stack),
+    "function": FilterField("the function that a sample found", TEXTUAL, _Function, False),
     "waker": FilterField(", ".join(WAKER_NAMES.values()), ("==", "!=", "in"), _waker, False),
     "woken_by": FilterField("the id or name of the thread that woke it", TEXTUAL, _WokenBy, False),
 }

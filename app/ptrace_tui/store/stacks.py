@@ -79,13 +79,24 @@ class Stack(NamedTuple):
     frames: list[StackFrame]  # innermost first
     remark: str  # why frames are missing, if any are
 
-    def own_frames(self) -> list[StackFrame]:
-        """The innermost function outside the kernel and the system's libraries, or failing that
-        inside them, after those that are inlined into it."""
+    def _own(self) -> list[StackFrame]:
+        """Those outside the kernel and the system's libraries, if any are."""
         user = [frame for frame in self.frames if not frame.in_kernel] or self.frames
-        frames = [f for f in user if not _SYSTEM.fullmatch(os.path.basename(f.module))] or user
+        return [f for f in user if not _SYSTEM.fullmatch(os.path.basename(f.module))] or user
+
+    def own_frames(self) -> list[StackFrame]:
+        """The program's innermost function, after those that are inlined into it."""
+        frames = self._own()
         whole = next((depth for depth, frame in enumerate(frames, 1) if not frame.inlined), 0)
         return frames[:whole]
+
+    def own_function(self) -> str:
+        """Its name. One that was stripped goes by the nearest caller that has one."""
+        whole = [frame for frame in self._own() if not frame.inlined]
+        named = next((frame for frame in whole if frame.symbol), None)
+        if named and named is not whole[0]:
+            return f"{whole[0].function} under {named.function}"
+        return whole[0].function if whole else ""
 
 
 _CUT = "some frames could not be unwound"

@@ -25,6 +25,7 @@ VALUES = {
     "-e": "read",
     "--duration": "1",
     "--string-limit": "0",
+    "--sample-rate": "99",
     "--probe": "libc:getppid",
     "--probe-list": "libc:getppid",
     "--filter": "pid=9",

@@ -14,7 +14,7 @@ from ptrace_tui.errors import UsageError, UserError
 from ptrace_tui.format import frames
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.events import EVENTS, Events
-from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.kinds import VERSION, Kind
 from ptrace_tui.format.magic import MAGIC
 from ptrace_tui.format.payload import Field, pack_fields, parse_fields, scan_fields
 from ptrace_tui.format.records import Name, Note, schema_of
@@ -102,8 +102,8 @@ def test_the_command_prints_a_damaged_session_with_a_warning(builder, tmp_path):
 
 
 def test_a_newer_format_is_named(tmp_path):
-    with pytest.raises(UsageError, match=r"format version 2.*upgrade"):
-        load(tmp_path / "s", MAGIC + struct.pack("<I", 2))
+    with pytest.raises(UsageError, match=rf"format version {VERSION + 1}.*upgrade"):
+        load(tmp_path / "s", MAGIC + struct.pack("<I", VERSION + 1))
 
 
 def framed(kind, rows, plain, expanded=None):

@@ -95,6 +95,7 @@ def test_perfetto_has_a_track_for_each_thread(replay, rows, tmp_path):
 def test_a_session_with_no_rows(replay, tmp_path, name):
     path = tmp_path / f"rows.{name}"
     done = replay("--format", name, "-o", path, session=SessionBuilder().save(tmp_path / "empty"))
-    assert (done.err, path.exists()) == ("", True)
+    remark = "ptrace-tui: none of the rows has a stack; record with --sample, or with -k\n"
+    assert (done.err, path.exists()) == (remark if name == "folded" else "", True)
     if name in ("csv", "parquet"):
         assert query(f"select count(name) from '{path}'") == [(0,)]

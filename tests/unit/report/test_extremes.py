@@ -48,7 +48,7 @@ def test_every_format_takes_extreme_values(replay, extreme, tmp_path, name):
     where = "port == 1 or stack == 1 or errno > 3 or data contains x or dur != 1"
     options = "-T", "--format", name, "-o", tmp_path / name
     replay(*options, "-S", "--summary-mode", "thread", "--filter", where, session=extreme)
-    assert (tmp_path / name).stat().st_size > 2000
+    assert (tmp_path / name).stat().st_size > (1000 if name == "folded" else 2000)
     if name == "json":
         assert all(json.loads(line)["type"] for line in (tmp_path / name).read_text().splitlines())
     if not FORMATS[name].binary:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.why.cause import Cause, shares
-from ptrace_tui.analysis.wording import began_within, in_function, one_of, source_line
+from ptrace_tui.analysis.wording import began_within, one_of, source_line
 from ptrace_tui.format.records import Thread
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
@@ -26,7 +26,7 @@ class Samples:
         )
         self._known = all_stacks(scope.session) if len(places) else {}
         own = {n: self._known[n].own_frames() for n in set(ids.tolist()) & self._known.keys()}
-        functions = {number: frames[-1].function for number, frames in own.items() if frames}
+        functions = {number: self._known[number].own_function() for number in own}
         self._lines = {number: source_line(frames) for number, frames in own.items()}
         for task, number, ns in zip(
             *map(np.ndarray.tolist, (scope.task(places), ids, times)), strict=True
@@ -51,12 +51,11 @@ class Samples:
         for function, ns in shares(total_ns, counts, self._period_ns).items():
             stacks = functions[function]
             hottest = self._hottest(stacks)
-            symbol = hottest.own_frames()[-1].symbol
             in_kernel = sum(n for s, n in stacks.items() if self._known[s].frames[0].in_kernel)
             what = f"computed in {function}{self._lines[hottest.id]}"
             if in_kernel * 2 > stacks.total():
                 what += ", mostly in the kernel"
-            where = in_function(symbol) if symbol else one_of("stack", sorted(stacks))
+            where = one_of("function", [function.encode()])
             when = began_within(*self._times[task, function])
-            text = conjoin(f"tid == {thread.tid}", "type == sample", where, when)
+            text = conjoin(f"tid == {thread.tid}", where, when)
             yield Cause("cpu", ns, thread, what, text, hottest)

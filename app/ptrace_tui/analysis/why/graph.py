@@ -26,6 +26,7 @@ from ptrace_tui.syscalls.syscall import Awaited
 
 NOBODY = -1
 _SHARE, _SHARE_FOR_LOCKS = 0.1, 0.5  # of a thread's past, that must have been waited for
+_HARMLESS_NS = 200_000  # to follow a waker so much further than the wait needs no closer look
 _GLANCE_NS, _GLANCE_SHARE = 2_000_000, 0.05  # the work between a timeout and the same wait again
 _ONE_FUTEX = 64  # a condition variable has two words
 _ENDS_OF_A_WAIT = Waker.THREAD, Waker.OUTSIDE, Waker.NETWORK
@@ -167,7 +168,7 @@ class WaitGraph:
         )
         share = waited / np.maximum(woken - since, 1)
         further = (share >= _SHARE) & (stints.pause[waits] != Pause.NONE)
-        doubtful = np.flatnonzero(further & (since < stints.ran[waits]))
+        doubtful = np.flatnonzero(further & (left - since > _HARMLESS_NS))
         if len(doubtful):
             further[doubtful[self._awaits_reply(waits[doubtful])]] = False
             doubtful = doubtful[share[doubtful] < _SHARE_FOR_LOCKS]

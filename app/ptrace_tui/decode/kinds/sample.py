@@ -9,5 +9,5 @@ from ptrace_tui.store.stacks import stack_for
 
 def decode(session: Session, row: Row) -> Decoded:
     """Its stack may be lost, or still to come."""
-    frames = stack_for(session, row).own_frames()
-    return notice(row, {"function": word(frames[-1].function)} if frames else {})
+    function = stack_for(session, row).own_function()
+    return notice(row, {"function": word(function)} if function else {})

@@ -54,6 +54,8 @@ def shortcomings(session: Session) -> Iterator[str]:
         yield "record with --sched to see who woke whom, and what ran, queued or waited"
     elif scheduling.since_ns:
         yield f"--sched was switched on at {scheduling.since_ns / 1e9:.3f} s"
+    if session.trimmer.has_dropped:
+        yield "the oldest records were dropped; -w FILE keeps them all"
     if not scheduling.sample_period_ns:
         yield "record with --sample to name the functions and lines"
     if scheduling.since_ns is not None and session.totals.lost_other:

@@ -56,7 +56,8 @@ class View:
     def catch_up(self, check: Check) -> None:
         selection, slowest = self.selection, self.slowest
         stop = self.session.columns.stop
-        if "stack" in self.text.lower() and not self.finished():  # stacks come after their rows
+        uses_stacks = "stack" in self.text.lower() or "function" in self.text.lower()
+        if uses_stacks and not self.finished():  # they come after their rows
             stop = settled_stop(self.session, selection.scanned)
         while self.filter and isinstance(selection, Selection) and selection.scanned < stop:
             check()

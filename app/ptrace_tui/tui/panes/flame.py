@@ -1,7 +1,6 @@
 """A flame graph of the time on a CPU, or off it. Callers are above, and width is time."""
 
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,21 +8,15 @@ import numpy as np
 from textual import events
 from textual.strip import Strip
 
-from ptrace_tui.analysis.flames import Flame, grow_flame, waited_ns
-from ptrace_tui.analysis.scope import Groups, Scope
+from ptrace_tui.analysis.flames import Flame, StackTally, grow_flame
+from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.wording import in_function, one_of
-from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.layout import fit, spread
 from ptrace_tui.spans import Span, Spans, plain
-from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.stacks import (
-    NO_STACK,
     all_stacks,
     has_any_stacks,
     has_stacks,
-    ids_of_tags,
-    settled_stop,
-    stack_for,
 )
 from ptrace_tui.tui.conditions import equals
 from ptrace_tui.tui.lines import Move
@@ -77,35 +70,18 @@ class FlamePane(Pane):
         self._top = 0
 
     def reset(self) -> None:
-        self._weights: dict[bool, Counter[tuple[bytes, int]]] = {False: Counter(), True: Counter()}
-        self._tallied = 0
-
-    def _add(self, scope: Scope, columns: Columns, mask: Mask) -> None:
-        places = np.flatnonzero(mask) + columns.start - scope.columns.start
-        places = places[places >= 0]
-        stored = scope.raw(places, "tag", "sleep_ns", "disk_ns").view(np.int64)
-        places, (tags, *split) = places[stored[0] != 0], stored[:, stored[0] != 0]
-        ids, threads = ids_of_tags(self.session, tags), scope.columns.thread[places]
-        waits = scope.calls_that(lambda call: call.kind is not Kind.SAMPLE, places)
-        times = waited_ns(self.session, scope.columns.dur[places], *split)
-        times[~waits] = self.session.scheduling.sample_period_ns
-        groups = Groups(threads * 2 + waits, ids)
-        for at, ns in zip(groups.first.tolist(), groups.sum(times).tolist(), strict=True):
-            self._weights[bool(waits[at])][scope.threads[threads[at]].comm, int(ids[at])] += ns
+        self._tally: StackTally | None = None
 
     def compute(self, scope: PaneScope) -> Flame:
-        session = self.session
-        settled = scope.stop if self.model.finished else settled_stop(session, self._tallied)
-        stop = max(min(settled, scope.stop), self._tallied) if has_any_stacks(session) else 0
-        whole = Scope(session)
-        for columns, mask in scope.view.slices(self._tallied, stop, scope.check):
-            self._add(whole, columns, mask)
-        self._tallied = stop
-        weights = self._weights[self._off_cpu].copy()
-        for row in scope.blocked() if self._off_cpu else ():
-            if (number := stack_for(session, row).id) != NO_STACK:
-                weights[row.thread.comm, number] += scope.now_ns - row.ts_ns
-        return grow_flame(+weights, all_stacks(session))
+        slices = scope.new_slices()
+        if not self._tally or self._tally.off_cpu != self._off_cpu:
+            self._tally, slices = StackTally(off_cpu=self._off_cpu), scope.all_slices()
+        whole = Scope(self.session, None, scope.now_ns)
+        for columns, mask in slices if has_any_stacks(self.session) else ():
+            places = np.flatnonzero(mask) + columns.start - whole.columns.start
+            self._tally.add(whole, places[places >= 0])
+        weights = self._tally.weights(whole, scope.blocked(), settled=self.model.finished)
+        return grow_flame(weights, all_stacks(self.session))
 
     def present(self, result: Flame) -> None:
         self._root = result
@@ -171,6 +147,8 @@ class FlamePane(Pane):
 
     def switch_side(self) -> None:
         self._off_cpu, self._cursor, self._zooms = not self._off_cpu, None, {}
+        self.computed = False
+        self.present(Flame("all"))
         self.recompute()
 
     def choose(self) -> None:
@@ -220,9 +198,9 @@ class FlamePane(Pane):
         spans: list[Span] = [("plain", " ")]
         x, selected = 0, self._selected()
         for box in line:
-            style = (
-                "picked" if box is selected else flame_style(zlib.crc32(box.flame.name.encode()))
-            )
+            # A frame keeps its colour as the graph grows, and never has its caller's.
+            shade = 2 * zlib.crc32(box.flame.name.encode()) + len(box.names) % 2
+            style = "picked" if box is selected else flame_style(shade)
             cells = max(box.width - 1, 1)
             label = plain(fit([("plain", box.flame.name if cells > 2 else "")], cells))
             spans += ("plain", " " * (box.x - x)), (style, label)

@@ -1,0 +1,83 @@
+"""--sched and --sample on this kernel. Everything is slow here, so one trace serves for most."""
+
+import functools
+from pathlib import Path
+
+import pytest
+
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.why.explanation import explain
+from ptrace_tui.analysis.why.subjects import of_process
+from tests.support.delays import MS, TRACER, alone, cpu_quota, line_of, own_times
+from tests.support.running import load_session
+
+CHAINS = "pipes", "tcp", "mutexes"
+
+
+def causes_of(session, scenario):
+    [process] = (
+        p
+        for p in session.processes.values()
+        if p.images
+        and p.images[-1].argv[1:2] == [scenario.encode()]
+        and p.images[-1].program.endswith(b"/delays")
+    )
+    scope = Scope(session)
+    return explain(scope, of_process(process.key, scope)).causes
+
+
+@pytest.fixture(scope="module")
+def traced(build, tmp_path_factory):
+    directory, program = tmp_path_factory.mktemp("why"), build("delays")
+    with cpu_quota(10) as through:
+        script = [f"{program} {scenario} 2000" for scenario in CHAINS]
+        script += f"{through} {program} reads 400", f"{through} {program} wakes 3000"
+        (directory / "script").write_text("\n".join(script))
+        done = alone(f"{TRACER} --sched --sample-rate 99 -w session sh script", directory)
+    return functools.partial(causes_of, load_session(directory / "session")), done.stderr
+
+
+@pytest.mark.parametrize("scenario", CHAINS)
+def test_a_chain(traced, scenario):
+    found = traced[0](scenario)
+    slept = next(cause for cause in found if cause.kind == "sleep")
+    assert (slept.thread.comm, slept.ns) == (b"sleeper", pytest.approx(1400 * MS, rel=0.1))
+    assert slept.what == f"slept in clock_nanosleep (delays.c:{line_of('the sleep')})"
+    computed = next(cause for cause in found if "tokenize" in cause.what)
+    assert (computed.thread.comm, computed.ns) == (b"parser", pytest.approx(600 * MS, rel=0.1))
+
+
+def test_throttling(traced):
+    """The kernel's own count takes in any ordinary queue too."""
+    found = traced[0]("reads")
+    assert found[0].kind == "throttled"
+    queued = sum(cause.ns for cause in found if cause.kind == "queue")
+    assert found[0].ns + queued == pytest.approx(own_times(traced[1], "reads").queue_ns, rel=0.1)
+
+
+def test_waking_in_a_throttled_cgroup(traced):
+    assert traced[0]("wakes")[0].kind == "throttled"
+
+
+@pytest.mark.thorough
+def test_a_cgroup_that_is_joined_later(build, tmp_path):
+    group = Path("/sys/fs/cgroup/why")
+    group.mkdir()
+    alone(
+        f"{TRACER} -G {group} --sched --sample-rate 99 -w session & tracer=$!\n"
+        "until [ -e session ]; do sleep 0.2; done\n"
+        f"sh -c 'echo 0 >{group}/cgroup.procs; exec {build('delays')} pipes 2000'\n"
+        f"{build('delays')} computes 300; kill $tracer; wait $tracer",
+        tmp_path,
+    )
+    session = load_session(tmp_path / "session")
+    first, *_ = causes_of(session, "pipes")
+    assert (first.thread.comm, first.kind) == (b"sleeper", "sleep")
+    assert {thread.comm for thread in session.threads} <= {
+        b"",
+        b"sh",
+        b"delays",
+        b"sleeper",
+        b"parser",
+    }
+    assert len({thread.pid for thread in session.threads[1:]}) == 3
