@@ -51,5 +51,5 @@ def test_every_format_takes_extreme_values(replay, extreme, tmp_path, name):
     assert (tmp_path / name).stat().st_size > (1000 if name == "folded" else 2000)
     if name == "json":
         assert all(json.loads(line)["type"] for line in (tmp_path / name).read_text().splitlines())
-    if not FORMATS[name].binary:
+    if FORMATS[name].has_summary:
         replay(*options, "--errno-summary", session=extreme)

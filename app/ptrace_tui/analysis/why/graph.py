@@ -78,9 +78,10 @@ class WaitGraph:
         scope = self.scope
         places = np.flatnonzero(scope.columns.flow) if any(map(test, scope.files)) else np.arange(0)
         places = places[scope.files_that(test, places) & scope.ok(places)]
-        places = places[in_order(scope.task(places), scope.columns.ts[places])]
-        sent: Mask = scope.columns.flow[places] & Flow.OUT.value != 0
-        return Moments(scope.task(places), scope.columns.ts[places]), sent
+        tasks, sent = scope.task(places), scope.columns.flow[places] & Flow.OUT.value != 0
+        times = np.where(sent, scope.columns.ts[places], scope.end(places))  # not a read that waits
+        order = in_order(tasks, times)
+        return Moments(tasks[order], times[order]), sent[order]
 
     def _stirred_others(self, tasks: Places, starts: Times, ends: Times) -> Mask:
         """Whether each task woke a thread, or sent something, between two times."""

@@ -111,7 +111,7 @@ def _cause_lines(found: Explanation) -> Iterator[Spans]:
 class WhyAnswer(Answer):
     TITLE = "Why"
     HELP = "what held up the run, or the row, request or process that was asked about"
-    EMPTY = "There is nothing to explain."
+    EMPTY = "Nothing has taken any time."
     CLOCKED = True
     COLUMNS = (
         TableColumn("time", 8, show_duration, number=True),

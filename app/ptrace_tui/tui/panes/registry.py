@@ -21,7 +21,7 @@ PANES: list[type[Pane]] = [
     TimelinePane,
     BlockedPane,
     *(pane_of(answer_named(name)) for name in TABS),
-    StacksPane,
     WhyPane,
     FlamePane,
+    StacksPane,
 ]

@@ -69,10 +69,14 @@ class Programs:
                     raise failure(f"create the BPF map {name} ({error.strerror})", "") from None
                 self._maps[name] = LiveMap(created, *shape[:2])
 
-    def sibling(self, main: str, late: Mapping[str, int] = {}, **more: int) -> "Programs":
-        """Another file of programs, whose maps are this module's wherever the names agree."""
-        settings = {**self.settings, **late, **more, "MARKER": self.marker}
-        return Programs(main, settings, [*self._late_settings, *late], shared=self)
+    def sibling(self, main: str, late: Mapping[str, int] = {}, **fixed: int) -> "Programs":
+        """Another file of programs, whose maps are this module's wherever the names agree.
+
+        It has our settings and some more. Those that are `fixed` are never late.
+        """
+        settings = {**self.settings, **late, **fixed, "MARKER": self.marker}
+        late_settings = [name for name in (*self._late_settings, *late) if name not in fixed]
+        return Programs(main, settings, late_settings, shared=self)
 
     def __contains__(self, program: str) -> bool:
         return program in self._compiled.programs

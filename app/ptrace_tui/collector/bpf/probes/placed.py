@@ -64,7 +64,7 @@ def _why(site: Site) -> str:
 
 class Placed:
     def __init__(self, tracer: Programs, everywhere: bool) -> None:
-        module = tracer.sibling("probes.c")
+        module = tracer.sibling("probes.c", DATA_LIMIT=tracer.settings["DATA_LIMIT"])
         self._attacher = Attacher(module)
         self._plans, self._hits = module.map("probes"), module.map("hits")
         self._everywhere = everywhere
