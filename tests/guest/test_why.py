@@ -71,8 +71,8 @@ def test_a_cgroup_that_is_joined_later(build, tmp_path):
         tmp_path,
     )
     session = load_session(tmp_path / "session")
-    first, *_ = causes_of(session, "pipes")
-    assert (first.thread.comm, first.kind) == (b"sleeper", "sleep")
+    slept = next(cause for cause in causes_of(session, "pipes") if cause.kind == "sleep")
+    assert (slept.thread.comm, slept.ns) == (b"sleeper", pytest.approx(1400 * MS, rel=0.1))
     assert {thread.comm for thread in session.threads} <= {
         b"",
         b"sh",

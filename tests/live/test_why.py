@@ -144,6 +144,13 @@ def test_a_thread_that_wakes_in_a_throttled_cgroup(explain):
     assert first["kind"] == "throttled"
 
 
+def test_a_slow_network(explain):
+    """A packet that a queue held back has no sender any more."""
+    slow = "ip link set lo up; tc qdisc add dev lo root tbf rate 8kbit burst 100 limit 10000"
+    (first, *_), _, _ = explain("tcp", 10, f"""unshare --net sh -c '{slow}; exec "$@"' -""")
+    assert named(first) == ("network", "delays")
+
+
 def test_cold_reads(explain):
     found, own, _ = explain("cold")
     disk = next(cause for cause in found if cause["kind"] == "disk")

@@ -49,6 +49,11 @@ CHANGES = {
             r"^- .*\( 0\.00[1-4] ms\)",
         ),
         Change(
+            "the time report names the option that gives real CPU time",
+            "--report time",
+            r"^\+ working takes in queues",
+        ),
+        Change(
             "pause is a wait",
             "deadlock.ptui --report waits",
             r"^\+ .*pause",

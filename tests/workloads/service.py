@@ -19,7 +19,7 @@ async def stalls():
     await asyncio.sleep(0.3)
     time.sleep(0.8)
     await asyncio.sleep(0.3)
-    compute(0.4)
+    compute(0.6)
     await asyncio.sleep(0.01)
 
 

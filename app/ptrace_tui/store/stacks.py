@@ -21,7 +21,6 @@ _RUN_MAX = 1 << 16
 _SYSTEM = re.compile(
     rb"\[vdso\]|ld-.*\.so.*|lib(c|m|rt|dl|pthread|stdc\+\+|c\+\+|gcc_s)(-[\d.]+)?\.so[\d.]*"
 )
-_NOT_MODULES = b"[vdso]", b"[unknown]", b"[vsyscall]", b"[uprobes]"
 
 
 class StackFrame(NamedTuple):
@@ -46,7 +45,7 @@ class StackFrame(NamedTuple):
 
     @property
     def in_kernel(self) -> bool:
-        return self.module.startswith(b"[") and self.module not in _NOT_MODULES
+        return self.module.startswith(b"[") and not self.offset and not self.file
 
     @property
     def _plus_offset(self) -> bytes:

@@ -25,7 +25,7 @@ def poll(b, at, *, thread=None, most=64, timeout=-1):
 
 def test_a_blocking_call_between_two_polls(b, texts):
     poll(b, 0)
-    b.called(b.main, "fsync", 2, 302, 5, file=b.name(b"/srv/log"), stack="main;save")
+    b.called(b.main, "fsync", 2, 302, 5, file=b.name(b"/srv/log"), stack="main;save", run_ns=0)
     poll(b, 303)
     assert texts("stalled-event-loop") == [
         "the event loop of main/100 stood still for 300 ms in fsync on /srv/log (shop.c:20)"
@@ -44,6 +44,26 @@ def test_what_is_no_stalled_loop(b, texts, excuse):
     b.called(b.main, "futex", 2, 302, 0x1000, 128, 0 if excuse == "parked" else 2, **queued)
     poll(b, 303, most=most)
     assert not texts("stalled-event-loop")
+
+
+@pytest.mark.parametrize(
+    ("name", "ms", "found"), [("write", 300, 0), ("write", 600, 1), ("nanosleep", 300, 1)]
+)
+def test_without_sched_a_short_stall_may_have_been_a_queue(b, texts, name, ms, found):
+    poll(b, 0)
+    b.called(b.main, name, 2, 2 + ms)
+    poll(b, 3 + ms)
+    assert len(texts("stalled-event-loop")) == found
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_a_wait_in_another_epoll_is_a_stall_if_it_was_made_for_that(b, texts, is_new):
+    poll(b, 0)
+    if is_new:
+        b.called(b.main, "epoll_create1", 1.5, 1.6, result=9)
+    b.called(b.main, "epoll_wait", 2, 600, 9, 0, 64, -1)
+    poll(b, 601)
+    assert len(texts("stalled-event-loop")) == is_new
 
 
 def test_a_long_turn_of_many_requests_is_no_stall(b, texts):

@@ -17,9 +17,12 @@ from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import stack_for
+from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import format_duration
 
 STALL_NS = 200_000_000
+_UNSPLIT_NS = 500_000_000  # without --sched, less than this may be a busy machine's queue
+_NEW_EPOLLS = "epoll_create", "epoll_create1"
 _MOST_LOOKED_AT = 50  # of one loop's stalls
 _PARKED = 128, 0  # the operation and value with which Go parks a thread that it has no work for
 
@@ -47,9 +50,15 @@ def _serves_many(scope: Scope, polls: Places) -> bool:
     return bool((most > 1).any() or glances.any())
 
 
+def _sleeps(row: Row) -> bool:
+    """Whether it is made in order to wait."""
+    return row.unfinished or row.roles.waits not in (None, Awaited.DATA, Awaited.ROOM)
+
+
 def _in_call(scope: Scope, row: Row, ns: int, evidence: Places) -> _Stall | None:
     parks = row.call.name == "futex" and tuple(arg % 2**32 for arg in row.raw.args[1:3]) == _PARKED
-    if parks or row.call.name in families.EPOLLS or row.raw.queue_ns * 2 > ns:
+    may_have_queued = row.raw.run_ns < 0 and ns < _UNSPLIT_NS and not _sleeps(row)
+    if parks or row.raw.queue_ns * 2 > ns or may_have_queued:
         return None
     file = f" on {printable(row.file)}" if row.file else ""
     line = source_line(stack_for(scope.session, row).own_frames())
@@ -71,16 +80,17 @@ def _computing(scope: Scope, turn: Places) -> _Stall | None:
         return None
     own, what = turn[(turn >= first) & (turn <= last)], "between calls"
     spent = schedule_of(scope).spent_by(task, start_ns, end_ns)
-    if spent.known_ns and spent.run_ns * 2 < end_ns - start_ns:
+    length_ns = end_ns - start_ns
+    if spent.run_ns * 2 < length_ns if spent.known_ns else length_ns < _UNSPLIT_NS:
         return None
     samples = Samples(scope, own[scope.calls_that(lambda call: call.kind is Kind.SAMPLE, own)])
-    causes = samples.causes(task, scope.threads[columns.thread[first]], end_ns - start_ns)
+    causes = samples.causes(task, scope.threads[columns.thread[first]], length_ns)
     if hottest := max(causes, key=lambda cause: cause.ns, default=None):
         what = hottest.what.replace("computed", "computing", 1)
     elif spent.known_ns:
         what = "computing"
     rows = rows_between(scope.number(first), scope.number(last))
-    return _Stall(end_ns - start_ns, what, f"tid == {scope.tid(first)} and {rows}", own)
+    return _Stall(length_ns, what, f"tid == {scope.tid(first)} and {rows}", own)
 
 
 def _rows_between(scope: Scope, first: int, last: int) -> Places:
@@ -98,6 +108,9 @@ def _stall_in(scope: Scope, turn: Places) -> _Stall | None:
     durations = scope.columns.dur[turn[1:-1]] * scope.calls_that(lambda c: c.syscall, turn[1:-1])
     if durations.max(initial=0) >= STALL_NS:
         place = turn[1:-1][[durations.argmax()]]
+        # It may idle in another epoll, unless that was made for this wait, as by Node's execSync.
+        if scope.name(place[0]) in families.EPOLLS and not scope.named(_NEW_EPOLLS, turn).any():
+            return None
         return _in_call(scope, scope.row(place[0]), int(durations.max()), place)
     complete = not scope.session.header.restrictions and not scope.session.totals.lost_calls
     return _computing(scope, turn) if complete else None

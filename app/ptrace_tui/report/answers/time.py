@@ -188,6 +188,8 @@ class TimeAnswer(Answer):
         if early := sum(life.waited_before for life in lives):
             waited = counted(early, "process", "processes")
             yield [("comment", f"> at least: {waited} had begun to wait before tracing did")]
+        if scope.session.scheduling.since_ns is None:
+            yield [("comment", "working takes in queues and the disk; --sched tells them apart")]
         if gaps := find_gaps(scope, _GAPS):
             yield []
             yield [
