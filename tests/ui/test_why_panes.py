@@ -78,7 +78,7 @@ def test_both_are_switched_on_while_attached(build, tmp_path):
     with in_tmux(tmp_path, before=shlex.join([*ALONE, "sh", "-c", start, "-"])) as tmux:
         tmux.wait_for("LIVE")
         tmux.press("b")
-        tmux.wait_for("There are no samples")
+        tmux.wait_for("No sample was taken")
         tmux.press("W")
         tmux.wait_for("sample sched")
         tmux.wait_for("__libc_start_main")

@@ -187,9 +187,9 @@ class FlamePane(Pane):
             return "Working…"
         scheduling = self.session.scheduling
         if self._off_cpu and not has_stacks(self.session) and len(scheduling.switched_on) < 2:
-            return "Waits have no stacks. Trace with --sched --sample, or with -k."
+            return "No wait has a stack. Trace with --sched --sample, or with -k."
         if not self._off_cpu and not scheduling.sample_period_ns:
-            return "There are no samples. Trace with --sample to see what is on the CPUs."
+            return "No sample was taken. Trace with --sample to see what is on the CPUs."
         return "No row has a stack." + (
             " The filter applies here too." if self.model.view.text else ""
         )
