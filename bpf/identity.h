@@ -5,6 +5,7 @@
  */
 
 #define KNOWN_NAMES 65536
+#define ANNOUNCED_IDS 4096
 #define EXECUTABLE (-101) /* in place of a descriptor: the running program's file */
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
@@ -39,6 +40,21 @@ static __always_inline void announce_self(void *context, const struct run *run, 
     thread->announced = send(context, thread, &identity->head, sizeof(*identity));
 }
 
+/* The ids that `announce_once` has sent, or most of them. */
+BPF_ARRAY(announced_ids, u64, ANNOUNCED_IDS);
+
+/* For any task, from any context. False if the ring did not take it. */
+static __always_inline bool announce_once(void *context, struct thread_record *identity)
+{
+    u64 id = identity->id + identity->head.kind;
+    u32 index = id % ANNOUNCED_IDS;
+    u64 *known = announced_ids.lookup(&index);
+    if (!known || (*known != id && !send(context, NULL, &identity->head, sizeof(*identity))))
+        return false;
+    *known = id;
+    return true;
+}
+
 /* Sends a row with no payload on behalf of any task, from any context. */
 static __always_inline void send_notice(void *context, const struct run *run, u64 task,
                                         struct event *event)
@@ -47,8 +63,7 @@ static __always_inline void send_notice(void *context, const struct run *run, u6
     describe_thread(run, task, &identity);
     event->thread = identity.id;
     event->end_ns = bpf_ktime_get_ns();
-    if (!send(context, NULL, &identity.head, sizeof(identity)) ||
-        !send(context, NULL, &event->head, sizeof(*event)))
+    if (!announce_once(context, &identity) || !send(context, NULL, &event->head, sizeof(*event)))
         count_loss(event->head.kind);
 }
 

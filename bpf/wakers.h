@@ -10,7 +10,6 @@
 #define BLOCK_SOFTIRQ 4
 #define HRTIMER_SOFTIRQ 8
 #define PACKET_SLOTS 4096
-#define KNOWN_OUTSIDERS 4096
 #define JOURNAL 0x3264626a /* "jbd2": ext4's thread, for which an fsync waits */
 
 /* A task that may have gone since. */
@@ -34,7 +33,6 @@ struct packet {
 
 BPF_PERCPU_ARRAY(interrupts, struct interrupts, 1);
 BPF_ARRAY(packets, struct packet, PACKET_SLOTS);
-BPF_ARRAY(known_outsiders, u64, KNOWN_OUTSIDERS);
 
 static __always_inline struct interrupts *interrupts_here(void)
 {
@@ -161,12 +159,7 @@ static __always_inline u64 announce_outsider(void *context, const struct run *ru
     struct thread_record identity = {};
     describe_thread(run, task, &identity);
     identity.head.kind = ASIDE_OUTSIDER;
-    u32 index = identity.id % KNOWN_OUTSIDERS;
-    u64 *known = known_outsiders.lookup(&index);
-    if (!known || (*known != identity.id && !send(context, NULL, &identity.head, sizeof(identity))))
-        return 0;
-    *known = identity.id;
-    return identity.id;
+    return announce_once(context, &identity) ? identity.id : 0;
 }
 
 static __always_inline bool is_journal(u64 task)

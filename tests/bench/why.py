@@ -17,8 +17,14 @@ from tests.bench.floor import RETURN_ZERO
 from tests.support.delays import ALONE
 from tests.support.running import COMMAND, ENVIRONMENT, ROOT, load_session, run, wait_until
 
-ROUNDS = 9
+ROUNDS = 7
 TRACEPOINTS = "sched_switch", "sched_waking"
+_MAKEFILE = f"""
+.PHONY: all
+all: $(addsuffix .o,$(shell seq 20))
+%.o: ; gcc -O2 -g -D_GNU_SOURCE -c {ROOT}/tests/workloads/delays.c -o /dev/null
+"""
+_TIMED_BUILD = 'began=$(date +%s%3N); make -sC "$0" -j$(nproc); echo $(($(date +%s%3N) - began))'
 
 
 def output_of(*command):
@@ -90,7 +96,7 @@ def main():
         program = directory / "delays"
         flags = "-O2", "-g", "-pthread", "-D_GNU_SOURCE"
         subprocess.run(["gcc", *flags, source, "-o", program], check=True)
-        switches, spins = (program, "switches", 100_000), (program, "spins", 5000)
+        switches, spins = (program, "switches", 100_000), (program, "spins", 10000)
         short, quiet = (program, "switches", 3000), ["--no-syscalls"]
         print("| Measure | Without | Added | Goal |\n|---|--:|--:|--:|")
         target, other = partial(traced, directory, switches), partial(beside, directory, short)
@@ -105,6 +111,10 @@ def main():
         peer = lambda tracer: output_of(*tracer, *spins)  # noqa: E731
         perf = ["perf", "record", "-F499", "-e", "cpu-clock", "--call-graph=dwarf"]
         compare("perf record, the same", peer, [], [*perf, "-o", directory / "perf"], "ms", "")
+        (directory / "Makefile").write_text(_MAKEFILE)
+        build = "sh", "-c", _TIMED_BUILD, directory
+        building = partial(traced, directory, build)
+        compare("--sample, a build on every CPU", building, [], ["--sample"], "ms", "")
         time_why(directory, program)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ptrace_tui.symbols.address_space import AddressSpace
 from ptrace_tui.symbols.cfi import How, UnwindRule
@@ -21,6 +21,7 @@ _REMEMBERED_MAX = 4096
 _SHAPES_MAX = 16
 # glibc ends the call frame information of clone just before its syscall, for the child's sake.
 _CLONE_SLACK = 12
+_AT_OFFSET = How.AT_OFFSET  # nearly every rule, and an enum's members are slow to look up
 _UNKNOWN = Module(b"[unknown]")
 
 
@@ -52,11 +53,8 @@ class Backtrace:
         self.stack_id = 0  # for whoever names its frames
 
 
-class _Saved(NamedTuple):
-    """Where a register's value is. It is read only if it is needed."""
-
-    word: int
-    shift: int = 0
+# Where a register's value is: a word, and a shift within it. It is read only if it is needed.
+_Saved = tuple[int, int]
 
 
 class _Walk:
@@ -66,9 +64,9 @@ class _Walk:
         self.used: set[int] = set()
         self._layout = layout
         self._machine, self._words, self._base, self._exact = snapshot
-        self._registers: dict[int, int | _Saved] = dict(
-            enumerate(map(_Saved, self._machine.places))
-        )
+        self._registers: dict[int, int | _Saved] = {
+            number: (word, 0) for number, word in enumerate(self._machine.places)
+        }
 
     def _word(self, index: int) -> int:
         value = self._words[index]
@@ -78,7 +76,7 @@ class _Walk:
     def _value(self, known: int | _Saved) -> int:
         if isinstance(known, int):
             return known
-        return (self._word(known.word) >> known.shift) % (1 << 8 * self._machine.word_size)
+        return (self._word(known[0]) >> known[1]) % (1 << 8 * self._machine.word_size)
 
     def _register(self, number: int) -> int:
         return self._value(self._registers[number])
@@ -86,13 +84,23 @@ class _Walk:
     def _slot(self, address: int) -> _Saved:
         if address < self._base or address % self._machine.word_size:
             raise LookupError
-        return _Saved(STACK_AT + (address - self._base) // 8, address % 8 * 8)
+        return STACK_AT + (address - self._base) // 8, address % 8 * 8
 
     def _load(self, address: int) -> int:
         return self._value(self._slot(address))
 
     def _evaluate(self, code: bytes, *stack: int) -> int:
         return evaluate(code, [*stack], self._machine.word_size, self._register, self._load)
+
+    def _recovered(self, how: How, detail: Any, frame: int) -> int | _Saved:
+        if how is How.IS_OFFSET:
+            return int(frame + detail)
+        if how is How.IN_REGISTER:
+            return self._registers[detail]
+        if how is How.UNDEFINED:
+            raise LookupError
+        value = self._evaluate(detail, frame)
+        return self._slot(value) if how is How.AT_EXPRESSION else value
 
     def _step(self, rule: UnwindRule) -> None:
         """Turns the registers into the caller's."""
@@ -102,17 +110,13 @@ class _Walk:
             frame = self._register(rule.frame[0]) + rule.frame[1]
         caller = self._registers | {self._machine.sp: frame}
         for number, (how, detail) in rule.registers.items():
-            caller.pop(number, None)
-            with contextlib.suppress(LookupError):
-                if how is How.AT_OFFSET:
+            try:
+                if how is _AT_OFFSET:
                     caller[number] = self._slot(frame + detail)
-                elif how is How.IS_OFFSET:
-                    caller[number] = frame + detail
-                elif how is How.IN_REGISTER:
-                    caller[number] = self._registers[detail]
-                elif how is not How.UNDEFINED:
-                    value = self._evaluate(detail, frame)
-                    caller[number] = self._slot(value) if how is How.AT_EXPRESSION else value
+                else:
+                    caller[number] = self._recovered(how, detail, frame)
+            except LookupError:
+                caller.pop(number, None)
         caller[self._machine.pc] = self._value(caller[rule.return_register])
         self._registers = caller
 

@@ -50,6 +50,8 @@ class BlockedCalls:
 
     def _with_stacks(self, calls: list[InProgress], last: bool) -> Iterator[tuple[int, InProgress]]:
         """A wait's stack is taken when it ends, so one that goes on needs its own. By tid."""
+        if not last and not self._recording.on_demand:  # no screen is waiting for it
+            return
         began_by = self._now() - (_BLOCKED_AFTER_NS if last else _STUCK_AFTER_NS)
         stuck = {(c.thread.tid, c.event.end_ns): c for c in calls if c.event.end_ns <= began_by}
         self._stacked &= stuck.keys()

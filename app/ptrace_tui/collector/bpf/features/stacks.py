@@ -4,16 +4,14 @@ The order `{"order": "sample"}` switches sampling on later.
 """
 
 import mmap
-import os
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 from ptrace_tui.collector.bpf.rings.all import DEFAULT_RING
-from ptrace_tui.collector.bpf.rounds import RoundsFeature, await_order, run_rounds
+from ptrace_tui.collector.bpf.rounds import REST, RoundsFeature, await_order, run_rounds
 from ptrace_tui.protocol import Message
 
-_INTERVAL_S = 0.05
-_NAMING_NICE = 10  # for that thread alone
+_INTERVAL_S, _UNHURRIED_INTERVAL_S = 0.05, 0.3
 _SMALLEST_RING = 512 << 10  # holds the largest snapshot
 
 
@@ -46,18 +44,18 @@ class StacksFeature(RoundsFeature):
         ring = module.map("snapshots").descriptor, size
         pids = loaded.targets.current(loaded.module) if loaded.is_on() else self.target.roots
         unwinding = Unwinding(self.target, pids, *ring, loaded.clock_offset)
+        unwinding.unhurried = not self.recording.stacks
         job = StackJob(unwinding, module.map("stack_counts"), self.recorder.now)
         if samples:
             sampler.start()
-        if not self.recording.stacks:  # reading DWARF must not put the targets in a queue
-            os.nice(_NAMING_NICE)
         collector.send(b"")
 
         def one_round(last: bool) -> Iterator[bytes]:
             yield from sampler.run()
             yield from job.run(last)
 
-        run_rounds(collector, one_round, _INTERVAL_S, on_order=sampler.start)
+        pace = (_UNHURRIED_INTERVAL_S, 0) if unwinding.unhurried else (_INTERVAL_S, REST)
+        run_rounds(collector, one_round, *pace, on_order=sampler.start)
 
     def prepare(self) -> None:
         """Returns once mappings are followed."""

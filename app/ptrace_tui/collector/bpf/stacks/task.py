@@ -1,15 +1,22 @@
-"""The worker for stacks. One thread empties the ring; the other reads DWARF, which is slow."""
+"""The worker for stacks. One thread empties the ring; the other reads DWARF, which is slow.
 
+Without -k the second has a low priority, and unwinds too for as long as copies of the stacks fit in
+memory. On a busy machine that work would otherwise be the very queue that is being measured.
+"""
+
+import os
 import resource
 import select
 import shutil
 import sys
 import time
+from array import array
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from operator import itemgetter
 from threading import Thread
+from typing import NamedTuple, cast
 
 from ptrace_tui.collector.bpf.layouts import STACK_COUNTS
 from ptrace_tui.collector.bpf.loader.maps import BpfMap
@@ -19,15 +26,22 @@ from ptrace_tui.collector.privileges import raise_limit
 from ptrace_tui.format.records import Note
 from ptrace_tui.format.writer import encode_records
 from ptrace_tui.protocol import Target
-from ptrace_tui.symbols.address_space import Layouts
+from ptrace_tui.symbols.address_space import AddressSpace, Layouts
 from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample
-from ptrace_tui.symbols.unwind import Backtrace, unwind
+from ptrace_tui.symbols.unwind import Backtrace, Snapshot, unwind
 
-_PASS_MS = 10
 _SWEEP_S = 2.0
 _SWITCH_S = 0.0005
 _BATCH_MAX = 1 << 18
+_PASS_MS, _UNHURRIED_PASS_MS = 10, 60
+_PUT_OFF_WORDS = 32 << 20
+_UNHURRIED_NICE = 15
+
+
+class _PutOff(NamedTuple):
+    layout: AddressSpace
+    snapshot: Snapshot
 
 
 class Unwinding:
@@ -38,7 +52,9 @@ class Unwinding:
     ) -> None:
         """`pids` are the processes that are traced now."""
         raise_limit(resource.RLIMIT_NOFILE)
-        self.samples: deque[Sample] = deque()
+        self.unhurried = False
+        self._samples: deque[tuple[int, Backtrace | _PutOff, bytes]] = deque()
+        self._words_put_off = self._words_taken = 0  # each is counted by one thread
         self.problems: list[str] = []
         self.stopping = False
         self._ring = SnapshotRing(descriptor, size)
@@ -65,7 +81,7 @@ class Unwinding:
             poller.register(descriptor, select.POLLIN)
         swept = time.monotonic()
         while not self.stopping:
-            poller.poll(_PASS_MS)
+            poller.poll(_UNHURRIED_PASS_MS if self.unhurried else _PASS_MS)
             if self._pass() and time.monotonic() > swept + _SWEEP_S:
                 self._layouts.sweep()
                 swept = time.monotonic()
@@ -74,6 +90,25 @@ class Unwinding:
     def _read_changes(self) -> None:
         if new := list(self._changes.read()):
             self._waiting = deque(sorted([*self._waiting, *new], key=itemgetter(0)))
+
+    def _put_off(self, layout: AddressSpace, snapshot: Snapshot) -> _PutOff | None:
+        """Not if a mapping is missing, which only the living process can tell of."""
+        machine, words, _, _ = snapshot
+        if not self.unhurried or self._words_put_off - self._words_taken > _PUT_OFF_WORDS:
+            return None
+        if not layout.at(words[machine.places[machine.pc]]):
+            return None
+        self._words_put_off += len(words)
+        return _PutOff(layout, snapshot._replace(words=array("Q", bytes(cast(memoryview, words)))))
+
+    def take(self, most: int) -> Iterator[Sample]:
+        """For the other thread."""
+        for _ in range(min(len(self._samples), most)):
+            tag, found, kernel = self._samples.popleft()
+            if isinstance(found, _PutOff):
+                self._words_taken += len(found.snapshot.words)
+                found = unwind(*found)
+            yield tag, found, kernel
 
     def _pass(self) -> bool:
         """True if it caught up with the ring."""
@@ -89,11 +124,15 @@ class Unwinding:
                 waiting.popleft()[1]()
             found = self._no_user_stack  # a kernel thread, or a task amid exec or exit
             if image[1]:
-                found = unwind(layouts.of(pid, image), snapshot)
+                layout = layouts.of(pid, image)
+                if later := self._put_off(layout, snapshot):
+                    self._samples.append((tag, later, kernel))
+                    continue
+                found = unwind(layout, snapshot)
             if found.strayed and pid not in asked:
                 asked.add(pid)
                 found = unwind(layouts.complete(pid), snapshot)
-            self.samples.append((tag, found, kernel))
+            self._samples.append((tag, found, kernel))
         if not self._ring.has_reached(end):
             return False
         while waiting and waiting[0][0] <= passed_ns:
@@ -110,6 +149,8 @@ class StackJob:
         self._unwound: Future[None] = Future()
         sys.setswitchinterval(_SWITCH_S)  # a file has to be opened before it is deleted
         Thread(target=self._unwind, daemon=True).start()
+        if unwinding.unhurried:
+            os.nice(_UNHURRIED_NICE)  # of this thread alone
 
     def _unwind(self) -> None:
         try:
@@ -123,11 +164,11 @@ class StackJob:
         self._unwinding.stopping = last
         if last or self._unwound.done():
             self._unwound.result()
-        samples = self._unwinding.samples
-        for left in range(len(samples), 0, -_BATCH_MAX):
-            batch = [samples.popleft() for _ in range(min(left, _BATCH_MAX))]
+        while batch := list(self._unwinding.take(_BATCH_MAX)):
             for records in self._namer.records(batch):
                 yield from encode_records(records)
+            if not last and len(batch) < _BATCH_MAX:
+                break
         yield from encode_records([Note(self._now(), text) for text in self._news(last)])
 
     def _news(self, last: bool) -> Iterator[str]:
