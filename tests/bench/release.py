@@ -12,6 +12,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+from ptrace_tui.format.magic import MAGIC
 from tests.bench.answers import write_session
 from tests.bench.loads import make_loads
 from tests.bench.output import LOADS, record
@@ -39,6 +40,9 @@ def measures(directory):
     good = write_session(directory / "good", 1_000_000)
     bad = write_session(directory / "bad", 1_000_000, missing=7)
     tar = record(directory, "tar", LOADS["tar"])
+    for session in (large, good, bad, tar):  # they hold nothing that version 1 lacks
+        with open(session, "r+b") as file:
+            file.write(MAGIC + (1).to_bytes(4, "little"))
     commands = {
         "`--help`": ["--help"],
         "Tracing `true`": ["-o", os.devnull, "true"],

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.delays import TRACER, alone, causes
 from tests.support.running import count_calls, load_session
 
 CALLS = 400
@@ -41,3 +42,11 @@ def test_every_call_of_a_burst_has_its_stack(build, trace):
 def test_the_ptrace_engine_sees_every_call(build, trace):
     traced = trace("--engine", "ptrace", "-e", "getppid", build("storm"), CALLS, 2)
     assert count_calls(load_session(traced.session), "getppid") == CALLS
+
+
+def test_the_critical_path_crosses_a_socket(build, tmp_path):
+    alone(f"{TRACER} --sched --sample-rate 99 -w session {build('delays')} tcp", tmp_path)
+    found = {
+        (cause["kind"], cause["comm"], cause["symbol"]) for cause in causes(tmp_path / "session")
+    }
+    assert {("sleep", "sleeper", "back_off"), ("cpu", "parser", "tokenize")} <= found
