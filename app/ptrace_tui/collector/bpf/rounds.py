@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import Callable, Iterable
 from multiprocessing.connection import Connection
+from typing import ClassVar
 
 from ptrace_tui.collector.bpf.feature import Feature
 from ptrace_tui.collector.worker import Worker
 from ptrace_tui.errors import TracingError
 from ptrace_tui.format.events import Events
+from ptrace_tui.protocol import Message
 from ptrace_tui.system.waking import continue_on_input
 
 REST = 9  # a pause is so many times the work at least, or 10,000 threads would keep it busy
@@ -48,6 +50,8 @@ def run_rounds(
 
 
 class RoundsFeature(Feature):
+    ORDER: ClassVar[str] = ""  # of the viewer's, which is passed on to the worker
+
     def fork(self, name: str, work: Callable[[Connection], None]) -> None:
         def serve(collector: Connection) -> None:
             continue_on_input(collector.fileno())
@@ -67,10 +71,13 @@ class RoundsFeature(Feature):
         if isinstance(self._arrived[0], TracingError):
             raise self._arrived[0]
 
-    def order_worker(self) -> None:
+    def obey(self, order: Message) -> Message | None:
+        if order.get("order") != self.ORDER:
+            return None
         if self._failure:
             raise TracingError(self._failure)
-        self._worker.send(None)
+        self._worker.send(order)
+        return {}
 
     def descriptors(self) -> list[int]:
         return self._worker.descriptors()

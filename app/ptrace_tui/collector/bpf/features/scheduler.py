@@ -8,13 +8,14 @@ from ptrace_tui.collector.bpf.rounds import RoundsFeature, await_order, run_roun
 from ptrace_tui.collector.priority import raise_priority
 from ptrace_tui.format.stints import SwitchedOn
 from ptrace_tui.format.writer import encode_records
-from ptrace_tui.protocol import Message
 
 _INTERVAL_S = 0.05
 _SMALLEST_RING = max(16 << 10, mmap.PAGESIZE)
 
 
 class SchedulerFeature(RoundsFeature):
+    ORDER = "sched"
+
     def wanted(self) -> bool:
         return self.recording.sched or self.recording.on_demand
 
@@ -42,12 +43,6 @@ class SchedulerFeature(RoundsFeature):
             super().before_pass()
             if not self._worker.alive:
                 self.loaded.switch_scheduling(on=False)
-
-    def obey(self, order: Message) -> Message | None:
-        if order.get("order") != "sched":
-            return None
-        self.order_worker()
-        return {}
 
 
 FEATURE = SchedulerFeature

@@ -9,13 +9,14 @@ from multiprocessing.connection import Connection
 
 from ptrace_tui.collector.bpf.rings.all import DEFAULT_RING
 from ptrace_tui.collector.bpf.rounds import REST, RoundsFeature, await_order, run_rounds
-from ptrace_tui.protocol import Message
 
 _INTERVAL_S, _UNHURRIED_INTERVAL_S = 0.05, 0.3
 _SMALLEST_RING = 512 << 10  # holds the largest snapshot
 
 
 class StacksFeature(RoundsFeature):
+    ORDER = "sample"
+
     def wanted(self) -> bool:
         return self._at_once() or self.recording.on_demand
 
@@ -62,12 +63,6 @@ class StacksFeature(RoundsFeature):
         self.fork("the unwinding of stacks", self._work)
         if self._at_once():
             self.await_worker()
-
-    def obey(self, order: Message) -> Message | None:
-        if order.get("order") != "sample":
-            return None
-        self.order_worker()
-        return {}
 
 
 FEATURE = StacksFeature
