@@ -94,6 +94,9 @@ class BlockedWithPreexisting:
         sleeping = sleeping_call(tid) if self._samples_waits() and proc_is_ours() else None
         if not sleeping or sleeping.number != event.number:
             return 0
+        # It may have gone on to another such call. A row has zeros for the unused registers.
+        if any(ours not in (0, now) for ours, now in zip(event.args, sleeping.args, strict=True)):
+            return 0
         tag = self._take_stack(call.thread, Abi(event.abi), sleeping)
         return tag if sleeping_call(tid) == sleeping else 0
 
