@@ -14,7 +14,8 @@ from tests.support.running import load_session
 CHAINS = "pipes", "tcp", "mutexes"
 
 
-def causes_of(session, scenario):
+def causes_of(session, scenario, until_last=None):
+    """Of the scenario's process, to its end or to its last call of a name."""
     [process] = (
         p
         for p in session.processes.values()
@@ -23,7 +24,11 @@ def causes_of(session, scenario):
         and p.images[-1].program.endswith(b"/delays")
     )
     scope = Scope(session)
-    return explain(scope, of_process(process.key, scope)).causes
+    subject = of_process(process.key, scope)
+    for row in session.rows(range(session.columns.stop) if until_last else []):
+        if (row.thread.pid, row.call.name) == (process.pid, until_last):
+            subject = subject._replace(end_ns=row.raw.end_ns)
+    return explain(scope, subject).causes
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +53,8 @@ def test_a_chain(traced, scenario):
 
 
 def test_throttling(traced):
-    """The kernel's own count takes in any ordinary queue too."""
-    found = traced[0]("reads")
+    """The kernel's own count takes in any ordinary queue too, and ends where it is read."""
+    found = traced[0]("reads", until_last="read")
     assert found[0].kind == "throttled"
     queued = sum(cause.ns for cause in found if cause.kind == "queue")
     assert found[0].ns + queued == pytest.approx(own_times(traced[1], "reads").queue_ns, rel=0.1)
@@ -81,3 +86,16 @@ def test_a_cgroup_that_is_joined_later(build, tmp_path):
         b"parser",
     }
     assert len({thread.pid for thread in session.threads[1:]}) == 3
+
+
+@pytest.mark.thorough
+def test_the_whole_machine(build, tmp_path):
+    alone(
+        f"{TRACER} -a --sched --sample-rate 99 -w session & tracer=$!\n"
+        "until [ -e session ]; do sleep 0.2; done\n"
+        f"{build('delays')} pipes 2000; kill $tracer; wait $tracer",
+        tmp_path,
+    )
+    found = causes_of(load_session(tmp_path / "session"), "pipes")
+    slept = next(cause for cause in found if cause.kind == "sleep")
+    assert (slept.thread.comm, slept.ns) == (b"sleeper", pytest.approx(1400 * MS, rel=0.1))
