@@ -44,6 +44,18 @@ def why(b, tmp_path):
     return ask
 
 
+def test_a_command_begins_with_its_execve_though_other_rows_come_first(tmp_path):
+    b = StintBuilder(command=["shop"])
+    b.turn(b.main, 1, 300, by=Waker.DISK, pause=Pause.DISK)
+    b.turn(b.main, 400)
+    b.events.append(RawEvent(Kind.EXEC, 301 * MS, thread=b.main))
+    b.sampled(b.main, 302, 400, "main")
+    b.called(b.main, "execve", 0, 310)
+    b.exited(b.main, 400)
+    first = answer_text(b.open(tmp_path / "s"), "why").splitlines()[0]
+    assert first.startswith("400 ms: 299 ms main waited for the disk in execve")
+
+
 def test_a_chain(tmp_path):
     session = with_a_chain().open(tmp_path / "s")
     assert answer_text(session, "why").splitlines()[0] == (

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ptrace_tui.analysis import families
 from ptrace_tui.analysis.requests.conversations import Exchange
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.time.schedule import schedule_of
@@ -108,7 +109,8 @@ def _first_ns(scope: Scope, process: int) -> int:
     found = scope.processes[process]
     start_ns = found.started_ns or 0
     if found.started_ns is None and scope.session.header.command and found.images:
-        own = np.flatnonzero(scope.process(slice(0, 1)) == process)
+        execs = scope.find(families.EXECS)
+        own = execs[scope.process(execs) == process]
         start_ns = int(scope.columns.ts[own].min(initial=found.images[0].time_ns))
     return max(start_ns, _kept_from_ns(scope))
 
