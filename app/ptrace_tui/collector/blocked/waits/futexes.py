@@ -5,14 +5,12 @@ import struct
 from ptrace_tui.collector.blocked.waits.call import Blocked
 from ptrace_tui.collector.blocked.waits.search import Search
 from ptrace_tui.format.waits import Reason, Wait
+from ptrace_tui.syscalls import futex
 from ptrace_tui.system import procfs
 from ptrace_tui.system.linux import robust_list
 from ptrace_tui.system.memory import read_memory
 
-_WAIT, _LOCK_PI, _WAIT_BITSET, _LOCK_PI2 = 0, 6, 9, 13
-_COMMAND, _PRIVATE = 0x7F, 0x80
 _TID_MASK, _WAITERS = 0x3FFFFFFF, 0x80000000
-_CONTENDED = 2
 _MUTEX_KINDS = 0x383  # the type, and the bits for sharing and elision
 _JOIN_STATES = 1, 2  # exiting and joinable
 # Where the word that a join waits on lies in struct pthread, from the head of the robust list.
@@ -28,7 +26,7 @@ def has_timeout(call: Blocked) -> bool:
 
 
 def only_siblings_wake(call: Blocked) -> bool:
-    return call.name == "futex" and bool(call.args[1] & _PRIVATE) and not has_timeout(call)
+    return call.name == "futex" and bool(call.args[1] & futex.PRIVATE) and not has_timeout(call)
 
 
 def _sibling(call: Blocked, own_id: int) -> int | None:
@@ -38,10 +36,10 @@ def _sibling(call: Blocked, own_id: int) -> int | None:
 
 def _mutex_owner(call: Blocked) -> int:
     """As its own namespace has it, or 0."""
-    command, value = call.args[1] & _COMMAND, call.args[2] % 2**32
-    if command in (_LOCK_PI, _LOCK_PI2):
+    command, value = call.args[1] & futex.COMMAND, call.args[2] % 2**32
+    if command in futex.PI_LOCKS:
         return int.from_bytes(call.memory(0, 4), "little") & _TID_MASK
-    if not (value == _CONTENDED or value & _WAITERS) or not (data := call.memory(0, 20)):
+    if not (value == futex.CONTENDED or value & _WAITERS) or not (data := call.memory(0, 20)):
         return 0
     # Nothing marks a pthread_mutex_t, so every member has to fit.
     lock, count, owner, *rest = struct.unpack("=5I", data)
@@ -60,7 +58,7 @@ def _joined(call: Blocked) -> int | None:
     That holds the thread's id, or from glibc 2.43 a state. The thread is then known by the word's
     place, in the struct that also holds the thread's robust list.
     """
-    if call.args[1] & _PRIVATE:
+    if call.args[1] & futex.PRIVATE:
         return None
     if (value := call.int_arg(2)) not in _JOIN_STATES:
         return _sibling(call, value)
@@ -72,7 +70,7 @@ def _joined(call: Blocked) -> int | None:
 
 def _shared_condition(call: Blocked) -> int | None:
     """The address of the condition variable, if it is one that several threads wait on."""
-    if call.args[1] & _COMMAND != _WAIT_BITSET or not (data := call.memory(0, 8)):
+    if call.args[1] & futex.COMMAND != futex.WAIT_BITSET or not (data := call.memory(0, 8)):
         return None
     value, after = struct.unpack("=II", data)
     if value == 0 and after > 0 and call.args[0] % 8 == 0 and call.abi.word == 8:
@@ -93,11 +91,11 @@ def _on_thread(call: Blocked, reason: Reason, tid: int, detail: str = "") -> lis
 
 
 def look_at_futex(call: Blocked, _search: Search) -> list[Wait]:
-    if call.args[1] & _COMMAND not in (_WAIT, _WAIT_BITSET, _LOCK_PI, _LOCK_PI2):
+    if call.args[1] & futex.COMMAND not in futex.WAITS:
         return []
     if tid := _sibling(call, _mutex_owner(call)):
         return _on_thread(call, Reason.MUTEX, tid, hex(call.args[0]))
-    if call.args[1] & _COMMAND in (_LOCK_PI, _LOCK_PI2):
+    if call.args[1] & futex.COMMAND in futex.PI_LOCKS:
         return []
     if (tid := _joined(call)) and tid != call.tid:
         return _on_thread(call, Reason.THREAD, tid)
