@@ -73,11 +73,12 @@ def _computing(scope: Scope, turn: Places) -> _Stall | None:
     serving = (columns.flow[calls] != 0) & scope.files_that(is_socket, calls)
     edges = np.union1d([0, len(calls) - 1], np.flatnonzero(serving))
     between = np.append(0, np.cumsum(columns.ts[calls[1:]] - scope.end(calls[:-1])))
-    longest = int(np.diff(between[edges]).argmax())
+    stretches = np.diff(between[edges])
+    longest = int(stretches.argmax())
+    if stretches[longest] < STALL_NS:
+        return None
     first, last = calls[edges[longest : longest + 2]].tolist()
     start_ns, end_ns = int(scope.end(first)), int(columns.ts[last])
-    if np.diff(between[edges])[longest] < STALL_NS:
-        return None
     own, what = turn[(turn >= first) & (turn <= last)], "between calls"
     spent = schedule_of(scope).spent_by(task, start_ns, end_ns)
     length_ns = end_ns - start_ns

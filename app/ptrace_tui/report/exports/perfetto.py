@@ -41,9 +41,7 @@ class PerfettoWriter(Writer):
         self._state_tracks: dict[int, bytes] = {}
         self._packets: list[bytes] = []
         self._stints_until = 0  # an offset in the session's file
-        self._open: dict[
-            object, tuple[int, ...]
-        ] = {}  # by thread, the last look at one in progress
+        self._open: dict[object, tuple[int, ...]] = {}  # each thread's stint in progress
         self._arrows = 0
 
     def _description(self, row: Row) -> bytes:
