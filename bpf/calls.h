@@ -225,7 +225,12 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         copy_arguments(thread, plan);
     }
     thread->work |= WORK_SUBMIT;
-    if (thread->splitting == SPLITTING_LEFT && !event->tag && !replaces_registers(plan))
-        stages.call(context, WAIT_STACK_STAGE); /* if sampler.c has put it there */
+    if (thread->splitting == SPLITTING_LEFT) {
+        if (!event->tag && !replaces_registers(plan))
+            thread->work |= WORK_WAIT_STACK;
+        if (thread->split.left_ns)
+            stages.call(context, ARRIVAL_STAGE); /* if scheduler.c has put it there */
+        sample_wait(context, thread);
+    }
     return advance(context, thread);
 }

@@ -43,6 +43,12 @@ static __always_inline void submit_event(void *context, struct thread *thread)
         count_loss(thread->event.head.kind);
 }
 
+static __always_inline void sample_wait(void *context, struct thread *thread)
+{
+    if (thread->work & WORK_WAIT_STACK)
+        stages.call(context, WAIT_STACK_STAGE); /* if sampler.c has put it there */
+}
+
 /*
  * Goes on to the next stage that has work, then submits the event if it is complete. Past the
  * kernel's limit of 33 tail calls, what is left is skipped and the event is sent without it.

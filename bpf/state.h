@@ -24,6 +24,7 @@ enum work {
     WORK_IMAGE = 2,
     WORK_SUBMIT = 4,
     WORK_EXEC_ROW = 8,
+    WORK_WAIT_STACK = 16,
 };
 
 /*

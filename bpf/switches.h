@@ -45,7 +45,13 @@ static __always_inline void add_to_call(struct split *split, const struct stint 
 }
 
 #if HAS(task_struct, sched_info) && HAS(sched_info, run_delay) && HAS(sched_info, last_queued) &&  \
-    HAS(sched_entity, cfs_rq) && HAS(cfs_rq, rq)
+    HAS(sched_info, pcount) && HAS(sched_entity, cfs_rq) && HAS(cfs_rq, rq)
+/* Before Linux 5.14 the counts can be switched off. */
+static __always_inline bool counts_queues(u64 task)
+{
+    return READ(sched_info, pcount, u64, task + OFFSET(task_struct, sched_info));
+}
+
 /* All the time that a task has spent in queues, by its own count. */
 static __always_inline u64 queued_total(u64 task)
 {
@@ -58,6 +64,7 @@ static __always_inline u64 queued_total(u64 task)
     return total + READ(rq, clock, u64, READ(cfs_rq, rq, u64, queue)) - since;
 }
 #else
+#define counts_queues(task) false
 #define queued_total(task) 0
 #endif
 
@@ -68,8 +75,8 @@ static __always_inline void settle_pause(struct clock *clock, u64 task, u64 now)
     if (stint->pause == PAUSE_NONE || stint->pause == PAUSE_BIRTH)
         return;
     if (stint->woken_ns + EARLY_WAKE_NS < stint->left_ns) {
-        u64 queued_ns = queued_total(task) - clock->queued_ns;
-        bool known = clock->switches && queued_ns && queued_ns <= now - stint->left_ns;
+        u64 queued_ns = queued_total(task) - clock->queued_ns; /* 0 if it got a CPU at once */
+        bool known = clock->switches && counts_queues(task) && queued_ns <= now - stint->left_ns;
         stint->pause = known ? stint->pause : PAUSE_UNKNOWN;
         stint->woken_ns = known ? now - queued_ns : 0;
         stint->waker = WAKER_NONE;
@@ -83,17 +90,28 @@ static __always_inline void settle_pause(struct clock *clock, u64 task, u64 now)
         stint->waker = WAKER_DISK;
 }
 
-/* The thread is back on a CPU. */
-static __always_inline void end_stint(struct run *run, struct clock *clock, u64 task, u64 now)
+/* The thread is back on a CPU. `split` is that of its call, or NULL. */
+static __always_inline void end_stint(struct run *run, struct clock *clock, u64 task, u64 now,
+                                      struct split *split)
 {
     struct stint stint;
     settle_pause(clock, task, now);
     stint_until(clock, task, now, &stint);
     send_stint(run, &stint);
-    struct split *split = split_of(task);
     if (split && split->left_ns == stint.left_ns)
         add_to_call(split, &stint);
     begin_stint(clock, now);
+}
+
+static __always_inline u64 switches_of(u64 task)
+{
+    return READ(task_struct, nvcsw, u64, task) + READ(task_struct, nivcsw, u64, task);
+}
+
+/* While the task runs, this is up to a tick behind. */
+static __always_inline u64 runtime_of(u64 task)
+{
+    return READ(sched_entity, sum_exec_runtime, u64, task + OFFSET(task_struct, se));
 }
 
 /*
@@ -102,12 +120,11 @@ static __always_inline void end_stint(struct run *run, struct clock *clock, u64 
  */
 static __always_inline void catch_up(struct run *run, struct clock *clock, u64 task, u64 now)
 {
-    u64 switches = READ(task_struct, nvcsw, u64, task) + READ(task_struct, nivcsw, u64, task);
-    u64 runtime_ns = READ(sched_entity, sum_exec_runtime, u64, task + OFFSET(task_struct, se));
+    u64 switches = switches_of(task), runtime_ns = runtime_of(task);
     bool in_step = switches == clock->switches + 1;
     u64 arrived_ns = now - (runtime_ns - clock->runtime_ns);
     if (clock->stint.left_ns && in_step && arrived_ns >= clock->stint.left_ns) {
-        end_stint(run, clock, task, arrived_ns);
+        end_stint(run, clock, task, arrived_ns, split_of(task));
     } else if (clock->stint.left_ns || !clock->stint.ran_ns || (clock->switches && !in_step)) {
         if (clock->stint.ran_ns)
             __sync_fetch_and_add(&run->lost_other, 1);
@@ -116,6 +133,24 @@ static __always_inline void catch_up(struct run *run, struct clock *clock, u64 t
     clock->switches = switches;
     clock->runtime_ns = runtime_ns;
     clock->queued_ns = queued_total(task);
+}
+
+/* The same at the exit of a call that was not seen to come back, since its row is sent now. */
+int stage_arrival(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = this_run();
+    struct thread *thread = find_thread(current_task());
+    if (!run || !thread)
+        return PASS_ON;
+    u64 task = bpf_get_current_task();
+    struct clock *clock = clocks.lookup(&task);
+    if (clock && clock->stint.left_ns && switches_of(task) == clock->switches) {
+        u64 arrived_ns = thread->event.end_ns - (runtime_of(task) - clock->runtime_ns);
+        if (arrived_ns >= clock->stint.left_ns)
+            end_stint(run, clock, task, arrived_ns, &thread->split);
+    }
+    sample_wait(context, thread);
+    return advance(context, thread);
 }
 
 static __always_inline void leave_cpu(struct bpf_raw_tracepoint_args *context, struct run *run,
@@ -165,7 +200,7 @@ int on_sched_switch(struct bpf_raw_tracepoint_args *context)
     if (!clock->announced)
         announce_clock(context, run, task, clock);
     if (clock->stint.left_ns)
-        end_stint(run, clock, task, now);
+        end_stint(run, clock, task, now, split_of(task));
     else
         begin_stint(clock, now);
     return 0;

@@ -41,7 +41,7 @@ def test_the_parts_of_each_call_add_up(pipes):
 
 
 def test_wakers_are_named_and_can_be_filtered_on(pipes):
-    [slept] = objects(pipes, "syscall", "--filter", "waker == timer")
+    [slept] = objects(pipes, "syscall", "--filter", "name == clock_nanosleep")
     assert (slept["comm"], slept["woken_by"]) == ("sleeper", None)
     assert slept["sleep_ns"] == pytest.approx(700 * MS, rel=0.02)
     who = {name: slept[name] for name in ("pid", "tid", "comm")}

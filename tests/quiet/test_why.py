@@ -70,7 +70,7 @@ def test_a_replay_gives_the_same_causes_and_each_leads_to_its_rows(explain):
     found, _, session = explain("pipes")
     assert causes(session) == found
     [call] = objects(session, "syscall", "--filter", found[0]["filter"])
-    assert (call["name"], call["waker"]) == ("clock_nanosleep", "timer")
+    assert (call["name"], call["comm"]) == ("clock_nanosleep", "sleeper")
     computed = next(cause for cause in found if cause["symbol"] == "tokenize")
     samples = objects(session, "sample", "--filter", computed["filter"])
     assert len(samples) > 100
@@ -106,10 +106,13 @@ def test_timeouts_within_one_wait_are_not_its_cause(explain):
 
 
 def test_many_short_sleeps_have_their_line(explain):
-    found, own, _ = explain("naps")
+    found, own, session = explain("naps")
     slept = next(cause for cause in found if cause["kind"] == "sleep")
     assert slept["frame"]["line"] == line_of("the naps")
     assert slept["ns"] == about(own.took_ns - own.cpu_ns - own.queue_ns)
+    timed = objects(session, "syscall", "--filter", "waker == timer")
+    assert len(timed) > 100
+    assert {(call["name"], call["woken_by"]) for call in timed} == {("clock_nanosleep", None)}
 
 
 def test_computing_is_shared_out_by_function(explain):
@@ -147,8 +150,12 @@ def test_a_thread_that_wakes_in_a_throttled_cgroup(explain):
 def test_a_slow_network(explain):
     """A packet that a queue held back has no sender any more."""
     slow = "ip link set lo up; tc qdisc add dev lo root tbf rate 8kbit burst 100 limit 10000"
-    (first, *_), _, _ = explain("tcp", 10, f"""unshare --net sh -c '{slow}; exec "$@"' -""")
-    assert named(first) == ("network", "delays")
+    found, own, _ = explain("tcp", 10, f"""unshare --net sh -c '{slow}; exec "$@"' -""")
+    network, missed = (
+        sum(c["ns"] for c in found if c["kind"] == kind) for kind in ("network", "unknown")
+    )
+    assert network > own.took_ns / 5
+    assert network + missed == about(own.took_ns)
 
 
 def test_cold_reads(explain):

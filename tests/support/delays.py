@@ -16,9 +16,10 @@ TRACER = shlex.join(COMMAND)
 MS = 1_000_000
 
 
-def alone(script, directory):
+def alone(script, directory, env=None):
     """Runs a shell script in a PID namespace, whose end is that of all it started."""
-    options = {"env": ENVIRONMENT, "cwd": directory, "timeout": 4 * PATIENCE, "text": True}
+    env = ENVIRONMENT | (env or {})
+    options = {"env": env, "cwd": directory, "timeout": 4 * PATIENCE, "text": True}
     command = [*ALONE, "sh", "-ec", f"{script}\nexit"]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, **options)
     assert done.returncode == 0, done.stderr

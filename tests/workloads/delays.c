@@ -268,7 +268,7 @@ static void abandoned(void)
     wait(NULL);
 }
 
-/* We time out again and again, until the sleeper has something. */
+/* We time out again and again, until the sleeper has something: half way through the last poll. */
 static void polling(void)
 {
     CHECK(!pipe(first));
@@ -279,7 +279,7 @@ static void polling(void)
         _exit(0);
     }
     struct pollfd wanted = {first[0], POLLIN};
-    while (!poll(&wanted, 1, span / 7))
+    while (!poll(&wanted, 1, span * 2 / 13))
         ;
 }
 

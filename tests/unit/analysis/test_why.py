@@ -1,5 +1,7 @@
 """The rules of the critical path, on sessions that are made up."""
 
+import errno
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -126,6 +128,38 @@ def test_a_timeout_is_no_cause_if_the_same_wait_goes_on(b, why, between, expecte
     b.turn(b.main, 1001, 1020, by=other)
     b.called(b.main, "epoll_wait", 1001, 1020, 5 if between == "another epoll" else 4)
     assert why() == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "result", "kind"),
+    [
+        ("epoll_wait", 0, "sleep"),
+        ("futex", -errno.ETIMEDOUT, "sleep"),
+        ("recvfrom", -errno.EAGAIN, "sleep"),
+        ("epoll_wait", 1, "unknown"),
+        ("epoll_wait", -errno.EINTR, "unknown"),
+        ("futex", 0, "unknown"),
+        ("read", 0, "unknown"),
+        ("clone", -errno.EAGAIN, "unknown"),
+    ],
+)
+def test_a_missed_wake_up_is_a_timeout_only_if_the_call_says_so(b, why, name, result, kind):
+    b.turn(b.main, 0, 1000, by=Waker.NONE)
+    b.called(b.main, name, 0, 1000, 4, result=result)
+    assert why() == {f"main {kind}": 1000}
+
+
+@pytest.mark.parametrize(
+    ("result", "others"), [(0, 1020), (-errno.EINTR, 1020), (-514, 1020), (1, 19)]
+)
+def test_a_wait_goes_on_past_a_missed_wake_up_that_brought_nothing(b, why, result, others):
+    other = b.thread(200, 200, b"other")
+    b.turn(other, 1020)
+    b.turn(b.main, 0, 1000, by=Waker.NONE)
+    b.called(b.main, "epoll_wait", 0, 1000, 4, result=result)
+    b.turn(b.main, 1001, 1020, by=other)
+    b.called(b.main, "epoll_wait", 1001, 1020, 4, result=1)
+    assert why()["other cpu"] == others
 
 
 def test_each_kind_of_wait(b, tmp_path):

@@ -1,5 +1,6 @@
 """The call that a thread was in at any time."""
 
+import errno
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ptrace_tui.analysis.wording import began_within
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.calls import Call
-from ptrace_tui.store.columns import Mask
+from ptrace_tui.store.columns import Mask, Status
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import stack_for
 from ptrace_tui.syscalls.roles import roles
@@ -108,6 +109,22 @@ class CallIndex:
         found[polls] = self.args(indexes[polls], 2)[counts[polls], np.arange(len(polls))] == 0
         restarts = np.array([*(call.name == "restart_syscall" for call in self.scope.calls), False])
         found[restarts[self.call[indexes]]] = False  # which goes on with any kind of wait
+        return found
+
+    def timed_out(self, indexes: Places) -> Mask:
+        """Which waited for something, and say that it did not come."""
+        scope, found = self.scope, np.zeros(len(indexes), bool)
+        ended, places, inverse = self._ended(indexes)
+        found[ended] = (scope.ok(places) & (scope.columns.result[places] == 0))[inverse]
+        found &= self.awaiting(indexes, Awaited.EVENTS)
+        found[ended] |= np.isin(scope.errno(places), (errno.ETIMEDOUT, errno.EAGAIN))[inverse]
+        return found & self.awaiting(indexes, *Awaited)
+
+    def interrupted(self, indexes: Places) -> Mask:
+        scope, found = self.scope, np.zeros(len(indexes), bool)
+        ended, places, inverse = self._ended(indexes)
+        restarts = scope.columns.status[places] == Status.INTERRUPTED
+        found[ended] = (restarts | (scope.errno(places) == errno.EINTR))[inverse]
         return found
 
     def around(self, task: int, tid: int, start_ns: int, end_ns: int) -> str:

@@ -44,6 +44,7 @@ class WaitGraph:
         self._moments = Moments(self.stints.task, self.stints.ran)
         self.firsts = np.flatnonzero(np.diff(self.stints.task, prepend=-1))  # each task's birth
         self._name_holders(holders)
+        self._name_timeouts()
         self._see_through_timeouts()
         self._pass_over_those_cut_short()
 
@@ -65,6 +66,17 @@ class WaitGraph:
         for at, row in self.calls.blocked(self.calls_of(waits)).items():
             if holder := holders.of(row.thread.tid, row.ts_ns):
                 stints.waker[waits[at]], stints.woken_by[waits[at]] = Waker.THREAD, holder
+
+    def _ended_unseen(self) -> Places:
+        stints = self.stints
+        return np.flatnonzero(
+            (stints.pause == Pause.SLEEP) & (stints.waker == Waker.NONE) & ~stints.open
+        )
+
+    def _name_timeouts(self) -> None:
+        """Where the wake-up was missed, the call's result may tell of it."""
+        waits = self._ended_unseen()
+        self.stints.waker[waits[self.calls.timed_out(self.calls_of(waits))]] = Waker.TIMER
 
     def _waker_tasks(self) -> Places:
         stints = self.stints
@@ -115,10 +127,12 @@ class WaitGraph:
         return again
 
     def _see_through_timeouts(self) -> None:
-        """A wait that a timer broke up belongs to whoever ended it at last."""
-        stints = self.stints
+        """A wait that a timer or an unseen signal broke up belongs to whoever ended it at last."""
+        stints, unseen = self.stints, self._ended_unseen()
+        in_vain = stints.waker == Waker.TIMER
+        in_vain[unseen] = self.calls.interrupted(self.calls_of(unseen))
         waits = np.flatnonzero(stints.pause != Pause.NONE)
-        timed = np.flatnonzero((stints.waker[waits] == Waker.TIMER)[:-1])
+        timed = np.flatnonzero(in_vain[waits[:-1]])
         timed = timed[stints.task[waits[timed]] == stints.task[waits[timed + 1]]]
         broken = timed[self._waits_again(waits[timed], waits[timed + 1])]
         whole = np.delete(np.arange(len(waits)), broken)

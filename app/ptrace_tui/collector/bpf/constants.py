@@ -18,7 +18,8 @@ BATCH_ROOM = 8192
 PROBES_MAX = 1024
 NO_REGISTER = 0xFFFF
 COOKIE_RETURN = 0x80000000  # a cookie is a probe's id, this bit, and above them a pid or 0
-WAIT_STACK_STAGE = 15  # among those of Stage; its slot is empty without --sample
+ARRIVAL_STAGE = 14  # among those of Stage; its slot is empty without --sched
+WAIT_STACK_STAGE = 15  # and this one without --sample
 
 
 class Aside(IntEnum):

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ptrace_tui.collector.bpf.constants import ARRIVAL_STAGE
 from ptrace_tui.collector.bpf.layouts import SENT_STINT
 from ptrace_tui.collector.bpf.loaded import Loaded
 from ptrace_tui.collector.bpf.loader.maps import attach_raw_tracepoint, run_once
 from ptrace_tui.collector.bpf.rings.ring import barrier
 from ptrace_tui.collector.bpf.rings.shared import BUSY, RECORD_HEADER, SharedRing
 from ptrace_tui.collector.bpf.rounds import REST
+from ptrace_tui.collector.bpf.tracepoints import add_stage
 from ptrace_tui.format.stints import STINT, Stints, encode_stints
 from ptrace_tui.system.cpus import cpus_that_are
 
@@ -51,6 +53,7 @@ class SchedulerJob:
         self._ring = _StintRing(module.map("stints").descriptor, ring_bytes)
         self._next_look = 0.0
         self._look, self._meet = module.program("look_at_clock"), module.program("meet_current")
+        add_stage(module, ARRIVAL_STAGE, "arrival")
         for name in _TRACEPOINTS:
             if f"on_{name}" in module:
                 attach_raw_tracepoint(module.program(f"on_{name}"), name)

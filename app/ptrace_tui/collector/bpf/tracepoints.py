@@ -63,6 +63,12 @@ def perf_numbers() -> dict[str, int]:
     return numbers
 
 
+def add_stage(module: Programs, slot: int, name: str) -> None:
+    """A tail call must be of the same kind as the programs on the syscall tracepoints."""
+    kind = TRACEPOINT_PROGRAM if module.settings["THROUGH_PERF"] else RAW_TRACEPOINT_PROGRAM
+    module.map("stages")[slot] = module.program(f"stage_{name}", kind)
+
+
 class Tracepoints:
     def __init__(self, others: Sequence[str]) -> None:
         """`others` are those of the features. They are always attached as raw tracepoints."""
@@ -81,9 +87,8 @@ class Tracepoints:
         return TRACEPOINT_PROGRAM if name in self._numbers else RAW_TRACEPOINT_PROGRAM
 
     def load(self, module: Programs) -> None:
-        stages, kind = module.map("stages"), self._kind("sys_exit")
         for stage in Stage:
-            stages[stage.value] = module.program(f"stage_{stage.name.lower()}", kind)
+            add_stage(module, stage.value, stage.name.lower())
         for name in self._names:
             self._programs[name] = module.program(f"on_{name}", self._kind(name))
 

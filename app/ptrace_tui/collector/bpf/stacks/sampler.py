@@ -8,12 +8,8 @@ from functools import cached_property
 
 from ptrace_tui.collector.bpf.constants import WAIT_STACK_STAGE
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import (
-    PERF_EVENT_PROGRAM,
-    RAW_TRACEPOINT_PROGRAM,
-    TRACEPOINT_PROGRAM,
-    attach_perf_event,
-)
+from ptrace_tui.collector.bpf.loader.maps import PERF_EVENT_PROGRAM, attach_perf_event
+from ptrace_tui.collector.bpf.tracepoints import add_stage
 from ptrace_tui.collector.perf_events import CPU_CLOCK, EXCLUDE_IDLE, PerfEvent
 from ptrace_tui.errors import TracingError
 from ptrace_tui.format.stints import SwitchedOn
@@ -37,9 +33,7 @@ class Sampler:
     def start(self) -> None:
         if self._links:
             return
-        module = self.module
-        kind = TRACEPOINT_PROGRAM if module.settings["THROUGH_PERF"] else RAW_TRACEPOINT_PROGRAM
-        module.map("stages")[WAIT_STACK_STAGE] = module.program("stage_wait_stack", kind)
+        add_stage(self.module, WAIT_STACK_STAGE, "wait_stack")
         self._follow_cpus()
         self._news.append(SwitchedOn(self._now(), "sample", self._period_ns))
 
