@@ -21,7 +21,7 @@ struct clock {
     struct thread_record identity;
     struct stint stint;
     struct throttle_mark throttle;
-    u64 switches;   /* the task's own count, when it last left a CPU; 0 if that was not seen */
+    u64 switches;   /* the task's own count, when it was last off a CPU; 0 if that was not seen */
     u64 runtime_ns; /* and its own time on CPUs */
     u64 queued_ns;  /* and in their queues */
     u64 looked_ns;  /* the `left_ns` of a sleep that a look has told of */

@@ -114,25 +114,34 @@ static __always_inline u64 runtime_of(u64 task)
     return READ(sched_entity, sum_exec_runtime, u64, task + OFFSET(task_struct, se));
 }
 
+static __always_inline void note_counters(struct clock *clock, u64 task)
+{
+    clock->switches = switches_of(task);
+    clock->runtime_ns = runtime_of(task);
+    clock->queued_ns = queued_total(task);
+}
+
+/* It came back as long ago as it has run since, and not before it left. */
+static __always_inline u64 missed_arrival(const struct clock *clock, u64 task, u64 now)
+{
+    return now - smaller(runtime_of(task) - clock->runtime_ns, now - clock->stint.left_ns);
+}
+
 /*
  * Some switches reach no program. The task's own counters tell whether only its last arrival was
  * missed, and how long it has run since. If more was, what lies between stays a hole.
  */
 static __always_inline void catch_up(struct run *run, struct clock *clock, u64 task, u64 now)
 {
-    u64 switches = switches_of(task), runtime_ns = runtime_of(task);
-    bool in_step = switches == clock->switches + 1;
-    u64 arrived_ns = now - (runtime_ns - clock->runtime_ns);
-    if (clock->stint.left_ns && in_step && arrived_ns >= clock->stint.left_ns) {
-        end_stint(run, clock, task, arrived_ns, split_of(task));
+    bool in_step = switches_of(task) == clock->switches + 1;
+    if (clock->stint.left_ns && in_step) {
+        end_stint(run, clock, task, missed_arrival(clock, task, now), split_of(task));
     } else if (clock->stint.left_ns || !clock->stint.ran_ns || (clock->switches && !in_step)) {
         if (clock->stint.ran_ns)
             __sync_fetch_and_add(&run->lost_other, 1);
         begin_stint(clock, now);
     }
-    clock->switches = switches;
-    clock->runtime_ns = runtime_ns;
-    clock->queued_ns = queued_total(task);
+    note_counters(clock, task);
 }
 
 /* The same at the exit of a call that was not seen to come back, since its row is sent now. */
@@ -144,11 +153,9 @@ int stage_arrival(struct bpf_raw_tracepoint_args *context)
         return PASS_ON;
     u64 task = bpf_get_current_task();
     struct clock *clock = clocks.lookup(&task);
-    if (clock && clock->stint.left_ns && switches_of(task) == clock->switches) {
-        u64 arrived_ns = thread->event.end_ns - (runtime_of(task) - clock->runtime_ns);
-        if (arrived_ns >= clock->stint.left_ns)
-            end_stint(run, clock, task, arrived_ns, &thread->split);
-    }
+    struct split *split = &thread->split;
+    if (clock && clock->stint.left_ns == split->left_ns && switches_of(task) == clock->switches)
+        end_stint(run, clock, task, missed_arrival(clock, task, thread->event.end_ns), split);
     sample_wait(context, thread);
     return advance(context, thread);
 }
@@ -220,6 +227,7 @@ int on_sched_waking(struct bpf_raw_tracepoint_args *context)
         stint->ran_ns = run->scheduling_ns;
         stint->left_ns = run->scheduling_ns;
         begin_pause(clock, task, READ(task_struct, __state, u32, task));
+        note_counters(clock, task);
     } else if (stint->left_ns && stint->woken_ns >= stint->left_ns) {
         return 0; /* its arrival was missed, and this is for a later sleep */
     }

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.copies import copy_source, replace_once
 from tests.support.delays import MS, TRACER, alone, causes, objects
+from tests.support.running import load_session
 
 pytestmark = pytest.mark.privileged
 
@@ -31,3 +32,8 @@ def test_the_sleep_is_still_the_cause(build, missing, tmp_path, scenario, ms):
     first, *_ = causes(tmp_path / "session")
     assert (first["kind"], first["comm"], first["symbol"]) == ("sleep", "sleeper", "back_off")
     assert first["ns"] == pytest.approx(ms * MS, rel=0.1)
+
+
+def test_quick_switches_lose_nothing(build, missing, tmp_path):
+    alone(f"{TRACER} --sched -w session {build('delays')} switches 2000", tmp_path, missing)
+    assert load_session(tmp_path / "session").totals.lost_other == 0
