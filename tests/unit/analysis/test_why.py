@@ -162,6 +162,24 @@ def test_a_wait_goes_on_past_a_missed_wake_up_that_brought_nothing(b, why, resul
     assert why()["other cpu"] == others
 
 
+@pytest.mark.parametrize("ender_leaves", [1001, 1005])
+@pytest.mark.parametrize("exits_last", ["ender", "bystander"])
+def test_an_exit_is_that_of_the_thread_that_ended_the_process(b, why, exits_last, ender_leaves):
+    threads = {"ender": b.thread(200, 200, b"ender"), "bystander": b.thread(200, 201, b"bystander")}
+    ender, bystander = threads.values()
+    b.turn(ender, 0, 1000)
+    b.turn(ender, ender_leaves)
+    b.turn(bystander, 1004)
+    b.called(ender, "exit_group", 1000, 1000)
+    for name, thread in threads.items():
+        b.exited(thread, 1000.6 if name == exits_last else 1000.5, last=name == exits_last)
+    b.turn(b.main, 0, 1003, by=bystander)
+    b.turn(b.main, 1010)
+    found = why()
+    assert found["ender sleep"] == 1000
+    assert found["ender cpu"] + found.get("bystander cpu", 0) == 3
+
+
 def test_each_kind_of_wait(b, tmp_path):
     b.extra.append([Outsider(77, 900, 901, b"up[/b]\x1b")])
     b.turn(b.main, 1, 11, by=Waker.NETWORK)

@@ -10,11 +10,9 @@ _WITH_THE_REST_NS = 100_000_000
 
 
 class Ending(NamedTuple):
-    """Indexes into a scope's threads."""
-
-    thread: int
-    last_thread: int  # to exit, which is the one that wakes the parent
-    time_ns: int  # of that exit
+    thread: int  # an index into a scope's threads
+    time_ns: int  # when its last thread began to exit
+    tasks: list[int]  # all that it had
 
 
 def find_endings(scope: Scope) -> dict[int, Ending]:
@@ -32,6 +30,6 @@ def find_endings(scope: Scope) -> dict[int, Ending]:
             continue
         late = (place for place in places if columns.ts[place] >= ended_ns - _WITH_THE_REST_NS)
         main = next((place for place in late if scope.tid(place) == scope.pid(place)), places[-1])
-        threads = columns.thread[[callers.get(process, main), places[-1]]].tolist()
-        endings[process] = Ending(threads[0], threads[1], ended_ns)
+        thread = int(columns.thread[callers.get(process, main)])
+        endings[process] = Ending(thread, ended_ns, scope.task(places).tolist())
     return endings

@@ -13,6 +13,7 @@ from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.time.moments import LONG_AGO, Moments, Times, in_order
 from ptrace_tui.analysis.time.schedule import schedule_of
 from ptrace_tui.analysis.why.calls import NO_CALL, CallIndex
+from ptrace_tui.analysis.why.endings import Ending, find_endings
 from ptrace_tui.analysis.why.inferred import (
     Holders,
     as_schedule,
@@ -36,9 +37,9 @@ class WaitGraph:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.calls = CallIndex(scope)
-        recorded, holders = schedule_of(scope), Holders(scope)
-        inferred = [*births(scope, recorded), *teardowns(scope, recorded)]
-        inferred += unscheduled_waits(self.calls, holders, recorded)
+        recorded, holders, endings = schedule_of(scope), Holders(scope), find_endings(scope)
+        inferred = [*births(scope, recorded), *teardowns(scope, endings, recorded)]
+        inferred += unscheduled_waits(self.calls, holders, endings, recorded)
         both = as_schedule(scope, inferred).plus(recorded)
         self.stints = both.where(in_order(both.task, both.ran)).without_overlaps()
         self._moments = Moments(self.stints.task, self.stints.ran)
@@ -46,7 +47,7 @@ class WaitGraph:
         self._name_holders(holders)
         self._name_timeouts()
         self._see_through_timeouts()
-        self._pass_over_those_cut_short()
+        self._pass_over_those_cut_short(endings)
 
     def calls_of(self, waits: Places) -> Places:
         """The call in which each of these stints paused."""
@@ -141,15 +142,19 @@ class WaitGraph:
         stints.waker[waits[broken[ended]]] = stints.waker[finals[ended]]
         stints.woken_by[waits[broken[ended]]] = stints.woken_by[finals[ended]]
 
-    def _pass_over_those_cut_short(self) -> None:
-        """What a process's last thread does as it exits, it does for the thread that ended it."""
+    def _pass_over_those_cut_short(self, endings: dict[int, Ending]) -> None:
+        """Any thread of a process may be the one that tells others of its end. It does so for the
+        thread that ended it."""
         stints, wakers = self.stints, self._waker_tasks()
-        teardown = np.flatnonzero((stints.pause == Pause.NONE) & (wakers != NOBODY))
-        enders = np.zeros(len(self.firsts) + 1, np.intp)  # by the last thread's task
-        enders[wakers[teardown]] = teardown
-        ender = enders[wakers]
-        late = (ender > 0) & (stints.woken > stints.left[ender]) & (stints.pause != Pause.NONE)
-        wakers[late] = stints.task[ender[late]]
+        enders = np.full(len(self.firsts) + 1, NOBODY)  # by task; the last is for NOBODY
+        ended_ns = np.zeros(len(enders), np.int64)
+        for ending in endings.values():
+            enders[ending.tasks] = self.scope.task_of(ending.thread)
+            ended_ns[ending.tasks] = ending.time_ns
+        waits = np.flatnonzero(enders[wakers] != NOBODY)
+        waits = waits[stints.woken[waits] >= ended_ns[wakers[waits]]]
+        waits = waits[enders[stints.task[waits]] != enders[wakers[waits]]]
+        wakers[waits] = enders[wakers[waits]]
         self.wakers = wakers  # a task for each stint, or NOBODY
 
     def _awaits_reply(self, waits: Places) -> Mask:

@@ -10,7 +10,7 @@ from ptrace_tui.analysis.time.moments import LONG_AGO
 from ptrace_tui.analysis.time.schedule import Schedule
 from ptrace_tui.analysis.waits.looks import looks_of
 from ptrace_tui.analysis.why.calls import CallIndex
-from ptrace_tui.analysis.why.endings import find_endings
+from ptrace_tui.analysis.why.endings import Ending
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.format.waits import Reason
@@ -69,14 +69,15 @@ def births(scope: Scope, schedule: Schedule) -> list[Inferred]:
     return found
 
 
-def teardowns(scope: Scope, schedule: Schedule) -> Iterator[Inferred]:
+def teardowns(scope: Scope, endings: dict[int, Ending], schedule: Schedule) -> Iterator[Inferred]:
     """The thread that ends a process waits, in effect, until the last one is gone."""
     lasts = schedule.where(np.diff(schedule.task, append=-1) != 0)
     ends = dict(zip(lasts.task.tolist(), lasts.until.tolist(), strict=True))
-    for ending in find_endings(scope).values():
-        own, last = (ends.get(int(scope.task_of(code)), 0) for code in ending[:2])
+    for ending in endings.values():
+        own = ends.get(int(scope.task_of(ending.thread)), 0)
+        last, task = max((ends.get(task, 0), task) for task in ending.tasks)
         if 0 < own < last:
-            identity = scope.threads[ending.last_thread].id
+            identity = scope.threads[scope.task_threads[task]].id
             yield Inferred(ending.thread, own, last, Pause.NONE, Waker.THREAD, identity)
 
 
@@ -102,11 +103,13 @@ class Holders:
         return self._lone.get(wait.holder, 0)
 
 
-def _waits_before(index: CallIndex, holders: Holders, since_ns: int) -> Iterator[Inferred]:
+def _waits_before(
+    index: CallIndex, holders: Holders, endings: dict[int, Ending], since_ns: int
+) -> Iterator[Inferred]:
     scope = index.scope
     reaped = {
         (scope.processes[process].pid, scope.processes[process].parent): ending
-        for process, ending in find_endings(scope).items()
+        for process, ending in endings.items()
     }
     long = (index.end - index.start >= _SHORTEST_NS) & (index.end <= since_ns)
     calls = np.flatnonzero(long & (index.place < len(scope.columns)))
@@ -125,13 +128,17 @@ def _waits_before(index: CallIndex, holders: Holders, since_ns: int) -> Iterator
             yield Inferred(code, start, end, waker=Waker.THREAD, woken_by=holder)
 
 
-def unscheduled_waits(index: CallIndex, holders: Holders, schedule: Schedule) -> list[Inferred]:
+def unscheduled_waits(
+    index: CallIndex, holders: Holders, endings: dict[int, Ending], schedule: Schedule
+) -> list[Inferred]:
     """Those that ended without --sched, and those of threads that have not stirred since."""
     scope = index.scope
     since_ns = scope.session.scheduling.since_ns
     waits: list[Inferred] = []
     if since_ns != 0:
-        waits += _waits_before(index, holders, scope.now_ns if since_ns is None else since_ns)
+        waits += _waits_before(
+            index, holders, endings, scope.now_ns if since_ns is None else since_ns
+        )
     scheduled = set(np.unique(schedule.task).tolist())
     codes = scope.thread_codes(np.array([row.thread.id for row in scope.blocked], np.uint64))
     for code, row in zip(codes.tolist(), scope.blocked, strict=True):
