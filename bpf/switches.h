@@ -114,9 +114,9 @@ static __always_inline u64 runtime_of(u64 task)
     return READ(sched_entity, sum_exec_runtime, u64, task + OFFSET(task_struct, se));
 }
 
-static __always_inline void note_counters(struct clock *clock, u64 task)
+static __always_inline void note_counters(struct clock *clock, u64 task, u64 switches)
 {
-    clock->switches = switches_of(task);
+    clock->switches = switches;
     clock->runtime_ns = runtime_of(task);
     clock->queued_ns = queued_total(task);
 }
@@ -133,7 +133,8 @@ static __always_inline u64 missed_arrival(const struct clock *clock, u64 task, u
  */
 static __always_inline void catch_up(struct run *run, struct clock *clock, u64 task, u64 now)
 {
-    bool in_step = switches_of(task) == clock->switches + 1;
+    u64 switches = switches_of(task);
+    bool in_step = switches == clock->switches + 1;
     if (clock->stint.left_ns && in_step) {
         end_stint(run, clock, task, missed_arrival(clock, task, now), split_of(task));
     } else if (clock->stint.left_ns || !clock->stint.ran_ns || (clock->switches && !in_step)) {
@@ -141,7 +142,7 @@ static __always_inline void catch_up(struct run *run, struct clock *clock, u64 t
             __sync_fetch_and_add(&run->lost_other, 1);
         begin_stint(clock, now);
     }
-    note_counters(clock, task);
+    note_counters(clock, task, switches);
 }
 
 /* The same at the exit of a call that was not seen to come back, since its row is sent now. */
@@ -227,7 +228,7 @@ int on_sched_waking(struct bpf_raw_tracepoint_args *context)
         stint->ran_ns = run->scheduling_ns;
         stint->left_ns = run->scheduling_ns;
         begin_pause(clock, task, READ(task_struct, __state, u32, task));
-        note_counters(clock, task);
+        note_counters(clock, task, switches_of(task));
     } else if (stint->left_ns && stint->woken_ns >= stint->left_ns) {
         return 0; /* its arrival was missed, and this is for a later sleep */
     }
