@@ -11,6 +11,8 @@
 
 #if BATCHED_CPUS
 
+_Static_assert(KIND_SYSCALL == 0 && KIND_IO_URING == 8, "one bit tells the batched kinds apart");
+
 /* Laid out as a record in the ring is, so that the collector reads both alike. */
 struct batched_row {
     u32 type;
@@ -29,8 +31,9 @@ struct batch_state {
     u32 users;
     u32 rows;
     u32 size;
-    u32 limit;     /* below BATCH_ROOM; a small ring takes smaller batches */
-    u8 apart[112]; /* from the next CPU's cache line */
+    u32 limit;      /* below BATCH_ROOM; a small ring takes smaller batches */
+    u32 operations; /* those of the rows that are io_uring's */
+    u8 apart[108];  /* from the next CPU's cache line */
 };
 
 /* One value, so that the collector sees in one read which CPUs have rows waiting. */
@@ -69,8 +72,11 @@ static __always_inline void send_batch(void *context, struct batch_state *state,
         return;
     batch->head.kind = ASIDE_BATCH;
     struct run *run = this_run();
-    if (!send(context, NULL, &batch->head, sizeof(struct head) + below(size, BATCH_ROOM)) && run)
-        __sync_fetch_and_add(&run->lost_calls, state->rows);
+    if (!send(context, NULL, &batch->head, sizeof(struct head) + below(size, BATCH_ROOM)) && run) {
+        __sync_fetch_and_add(&run->lost_calls, state->rows - state->operations);
+        __sync_fetch_and_add(&run->lost_other, state->operations);
+    }
+    state->operations = 0;
     state->size = 0;
     state->rows = 0;
 }
@@ -96,14 +102,16 @@ static __always_inline bool add_row(void *context, struct batch_state *state, st
     }
     state->size = used + size;
     state->rows++;
+    state->operations += thread->event.head.kind / KIND_IO_URING;
     return true;
 }
 
-/* Takes the thread's syscall row, to be sent or counted as lost later; false if it will not. */
+/* Takes the row of a syscall or an operation, to be sent or counted as lost later; false if it will
+ * not. */
 static __always_inline bool batch_call(void *context, struct thread *thread)
 {
     struct head *head = &thread->event.head;
-    if (head->kind != KIND_SYSCALL || head->size >= BATCHED_PAYLOAD_ROOM ||
+    if (head->kind & ~KIND_IO_URING || head->size >= BATCHED_PAYLOAD_ROOM ||
         on_unwanted_cpu(KIND_SYSCALL))
         return false;
     u32 cpu = bpf_get_smp_processor_id();

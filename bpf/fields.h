@@ -67,11 +67,9 @@ static __always_inline bool copy_string(struct thread *thread, struct field *fie
     return true;
 }
 
-/* Sends the payload so far ahead of its event, if a whole copy might not fit behind it. */
-static __always_inline void make_room(void *context, struct thread *thread)
+/* Sends the payload so far ahead of its event. */
+static __always_inline void send_piece(void *context, struct thread *thread)
 {
-    if (room_left(thread) >= COPY_MAX + sizeof(struct field))
-        return;
     struct head *head = &thread->event.head;
     u8 kind = head->kind;
     if (!head->pieces)
@@ -82,4 +80,11 @@ static __always_inline void make_room(void *context, struct thread *thread)
     head->kind = kind;
     head->pieces++;
     head->size = 0;
+}
+
+/* Does so if a whole copy might not fit behind it. */
+static __always_inline void make_room(void *context, struct thread *thread)
+{
+    if (room_left(thread) < COPY_MAX + sizeof(struct field))
+        send_piece(context, thread);
 }

@@ -7,6 +7,7 @@
 #define KNOWN_NAMES 65536
 #define ANNOUNCED_IDS 4096
 #define EXECUTABLE (-101) /* in place of a descriptor: the running program's file */
+#define GIVEN_FILE (-102) /* this and any lower number: one of the thread's `given_files` */
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 #define SOCKFS_MAGIC 0x534f434b
@@ -127,21 +128,30 @@ static __always_inline void describe_socket(u64 file, struct socket_facts *facts
 #endif
 }
 
-/*
- * Finds what a descriptor (or AT_FDCWD) refers to and starts its name record. Returns a hash of all
- * that the name depends on, short of its ancestors, or 0 if the descriptor is not open. Addresses
- * alone would not do: the kernel hands them to the next file at once.
- */
-static __always_inline u64 fingerprint(void *task, struct thread *thread, s32 descriptor)
+/* The address of a file's struct place, or 0 for no file. */
+static __always_inline u64 place_of_file(u64 file)
 {
+    return file ? file + OFFSET(file, f_path) : 0;
+}
+
+/* The same for a descriptor or AT_FDCWD. */
+static __always_inline u64 place_of(void *task, s32 descriptor)
+{
+    if (descriptor == AT_FDCWD)
+        return (u64)LOAD(task_struct, fs, void *, task) + OFFSET(fs_struct, pwd);
+    return place_of_file(file_of(task, descriptor));
+}
+
+/*
+ * Starts the name record of a place. Returns a hash of all that the name depends on, short of its
+ * ancestors, or 0 if there is no place. Addresses alone would not do: the kernel hands them to the
+ * next file at once.
+ */
+static __always_inline u64 fingerprint_of(void *task, struct thread *thread, u64 source)
+{
+    if (!source)
+        return 0;
     void *filesystem = LOAD(task_struct, fs, void *, task);
-    u64 file = 0, source = (u64)filesystem + OFFSET(fs_struct, pwd);
-    if (descriptor != AT_FDCWD) {
-        file = file_of(task, descriptor);
-        if (!file)
-            return 0;
-        source = file + OFFSET(file, f_path);
-    }
     struct place place;
     struct dentry_start start;
     copy_kernel(&place, source);
@@ -174,12 +184,17 @@ static __always_inline u64 fingerprint(void *task, struct thread *thread, s32 de
     if ((READ(inode, i_mode, u16, inode) & S_IFMT) == S_IFSOCK) {
         struct socket_facts *socket = &name->socket;
         __builtin_memset(socket, 0, sizeof(*socket));
-        describe_socket(file, socket);
+        describe_socket(source - OFFSET(file, f_path), socket);
         hash = mix(hash, socket->local_port << 16 | socket->peer_port);
         hash = mix(mix(hash, socket->local[0]), socket->local[1]);
         hash = mix(mix(hash, socket->peer[0]), socket->peer[1]);
     }
     return hash | 1;
+}
+
+static __always_inline u64 fingerprint(void *task, struct thread *thread, s32 descriptor)
+{
+    return fingerprint_of(task, thread, place_of(task, descriptor));
 }
 
 static __always_inline struct known_name *name_slot(u64 print)

@@ -9,6 +9,9 @@
 /* The id by which to call a kernel function, found the same way; 0 if there is none. */
 #define FUNCTION(name) function_##name
 
+/* How many arguments a tracepoint has, found the same way; 0 if there is none. */
+#define ARGUMENTS(name) arguments_##name
+
 /* A plain load. Only for pointers whose type the verifier knows: those reached from the task. */
 #define LOAD(type, member, as, base) (*(as *)((char *)(base) + offset_##type##__##member))
 

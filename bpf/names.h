@@ -131,12 +131,22 @@ static __always_inline void deliver_name(struct thread *thread, u64 id)
     close_field(thread, field, sizeof(*file));
 }
 
+static __always_inline u64 next_wanted_place(void *task, const struct thread *thread)
+{
+    u64 next = thread->wanted_next % WANTED_MAX;
+    s32 descriptor = thread->wanted[next].descriptor;
+    if (descriptor > GIVEN_FILE)
+        return place_of(task, descriptor);
+    u64 own = thread->given_files[0], other = thread->given_files[1];
+    return place_of_file(thread->wanted[next].arg == NO_ARG ? own : other);
+}
+
 /* Each tail call answers a few known descriptors and walks at most one path. */
 int stage_names(struct bpf_raw_tracepoint_args *context)
 {
     void *task = current_task();
     struct run *run = this_run();
-    struct thread *thread = find_thread(task);
+    struct thread *thread = staged_thread();
     if (!run || !thread)
         return PASS_ON;
     u64 unknown = 0;
@@ -144,8 +154,7 @@ int stage_names(struct bpf_raw_tracepoint_args *context)
     for (int lookup = 0; lookup < LOOKUPS_PER_CALL; lookup++) {
         if (thread->wanted_next >= thread->wanted_count)
             break;
-        s32 descriptor = thread->wanted[thread->wanted_next % WANTED_MAX].descriptor;
-        u64 print = fingerprint(task, thread, descriptor);
+        u64 print = fingerprint_of(task, thread, next_wanted_place(task, thread));
         u64 id = print ? known_id(run, print) : 0;
         if (print && !id) {
             unknown = print;

@@ -57,6 +57,18 @@ struct __attribute__((packed)) file_field {
     u64 id;
 };
 
+/* The content of a PART_RING; see format/operations.py. */
+struct ring_facts {
+    u64 user_data;
+    u32 completion_flags;
+    u32 file_index;
+    u16 buffer;
+    u16 options;
+    u8 flags;
+    u8 unseen;
+    u16 unused;
+};
+
 struct thread_record {
     struct head head;
     u64 id;

@@ -73,6 +73,13 @@ static __always_inline int advance(void *context, struct thread *thread)
     thread->work = 0;
     if (work & WORK_SUBMIT)
         submit_event(context, thread);
+    if (work < WORK_EXEC_ROW)
+        return PASS_ON;
+    if (work & WORK_OPERATION) {
+        stages.call(context, OPERATION_END_STAGE);
+        return_deputy();
+        count_loss(KIND_IO_URING);
+    }
     if (work & WORK_EXEC_ROW) {
         stages.call(context, STAGE_EXEC_ROW);
         count_loss(KIND_EXEC);

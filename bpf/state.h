@@ -25,6 +25,25 @@ enum work {
     WORK_SUBMIT = 4,
     WORK_EXEC_ROW = 8,
     WORK_WAIT_STACK = 16,
+    WORK_OPERATION = 32,
+};
+
+/* What an operation of io_uring needs between its submission and its end. */
+struct submission {
+    struct ring_facts facts;
+    u64 ring;
+    u64 ring_life; /* tells the ring from a later one at its address */
+    u64 memory;
+    u64 data; /* the address of its buffer, iovecs or message */
+    u64 vector_print;
+    u64 first_iovec[2];
+    u32 faulted;
+    u32 entry_length;
+    u8 pending;
+    u8 multishot;
+    u8 chained; /* it starts when others have ended, which may fill its buffer or its file's slot */
+    u8 refused; /* at its submission, so that nothing has been copied */
+    u32 unused;
 };
 
 /*
@@ -40,9 +59,10 @@ struct thread {
     u8 held;    /* a workload before its execve */
     u8 spoiled; /* a piece was lost, so the whole event is */
     u8 work;
-    u8 field_flags; /* given to each field that is added */
-    u8 phase;       /* WHEN_ flags */
-    u8 has_called;  /* an entry or an exit has been seen */
+    u8 field_flags;               /* given to each field that is added */
+    u8 phase;                     /* WHEN_ flags */
+    u8 has_called;                /* an entry or an exit has been seen */
+    struct submission submission; /* of a deputy */
     struct event event;
     /* A copy is checked against PAYLOAD_MAX at run time, but the verifier bounds its offset and
      * its size separately. The name's buffer is the slack that it asks for. */
@@ -67,7 +87,9 @@ struct thread {
     u64 walk_dentry;
     u64 walk_mount;
     struct split split;
-    u64 unsampled_ns; /* of short waits, since one had its stack taken */
+    u64 unsampled_ns;   /* of short waits, since one had its stack taken */
+    u64 request;        /* this and the rest are a deputy's */
+    u64 given_files[2]; /* the row's own and another, where no descriptor leads to them */
 };
 
 _Static_assert(sizeof(struct thread) <= 16384 - 80, "struct thread outgrew its size class");
@@ -94,6 +116,44 @@ static __always_inline struct thread *find_thread(void *task)
 {
     u64 key = (u64)task;
     return threads.lookup(&key);
+}
+
+/*
+ * An operation of io_uring is submitted in the middle of a thread's own call, and may end in any
+ * task. So it is assembled in a deputy: a thread's state that belongs to the CPU, and is lent for
+ * one run of a program with its tail calls.
+ */
+struct loan {
+    u64 borrower;
+    u64 users;
+};
+
+BPF_PERCPU_ARRAY(loans, struct loan, 1);
+
+/* No task has an odd address. */
+#define DEPUTY_KEY ((void *)(2ULL * bpf_get_smp_processor_id() + 1))
+
+static __always_inline struct loan *this_loan(void)
+{
+    u32 first = 0;
+    return loans.lookup(&first);
+}
+
+static __always_inline void return_deputy(void)
+{
+    struct loan *loan = this_loan();
+    if (!loan)
+        return;
+    loan->borrower = 0;
+    __sync_fetch_and_add(&loan->users, -1);
+}
+
+/* Whose event a stage is to work on. */
+static __always_inline struct thread *staged_thread(void)
+{
+    u64 task = bpf_get_current_task();
+    struct loan *loan = this_loan();
+    return find_thread(loan && loan->borrower == task ? DEPUTY_KEY : (void *)task);
 }
 
 static __always_inline struct thread *create_thread(void *task)

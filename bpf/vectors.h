@@ -117,7 +117,7 @@ static __always_inline void add_total(struct thread *thread, u64 array)
 /* One iovec array or one message for each tail call. */
 int stage_messages(struct bpf_raw_tracepoint_args *context)
 {
-    struct thread *thread = find_thread(current_task());
+    struct thread *thread = staged_thread();
     if (!thread)
         return PASS_ON;
     const struct event *event = &thread->event;
@@ -217,7 +217,7 @@ static __always_inline void want_set_descriptors(struct thread *thread)
 
 int stage_descriptors(struct bpf_raw_tracepoint_args *context)
 {
-    struct thread *thread = find_thread(current_task());
+    struct thread *thread = staged_thread();
     if (!thread)
         return PASS_ON;
     thread->work &= ~WORK_VECTOR;

@@ -83,7 +83,7 @@ class Session:
             numbers = np.flatnonzero(mask) + columns.start
             for at in range(0, len(numbers), _BATCH):
                 yield list(self._open.rows(numbers[at : at + _BATCH]))
-        yield selector.blocked(list(self._open.blocked.values()))
+        yield selector.blocked(self._open.unfinished())
 
     def rows(self, where: str = "") -> Iterator[dict[str, Any]]:
         """The objects that --format json prints, but for `totals`. Those of `lost` always come."""
@@ -94,7 +94,7 @@ class Session:
         """How many rows `rows` would give. None is decoded."""
         selector, store = self._selector(where), self._open
         ended = sum(int(mask.sum()) for _, mask in selector.advance(store.columns.stop))
-        return ended + len(selector.blocked(list(store.blocked.values())))
+        return ended + len(selector.blocked(store.unfinished()))
 
     def summary(self, where: str = "", *, by_thread: bool = False) -> list[dict[str, Any]]:
         """The `summary` objects of -s --errno-summary."""

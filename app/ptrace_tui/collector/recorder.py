@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.output import SessionOutput
@@ -20,15 +21,20 @@ from ptrace_tui.units import format_size
 _END_RESERVE = 4096
 
 
+def _calls_named(events: Events, *names: str) -> NDArray[np.bool_]:
+    found = np.zeros(len(events), bool)
+    for abi in machine_abis():
+        for name in names:
+            found |= (events["number"] == numbers(abi)[name]) & (events["abi"] == abi.value)
+    found &= events["kind"] == Kind.SYSCALL.value
+    return found
+
+
 def mask_secrets(events: Events) -> Events:
     """Masks the environments in exec rows and calls."""
     if not events.payload.total_values_length:
         return events
-    chosen = events["kind"] == Kind.EXEC.value
-    for abi in machine_abis():
-        number = events["number"]
-        executes = (number == numbers(abi)["execve"]) | (number == numbers(abi)["execveat"])
-        chosen |= executes & (events["abi"] == abi.value) & (events["kind"] == Kind.SYSCALL.value)
+    chosen = (events["kind"] == Kind.EXEC.value) | _calls_named(events, "execve", "execveat")
     rows = np.flatnonzero(chosen).tolist()
     return events.with_payloads({row: mask_payload(events.payload[row].as_py()) for row in rows})
 
@@ -46,6 +52,7 @@ class Recorder:
         self._rows = 0
         self._lost = [0, 0]
         self._unreported = [0, 0]
+        self._rings_unseen = ""
 
     def now(self) -> int:
         return self.clock.now()
@@ -71,9 +78,16 @@ class Recorder:
     def note(self, text: str) -> None:
         self.records([Note(self.now(), text)])
 
+    def cannot_see_rings(self, why: str) -> None:
+        """The user is told if a target turns out to use io_uring."""
+        self._rings_unseen = why
+
     def events(self, events: Events) -> None:
         if self.stop_reason or not len(events):
             return
+        if self._rings_unseen and _calls_named(events, "io_uring_setup", "io_uring_enter").any():
+            self.note(f"io_uring is in use, but its operations have no rows: {self._rings_unseen}")
+            self._rings_unseen = ""
         if self.first_row_ns is None:
             self.first_row_ns = int(events["end_ns"][0])
         events = self._within_event_limit(events)

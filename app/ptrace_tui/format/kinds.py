@@ -19,6 +19,7 @@ class Kind(IntEnum):
     EXIT = 5
     LOST = 6
     SAMPLE = 7
+    IO_URING = 8
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ KINDS: dict[int, RowKind] = {
     Kind.EXIT: _process(),
     Kind.LOST: RowKind("lost", since=1, mark="!!!", style="lost"),
     Kind.SAMPLE: RowKind("sample", since=2, stacked=True, mark="...", style="comment"),
+    Kind.IO_URING: _call("io_uring", since=2),
 }
 
 TYPES = tuple(dict.fromkeys(about.type for about in KINDS.values()))

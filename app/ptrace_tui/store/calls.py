@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.kinds import KINDS, Kind, RowKind
 from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.syscalls.operations import operation_of
 from ptrace_tui.syscalls.syscall import Syscall
 from ptrace_tui.syscalls.table import lookup
 
@@ -69,6 +70,9 @@ class Calls(list[Call]):
     def _describe(self, kind: Kind, abi: Abi, number: int) -> Call:
         if kind is Kind.SYSCALL:
             syscall = lookup(abi, number)
+            return Call(kind, syscall.name, abi, number, syscall)
+        if kind is Kind.IO_URING:
+            syscall = operation_of(number).syscall
             return Call(kind, syscall.name, abi, number, syscall)
         if kind is Kind.PROBE:
             return Call(kind, self.probe_names.get(number, f"probe_{number}"), abi, number)

@@ -18,6 +18,7 @@ from ptrace_tui.format.events import BLOCKED, EVENTS, PROCESSES, Events
 from ptrace_tui.format.frames import Damaged, Frame
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.operations import Landed
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.format.records import (
     Count,
@@ -73,6 +74,7 @@ class Session:
         self.files = Files(self.names)
         # Calls that the rows lack, or have only the end of:
         self.blocked: dict[int, Row] = {}  # by tid
+        self.in_flight: dict[tuple[int, int], Row] = {}  # io_uring's, by tid and time
         self.counts: list[tuple[Call, Thread, Count]] = []
         self.early_calls = EarlyCalls(self.threads)
         self.scheduling = Scheduling(self.file)
@@ -154,6 +156,9 @@ class Session:
             case Resumed.KIND:
                 for resumed in read.records(frame, Resumed):
                     self.blocked.pop(resumed.tid, None)
+            case Landed.KIND:
+                for landed in read.records(frame, Landed):
+                    self.in_flight.pop((landed.tid, landed.began_ns), None)
             case End.KIND:
                 self._index_waiting()
                 for self.end in read.records(frame, End):
@@ -214,6 +219,15 @@ class Session:
         self.last_ns = max(self.last_ns, int(events["end_ns"].max(initial=0)))
         if self.blocked:
             self._unblock(columns, events["end_ns"])
+        if self.in_flight:
+            self._land(columns, events["kind"])
+
+    def _land(self, columns: Columns, kinds: NDArray[Any]) -> None:
+        """An operation's row, too, comes sooner than the next look."""
+        places = np.flatnonzero(kinds == Kind.IO_URING.value)
+        places = places[np.isin(columns.ts[places], [ts for _, ts in self.in_flight])]
+        for code, ts in zip(columns.thread[places], columns.ts[places].tolist(), strict=True):
+            self.in_flight.pop((self.threads[code].tid, ts), None)
 
     def _unblock(self, columns: Columns, ends: NDArray[Any]) -> None:
         """A thread's later row ends its blocked call sooner than the collector's next look."""
@@ -234,15 +248,21 @@ class Session:
 
     def _take_blocked(self, events: Events) -> None:
         columns = self._index(0, events)
-        rows = self._rows(events, columns, np.arange(len(events)), [NO_ROW] * len(events))
+        rows = list(self._rows(events, columns, np.arange(len(events)), [NO_ROW] * len(events)))
         calls = {row.thread.tid: row for row in rows if row.call.kind is Kind.SYSCALL}
         self.blocked.update(calls)
+        operations = (row for row in rows if row.call.kind is Kind.IO_URING)
+        self.in_flight.update(((row.thread.tid, row.ts_ns), row) for row in operations)
         if early := [row for row in calls.values() if row.began_before_attach]:
             self._index_waiting()  # so that a replay pairs the same rows as the live view did
             self.early_calls.expect(early)
 
     def _read_chunk(self, chunk: Chunk) -> Events:
         return self.early_calls.marked(chunk.start, self.file.read.events(chunk.frame))
+
+    def unfinished(self) -> list[Row]:
+        """The blocked calls, and then the operations in flight."""
+        return [*list(self.blocked.values()), *list(self.in_flight.values())]
 
     def waker_of(self, identity: int) -> Thread | Outsider | None:
         """By the id in a `woken_by`."""

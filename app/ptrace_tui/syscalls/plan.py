@@ -30,6 +30,7 @@ class Part(IntEnum):
     INDIRECT = 10  # what a pointer inside the argument leads to; `index` is Slot.indirect
     TOTAL = 11  # the bytes in all the messages that sendmmsg or recvmmsg moved (u64)
     ACCESS = 12  # one byte: 1 if the descriptor is open for writing
+    RING = 13  # what an io_uring operation has besides its arguments: format/operations.py
 
 
 class Op(IntEnum):

@@ -1,12 +1,14 @@
-"""The sets of calls that `-e` takes."""
+"""The sets that `-e` takes: of syscalls, of io_uring's operations and of tracepoints."""
 
 import difflib
 import fnmatch
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ptrace_tui.errors import UsageError
+from ptrace_tui.syscalls.operations import BY_NAME
 from ptrace_tui.syscalls.syscall import Class
 from ptrace_tui.syscalls.table import all_names, names_in_class
 
@@ -14,9 +16,12 @@ CLASSES = {str(member.name).lower(): member for member in Class} | {"network": C
 _IN_THE_VDSO = ("clock_gettime", "clock_getres", "gettimeofday", "time", "getcpu")
 
 
+EVERY_OPERATION = "io_uring"
+
+
 @dataclass(frozen=True)
-class CallSet:
-    """`names`, or with `inverted` every other call, those with unknown numbers too."""
+class Names:
+    """`names`, or with `inverted` every other, those with unknown numbers too."""
 
     names: frozenset[str] = frozenset()
     inverted: bool = True
@@ -24,14 +29,52 @@ class CallSet:
     def __contains__(self, name: str) -> bool:
         return (name in self.names) != self.inverted
 
+    def __bool__(self) -> bool:
+        return self.inverted or bool(self.names)
 
-def _expand(word: str) -> frozenset[str]:
-    if word.removeprefix("%") in CLASSES and word not in all_names():
-        return names_in_class(CLASSES[word.removeprefix("%")])
-    found = frozenset(fnmatch.filter(all_names(), word.removeprefix("?")))
-    if found or word.startswith("?"):  # strace's way to name a call that may not exist
-        return found
-    known = [*all_names(), *(f"%{name}" for name in CLASSES)]
+
+@dataclass(frozen=True)
+class CallSet(Names):
+    """The syscalls, and what else was chosen. Tracepoints stay globs, for the kernel to match."""
+
+    operations: Names = field(default_factory=Names)
+    tracepoints: tuple[str, ...] = ()
+    tracepoints_left_out: tuple[str, ...] = ()
+
+
+class _Chosen(NamedTuple):
+    calls: set[str]
+    operations: set[str]
+    tracepoints: list[str]
+
+    def add(self, word: str) -> None:
+        if ":" in word:
+            self.tracepoints.append(_tracepoint(word))
+            return
+        calls, operations = _expand(word)
+        self.calls.update(calls)
+        self.operations.update(operations)
+
+
+def _tracepoint(word: str) -> str:
+    if not re.fullmatch(r"[^:/]+:[^:/]+", word):
+        raise UsageError(f"-e: write {word!r} as SYSTEM:NAME, like sched:sched_switch or 'sched:*'")
+    return word
+
+
+def _expand(word: str) -> tuple[Iterable[str], Iterable[str]]:
+    """Syscalls, and operations: those of that name, and those that stand for one of the calls."""
+    if word == EVERY_OPERATION:
+        return (), BY_NAME
+    if (wanted := CLASSES.get(word.removeprefix("%"))) and word not in all_names():
+        operations = [name for name, entry in BY_NAME.items() if entry.syscall.classes & wanted]
+        return names_in_class(wanted), operations
+    calls, operations = (fnmatch.filter(n, word.removeprefix("?")) for n in (all_names(), BY_NAME))
+    operations += [name for name, entry in BY_NAME.items() if entry.stands_for in calls]
+    may_not_exist = word.startswith("?")  # as strace writes it
+    if calls or operations or may_not_exist:
+        return calls, operations
+    known = [*all_names(), *BY_NAME, EVERY_OPERATION, *(f"%{name}" for name in CLASSES)]
     near = difflib.get_close_matches(word, known, n=1)
     advice = f"did you mean {near[0]}?" if near else "give names, globs or classes such as %file"
     raise UsageError(f"-e: no syscall matches {word!r}; {advice}")
@@ -47,10 +90,9 @@ def vdso_hint(options: Iterable[str]) -> str:
 
 
 def parse_call_set(options: Iterable[str]) -> CallSet:
-    """The calls that any option names, less those negated. `!` holds to the end of its option."""
-    included: set[str] = set()
-    excluded: set[str] = set()
-    everything = None
+    """What any option names, less what is negated. `!` holds to the end of its option."""
+    included, excluded = _Chosen(set(), set(), []), _Chosen(set(), set(), [])
+    everything = names_calls = False
     for option in options:
         text = re.sub(r"^\s*(trace|t)\s*=", "", option.lower())
         words = re.findall(r"!|[^\s,!]+", text)
@@ -61,12 +103,20 @@ def parse_call_set(options: Iterable[str]) -> CallSet:
             if word == "!":
                 negated = True
             elif negated:
-                excluded |= _expand(word)
+                excluded.add(word)
             elif word in ("all", "*"):
                 everything = True
             else:
-                included |= frozenset() if word == "none" else _expand(word)
-                everything = everything or False
-    if everything is False:
-        return CallSet(frozenset(included - excluded), inverted=False)
-    return CallSet(frozenset(excluded))
+                names_calls |= ":" not in word
+                if word != "none":
+                    included.add(word)
+    only_tracepoints = included.tracepoints and not (excluded.calls or excluded.operations)
+    inverted = everything or not (names_calls or only_tracepoints)
+    calls = excluded.calls if inverted else included.calls - excluded.calls
+    operations = excluded.operations if inverted else included.operations - excluded.operations
+    if len(operations) == len(BY_NAME):  # then those that the table lacks are meant too
+        of_rings = Names(inverted=not inverted)
+    else:
+        of_rings = Names(frozenset(operations), inverted)
+    tracepoints = tuple(included.tracepoints), tuple(excluded.tracepoints)
+    return CallSet(frozenset(calls), inverted, of_rings, *tracepoints)

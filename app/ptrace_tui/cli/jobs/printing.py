@@ -123,7 +123,7 @@ class _Printer:
             return
         self._next_look = time.monotonic() + _LOOK_AT_BLOCKED_S
         now = self._session.last_ns if self._session.file.unread else self._source.now_ns()
-        blocked = {(row.thread.tid, row.ts_ns): row for row in self._session.blocked.values()}
+        blocked = {(row.thread.tid, row.ts_ns): row for row in self._session.unfinished()}
         self._announced &= blocked.keys()
         due = [
             row
@@ -170,7 +170,7 @@ class _Printer:
 
     def _finish(self) -> None:
         session, writer = self._session, self._writer
-        unfinished = self._selector.blocked(list(session.blocked.values()))
+        unfinished = self._selector.blocked(session.unfinished())
         if self._prints_rows:
             writer.rows(unfinished)
         self._progress.clear()

@@ -9,7 +9,7 @@ from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.probes import spec
-from ptrace_tui.syscalls import plan
+from ptrace_tui.syscalls import operations, plan
 from ptrace_tui.syscalls.abi import Abi
 
 NUMBERS_PER_ABI = 1024  # the last plan of each ABI stands for every larger number
@@ -18,6 +18,9 @@ BATCH_ROOM = 8192
 PROBES_MAX = 1024
 NO_REGISTER = 0xFFFF
 COOKIE_RETURN = 0x80000000  # a cookie is a probe's id, this bit, and above them a pid or 0
+OPERATION_FORMS = 2 * operations.OTHER_FORM
+OPERATION_PAYLOAD_ROOM = 672  # what an operation in flight holds; more is sent ahead
+OPERATION_STAGE, OPERATION_END_STAGE = 12, 13  # their slots are empty without io_uring
 ARRIVAL_STAGE = 14  # among those of Stage; its slot is empty without --sched
 WAIT_STACK_STAGE = 15  # and this one without --sample
 
@@ -64,6 +67,14 @@ class Stage(IntEnum):
     EXEC_ROW = 5
 
 
+class Progress(IntEnum):
+    """Of an operation of io_uring."""
+
+    ENDED = 0
+    IN_FLIGHT = 1
+    UNKNOWN = 2
+
+
 class FetchFlag(IntFlag):
     STRING = 1
     LATE = 2  # only the first step is taken at entry
@@ -95,6 +106,8 @@ _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "WHEN": plan.When,
     "SHAPE": plan.Shape,
     "TRAIT": plan.Trait,
+    "PROGRESS": Progress,
+    "BUFFER": operations.Buffer,
     "FETCH": FetchFlag,
     "PROBE": ProbeFlag,
 }
@@ -112,6 +125,9 @@ def macros() -> str:
     numbers |= _of(vectors, "LIST_BYTES_MAX IOVEC_MAX MESSAGES_MAX ADDRESS_MAX CONTROL_MAX")
     numbers |= _of(stacks, "LOST_TAG FIRST_SLEEPING_TAG")
     numbers |= _of(spec, "ARGUMENTS_MAX STEPS_MAX")
+    numbers |= _of(operations, "OTHER_FORM FIXED_FILE FIXED_SLOTS")
+    for opcode, operation in operations.opcodes().items():
+        numbers[f"OPCODE_{operation.syscall.name.upper()}"] = opcode
     for prefix, enum in _ENUMS.items():
         numbers |= {f"{prefix}_{name}": one.value for name, one in enum.__members__.items()}
     return "".join(f"#define {name} {number:#x}\n" for name, number in numbers.items())

@@ -46,7 +46,7 @@ class BpfEngine:
         require_bpf_privileges()
         every = [feature(target, recording, recorder) for feature in _every_feature()]
         self._features = [feature for feature in every if feature.wanted()]
-        self._tracepoints = Tracepoints([name for f in self._features for name in f.TRACEPOINTS])
+        self._tracepoints = Tracepoints()
         settings = {
             "DATA_LIMIT": recording.string_limit,
             "ONLY_FAILURES": int(recording.only_failures),
@@ -69,6 +69,7 @@ class BpfEngine:
         self._skipped = 0
         for feature in self._features:
             feature.loaded = self._loaded
+            self._tracepoints.add(module, feature.TRACEPOINTS, feature.BUSY_TRACEPOINTS)
             feature.load()
         # The first chunk takes pyarrow long enough for a ring to overflow.
         encode_events(EVENTS, Events.from_rows([RawEvent(Kind.LOST, 0)]).take([0]))  # type: ignore[arg-type]
@@ -103,7 +104,9 @@ class BpfEngine:
         """Returns the kernel's time before which every row is in the rings."""
         now = time.monotonic_ns() + self._loaded.clock_offset
         # A starved program may hold a batch for long. Past a point, order yields to promptness.
-        self._flushed_ns = max(self._flushed_ns, now - _HOLD_NS) if self._rings.flush() else now
+        self._flushed_ns = (
+            max(self._flushed_ns, now - _HOLD_NS) if any(self._rings.flush()) else now
+        )
         return self._flushed_ns
 
     def _pass(self, before_ns: int) -> None:
@@ -124,10 +127,10 @@ class BpfEngine:
             self._recorder.note(self._tracepoints.explain_skips())
 
     def finished(self) -> bool:
-        return self._targets.all_gone()
+        return self._targets.all_gone() and not any(f.lingers() for f in self._features)
 
     def has_orphans(self) -> bool:
-        return not self.finished()
+        return not self._targets.all_gone()
 
     def obey(self, order: Message) -> Message:
         for feature in self._features:
@@ -137,13 +140,14 @@ class BpfEngine:
 
     def stop(self) -> None:
         self._loaded.switch(on=False)
+        self._tracepoints.begin_detaching()
         time.sleep(_SETTLE_S)
         self._recorder.clock.stop()
         for feature in self._features:
             feature.wind_up()
         stranded = self._rings.flush()
         self._pass(_NEVER)
-        self._recorder.lost(stranded, 0)
+        self._recorder.lost(*stranded)
         for feature in self._features:
             feature.stop()
-        self._tracepoints.detach()
+        self._tracepoints.finish_detaching()

@@ -13,6 +13,8 @@ class Feature:
 
     HEADERS: ClassVar[tuple[str, ...]] = ()  # of bpf/, compiled after tracer.c
     TRACEPOINTS: ClassVar[tuple[str, ...]] = ()  # each gets the program named `on_` and its name
+    # As SYSTEM:NAME, those that fire so often that they go the way of the syscalls' own.
+    BUSY_TRACEPOINTS: ClassVar[tuple[str, ...]] = ()
 
     loaded: Loaded  # from `load` on
 
@@ -49,6 +51,10 @@ class Feature:
     def obey(self, order: Message) -> Message | None:
         """None if the order is not for it."""
         return None
+
+    def lingers(self) -> bool:
+        """Asked once the targets have gone: whether rows of theirs are still to come."""
+        return False
 
     def wind_up(self) -> None:
         """Tracing is off, and the last pass is to come."""

@@ -3,6 +3,7 @@
 import re
 
 from ptrace_tui.format.cstruct import CStruct
+from ptrace_tui.format.operations import RING_FACTS
 from ptrace_tui.format.payload import FIELD_HEAD, FILE_FIELD
 from ptrace_tui.probes.spec import ARGUMENTS_MAX, STEPS_MAX
 from ptrace_tui.syscalls.plan import SLOT_COUNT
@@ -35,7 +36,12 @@ NAME_RECORD = CStruct(
 RUN = CStruct(
     "run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other, Q scheduling_ns"
 )
-THREAD = CStruct("thread", f"56x identity, x, B in_call, 6x, {EVENT.size}x event", whole=False)
+SUBMISSION = CStruct("submission", f"{RING_FACTS.size}s facts, 64x, B pending, 7x")
+THREAD = CStruct(
+    "thread",
+    f"56x identity, x, B in_call, 6x, {SUBMISSION.size}x submission, {EVENT.size}x event",
+    whole=False,
+)
 RULE = CStruct("rule", "q uid, Q cgroup")
 
 # plan.h
@@ -48,9 +54,17 @@ PLAN = CStruct(
 )
 VARIANT_KEY = CStruct("variant_key", "I index, I value")
 
+# uring_state.h. An operation begins as a THREAD does.
+MEMBER = CStruct("member", "Q offset, Q mask")
+OPERATION_PLAN = CStruct(
+    "operation_plan",
+    f"""{PLAN.size}s plan, 4x, {6 * MEMBER.size}s members, {MEMBER.size}s multishot_if,
+    {MEMBER.size}s other_if, I data_faults, B request_arg, B buffer, 2x""",
+)
+
 # batches.h and counts.h
 BATCHED_ROW = CStruct("batched_row", f"4x type, 2x, 2x size, {EVENT.size}x event")
-BATCH_STATE = CStruct("batch_state", "4x, I rows, 4x, I limit, 112x")
+BATCH_STATE = CStruct("batch_state", "4x, I rows, 4x, I limit, I operations, 108x")
 COUNT_KEY = CStruct("count_key", "Q thread, 8x, i number, H abi, H error")
 COUNT = CStruct("count", "Q calls, Q total_ns, Q min_ns, Q max_ns")
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.collector.bpf.constants import NameFlag
-from ptrace_tui.collector.bpf.layouts import EVENT, NAME_RECORD, SOCKET_FACTS, THREAD_RECORD
+from ptrace_tui.collector.bpf.layouts import EVENT, NAME_RECORD, SOCKET_FACTS, THREAD, THREAD_RECORD
 from ptrace_tui.collector.capture.socket_names import socket_name
-from ptrace_tui.format.columns import COLUMNS, UNKNOWN
+from ptrace_tui.format.columns import ARGS, COLUMNS, UNKNOWN, EventFlag, RawEvent
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Name, Thread
 from ptrace_tui.format.stints import Outsider
 
@@ -56,3 +57,21 @@ def parse_name(data: memoryview, offset: int) -> Name:
     else:
         text = (b"anon_inode:" if filesystem == _ANON_INODE_FS else b"/") + text[:-1]
     return Name(identity, text, inode, mode, bool(flags & _DELETED))
+
+
+def unfinished_event(kind: Kind, state: bytes, origin_ns: int) -> RawEvent:
+    """From the start of a struct thread. Its `end_ns` is when it began."""
+    raw = np.frombuffer(state, EVENT_DTYPE, 1, THREAD.offsets["event"])[0]
+    return RawEvent(
+        kind,
+        end_ns=int(raw["start_ns"]) - origin_ns,
+        thread=parse_thread(state).id,
+        abi=int(raw["abi"]),
+        number=int(raw["number"]),
+        flags=EventFlag.NO_RESULT | EventFlag.UNFINISHED,
+        cpu=int(raw["cpu"]),
+        tag=int(raw["tag"]),
+        file=int(raw["file"]),
+        args=tuple(int(raw[name]) for name in ARGS),
+        payload=b"" if raw["pieces"] else state[THREAD.size :][: int(raw["size"])],
+    )

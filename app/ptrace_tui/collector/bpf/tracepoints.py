@@ -19,6 +19,7 @@ from ptrace_tui.collector.bpf.loader.maps import (
     attach_raw_tracepoint,
     recursion_misses,
 )
+from ptrace_tui.collector.closing import Closing
 from ptrace_tui.collector.kernel_files import read_kernel_file
 from ptrace_tui.collector.perf_events import DISABLED, TRACEPOINT, PerfEvent
 from ptrace_tui.probes.returns import kernel_version
@@ -32,6 +33,13 @@ _TRACEPOINTS = {
     "sys_exit": "raw_syscalls",
     "sys_enter": "raw_syscalls",
 }
+# Another program gives the row of what these miss.
+_MADE_UP_FOR = (
+    "sched_process_exec",
+    "io_uring_submit_req",
+    "io_uring_submit_sqe",
+    "io_uring_req_failed",
+)
 _PREEMPTIBLE_SINCE = 7, 0
 
 
@@ -52,15 +60,24 @@ def kernel_preempts_programs() -> bool:
     return preempts_programs(system.release, system.version, modes, command_line)
 
 
+def perf_number(group: str, name: str) -> int:
+    """What perf calls a tracepoint; 0 if tracefs is closed to us."""
+    return int(read_kernel_file("tracefs", f"events/{group}/{name}/id") or 0)
+
+
 def perf_numbers() -> dict[str, int]:
-    """What perf calls the tracepoints; nothing if tracefs is closed to us."""
-    numbers = {}
-    for name, group in _TRACEPOINTS.items():
-        if group:
-            if not (number := read_kernel_file("tracefs", f"events/{group}/{name}/id")):
-                return {}
-            numbers[name] = int(number)
-    return numbers
+    """All or none."""
+    numbers = {name: perf_number(group, name) for name, group in _TRACEPOINTS.items() if group}
+    return numbers if all(numbers.values()) else {}
+
+
+def attach_through_perf(program: int, number: int, cookie: int = 0) -> int:
+    """The program runs for every task and CPU, though the event itself never counts."""
+    event = PerfEvent(TRACEPOINT, number, flags=DISABLED).open(tid=0)
+    try:
+        return attach_perf_event(program, event, cookie)
+    finally:
+        os.close(event)
 
 
 def add_stage(module: Programs, slot: int, name: str) -> None:
@@ -70,14 +87,13 @@ def add_stage(module: Programs, slot: int, name: str) -> None:
 
 
 class Tracepoints:
-    def __init__(self, others: Sequence[str]) -> None:
-        """`others` are those of the features. They are always attached as raw tracepoints."""
-        self._names = [*others, *_TRACEPOINTS]
+    def __init__(self) -> None:
         preempts = kernel_preempts_programs()
         self._numbers = perf_numbers() if preempts else {}
         self._may_skip = preempts and not self._numbers
         self._programs: dict[str, int] = {}
         self._links: list[int] = []
+        self._closing = Closing()
 
     def settings(self) -> dict[str, int]:
         """For the compiler."""
@@ -89,25 +105,33 @@ class Tracepoints:
     def load(self, module: Programs) -> None:
         for stage in Stage:
             add_stage(module, stage.value, stage.name.lower())
-        for name in self._names:
+        for name in _TRACEPOINTS:
             self._programs[name] = module.program(f"on_{name}", self._kind(name))
 
+    def add(self, module: Programs, raw: Sequence[str], busy: Sequence[str]) -> None:
+        """Those of a feature, of which the ones with no program for this kernel are passed over."""
+        added = {}
+        for group, _, name in (text.rpartition(":") for text in (*raw, *busy)):
+            if f"on_{name}" in module:
+                if group and self._numbers:
+                    self._numbers[name] = perf_number(group, name)
+                added[name] = module.program(f"on_{name}", self._kind(name))
+        self._programs = added | self._programs
+
     def _link(self, name: str, program: int) -> int:
-        if name not in self._numbers:
-            return attach_raw_tracepoint(program, name)
-        # The program runs for every task and CPU, though the event itself never counts.
-        event = PerfEvent(TRACEPOINT, self._numbers[name], flags=DISABLED).open(tid=0)
-        try:
-            return attach_perf_event(program, event, 0)
-        finally:
-            os.close(event)
+        if name in self._numbers:
+            return attach_through_perf(program, self._numbers[name])
+        return attach_raw_tracepoint(program, name)
 
     def attach(self) -> None:
         self._links = [self._link(name, program) for name, program in self._programs.items()]
 
-    def detach(self) -> None:
+    def begin_detaching(self) -> None:
         while self._links:
-            os.close(self._links.pop())
+            self._closing.add(self._links.pop())
+
+    def finish_detaching(self) -> None:
+        self._closing.wait()
 
     def skipped(self) -> int:
         """The events, of any process, that were kept from us and are counted in no other way.
@@ -116,7 +140,8 @@ class Tracepoints:
         only its exit.
         """
         misses = {name: recursion_misses(program) for name, program in self._programs.items()}
-        del misses["sched_process_exec"]
+        for name in _MADE_UP_FOR:
+            misses.pop(name, None)
         return min(misses.pop("sys_enter"), misses.pop("sys_exit")) + sum(misses.values())
 
     def explain_skips(self) -> str:

@@ -104,5 +104,5 @@ class PaneScope:
 
     def blocked(self) -> list[Row]:
         """The calls that have not returned, and match."""
-        rows, wanted = list(self.session.blocked.values()), self.view.filter
+        rows, wanted = self.session.unfinished(), self.view.filter
         return wanted.keep_blocked(self.session, rows, self.now_ns) if wanted else rows

@@ -9,9 +9,8 @@ from ptrace_tui.collector.blocked.preexisting import BlockedWithPreexisting
 from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.bpf.layouts import THREAD
 from ptrace_tui.collector.bpf.loader.maps import BpfMap
-from ptrace_tui.collector.bpf.records import EVENT_DTYPE, parse_thread
+from ptrace_tui.collector.bpf.records import EVENT_DTYPE, parse_thread, unfinished_event
 from ptrace_tui.collector.bpf.rounds import RoundsFeature, run_rounds
-from ptrace_tui.format.columns import ARGS, EventFlag, RawEvent
 from ptrace_tui.format.kinds import Kind
 
 _IN_CALL_AT, _EVENT_AT = THREAD.offsets["in_call"], THREAD.offsets["event"]
@@ -30,20 +29,7 @@ def _calls_in_progress(threads: BpfMap, origin_ns: int, known: dict[int, int]) -
         # The thread may have moved on while its state was copied; two equal copies are whole.
         if known.get(thread.tid) != start_ns and (threads.get(key) or b"")[:end] != state[:end]:
             continue
-        event = RawEvent(
-            Kind.SYSCALL,
-            end_ns=start_ns,
-            thread=thread.id,
-            abi=int(raw["abi"]),
-            number=int(raw["number"]),
-            flags=EventFlag.NO_RESULT | EventFlag.UNFINISHED,
-            cpu=int(raw["cpu"]),
-            tag=int(raw["tag"]),
-            file=int(raw["file"]),
-            args=tuple(int(raw[name]) for name in ARGS),
-            payload=b"" if raw["pieces"] else state[THREAD.size : end],
-        )
-        found.append(InProgress(thread, event))
+        found.append(InProgress(thread, unfinished_event(Kind.SYSCALL, state, origin_ns)))
     return found
 
 

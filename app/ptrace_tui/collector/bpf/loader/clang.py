@@ -21,6 +21,7 @@ from ptrace_tui.symbols.btf import Btf, BtfKind
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _MEMBER_USE = re.compile(r"(?<!#define )\b(OFFSET|LOAD|READ|READ_BIT|HAS)\(\s*(\w+),\s*(\w+)")
 _FUNCTION_USE = re.compile(r"(?<!#define )\bFUNCTION\((\w+)")
+_TRACEPOINT_USE = re.compile(r"(?<!#define )\bARGUMENTS\((\w+)")
 _LOG_LINES = 25
 _ROOM_FOR_LLVM = 600_000 << 10
 
@@ -64,6 +65,16 @@ def _functions(btf: Btf, source: str) -> dict[str, int]:
     return {f"function_{name}": known.get(name, [0])[0] for name in _FUNCTION_USE.findall(source)}
 
 
+def _argument_counts(btf: Btf, source: str) -> dict[str, int]:
+    counts = {}
+    for name in _TRACEPOINT_USE.findall(source):
+        counts[f"arguments_{name}"] = 0
+        for number in btf.named(BtfKind.TYPEDEF).get(f"btf_trace_{name}", ()):
+            handler = btf.type(btf.underlying(number).size_or_type)
+            counts[f"arguments_{name}"] = len(handler.extra) // 2 - 1  # the first is its own data
+    return counts
+
+
 def failure(what: str, log: str) -> TracingError:
     """With the end of the compiler's or the verifier's log, where the reason is."""
     tail = log.strip().splitlines()[-_LOG_LINES:]
@@ -76,7 +87,7 @@ def compile_source(
 ) -> Compiled:
     """`package` is bcc's directory."""
     defines = {"MARKER": secrets.randbits(30) | 1 << 30, **settings, **_offsets(btf, source)}
-    defines |= _functions(btf, source)
+    defines |= _functions(btf, source) | _argument_counts(btf, source)
     defines["UNTYPED_CAST"] = untyped_cast(btf)
     flags = ["-w", *(f"-D{name}={value}" for name, value in defines.items())]
     done = subprocess.run(

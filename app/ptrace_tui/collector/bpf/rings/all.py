@@ -80,9 +80,9 @@ class Rings:
         own = [self._threads.fileno()] if self._threads else []
         return own + [ring.descriptor for ring in self._rings.values()]
 
-    def flush(self) -> int:
-        """Brings in the rows that wait in the kernel, and returns how many it could not."""
-        return self._batches.flush() if self._batches else 0
+    def flush(self) -> tuple[int, int]:
+        """Brings in the rows that wait in the kernel, and counts those that it could not."""
+        return self._batches.flush() if self._batches else (0, 0)
 
     def drain_into(self, out: bytearray) -> None:
         # The threads' rings come first: a name that spilled into a CPU's ring is then read no

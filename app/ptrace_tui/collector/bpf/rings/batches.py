@@ -15,13 +15,19 @@ _TRIES = 8
 class Batches:
     def __init__(self, module: Programs, ring_size: int) -> None:
         self._states, self._program = module.map("batch_states"), module.program("flush_batch")
-        state = BATCH_STATE.pack(0, min(_BATCH_MAX, ring_size // _SHARE_OF_RING))
+        state = BATCH_STATE.pack(0, min(_BATCH_MAX, ring_size // _SHARE_OF_RING), 0)
         self._states[0] = state * (self._states.value_size // BATCH_STATE.size)
 
-    def flush(self) -> int:
-        """Returns how many rows stay behind, with a program that was preempted while adding one."""
-        waiting = enumerate(BATCH_STATE.iter_unpack(self._states.get(0) or b""))
-        return sum(rows for cpu, (rows, _) in waiting if rows and not self._flush_cpu(cpu))
+    def flush(self) -> tuple[int, int]:
+        """Returns how many syscalls and other rows stay behind, with a program that was preempted
+        while adding one."""
+        calls = others = 0
+        for cpu, (rows, _, operations) in enumerate(
+            BATCH_STATE.iter_unpack(self._states.get(0) or b"")
+        ):
+            if rows and not self._flush_cpu(cpu):
+                calls, others = calls + rows - operations, others + operations
+        return calls, others
 
     def _flush_cpu(self, cpu: int) -> bool:
         try:
