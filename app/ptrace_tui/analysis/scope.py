@@ -99,6 +99,7 @@ class Scope:
         self.filtered_as_past = self._past.filter == (chosen.text if chosen else "")
         self.now_ns = max(now_ns, session.last_ns)
         self.blocked = list(session.blocked.values())
+        self.in_flight = list(session.in_flight.values())
         self.calls, self.threads = session.calls[:], session.threads[:]
         self.files: list[bytes] = session.files[:]
         known = dict(session.processes)
@@ -130,11 +131,23 @@ class Scope:
             return np.ones(len(self.columns), bool)
         return self.chosen.mask(self.session, self.columns)
 
+    def _selected_of(self, unfinished: list[Row]) -> list[Row]:
+        if self.chosen is None:
+            return unfinished
+        return self.chosen.keep_blocked(self.session, unfinished, self.now_ns)
+
     @cached_property
     def selected_blocked(self) -> list[Row]:
-        if self.chosen is None:
-            return self.blocked
-        return self.chosen.keep_blocked(self.session, self.blocked, self.now_ns)
+        return self._selected_of(self.blocked)
+
+    @cached_property
+    def selected_in_flight(self) -> list[Row]:
+        return self._selected_of(self.in_flight)
+
+    @cached_property
+    def has_operations(self) -> bool:
+        """Of io_uring."""
+        return any(call.kind is Kind.IO_URING for call in self.calls)
 
     def calls_that(self, test: Callable[[Call], object], places: Places | None = None) -> Mask:
         codes = self.columns.call if places is None else self.columns.call[places]
@@ -149,7 +162,7 @@ class Scope:
         return ~mask if common else mask
 
     def named(self, names: Container[str], places: Places | None = None) -> Mask:
-        """Which rows, of all or of some, are one of these syscalls."""
+        """Which rows, of all or of some, are one of these syscalls or operations."""
         return self.calls_that(lambda call: call.syscall and call.name in names, places)
 
     def find(self, names: Container[str]) -> Places:
@@ -303,6 +316,8 @@ class Scope:
         found = []
         if lost := self.session.totals.lost_calls:
             found.append(f"{lost:,} calls were lost")
+        if (lost := self.session.totals.lost_other) and self.has_operations:
+            found.append(f"up to {lost:,} operations of io_uring were lost")
         if self.columns.start:
             found.append(f"the first {self.columns.start:,} rows were dropped")
         if restrictions := self.session.header.restrictions:

@@ -9,7 +9,7 @@ from ptrace_tui.cli.settings import RowChoice
 from ptrace_tui.errors import UsageError
 from ptrace_tui.protocol import Recording
 from ptrace_tui.query.filter import Filter, FilterError, conjoin, parse_filter, quote
-from ptrace_tui.syscalls.selection import CLASSES, parse_call_set
+from ptrace_tui.syscalls.selection import CLASSES, Names, parse_call_set
 from ptrace_tui.syscalls.table import names_in_class
 
 
@@ -43,27 +43,33 @@ def _paths(choice: RowChoice) -> str:
     return _among("file", map(quote, names)) if names else ""
 
 
-def _calls(sets: list[str]) -> str:
-    calls = parse_call_set(sets)
-    if not calls.names:
-        return "" if calls.inverted else "type != syscall"
+def _calls(calls: Names) -> str:
     classes = (f"%{name}" for name, one in CLASSES.items() if names_in_class(one) == calls.names)
-    text = next(classes, None) or _among("name", calls.names)
-    return f"not {text}" if calls.inverted else text
+    text = next(classes, None) or _among("name", calls.names) if calls.names else ""
+    return f"not {text}" if calls.inverted and text else text
 
 
-def _as_if_recorded(recording: Recording) -> str:
-    """Recording options leave out syscalls, and --duration also quick returns from probes."""
+def _of_type(type: str, chosen: Names, recording: Recording) -> str:
+    if recording.no_syscalls or not chosen:
+        return f"type != {type}"
     least = recording.min_duration_ns
-    probes = f"not (type == probe and dur < {least}ns)" if least else ""
-    if recording.no_syscalls:
-        return conjoin("type != syscall", probes)
-    syscalls = conjoin(
-        _calls(recording.calls),
+    wanted = conjoin(
+        _calls(chosen),
         "failed" if recording.only_failures else "",
         f"dur >= {least}ns" if least else "",
     )
-    return conjoin(syscalls and f"{syscalls} or type != syscall", probes)
+    return wanted and f"{wanted} or type != {type}"
+
+
+def _as_if_recorded(recording: Recording) -> str:
+    """Recording options leave out syscalls and operations, and --duration also quick returns from
+    probes."""
+    least, chosen = recording.min_duration_ns, parse_call_set(recording.calls)
+    return conjoin(
+        _of_type("syscall", chosen, recording),
+        _of_type("io_uring", chosen.operations, recording),
+        f"not (type == probe and dur < {least}ns)" if least else "",
+    )
 
 
 def _parse_option(text: str, probes: Collection[str] | None) -> Filter:

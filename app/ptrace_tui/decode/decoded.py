@@ -71,8 +71,6 @@ class Decoded:
             out.append(("comment", "?"))
         else:
             self.result.write(out, full)
-            if self.name == "io_uring_setup":
-                out.append(("comment", " (operations on this ring make no syscalls of their own)"))
         return out
 
     def spans(self, full: bool = False) -> list[Span]:

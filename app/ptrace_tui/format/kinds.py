@@ -28,6 +28,7 @@ class RowKind:
     since: int  # the first format version that may hold it
     is_call: bool = False  # it reads `name(args) = result`, and counts in summaries and limits
     timed: bool = False  # it has a duration
+    overlaps: bool = False  # which runs beside its thread's calls, or within one
     stacked: bool = False  # it may have a stack
     name_of: Callable[[int], str] | None = None  # from its `number`; by default the kind's own
     registers: Mapping[str, str] = field(default_factory=dict)  # names arg0 on, for filters too
@@ -37,8 +38,8 @@ class RowKind:
     style: Literal["signal", "process", "lost", "comment"] = "signal"  # of the theme
 
 
-def _call(type: str, since: int) -> RowKind:
-    return RowKind(type, since, is_call=True, timed=True, stacked=True)
+def _call(type: str, since: int, *, overlaps: bool = False) -> RowKind:
+    return RowKind(type, since, is_call=True, timed=True, overlaps=overlaps, stacked=True)
 
 
 def _process(**registers: str) -> RowKind:
@@ -54,7 +55,7 @@ KINDS: dict[int, RowKind] = {
     Kind.EXIT: _process(),
     Kind.LOST: RowKind("lost", since=1, mark="!!!", style="lost"),
     Kind.SAMPLE: RowKind("sample", since=2, stacked=True, mark="...", style="comment"),
-    Kind.IO_URING: _call("io_uring", since=2),
+    Kind.IO_URING: _call("io_uring", since=2, overlaps=True),
 }
 
 TYPES = tuple(dict.fromkeys(about.type for about in KINDS.values()))

@@ -28,6 +28,7 @@ from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.stacks import all_stacks, ids_of_tags, stack_for, stack_ids
 from ptrace_tui.syscalls import errnos
+from ptrace_tui.syscalls.operations import BY_NAME
 from ptrace_tui.syscalls.plan import COPY_MAX, Part
 from ptrace_tui.syscalls.selection import CLASSES
 from ptrace_tui.syscalls.table import all_names
@@ -86,10 +87,12 @@ def _names_of_kinds() -> Iterator[str]:
 
 def _name(comparison: Comparison) -> Node:
     if comparison.operator == "==" and comparison.probes is not None:
-        known = {*all_names(), *_names_of_kinds(), *comparison.probes}
+        known = {*all_names(), *BY_NAME, *_names_of_kinds(), *comparison.probes}
         lowered = {name.lower() for name in known}
         for value in comparison.values:
-            unlisted = value.shape == "string" or re.fullmatch(r"(syscall|probe)_-?\d+", value.key)
+            unlisted = value.shape == "string" or re.fullmatch(
+                r"(syscall|probe|op)_-?\d+", value.key
+            )
             if not unlisted and value.key not in lowered:
                 advice = "match with ~, as in name ~ 'open*'"
                 advice = advice if "*" in value.text else "quote it if it is a probed function"

@@ -6,9 +6,10 @@ from typing import Any
 from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
 from ptrace_tui.analysis.tallies.totals import CallStats, CallTally, Mask
 from ptrace_tui.escape import printable, task_name, unicode
-from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.kinds import KINDS, Kind
 from ptrace_tui.report.loss import session_loss
 from ptrace_tui.spans import Span
+from ptrace_tui.store.calls import label_of
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
@@ -23,6 +24,10 @@ _HEADINGS = "call", "calls", "errors", *(f"{name[:-3]} ms" for name in _TIMES), 
 def _errnos(stats: CallStats) -> dict[str, int]:
     ranked = sorted(stats.errnos.items(), key=lambda item: (-item[1], item[0]))
     return {errno_name(errno): count for errno, count in ranked}
+
+
+def _kind(kind: Kind) -> dict[str, bool]:
+    return {} if kind is Kind.SYSCALL else {KINDS[kind].type: True}
 
 
 def _milliseconds(ns: int) -> str:
@@ -70,28 +75,28 @@ class Summary:
                 timed = stats.latency.count
                 found |= {name: getattr(stats.latency, name) if timed else None for name in _TIMES}
                 found["total_ns"] = stats.latency.total_ns
-                if stats.kind is Kind.PROBE:
-                    found["probe"] = True
+                found |= _kind(stats.kind)
                 if stats.early:
                     found["lower_bounds"] = stats.early
                 yield found | ({"errnos": _errnos(stats)} if self._errnos else {})
 
-    def _blocked(self) -> list[tuple[str, list[int]]]:
+    def _blocked(self) -> list[tuple[tuple[Kind, str], list[int]]]:
         """For each name, how long its unfinished calls had lasted; the longest total first."""
-        times: dict[str, list[int]] = {}
+        times: dict[tuple[Kind, str], list[int]] = {}
         for row in self._unfinished:
             if (elapsed := self._session.last_ns - row.ts_ns) > 0:
-                times.setdefault(row.call.name, []).append(elapsed)
+                times.setdefault((row.call.kind, row.call.name), []).append(elapsed)
         return sorted(times.items(), key=lambda item: -sum(item[1]))
 
     def unfinished_objects(self) -> Iterator[dict[str, Any]]:
-        for name, times in self._blocked():
+        for (kind, name), times in self._blocked():
             yield {
                 "type": "unfinished",
                 "name": name,
                 "calls": len(times),
                 "total_at_least_ns": sum(times),
                 "max_at_least_ns": max(times),
+                **_kind(kind),
             }
 
     def _table(self, table: Sequence[CallStats]) -> Iterator[Span]:
@@ -121,8 +126,8 @@ class Summary:
             yield "comment", f"> at least: {counted(early, 'call')} began before tracing did"
         if unfinished := len(self._unfinished):
             yield "comment", f"not counted: {counted(unfinished, 'call')} still unfinished"
-        for name, times in self._blocked():
-            calls = counted(len(times), "call")
+        for call, times in self._blocked():
+            name, calls = label_of(*call), counted(len(times), "call")
             yield "comment", f"  {name}: {calls}, blocked for at least {sum(times) / 1e6:.3f} ms"
         if restrictions := self._session.header.restrictions:
             yield "comment", f"recorded with {printable(', '.join(restrictions))}"

@@ -12,7 +12,7 @@ from ptrace_tui.format.kinds import KINDS, Kind, RowKind
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.operations import operation_of
 from ptrace_tui.syscalls.syscall import Syscall
-from ptrace_tui.syscalls.table import lookup
+from ptrace_tui.syscalls.table import all_names, lookup
 
 _MAX_CALLS = 65535
 
@@ -28,6 +28,16 @@ class Call:
     @property
     def about(self) -> RowKind:
         return KINDS[self.kind]
+
+    @property
+    def label(self) -> str:
+        return label_of(self.kind, self.name)
+
+
+def label_of(kind: Kind, name: str) -> str:
+    """The name, with its type where a syscall may have that name too."""
+    ambiguous = kind is Kind.IO_URING or (kind is Kind.PROBE and name in all_names())
+    return f"{name} ({KINDS[kind].type})" if ambiguous else name
 
 
 def distinct(values: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:

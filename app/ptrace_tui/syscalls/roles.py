@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 
 from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.memory import Bytes, Pointer, Scattered, String
+from ptrace_tui.syscalls.operations import BY_NAME
 from ptrace_tui.syscalls.plan import CWD_ARG, RESULT_ARG
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
 from ptrace_tui.syscalls.syscall import Awaited, Sometimes, Syscall
@@ -169,13 +170,14 @@ def _roles(syscall: Syscall, abi: Abi, selected: tuple[tuple[int, int], ...] | N
 
 @cache
 def _every_call() -> list[tuple[str, Roles]]:
-    return [
+    calls = [
         (name, roles(lookup(abi, number), abi))
         for abi in Abi
         for name, number in numbers(abi).items()
     ]
+    return calls + [(name, roles(entry.syscall, Abi.X86_64)) for name, entry in BY_NAME.items()]
 
 
 def names_that(test: Callable[[Roles], object]) -> frozenset[str]:
-    """The calls, of any ABI, whose possible roles pass a test."""
+    """The calls of any ABI, and io_uring's operations, whose possible roles pass a test."""
     return frozenset(name for name, found in _every_call() if test(found))

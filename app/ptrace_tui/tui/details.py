@@ -10,6 +10,7 @@ from ptrace_tui.decode.values import Text, Value
 from ptrace_tui.escape import escape, printable
 from ptrace_tui.format.columns import FIGURES, figures_of
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.splits import split_text, waker_name
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.spans import Span as ValueSpan
@@ -83,7 +84,7 @@ class Details(Document):
 
     def _describe(self, row: Row) -> Iterator[Spans]:
         event = decode(self.session, row)
-        yield [("call", printable(event.name)), *event.tail(True)[: 2 if event.errno else None]]
+        yield [("call", printable(row.call.label)), *event.tail(True)[: 2 if event.errno else None]]
         if event.errno:
             style = "comment" if event.errno in RESTART_CODES else "bad"
             name = errno_name(event.errno)
@@ -111,7 +112,7 @@ class Details(Document):
             yield _fact("took", ("plain", f"over {took}" if row.began_before_attach else took))
         figures = {} if row.unfinished else figures_of(row.raw)
         cpu = f" on CPU {figures.pop('cpu')}" if "cpu" in figures else ""
-        if row.call.syscall:
+        if row.call.kind is Kind.SYSCALL:
             yield _fact("call", ("plain", f"{row.call.number} ({row.call.abi.name.lower()}){cpu}"))
         if "run_ns" in figures:
             yield _fact("spent", ("plain", split_text(figures)))

@@ -181,7 +181,8 @@ class Window(App[None], inherit_bindings=False):
         model, workspace, key_of = self.model, self.workspace, self.keymap.key_of
         focused = self.screen_stack[0].focused
         self._status.show(bars.status_line(model, workspace.events, width))
-        waiting = f" {len(model.session.blocked):,}" if model.session.blocked else ""
+        unfinished = len(model.session.blocked) + len(model.session.in_flight)
+        waiting = f" {unfinished:,}" if unfinished else ""
         titles = [
             (key_of(f"pane_{number}"), pane.TITLE + (waiting if pane is BlockedPane else ""))
             for number, pane in enumerate(PANES, 1)

@@ -113,6 +113,8 @@ def busy_loops(scope: Scope) -> Iterator[Observation]:
     if np.count_nonzero(fruitless) < LEAST:
         return
     relevant = fruitless | scope.calls_that(_is_work)
+    if scope.has_operations:  # which say whether it was of use
+        relevant &= ~scope.named({"io_uring_enter"})
     futexes = np.flatnonzero(of_class(scope, Class.FUTEX))
     futexes = futexes[np.argsort(scope.task(futexes), kind="stable")]
     sleepers = scope.task(futexes)

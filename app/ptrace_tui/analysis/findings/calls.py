@@ -18,6 +18,7 @@ from ptrace_tui.syscalls.types import (
     Flags,
     IoctlCommand,
     Named,
+    Offset64,
     Position,
     Role,
     Scalar,
@@ -136,8 +137,9 @@ def asked_for(scope: Scope, places: Places) -> tuple[NDArray[np.float64], Places
         at = np.searchsorted(places, some)
         if (arg := roles(call.syscall, call.abi).bytes_asked) is not None:
             counts[at] = scope.raw(some, arg)[0]
-        if (arg := position_of(call, Position)) is not None:
-            offsets[at] = scope.raw(some, arg)[0]
+        if (arg := position_of(call, Position, Offset64)) is not None:
+            given = scope.raw(some, arg)[0].view(np.int64)
+            offsets[at] = np.where(given < 0, offsets[at], given)
     return counts, offsets
 
 

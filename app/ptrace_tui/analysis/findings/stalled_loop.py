@@ -15,6 +15,7 @@ from ptrace_tui.analysis.why.computing import Samples
 from ptrace_tui.analysis.wording import began_within, rows_between, source_line
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import stack_for
 from ptrace_tui.syscalls.syscall import Awaited
@@ -34,9 +35,15 @@ class _Stall(NamedTuple):
     evidence: Places
 
 
+def _are_syscalls(scope: Scope, places: Places) -> Mask:
+    """An operation of io_uring keeps no thread from anything."""
+    return scope.calls_that(lambda call: call.kind is Kind.SYSCALL, places)
+
+
 def _loops(scope: Scope) -> Iterator[Places]:
     """The polls of each epoll that one thread has to itself: else another could take over."""
     polls = scope.find(families.EPOLLS)
+    polls = polls[_are_syscalls(scope, polls)]
     groups = Groups(scope.process(polls), np.maximum(scope.columns.fd[polls], 0))
     tasks = scope.task(polls)
     for group in np.flatnonzero(groups.least(tasks) == groups.greatest(tasks)).tolist():
@@ -69,7 +76,7 @@ def _in_call(scope: Scope, row: Row, ns: int, evidence: Places) -> _Stall | None
 def _computing(scope: Scope, turn: Places) -> _Stall | None:
     """`turn` has the thread's rows from one poll to the next. Many requests in one are no stall."""
     columns, task = scope.columns, int(scope.task(turn[0]))
-    calls = turn[scope.calls_that(lambda call: call.syscall, turn)]
+    calls = turn[_are_syscalls(scope, turn)]
     serving = (columns.flow[calls] != 0) & scope.files_that(is_socket, calls)
     edges = np.union1d([0, len(calls) - 1], np.flatnonzero(serving))
     between = np.append(0, np.cumsum(columns.ts[calls[1:]] - scope.end(calls[:-1])))
@@ -106,7 +113,7 @@ def _is_closed(scope: Scope, turn: Places) -> bool:
 
 
 def _stall_in(scope: Scope, turn: Places) -> _Stall | None:
-    durations = scope.columns.dur[turn[1:-1]] * scope.calls_that(lambda c: c.syscall, turn[1:-1])
+    durations = scope.columns.dur[turn[1:-1]] * _are_syscalls(scope, turn[1:-1])
     if durations.max(initial=0) >= STALL_NS:
         place = turn[1:-1][[durations.argmax()]]
         # It may idle in another epoll, unless that was made for this wait, as by Node's execSync.

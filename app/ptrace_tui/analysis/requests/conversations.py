@@ -142,7 +142,8 @@ class Conversations:
         for at, row in zip(far.tolist(), scope.session.rows(pieces["row"][far]), strict=True):
             assert row.call.syscall
             ends = roles(row.call.syscall, row.call.abi)
-            fds[at] = row.raw.args[max(ends.source or 0, ends.destination or 0)] % 2**31
+            fd = row.raw.args[max(ends.source or 0, ends.destination or 0)] % 2**32
+            fds[at] = fd if fd < 2**31 else -1
         return fds
 
     def _connection(self, index: int, fd: int) -> Connection:
@@ -183,9 +184,9 @@ class Conversations:
 
     def _exchange(self, index: int, connection: Connection, recorded: Recorded) -> Exchange:
         turn, paired = int(self._turns[index]), bool(self._paired[index])
-        first = self._pieces["row"][self._bounds[turn]]
-        last = self._pieces["last_row"][self._bounds[turn + 1 + paired] - 1]
-        text = " and ".join((connection.filter, rows_between(first, last)))
+        ends = self._pieces[[self._bounds[turn], self._bounds[turn + 1 + paired] - 1]]
+        rows = rows_between(min(ends["row"].tolist()), max(ends["last_row"].tolist()))
+        text = " and ".join((connection.filter, rows))
         opening = self._turn(turn, recorded)
         thread = self._scope.threads[self._pieces["thread"][self._bounds[turn + 1] - 1 + paired]]
         if not self._asked[index]:

@@ -52,6 +52,8 @@ def find_pieces(scope: Scope) -> Pieces:
     columns = scope.columns
     found = transfers(scope.session.files, columns)
     found = found.where(channel_files(scope, found.file))
+    if scope.has_operations:  # one that ends in silence gets its row late
+        found = found.where(np.argsort(scope.end(found.places), kind="stable"))
     places = found.places
     pieces = np.empty(len(places), PIECE)
     pieces["row"] = pieces["last_row"] = places + columns.start

@@ -2,7 +2,7 @@
 
 Each tally takes slices of a session with `add(session, columns, mask)`, where `mask` picks the
 rows that count, or is None for all. Its memory does not grow with the number of rows. One thread
-may add while others read. Only syscalls and probes are counted.
+may add while others read. Only the kinds that summaries count are counted.
 """
 
 from collections import Counter
@@ -23,11 +23,10 @@ from ptrace_tui.analysis.tallies.latency import (
 from ptrace_tui.analysis.transfers import transfers_of
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Count, Thread
-from ptrace_tui.store.calls import Call, distinct
+from ptrace_tui.store.calls import Call, distinct, label_of
 from ptrace_tui.store.columns import Columns, Status
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.session import Session
-from ptrace_tui.syscalls.table import all_names
 
 Mask = NDArray[np.bool_] | None
 
@@ -96,9 +95,7 @@ class CallStats:
 
     @property
     def label(self) -> str:
-        """A probed function can have the name of a syscall."""
-        ambiguous = self.kind is Kind.PROBE and self.name in all_names()
-        return f"{self.name} (probe)" if ambiguous else self.name
+        return label_of(self.kind, self.name)
 
     def time(self, measure: str) -> int:
         """One of the latency's figures, such as `p50_ns`."""
@@ -208,13 +205,13 @@ class _Sums:
         for code in np.unique(codes).tolist():
             self._bounds[code] = self._bounds.get(code, frozenset()) | {measure}
 
-    def add(self, codes: NDArray[Any], rows: _Picked, *more: NDArray[Any]) -> None:
+    def add(self, codes: NDArray[Any], rows: _Picked, *measures: NDArray[Any]) -> None:
         codes = codes.astype(np.intp)
         if (size := int(codes.max()) + 1) > self.table.shape[1]:
             self.table = np.pad(self.table, ((0, 0), (0, 2 * size - self.table.shape[1])))
         np.add.at(self.table[0], codes, 1)
         np.add.at(self.table[1], codes[rows.failed()], 1)
-        for sums, values in zip(self.table[2:], (np.maximum(rows["dur"], 0), *more), strict=True):
+        for sums, values in zip(self.table[2:], measures, strict=True):
             np.add.at(sums, codes, values)
 
     def of(self, codes: NDArray[Any]) -> Iterator[list[int]]:
@@ -246,7 +243,8 @@ class FileTally:
         for rows in _counted(session, columns, mask):
             sides = transfers_of(session.files, rows.columns, rows.places)
             read, written = np.where(sides.sent, 0, sides.size), np.where(sides.sent, sides.size, 0)
-            self._sums.add(sides.file, _Picked(rows.columns, sides.places), read, written)
+            each = _Picked(rows.columns, sides.places)
+            self._sums.add(sides.file, each, np.maximum(each["dur"], 0), read, written)
             for measure, unsure in ((3, sides.more & ~sides.sent), (4, sides.more & sides.sent)):
                 self._sums.bound(measure, sides.file[unsure])
         self._sums.bound(2, columns.file[_early(session, columns, mask)])
@@ -285,8 +283,12 @@ class ThreadTally:
 
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
         self._threads = session.threads
+        overlaps = np.array([call.about.overlaps for call in session.calls[:]], bool)
         for rows in _counted(session, columns, mask):
-            self._sums.add(rows["thread"], rows)
+            times = np.maximum(rows["dur"], 0)
+            if overlaps.any():
+                times[overlaps.take(rows["call"])] = 0
+            self._sums.add(rows["thread"], rows, times)
         self._sums.bound(2, columns.thread[_early(session, columns, mask)])
 
     def rows(self) -> dict[Thread, Activity]:

@@ -141,6 +141,7 @@ def _waits(scope: Scope) -> Times:
     """Three rows: the thread, the start and the end of each."""
     columns = scope.columns
     places = np.flatnonzero(columns.dur >= _SHORTEST_WAIT_NS)
+    places = places[~scope.calls_that(lambda call: call.about.overlaps, places)]
     flow, files = columns.flow[places], columns.file[places]
     copies = np.flatnonzero(flow & Flow.COPY.value)
     far = scope.session.files.sets.firsts(columns.others[places[copies]])

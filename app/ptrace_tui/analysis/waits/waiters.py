@@ -124,15 +124,16 @@ def _waiter(scope: Scope, looks: Looks, row: Row) -> Waiter:
 
 
 def _as_one(alike: list[Waiter]) -> Waiter:
-    return replace(alike[0], tids=[tid for waiter in alike for tid in waiter.tids])
+    tids = dict.fromkeys(tid for waiter in alike for tid in waiter.tids)
+    return replace(alike[0], tids=list(tids))
 
 
 def _blocked(scope: Scope, looks: Looks) -> Iterator[Waiter]:
     """Threads that wait for the same thing are one line, and so is a crowd of one name."""
     alike: dict[tuple[int, str, str], list[Waiter]] = defaultdict(list)
-    for row in sorted(scope.selected_blocked, key=lambda row: row.ts_ns):
+    for row in sorted(scope.selected_blocked + scope.selected_in_flight, key=lambda row: row.ts_ns):
         waiter = _waiter(scope, looks, row)
-        alike[row.thread.pid, row.call.name, waiter.text].append(waiter)
+        alike[row.thread.pid, row.call.label, waiter.text].append(waiter)
     namesakes: dict[tuple[int, bytes], list[Waiter]] = defaultdict(list)
     for waiter in map(_as_one, alike.values()):
         if waiter.idle:

@@ -100,6 +100,17 @@ class CallIndex:
         files = [self.scope.files[code] for code in codes]
         return list(dict.fromkeys([*files, *(row.file for row in self.blocked(indexes).values())]))
 
+    def files_of_operations(self, task: int, left: Times, indexes: Places) -> list[bytes]:
+        """For waits that began at these rising times in one task's io_uring_enter: the files of
+        the operations that each waited for."""
+        scope = self.scope
+        places = scope.of_kind(Kind.IO_URING)
+        places = places[scope.task(places) == task]
+        wait = np.searchsorted(left, scope.end(places)) - 1
+        awaited = (wait >= 0) & (scope.columns.ts[places] < left[wait])
+        awaited &= scope.end(places) <= self.end[indexes[wait]]
+        return [scope.files[code] for code in np.unique(scope.columns.file[places[awaited]])]
+
     def sleeps(self, indexes: Places) -> Mask:
         """Which wait for nothing but the time. A poll of no descriptors does."""
         found = self.awaiting(indexes, Awaited.TIME)

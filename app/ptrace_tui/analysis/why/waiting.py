@@ -113,7 +113,10 @@ def waiting_causes(
                 starts = index.start[calls[some]]
                 when = began_within(int(starts.min()), int(starts.max()))
                 text = conjoin(f"tid == {thread.tid}", f"name == {name}", when)
-                what = f"{verb} in {name}{_on_files(index.files(calls[some]))}{place}"
+                files = index.files(calls[some])
+                if name == "io_uring_enter":
+                    files = index.files_of_operations(task, stints.left[waits[some]], calls[some])
+                what = f"{verb} in {name}{_on_files(files)}{place}"
             else:
                 span = int(stints.left[waits[some]].min()), int(stints.woken[waits[some]].max())
                 text = index.around(task, thread.tid, *span)

@@ -18,6 +18,7 @@ from ptrace_tui.collector.worker import Worker
 from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events
 from ptrace_tui.protocol import Message, Recording, Target
+from ptrace_tui.syscalls.selection import parse_call_set
 from ptrace_tui.system.procfs import proc_is_ours
 from ptrace_tui.system.streams import readable
 
@@ -38,6 +39,8 @@ class PtraceEngine:
         self._tracer = Worker("the tracer", partial(run_tracer, target, recording, recorder.clock))
         self._arrived: deque[Batch | TracingError] = deque()
         self._finished = False
+        if parse_call_set(recording.calls).operations:
+            recorder.cannot_see_rings("only the BPF engine sees them")
 
     def start(self) -> list[str]:
         self.left_out = find_left_out(self._target)

@@ -6,6 +6,7 @@ from typing import Any
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.waits.dropped import all_waiters, past_waits
 from ptrace_tui.escape import unicode
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.answers.answer import Answer
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell
 from ptrace_tui.spans import Spans
@@ -21,7 +22,7 @@ class WaitsAnswer(Answer):
     COLUMNS = (
         TableColumn("thread", 24),
         TableColumn("for", 9, show_cell, number=True),
-        TableColumn("call", 12, lambda name: [("call", name)], needs=100),
+        TableColumn("call", 16, lambda name: [("call", name)], needs=100),
         TableColumn("waiting", show=show_cell),
     )
 
@@ -34,7 +35,7 @@ class WaitsAnswer(Answer):
             time = Cell(waiter.waited_ns, [("slow" if row.unfinished else "muted", waited)])
             style = "bad" if waiter.deadlocked else "muted" if waiter.idle else "plain"
             spans = [("muted", "" if row.unfinished else "ended: "), (style, waiter.text)]
-            cells = waiter.who, time, row.call.name, Cell(waiter.text, spans)
+            cells = waiter.who, time, row.call.label, Cell(waiter.text, spans)
             yield Entry(row, cells, waiter.filter, call=row)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
@@ -50,6 +51,7 @@ class WaitsAnswer(Answer):
                 "tids": waiter.tids,
                 "comm": unicode(row.thread.comm),
                 "name": row.call.name,
+                **({"io_uring": True} if row.call.kind is Kind.IO_URING else {}),
                 "reason": waiter.reason,
                 "waits_on": waiter.pids,
                 "deadlock": waiter.deadlocked,
@@ -71,7 +73,7 @@ class WaitsAnswer(Answer):
                     waited = f">{waited}"
                 yield [
                     ("plain", f"{waited:>10}  {waiter.who} "),
-                    ("call", waiter.row.call.name),
+                    ("call", waiter.row.call.label),
                     ("error" if waiter.deadlocked else "plain", f": {waiter.text}"),
                 ]
 

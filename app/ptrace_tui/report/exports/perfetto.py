@@ -1,13 +1,15 @@
 """Rows as a Perfetto trace: a track for each thread, and a slice for each call.
 
+The operations of io_uring overlap, so a thread has as many further tracks as they need.
 Under --sched each thread has a second track for its states, with an arrow for each wake-up.
 """
 
+import heapq
 from bisect import bisect_left
 from collections.abc import Iterable
 
 from ptrace_tui.format.columns import figures_of
-from ptrace_tui.format.kinds import KINDS
+from ptrace_tui.format.kinds import KINDS, Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.report.exports import protobuf as pb
@@ -31,6 +33,7 @@ _PAUSES: dict[int, bytes] = {
     Pause.DISK: _state("disk"),
 }
 _UNKNOWN = _state("unknown")
+_OPERATION, _FOR_EVER = int(Kind.IO_URING), 2**63
 
 
 class PerfettoWriter(Writer):
@@ -39,6 +42,7 @@ class PerfettoWriter(Writer):
         self._uuids: dict[object, int] = {}
         self._tracks: dict[int, bytes] = {}  # by Thread.id, which a new name changes
         self._state_tracks: dict[int, bytes] = {}
+        self._lanes: dict[object, list[tuple[int, bytes]]] = {}  # heaps, by when each is free
         self._packets: list[bytes] = []
         self._stints_until = 0  # an offset in the session's file
         self._open: dict[object, tuple[int, ...]] = {}  # each thread's stint in progress
@@ -67,14 +71,26 @@ class PerfettoWriter(Writer):
         description = pid + pb.number(pb.TID, thread.tid) + pb.text(pb.THREAD_NAME, thread.comm)
         return self._describe_track((process, thread.tid), pb.nested(pb.THREAD, description))
 
+    def _track_under(self, thread: Thread, name: str, number: int = 0) -> bytes:
+        key = process_key(thread), thread.tid
+        if key not in self._uuids:
+            self._track(thread)
+        description = pb.text(pb.TRACK_NAME, name) + pb.number(pb.PARENT, self._uuids[key])
+        return self._describe_track((key, name, number), description)
+
     def _state_track(self, thread: Thread) -> bytes:
         if thread.id not in self._state_tracks:
-            key = process_key(thread), thread.tid
-            if key not in self._uuids:
-                self._track(thread)
-            description = pb.text(pb.TRACK_NAME, "state") + pb.number(pb.PARENT, self._uuids[key])
-            self._state_tracks[thread.id] = self._describe_track((key, "state"), description)
+            self._state_tracks[thread.id] = self._track_under(thread, "state")
         return self._state_tracks[thread.id]
+
+    def _lane(self, row: Row) -> bytes:
+        lanes = self._lanes.setdefault((process_key(row.thread), row.thread.tid), [])
+        if lanes and lanes[0][0] <= row.ts_ns:
+            track = heapq.heappop(lanes)[1]
+        else:
+            track = self._track_under(row.thread, "io_uring", len(lanes))
+        heapq.heappush(lanes, (_FOR_EVER if row.unfinished else row.raw.end_ns, track))
+        return track
 
     def _slice(self, track: bytes, start_ns: int, end_ns: int, event: bytes) -> None:
         if start_ns < end_ns:
@@ -126,6 +142,8 @@ class PerfettoWriter(Writer):
             track = self._tracks.get(thread.id) or self._tracks.setdefault(
                 thread.id, self._track(thread)
             )
+            if raw.kind == _OPERATION:
+                track = self._lane(row)
             event = track + self._described(row)
             if raw.tag and (frames := stack_of(self.session, row)):
                 event += pb.annotation("stack", " < ".join(frame.name for frame in frames))

@@ -1,4 +1,4 @@
-"""The threads that are inside a call."""
+"""The threads that are inside a call, and the operations of io_uring that are in flight."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -39,7 +39,7 @@ def _show_cause(blocked: _Blocked) -> Spans:
 
 class BlockedPane(TablePane):
     TITLE = "Blocked"
-    HELP = "each thread that is inside a call now"
+    HELP = "each thread that is inside a call now, and each operation in flight"
     EMPTY = "No thread is waiting in a call."
     CLOCKED = True
     SORT = 1
@@ -57,7 +57,8 @@ class BlockedPane(TablePane):
             tid = row.thread.tid
             wait = max(scope.now_ns - row.ts_ns, 0), row.began_before_attach
             thread, call = (_Blocked(key, scope.session, row) for key in (tid, row.call.name))
-            yield Entry(tid, (thread, wait, call, call), f"tid == {tid}", call=row)
+            key = (tid, row.ts_ns) if row.call.about.overlaps else tid
+            yield Entry(key, (thread, wait, call, call), f"tid == {tid}", call=row)
 
     def column_width(self, index: int) -> int:
         """Whom a call waits for matters more than its last arguments."""

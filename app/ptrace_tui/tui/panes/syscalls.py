@@ -16,7 +16,6 @@ from ptrace_tui.report.table import (
 )
 from ptrace_tui.spans import Spans
 from ptrace_tui.store.session import Session
-from ptrace_tui.syscalls.table import all_names
 from ptrace_tui.tui.conditions import equals
 from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import TablePane
@@ -30,8 +29,8 @@ _TIMES = "total_ns", "p50_ns", "p99_ns", "max_ns"
 
 
 def call_is(session: Session, name: str, kind: Kind, *, negated: bool = False) -> str:
-    """A condition. It tells the type too where a probe has the name of a syscall."""
-    if name not in session.calls.probe_names.values() or name not in all_names():
+    """A condition. It tells the type too where rows of another type have that name."""
+    if all(call.kind is kind for call in session.calls[:] if call.name == name):
         return equals("name", name, "!=" if negated else "==")
     both = f"{equals('name', name)} and type == {KINDS[kind].type}"
     return f"not ({both})" if negated else both

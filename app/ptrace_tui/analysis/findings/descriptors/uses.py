@@ -20,6 +20,7 @@ from ptrace_tui.analysis.findings.descriptors.named import (
 from ptrace_tui.analysis.findings.descriptors.tables import NONE, Tables
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.decode.descriptors import descriptors_at
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Mask
 from ptrace_tui.syscalls.plan import COPY_MAX
@@ -149,16 +150,22 @@ class _Search:
         np.maximum.at(self.uses.awaited, watched[latest], tables.ended[owners[latest]])
 
     def rings(self) -> None:
-        """What is submitted to a ring makes no rows."""
-        rings = np.flatnonzero(can(self._scope, lambda r: r.waits is Awaited.COMPLETIONS))
-        self._await_all(self._tables.at(rings))
+        """A ring's operations may have no rows, and those on fixed files name no descriptor."""
+        scope = self._scope
+        rings = np.flatnonzero(can(scope, lambda r: r.waits is Awaited.COMPLETIONS))
+        operations = scope.of_kind(Kind.IO_URING)
+        self._await_all(np.setdiff1d(self._tables.at(rings), self._tables.at(operations)))
+        of_files = scope.calls_that(
+            lambda c: c.syscall and c.syscall.fd_arg is not None, operations
+        )
+        self._await_all(self._tables.at(operations[of_files & (scope.columns.fd[operations] < 0)]))
 
     def blocked(self) -> None:
         scope = self._scope
         codes = {thread: code for code, thread in enumerate(scope.threads)}
         found = [
             (codes[row.thread], descriptor.number)
-            for row in scope.blocked
+            for row in (*scope.blocked, *scope.in_flight)
             if row.call.syscall and row.thread in codes
             for descriptor in descriptors_at(scope.session, row, row.roles.waited_on)
         ]
