@@ -24,6 +24,8 @@ static __always_inline s32 number_of_call(void *task)
     return LOAD(pt_regs, orig_ax, u64, user_registers(task));
 }
 
+#define user_instruction(task) LOAD(pt_regs, ip, u64, user_registers(task))
+
 /* The low half of what the result's register held: here the number, on Arm the first argument. */
 static __always_inline u32 result_at_entry(void *task)
 {
@@ -70,6 +72,8 @@ static __always_inline s32 number_of_call(void *task)
 {
     return LOAD(pt_regs, syscallno, s32, user_registers(task));
 }
+
+#define user_instruction(task) LOAD(pt_regs, pc, u64, user_registers(task))
 
 static __always_inline u32 result_at_entry(void *task)
 {

@@ -167,6 +167,15 @@ static __always_inline struct thread *traced_thread(const struct run *run, void 
     return thread;
 }
 
+#define PF_FORKNOEXEC 0x40
+
+/* A held workload's events count from where its execve can no longer fail, as they do for perf. */
+static __always_inline bool has_let_go(u64 task)
+{
+    return READ_BIT(task_struct, in_execve, task) &&
+           !(READ(task_struct, flags, u32, task) & PF_FORKNOEXEC);
+}
+
 /* Makes a target of a traced task's child; false if there was no room. */
 static __always_inline bool select_child(const struct run *run, u64 child)
 {

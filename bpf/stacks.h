@@ -10,6 +10,7 @@ enum stack_place {
     STACK_AT_PROBE = 1,  /* on a probed instruction */
     STACK_IN_KERNEL = 2, /* in a kprobe: the kernel's frames are taken too */
     STACK_IN_SAMPLE = 3, /* as are any that a timer interrupted */
+    STACK_AT_FAULT = 4,  /* of which only the instruction is wanted */
 };
 
 #if STACK_RING_PAGES
@@ -152,7 +153,7 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
     void *registers = user_registers(current_task());
     u64 start_stack = READ(mm_struct, start_stack, u64, memory);
     u64 base = (READ(pt_regs, sp, u64, registers) - RED_ZONE) & -STACK_BLOCK;
-    u64 bytes = live_stack_bytes(task, start_stack, base);
+    u64 bytes = place == STACK_AT_FAULT ? 0 : live_stack_bytes(task, start_stack, base);
     volatile u32 tag = next_tag(counts); /* volatile: the verifier then sees one path, not eight */
     struct snapshot *snapshot = tag == LOST_TAG ? NULL : copy_stack(task, base, bytes, place);
     if (!snapshot) {
@@ -166,11 +167,12 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
     snapshot->tag = tag;
     snapshot->exact = place == STACK_AT_PROBE;
     snapshot->kernel_size = 0;
-    if (place >= STACK_IN_KERNEL) {
+    if (place == STACK_IN_KERNEL || place == STACK_IN_SAMPLE) {
         s64 size = bpf_get_stack(context, snapshot->kernel, sizeof(snapshot->kernel), 0);
         snapshot->kernel_size = size > 0 ? size : 0;
-        snapshot->exact = number_of_call(current_task()) < 0;
     }
+    if (place >= STACK_IN_KERNEL)
+        snapshot->exact = number_of_call(current_task()) < 0;
     bpf_probe_read_kernel(snapshot->registers, REGISTER_WORDS * sizeof(u64), registers);
     add_returns(snapshot, task, memory);
     u32 sent = snapshot->tag;

@@ -46,9 +46,10 @@
 #define CQE_MORE 2
 #define CQE_NOTIFICATION 8
 #define CQE_BUFFER_SHIFT 16
-#define REFERENCE_MARKS 3      /* in the low bits of a percpu_ref's pointer */
-#define FIXED_FILE_MARKS 7     /* and of a fixed file's */
-#define POLL_OWNERS 0x3fffffff /* of a request's poll_refs */
+#define REFERENCE_MARKS 3       /* in the low bits of a percpu_ref's pointer */
+#define FIXED_FILE_MARKS 7      /* and of a fixed file's */
+#define POLL_OWNERS 0x3fffffff  /* of a request's poll_refs */
+#define POISONED_POINTER 0x1091 /* its low half */
 #define BUCKET_SIZE 64
 #define KERNEL_GOLDEN_RATIO 0x61c8864680b583ebULL
 

@@ -132,6 +132,15 @@ static __always_inline u32 search_free_lists(u64 ring, u64 request)
     return progress;
 }
 
+/* Whether a request that is free still holds this operation. Newer kernels poison its ring. */
+static __always_inline bool is_intact(u64 request, const struct operation *operation)
+{
+    u64 ring = READ(io_kiocb, ctx, u64, request);
+    return (ring == operation->submission.ring || (u32)ring == POISONED_POINTER) &&
+           READ(io_kiocb, opcode, u8, request) == (operation->event.number & ~OTHER_FORM) &&
+           user_data_of(request) == operation->submission.facts.user_data;
+}
+
 /* Run by the collector for each entry of `operations`. */
 int settle_operation(struct bpf_raw_tracepoint_args *context)
 {
@@ -147,9 +156,7 @@ int settle_operation(struct bpf_raw_tracepoint_args *context)
         u32 progress = gone ? PROGRESS_ENDED : search_free_lists(submission->ring, request);
         if (progress != PROGRESS_ENDED || *start_ns != began_ns || !submission->pending)
             return progress;
-        bool intact = READ(io_kiocb, ctx, u64, request) == submission->ring &&
-                      user_data_of(request) == submission->facts.user_data;
-        send_silent(context, request, operation, intact);
+        send_silent(context, request, operation, is_intact(request, operation));
     }
     if (gone && ring_is_gone(submission))
         operations.delete(&request);

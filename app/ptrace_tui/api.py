@@ -76,7 +76,7 @@ class Session:
         return [note.text for note in self._open.notes] + self._open.skipped()
 
     def _selector(self, where: str) -> Selector:
-        return Selector(self._open, parse_filter(where, self._open.calls.probe_names.values()))
+        return Selector(self._open, parse_filter(where, self._open.calls.chosen_names()))
 
     def _batches(self, selector: Selector) -> Iterator[list[Row]]:
         for columns, mask in selector.advance(self._open.columns.stop):

@@ -105,8 +105,9 @@ class Recording:
     sched: bool = False
     sample: bool = False
     sample_rate: int = 499
-    implied: list[str] = field(default_factory=list)  # of those two options, if the engine has them
     on_demand: bool = False  # orders may switch those two on later
+    faults: str = ""  # as given to -F
+    implied: list[str] = field(default_factory=list)  # of those three, if the engine has them
     probes: list[str] = field(default_factory=list)
     probe_everywhere: bool = False
     engine: str = "bpf"

@@ -1,5 +1,4 @@
 /* uring SCENE: operations of io_uring whose rows are known. It runs in an empty directory. */
-#define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <liburing.h>

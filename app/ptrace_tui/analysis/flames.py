@@ -12,6 +12,7 @@ from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stacks import LOST_TAG
+from ptrace_tui.store.calls import Call
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import NO_STACK, Stack, StackFrame, has_stacks, ids_of_tags, stack_for
@@ -34,6 +35,10 @@ def waited_ns(session: Session, durations: Any, sleeps: Any, disks: Any) -> NDAr
     return found
 
 
+def takes_its_threads_time(call: Call) -> bool:
+    return call.about.timed and not call.about.overlaps
+
+
 class StackTally:
     """Takes in rows as they come. Their stacks come later, so it keeps their tags."""
 
@@ -43,13 +48,12 @@ class StackTally:
 
     def add(self, scope: Scope, places: Places) -> None:
         columns = scope.columns
-        samples = scope.calls_that(lambda call: call.kind is Kind.SAMPLE, places)
         if self.off_cpu:
-            places = places[~samples]
+            places = places[scope.calls_that(takes_its_threads_time, places)]
             tags, *split = scope.raw(places, "tag", "sleep_ns", "disk_ns").view(np.int64)
             times = waited_ns(scope.session, columns.dur[places], *split)
         else:
-            places = places[samples]
+            places = places[scope.calls_that(lambda call: call.kind is Kind.SAMPLE, places)]
             tags = columns.result[places]
             times = np.full(len(places), scope.session.scheduling.sample_period_ns)
         rows = np.stack((columns.thread[places], tags, times))
@@ -64,7 +68,7 @@ class StackTally:
         for at, ns in zip(groups.first.tolist(), groups.sum(times).tolist(), strict=True):
             found[scope.threads[threads[at]].comm, int(ids[at])] += ns
         for row in blocked if self.off_cpu else ():
-            if number := stack_for(scope.session, row).id:
+            if takes_its_threads_time(row.call) and (number := stack_for(scope.session, row).id):
                 found[row.thread.comm, number] += scope.now_ns - row.ts_ns
         return +found
 

@@ -9,7 +9,7 @@ from ptrace_tui.cli.settings import RowChoice
 from ptrace_tui.errors import UsageError
 from ptrace_tui.protocol import Recording
 from ptrace_tui.query.filter import Filter, FilterError, conjoin, parse_filter, quote
-from ptrace_tui.syscalls.selection import CLASSES, Names, parse_call_set
+from ptrace_tui.syscalls.selection import CLASSES, CallSet, Names, parse_call_set
 from ptrace_tui.syscalls.table import names_in_class
 
 
@@ -61,14 +61,24 @@ def _of_type(type: str, chosen: Names, recording: Recording) -> str:
     return wanted and f"{wanted} or type != {type}"
 
 
+def _of_tracepoints(chosen: CallSet) -> str:
+    def among(globs: Iterable[str]) -> str:
+        return " or ".join(f"name ~ {quote(glob)}" for glob in globs)
+
+    if not chosen.tracepoints and not chosen.inverted:
+        return "type != tracepoint"
+    left_out = among(chosen.tracepoints_left_out)
+    wanted = conjoin(among(chosen.tracepoints), left_out and f"not ({left_out})")
+    return wanted and f"{wanted} or type != tracepoint"
+
+
 def _as_if_recorded(recording: Recording) -> str:
-    """Recording options leave out syscalls and operations, and --duration also quick returns from
-    probes."""
     least, chosen = recording.min_duration_ns, parse_call_set(recording.calls)
     return conjoin(
         _of_type("syscall", chosen, recording),
         _of_type("io_uring", chosen.operations, recording),
-        f"not (type == probe and dur < {least}ns)" if least else "",
+        _of_tracepoints(chosen),
+        f"not (type in (probe, fault) and dur < {least}ns)" if least else "",
     )
 
 

@@ -13,6 +13,7 @@ class Job(enum.Flag):
     SERVE = enum.auto()
     DIFF = enum.auto()
     PROBE_LIST = enum.auto()
+    TRACEPOINT_LIST = enum.auto()
     DRY_RUN = enum.auto()
     STREAM = enum.auto()  # -w -
     RECORD = enum.auto()  # a trace that is only saved
@@ -73,5 +74,6 @@ class Settings:
     showing: Showing
     destination: Destination
     probe_list: str | None
+    tracepoint_list: str | None
     shell: str | None  # for --completion
     warnings: list[str]

@@ -8,6 +8,7 @@ from ptrace_tui.system.linux import syscall
 
 TRACEPOINT = 2  # a kind: `config` is its number
 CPU_CLOCK = 0  # a `config` of the default kind: `period` is in nanoseconds
+PAGE_FAULTS, MINOR_FAULTS, MAJOR_FAULTS = 2, 5, 6  # others: a fault's start, and its two ends
 DISABLED, EXCLUDE_IDLE = 1, 1 << 7  # flags
 WATERMARK = 1 << 14  # a flag: `wake_at` is in bytes
 

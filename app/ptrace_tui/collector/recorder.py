@@ -11,7 +11,7 @@ from ptrace_tui.collector.secrets import mask_payload
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.header import Header
-from ptrace_tui.format.kinds import CALLS, Kind
+from ptrace_tui.format.kinds import COUNTED, Kind
 from ptrace_tui.format.records import End, Note, Record
 from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.protocol import Recording
@@ -121,7 +121,7 @@ class Recorder:
     def _within_event_limit(self, events: Events) -> Events:
         if self._recording.max_events is None:
             return events
-        counted = np.flatnonzero(events.of_kinds(CALLS))
+        counted = np.flatnonzero(events.of_kinds(COUNTED))
         room = self._recording.max_events - self._calls
         self._calls += len(counted)
         if len(counted) < room:

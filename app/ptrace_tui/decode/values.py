@@ -267,6 +267,27 @@ class Null(Value):
 NULL = Null()
 
 
+@dataclass(slots=True)
+class Shown(Value):
+    """A value whose text is not made from its JSON."""
+
+    span: Span
+    value: Any
+    on_the_line: bool = True
+
+    def write(self, out: list[Span], full: bool) -> None:
+        out.append(self.span)
+
+    def json(self) -> Any:
+        return self.value
+
+    def is_zero(self) -> bool:
+        return not self.on_the_line
+
+
+UNREAD = Shown(("comment", "?"), None)
+
+
 def pointer(address: int) -> Value:
     """A pointer whose memory is not known."""
     return Number(address, 16) if address else NULL

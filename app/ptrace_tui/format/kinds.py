@@ -1,10 +1,11 @@
 """The kinds of row. Text, JSON, exports, filters and summaries all follow this table."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Literal
 
+from ptrace_tui.format.faults import fault_name
 from ptrace_tui.syscalls.signals import signal_name
 
 
@@ -20,13 +21,16 @@ class Kind(IntEnum):
     LOST = 6
     SAMPLE = 7
     IO_URING = 8
+    FAULT = 9
+    TRACEPOINT = 10
 
 
 @dataclass(frozen=True)
 class RowKind:
     type: str  # as JSON, exports and filters have it; decode/kinds/ has a file of this name
     since: int  # the first format version that may hold it
-    is_call: bool = False  # it reads `name(args) = result`, and counts in summaries and limits
+    is_call: bool = False  # it reads `name(args) = result`
+    counted: bool = False  # in summaries and limits
     timed: bool = False  # it has a duration
     overlaps: bool = False  # which runs beside its thread's calls, or within one
     stacked: bool = False  # it may have a stack
@@ -38,8 +42,8 @@ class RowKind:
     style: Literal["signal", "process", "lost", "comment"] = "signal"  # of the theme
 
 
-def _call(type: str, since: int, *, overlaps: bool = False) -> RowKind:
-    return RowKind(type, since, is_call=True, timed=True, overlaps=overlaps, stacked=True)
+def _call(type: str, since: int) -> RowKind:
+    return RowKind(type, since, is_call=True, counted=True, timed=True, stacked=True)
 
 
 def _process(**registers: str) -> RowKind:
@@ -55,11 +59,24 @@ KINDS: dict[int, RowKind] = {
     Kind.EXIT: _process(),
     Kind.LOST: RowKind("lost", since=1, mark="!!!", style="lost"),
     Kind.SAMPLE: RowKind("sample", since=2, stacked=True, mark="...", style="comment"),
-    Kind.IO_URING: _call("io_uring", since=2, overlaps=True),
+    Kind.IO_URING: replace(_call("io_uring", since=2), overlaps=True),
+    Kind.FAULT: RowKind(
+        "fault",
+        since=2,
+        counted=True,
+        timed=True,
+        overlaps=True,
+        stacked=True,
+        name_of=fault_name,
+        registers={"address": "the address of a page fault"},
+        name_key="name",
+    ),
+    Kind.TRACEPOINT: replace(_call("tracepoint", since=2), timed=False),
 }
 
 TYPES = tuple(dict.fromkeys(about.type for about in KINDS.values()))
 CALLS = frozenset(kind for kind, about in KINDS.items() if about.is_call)
+COUNTED = frozenset(kind for kind, about in KINDS.items() if about.counted)
 PROCESS_KINDS = frozenset(kind for kind, about in KINDS.items() if about.type == "process")
 
 # Release 0.1.0 takes a row of an unknown kind for damage, so any later kind is `since` 2. Readers

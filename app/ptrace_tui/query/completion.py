@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ptrace_tui.format.faults import MEMORY_NAMES
 from ptrace_tui.format.kinds import TYPES
 from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.query.parser import OPERATORS
@@ -46,6 +47,10 @@ def _words(field: str, session: Session) -> Iterable[str]:
             return (str(n) for n in np.unique(getattr(recent, field)).tolist() if n >= 0)
         case "dur" | "time":
             return "100us", "1ms", "10ms", "100ms", "1s"
+        case "major":
+            return "true", "false"
+        case "memory":
+            return MEMORY_NAMES.values()
         case "type":
             return TYPES
     return ()

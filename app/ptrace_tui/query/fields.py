@@ -1,13 +1,13 @@
 """The fields of the filter language. Figures and named registers are fields by their tables in
 format/; any other is one entry of FIELDS."""
 
+import contextlib
 import dataclasses
 import operator as operators
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,18 +15,21 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.columns import ARGS, FIGURES, UNKNOWN_CPU
 from ptrace_tui.format.events import Events, stretches
+from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
 from ptrace_tui.format.kinds import KINDS, TYPES, Kind
 from ptrace_tui.format.payload import gather, scan_fields
 from ptrace_tui.format.records import Thread
 from ptrace_tui.format.stints import WAKER_NAMES, Outsider
 from ptrace_tui.query import literals
+from ptrace_tui.query.arguments import PREFIX, OnArgument
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Pattern, pattern_of
+from ptrace_tui.query.stacks import OnFunction, OnStack
 from ptrace_tui.query.stored import OnPayloads, OnStored
-from ptrace_tui.query.tokens import Token
+from ptrace_tui.query.tokens import FilterError, Token
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Columns, Mask, Status
-from ptrace_tui.store.stacks import all_stacks, ids_of_tags, stack_for, stack_ids
+from ptrace_tui.store.stacks import Stack
 from ptrace_tui.syscalls import errnos
 from ptrace_tui.syscalls.operations import BY_NAME
 from ptrace_tui.syscalls.plan import COPY_MAX, Part
@@ -35,9 +38,11 @@ from ptrace_tui.syscalls.table import all_names
 
 ORDERED = ("==", "!=", "<", "<=", ">", ">=", "in")
 TEXTUAL = ("==", "!=", "~", "=~", "contains", "in")
+_AMONG = "==", "!=", "in"
 
 _COMPARE = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
 _PORTS = re.compile(rb"[\w/]+:\[[^>]*:(\d{1,5})(?:->.*:(\d{1,5}))?\]")
+_UNNAMED = re.compile(r"(syscall|probe|op|tracepoint)_-?\d+")
 _INTERNET_FAMILIES = 2, 10
 _NUMBERS_NAMED = 64
 
@@ -47,7 +52,7 @@ class Comparison(NamedTuple):
 
     operator: str
     values: Sequence[Token]
-    probes: Collection[str] | None  # the probed functions; None if any name may be one
+    probes: Collection[str] | None  # those of probes and tracepoints; None if any name may be one
 
     def numeric(self, parse: Callable[[Token], int] = literals.number) -> Callable[[Any], Mask]:
         numbers = [parse(value) for value in self.values]
@@ -90,9 +95,7 @@ def _name(comparison: Comparison) -> Node:
         known = {*all_names(), *BY_NAME, *_names_of_kinds(), *comparison.probes}
         lowered = {name.lower() for name in known}
         for value in comparison.values:
-            unlisted = value.shape == "string" or re.fullmatch(
-                r"(syscall|probe|op)_-?\d+", value.key
-            )
+            unlisted = value.shape == "string" or _UNNAMED.fullmatch(value.key)
             if not unlisted and value.key not in lowered:
                 advice = "match with ~, as in name ~ 'open*'"
                 advice = advice if "*" in value.text else "quote it if it is a probed function"
@@ -242,51 +245,63 @@ def _port(comparison: Comparison) -> Node:
     return AnyOf([named, All([addressed, OnPayloads(in_address)])])
 
 
-class _Stack(Node):
-    """By id, or by a function that is anywhere in it."""
-
-    reads_file = True
-
-    def __init__(self, comparison: Comparison) -> None:
-        self._by_id = comparison.numeric() if comparison.operator == "==" else None
-        self._pattern = comparison.pattern()
-
-    def mask(self, scope: Tested, wanted: Mask) -> Mask:
-        session, columns = scope.session, scope.columns
-        if scope.blocked:
-            ids = np.array([stack_for(session, row).id for row in scope.blocked])
-        else:
-            ids = stack_ids(session, columns.start, columns.stop)
-        if self._by_id:
-            return self._by_id(ids)
-        stacks = all_stacks(session).values()
-        owners = np.repeat([stack.id for stack in stacks], [len(s.frames) for s in stacks])
-        symbols = [frame.symbol for stack in stacks for frame in stack.frames]
-        return np.isin(ids, owners[self._pattern.test_list(symbols)])
+def _stack(comparison: Comparison) -> Node:
+    by_id = comparison.numeric() if comparison.operator == "==" else None
+    return OnStack(by_id, comparison.pattern())
 
 
-class _Function(Node):
-    """Of a sample."""
+def _function(comparison: Comparison) -> Node:
+    return OnFunction(Kind.SAMPLE, lambda s: s.own_function().encode(), comparison.pattern())
 
-    def __init__(self, comparison: Comparison) -> None:
-        self._pattern = comparison.pattern()
-        self._samples = on_calls(lambda call: call.kind is Kind.SAMPLE)
 
-    def mask(self, scope: Tested, wanted: Mask) -> Mask:
-        found = self._samples.mask(scope, wanted)
-        ids = ids_of_tags(scope.session, scope.columns.result[found])
-        stacks = list(all_stacks(scope.session).values())
-        passing = self._pattern.test_list([stack.own_function().encode() for stack in stacks])
-        found[found] = np.isin(ids, [stack.id for stack in compress(stacks, passing)])
-        return found
+def _symbol(comparison: Comparison) -> Node:
+    def symbol_of(stack: Stack) -> bytes:
+        return b"".join(frame.symbol for frame in stack.user_frames()[-1:])
+
+    return OnFunction(Kind.FAULT, symbol_of, comparison.pattern())
+
+
+def _codes(comparison: Comparison, what: str, codes: Mapping[str, int]) -> list[int]:
+    """For a field whose values are a few words."""
+    for value in comparison.values:
+        if value.value.lower() not in codes:
+            raise literals.unknown(value, what, codes, f"the {what}s are {', '.join(codes)}")
+    return [codes[value.value.lower()] for value in comparison.values]
+
+
+def _major(comparison: Comparison) -> Node:
+    words = {"true": Fault.MAJOR, "false": Fault.MINOR, "1": Fault.MAJOR, "0": Fault.MINOR}
+    wanted = _codes(comparison, "truth value", words)
+    return on_calls(lambda call: call.kind is Kind.FAULT and call.number in wanted)
+
+
+def _of_faults(test: Callable[[Events], Mask]) -> Node:
+    faults = on_calls(lambda call: call.kind is Kind.FAULT)
+    return All([faults, OnStored(lambda events, _: test(events))])
+
+
+def _offset(comparison: Comparison) -> Node:
+    test = comparison.numeric()
+    return _of_faults(lambda events: test(events["arg1"]) & (events["arg2"] == Memory.FILE.value))
+
+
+def _memory(comparison: Comparison) -> Node:
+    wanted = _codes(comparison, "memory type", {name: n for n, name in MEMORY_NAMES.items()})
+    return _of_faults(lambda events: np.isin(events["arg2"], wanted))
+
+
+def _argument(key: str, comparison: Comparison) -> Node:
+    if comparison.operator not in TEXTUAL:
+        return OnArgument(key, comparison.numeric(), None)
+    numeric = None
+    if comparison.operator == "==":
+        with contextlib.suppress(FilterError):
+            numeric = comparison.numeric()
+    return OnArgument(key, numeric, comparison.pattern())
 
 
 def _waker(comparison: Comparison) -> Node:
-    codes = {name: code for code, name in WAKER_NAMES.items()}
-    for value in comparison.values:
-        if value.value.lower() not in codes:
-            raise literals.unknown(value, "waker", codes, f"the wakers are {', '.join(codes)}")
-    wanted = [codes[value.value.lower()] for value in comparison.values]
+    wanted = _codes(comparison, "waker", {name: code for code, name in WAKER_NAMES.items()})
     return OnStored(lambda events, _: np.isin(events["waker"], wanted))
 
 
@@ -332,7 +347,7 @@ def anywhere(token: Token) -> Node:
 FAILED = OnColumns(lambda columns: columns.status == int(Status.FAILED))
 
 FIELDS = {
-    "name": FilterField("the call, probed function or signal", TEXTUAL, _name),
+    "name": FilterField("the call, operation, probe, tracepoint or signal", TEXTUAL, _name),
     "pid": FilterField("the process", ORDERED, _thread_id("pid")),
     "tid": FilterField("the thread", ORDERED, _thread_id("tid")),
     "comm": FilterField("the thread's name", TEXTUAL, lambda c: _comm(c.pattern())),
@@ -348,16 +363,28 @@ FIELDS = {
         "the duration", ORDERED, _known(lambda columns: columns.dur, literals.duration)
     ),
     "time": FilterField("when it began, since the start", ORDERED, _time),
-    "type": FilterField(", ".join(TYPES), ("==", "!=", "in"), _type),
+    "type": FilterField(", ".join(TYPES), _AMONG, _type),
     "port": FilterField("either port of a socket", ORDERED, _port),
     "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
-    "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _Stack),
-    "function": FilterField("the function that a sample found", TEXTUAL, _Function, False),
-    "waker": FilterField(", ".join(WAKER_NAMES.values()), ("==", "!=", "in"), _waker, False),
+    "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _stack),
+    "function": FilterField("the function that a sample found", TEXTUAL, _function, False),
+    "waker": FilterField(", ".join(WAKER_NAMES.values()), _AMONG, _waker, False),
     "woken_by": FilterField("the id or name of the thread that woke it", TEXTUAL, _WokenBy, False),
+    "major": FilterField("whether a page fault is: true or false", _AMONG, _major, False),
+    "offset": FilterField("how far into its file a page fault is", ORDERED, _offset, False),
+    "memory": FilterField(", ".join(MEMORY_NAMES.values()), _AMONG, _memory, False),
+    "symbol": FilterField("the function that took a page fault", TEXTUAL, _symbol, False),
 }
+FIELDS["dur_ns"] = dataclasses.replace(FIELDS["dur"], help="as dur", reserved=False)
 for _key, _column in FIGURES.items():
     FIELDS.setdefault(_key, FilterField(_column.meaning, ORDERED, partial(_figure, _key), False))
 for _about in KINDS.values():
     for _key, _meaning in _about.registers.items():
         FIELDS.setdefault(_key, FilterField(_meaning, ORDERED, partial(_register, _key), False))
+
+
+def field_named(key: str) -> FilterField | None:
+    if key.startswith(PREFIX) and key != PREFIX:
+        operators = *ORDERED, "~", "=~", "contains"
+        return FilterField("an argument", operators, partial(_argument, key))
+    return FIELDS.get(key)

@@ -8,7 +8,7 @@ comparison = FIELD ["not"] (OPERATOR VALUE | "in" "(" VALUE {"," VALUE} ")")
 
 from collections.abc import Collection
 
-from ptrace_tui.query.fields import FAILED, FIELDS, Comparison, anywhere, in_class
+from ptrace_tui.query.fields import FAILED, FIELDS, Comparison, anywhere, field_named, in_class
 from ptrace_tui.query.literals import unknown
 from ptrace_tui.query.nodes import All, AnyOf, Node, Not
 from ptrace_tui.query.tokens import FilterError, Token, tokenize
@@ -93,7 +93,7 @@ class _Parser:
     def _comparison(self, name: Token) -> Node:
         if name.key == "failed":
             raise name.error("failed stands alone: write failed, or not failed")
-        field = FIELDS.get(name.key)
+        field = field_named(name.key)
         if not field:
             raise unknown(name, "field", FIELDS, f"the fields are {' '.join(FIELDS)}")
         negated = self._accept("not")

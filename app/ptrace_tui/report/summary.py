@@ -27,6 +27,7 @@ def _errnos(stats: CallStats) -> dict[str, int]:
 
 
 def _kind(kind: Kind) -> dict[str, bool]:
+    """`"probe": true` and the like."""
     return {} if kind is Kind.SYSCALL else {KINDS[kind].type: True}
 
 

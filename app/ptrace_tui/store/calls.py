@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.kinds import KINDS, Kind, RowKind
+from ptrace_tui.format.tracepoints import Tracepoint
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.operations import operation_of
 from ptrace_tui.syscalls.syscall import Syscall
@@ -55,6 +56,11 @@ class Calls(list[Call]):
         super().__init__()
         self._codes: dict[tuple[int, int, int], int] = {}
         self.probe_names: dict[int, str] = {}
+        self.tracepoints: dict[int, Tracepoint] = {}
+
+    def chosen_names(self) -> list[str]:
+        """Those of the probes and the tracepoints."""
+        return [*self.probe_names.values(), *(one.name for one in self.tracepoints.values())]
 
     def codes(self, events: Events) -> tuple[list[int], NDArray[Any]]:
         """The indexes of the calls that occur, and for each row its place in that list."""
@@ -74,8 +80,8 @@ class Calls(list[Call]):
         return self._codes[key]
 
     def counted(self) -> NDArray[np.bool_]:
-        """Which of them are calls, as summaries and limits count them."""
-        return np.array([call.about.is_call for call in self[:]], bool)
+        """Which of them count in summaries and limits."""
+        return np.array([call.about.counted for call in self[:]], bool)
 
     def _describe(self, kind: Kind, abi: Abi, number: int) -> Call:
         if kind is Kind.SYSCALL:
@@ -86,5 +92,8 @@ class Calls(list[Call]):
             return Call(kind, syscall.name, abi, number, syscall)
         if kind is Kind.PROBE:
             return Call(kind, self.probe_names.get(number, f"probe_{number}"), abi, number)
+        if kind is Kind.TRACEPOINT:
+            known = self.tracepoints.get(number)
+            return Call(kind, known.name if known else f"tracepoint_{number}", abi, number)
         name_of = KINDS[kind].name_of
         return Call(kind, name_of(number) if name_of else kind.name.lower(), abi, number)

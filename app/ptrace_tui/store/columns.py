@@ -38,7 +38,7 @@ class Columns:
     start: int
     ts: NDArray[np.int64]  # the entry, in ns since the session began; the exit if that is unknown
     dur: NDArray[np.int64]  # -1 if unknown
-    result: NDArray[np.int64]  # of a sample, its tag: they are few, and in every chunk
+    result: NDArray[np.int64]  # of a sample or a page fault, its tag
     call: NDArray[np.uint16]  # an index into Session.calls
     thread: NDArray[np.uint32]  # an index into Session.threads
     file: NDArray[np.uint32]  # an index into Session.files; 0 for none

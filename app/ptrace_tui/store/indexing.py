@@ -15,6 +15,8 @@ from ptrace_tui.store.naming import NamedFiles
 from ptrace_tui.store.processes import Threads
 from ptrace_tui.syscalls.errnos import MAX_ERRNO, RESTART_CODES
 
+_KNOWN_BY_STACK = Kind.SAMPLE, Kind.FAULT
+
 
 def index_events(
     start: int, events: Events, calls: Calls, threads: Threads, files: Files
@@ -37,8 +39,8 @@ def index_events(
     naming = NamedFiles(events, facts, fields, facts["opens"].view(bool) & succeeded, files)
     flow, total = bytes_moved(facts, fields, succeeded)
 
-    if any(calls[code].kind is Kind.SAMPLE for code in codes):
-        result = np.where(events["kind"] == Kind.SAMPLE.value, events["tag"], result)
+    if any(calls[code].kind in _KNOWN_BY_STACK for code in codes):
+        result = np.where(events.of_kinds(_KNOWN_BY_STACK), events["tag"], result)
 
     return Columns(
         start,

@@ -30,6 +30,7 @@ from ptrace_tui.format.records import (
     Thread,
 )
 from ptrace_tui.format.stints import STINTS, Outsider, SwitchedOn
+from ptrace_tui.format.tracepoints import Tracepoint
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Call, Calls
 from ptrace_tui.store.columns import Columns, ColumnStore
@@ -149,6 +150,9 @@ class Session:
             case SwitchedOn.KIND:
                 for switched in read.records(frame, SwitchedOn):
                     self.scheduling.switched_on.setdefault(switched.option, switched)
+            case Tracepoint.KIND:
+                described = {one.id: one for one in read.records(frame, Tracepoint)}
+                self.calls.tracepoints = self.calls.tracepoints | described
             case Note.KIND:
                 self.notes += read.records(frame, Note)
             case Count.KIND:

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.escape import printable, unicode
+from ptrace_tui.format.faults import Fault
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, StackLinks, StackRecord
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -73,6 +75,11 @@ class StackFrame(NamedTuple):
         }
 
 
+def _one_function(frames: list[StackFrame]) -> list[StackFrame]:
+    whole = next((depth for depth, frame in enumerate(frames, 1) if not frame.inlined), 0)
+    return frames[:whole]
+
+
 class Stack(NamedTuple):
     id: int
     frames: list[StackFrame]  # innermost first
@@ -83,11 +90,13 @@ class Stack(NamedTuple):
         user = [frame for frame in self.frames if not frame.in_kernel] or self.frames
         return [f for f in user if not _SYSTEM.fullmatch(os.path.basename(f.module))] or user
 
+    def user_frames(self) -> list[StackFrame]:
+        """The innermost function outside the kernel, after those that are inlined into it."""
+        return _one_function([frame for frame in self.frames if not frame.in_kernel])
+
     def own_frames(self) -> list[StackFrame]:
         """The program's innermost function, after those that are inlined into it."""
-        frames = self._own()
-        whole = next((depth for depth, frame in enumerate(frames, 1) if not frame.inlined), 0)
-        return frames[:whole]
+        return _one_function(self._own())
 
     def own_function(self) -> str:
         """Its name. One that was stripped goes by the nearest caller that has one."""
@@ -206,16 +215,21 @@ def has_stacks(session: Session) -> bool:
 
 
 def has_any_stacks(session: Session) -> bool:
-    """With --sample alone, samples have them, and calls that waited."""
-    sampled = session.header.options.get("sample") or session.scheduling.sample_period_ns
-    return bool(sampled) or has_stacks(session)
+    """Without -k, samples have them, and calls that waited under --sample, and page faults."""
+    options = session.header.options
+    sampled = options.get("sample") or session.scheduling.sample_period_ns
+    return bool(sampled or options.get("faults")) or has_stacks(session)
 
 
 def stack_for(session: Session, row: Row) -> Stack:
     if row.raw.tag in (0, LOST_TAG):
         return _LOST if row.raw.tag else _NONE
     index, ended = _index(session), session.end
-    return index.stacks.get(index.id(session, row.raw.tag), _LOST if ended else _PENDING)
+    stack = index.stacks.get(index.id(session, row.raw.tag), _LOST if ended else _PENDING)
+    is_minor_fault = row.call.kind is Kind.FAULT and row.call.number == Fault.MINOR
+    if is_minor_fault and stack.frames and not has_stacks(session):
+        return stack._replace(remark="the callers of a minor fault are recorded with -k")
+    return stack
 
 
 def stack_of(session: Session, row: Row) -> list[StackFrame]:

@@ -169,6 +169,8 @@ class _Walk:
                     rule = site.module.rule_at(site.instruction, _CLONE_SLACK)
                 exact = bool(rule and rule.signal)
                 sites.append(site._replace(exact=True) if exact and sites else site)
+                if len(self._words) == STACK_AT:  # only the instruction was wanted
+                    break
                 if self._is_outermost(rule):
                     return Backtrace(sites, sure)
                 before = address, self._registers.get(self._machine.sp)

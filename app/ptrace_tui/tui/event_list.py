@@ -4,6 +4,7 @@ from textual.message import Message
 
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
+from ptrace_tui.decode.values import UNREAD
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.layout import marked, spread, width_of
@@ -19,6 +20,12 @@ from ptrace_tui.tui.silence import Silence
 
 _DECODED_KEPT = 1000
 _CHUNKS_READ_AT_ONCE = 2  # a page that lies in more is read off the UI thread
+
+
+def _lacks_its_function(event: Decoded) -> bool:
+    if event.kind is Kind.FAULT:
+        return dict(event.args)["symbol"] is UNREAD
+    return event.kind is Kind.SAMPLE and not event.args
 
 
 class EventList(Lines):
@@ -77,7 +84,7 @@ class EventList(Lines):
         widths = (len(thread.comm) + len(str(thread.tid)) + 1 for thread in threads)
         self._longest_thread = max(self._longest_thread, max(widths, default=0))
         rows = self._rows()
-        nameless = self._forget_nameless_samples(rows)
+        nameless = self._forget_nameless(rows)
         missing = self._fetch(rows)
         self._measure_calls(rows)
         empty = "" if rows else self.placeholder()
@@ -87,12 +94,10 @@ class EventList(Lines):
             self._drawn = drawn
             self.refresh()
 
-    def _forget_nameless_samples(self, rows: list[int]) -> list[int]:
-        """Their stacks come later."""
+    def _forget_nameless(self, rows: list[int]) -> list[int]:
+        """The stacks of samples and page faults come later."""
         found = filter(None, map(self._decoded.get, rows))
-        nameless = [
-            row.number for row, event in found if event.kind is Kind.SAMPLE and not event.args
-        ]
+        nameless = [row.number for row, event in found if _lacks_its_function(event)]
         for number in nameless:
             self._decoded.pop(number, None)
         return nameless

@@ -131,7 +131,7 @@ static void anonymous(void)
         return;
     }
     expect("io_uring_setup(entries: 4, params: {sq_entries: 4, cq_entries: 8, flags: CLAMP, ...})"
-           " = 9<anon_inode:[io_uring]> (operations on this ring make no syscalls" ANY);
+           " = 9<anon_inode:[io_uring]>");
     int files[] = {4, -1};
     CALL(io_uring_register, 9, IORING_REGISTER_FILES, files, 2);
     expect("io_uring_register(fd: 9<anon_inode:[io_uring]>, opcode: REGISTER_FILES, arg: [4%s, -1],"

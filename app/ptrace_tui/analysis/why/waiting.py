@@ -9,8 +9,9 @@ from ptrace_tui.analysis.scope import Groups, Places
 from ptrace_tui.analysis.time.moments import Times
 from ptrace_tui.analysis.why.calls import NO_CALL
 from ptrace_tui.analysis.why.cause import Cause, CauseKind, shares
+from ptrace_tui.analysis.why.faults import NO_FAULT, by_place, faults_at
 from ptrace_tui.analysis.why.graph import WaitGraph
-from ptrace_tui.analysis.wording import began_within, source_line
+from ptrace_tui.analysis.wording import began_within, code_place
 from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.records import Thread
 from ptrace_tui.format.stints import Pause, Waker
@@ -60,17 +61,13 @@ class _Placer:
         self._stacks = all_stacks(session)
         self._period_ns = 0 if has_stacks(session) else session.scheduling.sample_period_ns
 
-    def _place(self, number: int) -> str:
-        frames = self._stacks[number].own_frames() if number in self._stacks else []
-        return source_line(frames) or "".join(f" ({f.name})" for f in frames[-1:] if f.symbol)
-
     def parts(self, ids: Places, times: Times) -> Iterator[tuple[str, int, Stack | None, Places]]:
         """Each place with its time, a stack, and which of the waits are there.
 
         Without -k, a short wait that has a stack stands for some that have none.
         """
         numbers, which = distinct(ids)
-        places = list(map(self._place, numbers))
+        places = [code_place(self._stacks.get(number)) for number in numbers]
         codes = {place: code for code, place in enumerate(dict.fromkeys(places))}
         code_of = np.array([codes[place] for place in places])[which]
         totals = Counter(
@@ -92,10 +89,12 @@ def waiting_causes(
 ) -> Iterator[Cause]:
     """For so much of the pause of each of these stints. `threads` has one for each task."""
     stints, index, session = graph.stints, graph.calls, graph.scope.session
+    middles = (stints.left[waits] + stints.woken[waits]) // 2
+    faults = faults_at(graph.scope, stints.task[waits], middles)
     calls = graph.calls_of(waits)
     endings, stacks = _endings(graph, waits, calls), index.stacks(calls).astype(np.intp)
     wakers = np.where(endings == Waker.OUTSIDE, stints.woken_by[waits], 0)
-    groups = Groups(stints.task[waits], endings)
+    groups = Groups(stints.task[waits], endings * 2 + (faults != NO_FAULT))
     groups = Groups(groups.of, np.where(calls == NO_CALL, 0, index.call[calls].astype(np.intp) + 1))
     groups = Groups(groups.of, distinct(wakers)[1])
     placer = _Placer(graph)
@@ -107,6 +106,10 @@ def waiting_causes(
         outsider = session.scheduling.outsiders.get(int(wakers[first]))
         if outsider:
             verb = f"waited for {task_name(outsider.comm, outsider.tid)}, which is not traced,"
+        if faults[first] != NO_FAULT:
+            for what, text, stack, ns in by_place(graph.scope, faults[members], times[members]):
+                yield Cause(kind, ns, thread, f"{verb} {what}", text, stack, outsider)
+            continue
         for place, ns, stack, own in placer.parts(stacks[members], times[members]):
             some = members[own]
             if name:

@@ -17,7 +17,7 @@ def _scope(path: str, choice: RowChoice) -> Scope:
         pass
     if not session.header.abi:
         raise UsageError(f"{path} is cut short or damaged before its first call; record it again")
-    return Scope(session, filter_of(choice, session.calls.probe_names.values()))
+    return Scope(session, filter_of(choice, session.calls.chosen_names()))
 
 
 def run_diff(settings: Settings) -> int:

@@ -48,6 +48,10 @@ def _describe(settings: Settings) -> int:
         from ptrace_tui.cli.jobs.probes import describe_probes
 
         return describe_probes(settings.tracing, settings.probe_list)
+    if settings.tracepoint_list:
+        from ptrace_tui.cli.jobs.tracepoints import list_tracepoints
+
+        return list_tracepoints(settings.tracepoint_list)
     from ptrace_tui.cli.options.manual import completion_script, man_page
 
     print(completion_script(settings.shell) if settings.shell else man_page(), end="")

@@ -52,7 +52,7 @@ def _checked_filter(choice: RowChoice, source: Source) -> Filter:
     except UsageError:
         while source.session.refresh() and not source.growing():
             pass
-        return filter_of(choice, source.session.calls.probe_names.values())
+        return filter_of(choice, source.session.calls.chosen_names())
 
 
 class _Printer:

@@ -29,7 +29,8 @@ class Supervisor:
     ) -> None:
         self._source, self._stops, self._say = source, stops, say
         recording = settings.tracing.recording
-        self._save, self._stacks = settings.save, recording.stacks or recording.sample
+        self._save = settings.save
+        self._stacks = recording.stacks or recording.sample or recording.faults
         self._command = next(iter(settings.tracing.request.command), "")
         self._since: dict[str, float] = {}
         self._said: set[str] = set()

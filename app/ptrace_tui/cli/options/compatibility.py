@@ -4,6 +4,7 @@ One that cannot have its effect is refused. If it only sets a look or tunes the 
 might for every run, the result is still what was asked for: then a warning is enough.
 """
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -42,9 +43,8 @@ _USES = (
     Use("command pid tid filter_pids", _TRACES | _FINDS_PROBES),
     Use("all", _TRACES, _FINDS_PROBES),
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
-    Use(
-        "string_limit keep_secrets stacks sched sample sample_rate probe_everywhere", _TRACES, _DRY
-    ),
+    Use("string_limit keep_secrets probe_everywhere", _TRACES, _DRY),
+    Use("stacks sched sample sample_rate faults", _TRACES, _DRY),
     Use("remote", _TRACES),
     Use("input demo", _OPENS),
     Use("ignored color no_tui", _ANY),  # strace's -f and -y ask for what is always done
@@ -73,6 +73,7 @@ _JOBS = {
     Job.SERVE: ("--serve is the far end of --remote", _DROP),
     Job.DIFF: ("--diff compares two saved sessions", _DROP),
     Job.PROBE_LIST: ("--probe-list lists functions in this machine's files", _DROP),
+    Job.TRACEPOINT_LIST: ("--tracepoint-list lists this kernel's tracepoints", _DROP),
     Job.DRY_RUN: ("--dry-run only finds probes in this machine's files", _DROP),
     Job.STREAM: ("-w - sends the session and shows no rows", "pipe it into ptrace-tui -i -"),
     Job.RECORD: (
@@ -94,7 +95,10 @@ _BETTER_REMEDIES = {
 _OF_ONE_FORM = {"perfetto": "a Perfetto trace", "folded": "a folded stack"}
 
 _TARGETS = ("command", "pid", "tid", "all", "uid", "cgroup", "cpu")
-_NEVER_EMPTY = ("uid", "cgroup", "user", "remote", "input", "save", "output", "probe_list")
+_NEVER_EMPTY = (
+    *("uid", "cgroup", "user", "remote", "input", "save", "output"),
+    *("probe_list", "tracepoint_list"),
+)
 # None of the first may go with any of the second.
 _CONFLICTS = (
     (("command",), ("pid", "tid", "cgroup"), "to stop after a while, use --time-limit"),
@@ -114,6 +118,12 @@ def _names_a_target(options: Namespace) -> bool:
 def means_every_process(options: Namespace) -> bool:
     targets = [name for name in _TARGETS if getattr(options, name)]
     return "all" in targets or targets == ["cpu"]
+
+
+def _only_tracepoints(options: Namespace) -> bool:
+    """Among what -e and -Z choose."""
+    words = re.findall(r"[^\s,!]+", ",".join(options.calls or ()))
+    return not options.failure and all(":" in word for word in words)
 
 
 def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
@@ -138,7 +148,7 @@ def _wrong_recording(options: Namespace, job: Job) -> Iterator[str]:
     if job in _TRACES and job is not Job.WATCH and not options.probe:  # the screen can add some
         if options.probe_everywhere:
             yield "--probe-everywhere says how probes are set; give one with --probe"
-        if options.no_syscalls and options.duration:
+        if options.no_syscalls and options.duration and not options.faults:
             yield "--no-syscalls leaves --duration nothing to time; give a probe with --probe"
 
 
@@ -203,7 +213,7 @@ def check_options(options: Namespace) -> list[str]:
     for firsts, seconds, advice in _CONFLICTS:
         first = next((given[name] for name in firsts if name in given), None)
         second = next((given[name] for name in seconds if name in given), None)
-        if first and second:
+        if first and second and not (first == "--no-syscalls" and _only_tracepoints(options)):
             raise UsageError(f"{first} cannot go with {second}; {advice}")
     for rule in (_wrong_targets, _wrong_recording, _wrong_output):
         for fault in rule(options, job):

@@ -136,11 +136,12 @@ def _add_recording(parser: argparse.ArgumentParser) -> None:
         action="append",
         dest="calls",
         metavar="SET",
-        help="calls: openat,'read*',%%net,'!futex'",
+        help="openat,'read*',%%net,'!futex',io_uring,'sched:*'",
     )
     add("-Z", "--failure", action="store_true", help="only calls that fail")
     add("--duration", type=milliseconds, metavar="MS", help="only calls that take this long")
-    add("--no-syscalls", action="store_true", help="only probes, signals and processes")
+    add("--no-syscalls", action="store_true", help="no syscalls, nor io_uring's operations")
+    add("-F", "--pf", dest="faults", choices=("maj", "min", "all"), help="record page faults")
     add(
         "--string-limit",
         type=_checked(_string_limit),
@@ -157,6 +158,7 @@ def _add_recording(parser: argparse.ArgumentParser) -> None:
     )
     add("--probe-everywhere", action="store_true", help="probe new children with no gap")
     add("--probe-list", metavar="[BINARY:]GLOB", help="list the functions that can be probed")
+    add("--tracepoint-list", metavar="GLOB", help="list the tracepoints that -e takes: 'sched:*'")
     add("--dry-run", action="store_true", help="print where each probe would go")
 
 

@@ -13,6 +13,7 @@ NAMED_BY_AN_OPTION = {
     "serve": Job.SERVE,
     "diff": Job.DIFF,
     "probe_list": Job.PROBE_LIST,
+    "tracepoint_list": Job.TRACEPOINT_LIST,
     "dry_run": Job.DRY_RUN,
 }
 

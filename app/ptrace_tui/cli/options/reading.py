@@ -25,13 +25,17 @@ def _request(options: Namespace) -> Request:
     )
 
 
+def _names_tracepoints(options: Namespace) -> bool:
+    return any(":" in text for text in options.calls or ())
+
+
 def _needs_only_counts(options: Namespace) -> bool:
     rows_matter = (
         *(options.with_summary, options.save, options.findings, options.report),
         *(options.filter, options.paths, options.max_events, options.stacks, options.probe),
-        *(options.sched, options.sample, options.sample_rate),
+        *(options.sched, options.sample, options.sample_rate, options.faults),
     )
-    return bool(options.summary) and not any(rows_matter)
+    return bool(options.summary) and not any(rows_matter) and not _names_tracepoints(options)
 
 
 def _implied(options: Namespace, job: Job) -> list[str]:
@@ -41,6 +45,7 @@ def _implied(options: Namespace, job: Job) -> list[str]:
     needed = {
         "--sched": explains and not options.sched,
         "--sample": (explains or folds) and not (options.sample or options.sample_rate),
+        "-F": options.report in ("why", "faults") and not options.faults,
     }
     return [option for option, wanted in needed.items() if wanted and job is Job.PRINT]
 
@@ -49,6 +54,7 @@ def _recording(options: Namespace, job: Job) -> Recording:
     # In text, --max-events counts the rows that the filter lets through.
     counts_matches = (options.filter or options.paths) and job is Job.PRINT
     limit, implied = options.string_limit, _implied(options, job)
+    implied_faults = "maj" if options.report == "why" else "all"
     return Recording(
         calls=options.calls or [],
         only_failures=options.failure,
@@ -60,6 +66,7 @@ def _recording(options: Namespace, job: Job) -> Recording:
         sched=options.sched or "--sched" in implied,
         sample=bool(options.sample or options.sample_rate) or "--sample" in implied,
         sample_rate=options.sample_rate or Recording.sample_rate,
+        faults=implied_faults if "-F" in implied else options.faults or "",
         implied=implied,
         on_demand=job is Job.WATCH,
         probes=options.probe or [],
@@ -87,7 +94,7 @@ def _choice(options: Namespace, recording: Recording) -> RowChoice:
         filter=options.filter or "",
         paths=options.paths or [],
         paths_are_here=not saved and not options.remote,
-        may_name_probes=saved or bool(options.probe),
+        may_name_probes=saved or bool(options.probe) or _names_tracepoints(options),
         as_if=recording if saved else None,
         max_events=options.max_events,
         time_limit_ns=options.time_limit if saved else None,
@@ -127,6 +134,7 @@ def settings_of(options: Namespace) -> Settings:
         showing=_showing(options),
         destination=_destination(options),
         probe_list=options.probe_list,
+        tracepoint_list=options.tracepoint_list,
         shell=options.completion,
         warnings=warnings,
     )

@@ -4,8 +4,9 @@ from enum import IntEnum, IntFlag
 
 from ptrace_tui.collector.capture import payload as capture
 from ptrace_tui.collector.capture import vectors
-from ptrace_tui.format import payload, stacks
+from ptrace_tui.format import payload, stacks, tracepoints
 from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.format.faults import Fault, Memory
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.probes import spec
@@ -18,6 +19,8 @@ BATCH_ROOM = 8192
 PROBES_MAX = 1024
 NO_REGISTER = 0xFFFF
 COOKIE_RETURN = 0x80000000  # a cookie is a probe's id, this bit, and above them a pid or 0
+CHOSEN_TRACEPOINTS_MAX = 1024
+LOCATORS_MAX, POINTED_STRINGS_MAX = 16, 8  # of one tracepoint
 OPERATION_FORMS = 2 * operations.OTHER_FORM
 OPERATION_PAYLOAD_ROOM = 672  # what an operation in flight holds; more is sent ahead
 OPERATION_STAGE, OPERATION_END_STAGE = 12, 13  # their slots are empty without io_uring
@@ -108,6 +111,8 @@ _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "TRAIT": plan.Trait,
     "PROGRESS": Progress,
     "BUFFER": operations.Buffer,
+    "FAULT": Fault,
+    "MEMORY": Memory,
     "FETCH": FetchFlag,
     "PROBE": ProbeFlag,
 }
@@ -125,6 +130,7 @@ def macros() -> str:
     numbers |= _of(vectors, "LIST_BYTES_MAX IOVEC_MAX MESSAGES_MAX ADDRESS_MAX CONTROL_MAX")
     numbers |= _of(stacks, "LOST_TAG FIRST_SLEEPING_TAG")
     numbers |= _of(spec, "ARGUMENTS_MAX STEPS_MAX")
+    numbers |= _of(tracepoints, "FIRST_OWN_BYTE")
     numbers |= _of(operations, "OTHER_FORM FIXED_FILE FIXED_SLOTS")
     for opcode, operation in operations.opcodes().items():
         numbers[f"OPCODE_{operation.syscall.name.upper()}"] = opcode

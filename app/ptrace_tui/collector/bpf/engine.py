@@ -81,6 +81,8 @@ class BpfEngine:
         touch_memory()
         raise_priority()
         self._rings.provide(self._targets.threads)
+        for feature in self._features:
+            feature.attach()
         self._tracepoints.attach()
         self._targets.select(loaded.module)
         notes = [closed_targets_note(self._target)]
@@ -104,15 +106,17 @@ class BpfEngine:
         """Returns the kernel's time before which every row is in the rings."""
         now = time.monotonic_ns() + self._loaded.clock_offset
         # A starved program may hold a batch for long. Past a point, order yields to promptness.
-        self._flushed_ns = (
-            max(self._flushed_ns, now - _HOLD_NS) if any(self._rings.flush()) else now
-        )
+        held = any(self._rings.flush())
+        self._flushed_ns = max(self._flushed_ns, now - _HOLD_NS) if held else now
         return self._flushed_ns
 
-    def _pass(self, before_ns: int) -> None:
+    def _count_loss(self) -> None:
         run = self._loaded.state()
         self._recorder.lost(run.lost_calls - self._lost[0], run.lost_other - self._lost[1])
         self._lost = run.lost_calls, run.lost_other
+
+    def _pass(self, before_ns: int) -> None:
+        self._count_loss()
         self._count_skipped_runs()
         if events := self._drain.run(self._rings.drain_into, before_ns, self._loaded.origin_ns):
             self._recorder.events(events)
@@ -150,4 +154,5 @@ class BpfEngine:
         self._recorder.lost(*stranded)
         for feature in self._features:
             feature.stop()
+        self._count_loss()
         self._tracepoints.finish_detaching()

@@ -35,6 +35,9 @@ class Feature:
     def prepare(self) -> None:
         """The last moment to fork: a worker must hold no attachment."""
 
+    def attach(self) -> None:
+        """Before the engine does, so that its programs see a thread's exit while it is traced."""
+
     def start(self) -> None:
         """Tracing is on. The session can be written from the first pass on."""
 

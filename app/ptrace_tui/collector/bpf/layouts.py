@@ -2,6 +2,7 @@
 
 import re
 
+from ptrace_tui.collector.bpf.constants import LOCATORS_MAX, POINTED_STRINGS_MAX
 from ptrace_tui.format.cstruct import CStruct
 from ptrace_tui.format.operations import RING_FACTS
 from ptrace_tui.format.payload import FIELD_HEAD, FILE_FIELD
@@ -75,6 +76,16 @@ SNAPSHOT = CStruct(
     x, 512x kernel, 272x registers, 8x trampoline, 8x return_count, 1024x returns""",
 )
 STACK_COUNTS = CStruct("stack_counts", "8x, Q lost")
+
+# faults.c
+SEEN = CStruct("seen", "Q count, 56x")
+
+# chosen_tracepoints.c
+LOCATOR = CStruct("locator", "H offset, H base")
+RECORD_PLAN = CStruct(
+    "record_plan",
+    f"I id, I size, {LOCATORS_MAX * LOCATOR.size}s locators, {2 * POINTED_STRINGS_MAX}s strings",
+)
 
 # clocks.h
 SENT_STINT = CStruct(

@@ -6,6 +6,7 @@ from pathlib import Path
 from ptrace_tui.collector.privileges import has_capability
 from ptrace_tui.errors import UsageError
 from ptrace_tui.protocol import Recording, Target
+from ptrace_tui.syscalls.selection import parse_call_set
 from ptrace_tui.system.procfs import status_of
 
 _CAP_SYS_PTRACE = 19
@@ -23,6 +24,8 @@ def needing_bpf(target: Target, recording: Recording) -> list[str]:
         "-k": recording.stacks,
         "--sched": recording.sched,
         "--sample": recording.sample,
+        "-F": recording.faults,
+        "-e SYSTEM:NAME": parse_call_set(recording.calls).tracepoints,
     }
     return [
         option for option, given in options.items() if given and option not in recording.implied

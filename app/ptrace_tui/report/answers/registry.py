@@ -13,6 +13,7 @@ QUESTIONS = (  # for --report
     "requests",
     "time",
     "why",
+    "faults",
 )
 TABS = (
     "findings",
@@ -20,6 +21,7 @@ TABS = (
     "requests",
     "time",
     "waits",
+    "faults",
 )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ptrace_tui.analysis.flames import labels, waited_ns
+from ptrace_tui.analysis.flames import labels, takes_its_threads_time, waited_ns
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.row import Row
@@ -13,11 +13,12 @@ from ptrace_tui.store.stacks import all_stacks, ids_of_tags
 
 
 class FoldedWriter(Writer):
-    """It counts samples. If no row is one, it counts the microseconds that calls waited."""
+    """It counts samples; or else the microseconds that calls waited; or else the other rows."""
 
     def prepare(self) -> None:
         self._samples: Counter[tuple[bytes, int]] = Counter()
         self._waits: Counter[tuple[bytes, int]] = Counter()
+        self._others: Counter[tuple[bytes, int]] = Counter()
 
     def _duration(self, row: Row) -> int:
         return self.session.last_ns - row.ts_ns if row.unfinished else row.raw.dur_ns
@@ -30,19 +31,22 @@ class FoldedWriter(Writer):
         for row, number, ns in zip(stacked, ids.tolist(), waits.tolist(), strict=True):
             if row.call.kind is Kind.SAMPLE:
                 self._samples[row.thread.comm, number] += 1
-            else:
+            elif takes_its_threads_time(row.call):
                 self._waits[row.thread.comm, number] += ns
+            else:
+                self._others[row.thread.comm, number] += 1
 
     def finish(self) -> None:
         stacks, lines = all_stacks(self.session), Counter[str]()
-        for (comm, number), weight in (self._samples or self._waits).items():
+        weights = self._samples or self._waits or self._others
+        for (comm, number), weight in weights.items():
             names = (name.replace(";", ":") for name, _ in labels(comm, stacks.get(number)))
             lines[";".join(names)] += weight
-        unit = 1 if self._samples else 1000
+        unit = 1000 if weights is self._waits else 1
         counts = ((line, weight // unit) for line, weight in sorted(lines.items()))
         self.out.write("".join(f"{line} {count}\n" for line, count in counts if count).encode())
 
     def remark(self) -> str:
-        if self._samples or self._waits:
+        if self._samples or self._waits or self._others:
             return ""
         return "none of the rows has a stack; record with --sample, or with -k"

@@ -15,7 +15,7 @@ SLICE = 1 << 18  # rows between two chances to cancel
 
 def parse_for(session: Session, text: str) -> Filter:
     """Until the session has been read, any name might be a probe's."""
-    return parse_filter(text, list(session.calls.probe_names.values()) if session.calls else None)
+    return parse_filter(text, session.calls.chosen_names() if session.calls else None)
 
 
 def was_dropped(session: Session, row: int) -> bool:

@@ -1,4 +1,4 @@
-"""For -k and --sample: a worker turns the snapshots of bpf/stacks.h into stacks.
+"""For -k, --sample and -F: a worker turns the snapshots of bpf/stacks.h into stacks.
 
 The order `{"order": "sample"}` switches sampling on later.
 """
@@ -21,7 +21,7 @@ class StacksFeature(RoundsFeature):
         return self._at_once() or self.recording.on_demand
 
     def _at_once(self) -> bool:
-        return self.recording.stacks or self.recording.sample
+        return self.recording.stacks or self.recording.sample or bool(self.recording.faults)
 
     def _ring_bytes(self) -> int:
         wanted = 4 * (self.recording.ring_bytes or DEFAULT_RING)
@@ -35,13 +35,18 @@ class StacksFeature(RoundsFeature):
         """The job is made after the fork, which perf's rings do not survive."""
         if not self._at_once() and not await_order(collector):
             return
+        from ptrace_tui.collector.bpf.stacks.faults import Faults
         from ptrace_tui.collector.bpf.stacks.sampler import Sampler
         from ptrace_tui.collector.bpf.stacks.task import StackJob, Unwinding
 
         loaded, size = self.loaded, self._ring_bytes()
-        sampler = Sampler(loaded.module, size, self.recording.sample_rate, self.recorder.now)
-        samples = self.recording.sample or not self.recording.stacks
-        module = sampler.module if samples else loaded.module
+        recording, module, faults = self.recording, loaded.module, None
+        if recording.faults:
+            faults = Faults(module, size // mmap.PAGESIZE, recording)
+            module = faults.module
+        sampler = Sampler(module, size, recording.sample_rate, self.recorder.now)
+        if samples := recording.sample or not self._at_once():
+            module = sampler.module
         ring = module.map("snapshots").descriptor, size
         pids = loaded.targets.current(loaded.module) if loaded.is_on() else self.target.roots
         unwinding = Unwinding(self.target, pids, *ring, loaded.clock_offset)
@@ -49,9 +54,13 @@ class StacksFeature(RoundsFeature):
         job = StackJob(unwinding, module.map("stack_counts"), self.recorder.now)
         if samples:
             sampler.start()
+        if faults:
+            faults.start()
         collector.send(b"")
 
         def one_round(last: bool) -> Iterator[bytes]:
+            if faults:
+                faults.run(last)
             yield from sampler.run()
             yield from job.run(last)
 

@@ -1,0 +1,114 @@
+"""Page faults, added up by file and by function."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptrace_tui.analysis.scope import Groups, Places, Scope
+from ptrace_tui.analysis.wording import one_of, source_line
+from ptrace_tui.escape import printable
+from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.query.filter import conjoin
+from ptrace_tui.store.calls import distinct
+from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
+
+
+class Place(NamedTuple):
+    """Of faults: a file, or failing that a kind of memory; or a function."""
+
+    by: Literal["file", "memory", "function"]
+    name: bytes  # empty if unknown
+    caller: str = ""  # the program's own function, if this one is the system's
+
+    @property
+    def label(self) -> str:
+        name = printable(self.name) or "unknown"
+        if self.by == "memory":
+            return f"[{name}]"
+        return f"{name} under {self.caller}" if self.caller else name
+
+
+class FaultSum(NamedTuple):
+    major: int = 0
+    minor: int = 0
+    total_ns: int = 0
+    stack_ns: Mapping[int, int] = {}  # of a function, by the stack's id
+
+    def plus(self, other: "FaultSum") -> "FaultSum":
+        stacks = dict(self.stack_ns)
+        for number, ns in other.stack_ns.items():
+            stacks[number] = stacks.get(number, 0) + ns
+        times = self.total_ns + other.total_ns
+        return FaultSum(self.major + other.major, self.minor + other.minor, times, stacks)
+
+
+@dataclass(frozen=True)
+class PastFaults:
+    sums: Mapping[Place, FaultSum] = field(default_factory=dict)
+
+
+def _sums(scope: Scope, places: Places, keys: NDArray[Any]) -> Iterator[tuple[int, FaultSum]]:
+    found, which = distinct(keys)
+    groups = Groups(which)
+    majors = groups.sum(scope.calls_that(lambda call: call.number == Fault.MAJOR, places))
+    times = groups.sum(np.maximum(scope.columns.dur[places], 0))
+    columns = majors.tolist(), (groups.count - majors).tolist(), times.tolist()
+    return zip(found, map(FaultSum, *columns), strict=True)
+
+
+def _function(stack: Stack | None) -> Place:
+    frames = stack.user_frames() if stack else []
+    if not stack or not frames:
+        return Place("function", b"")
+    own = stack.own_frames()[-1]
+    caller = "" if own is frames[-1] else own.function
+    return Place("function", frames[-1].symbol or frames[-1].function.encode(), caller)
+
+
+def _in_rows(scope: Scope) -> Iterator[tuple[Place, FaultSum]]:
+    places = scope.of_kind(Kind.FAULT)
+    places = places[scope.selected[places]]
+    named = scope.columns.file[places] != 0
+    for code, total in _sums(scope, places[named], scope.columns.file[places[named]]):
+        yield Place("file", scope.files[code]), total
+    for kind, total in _sums(scope, places[~named], scope.raw(places[~named], 2)[0]):
+        memory = Place("memory", MEMORY_NAMES.get(kind, "").encode())
+        yield Place("file", b"") if kind == Memory.FILE else memory, total
+    stacks = all_stacks(scope.session)
+    for number, total in _sums(
+        scope, places, ids_of_tags(scope.session, scope.columns.result[places])
+    ):
+        yield _function(stacks.get(number)), total._replace(stack_ns={number: total.total_ns})
+
+
+def fault_sums(scope: Scope) -> dict[Place, FaultSum]:
+    """The longest time first. Every fault is there twice: for its memory and for its function."""
+    sums = dict(scope.past(PastFaults).sums if scope.filtered_as_past else {})
+    for place, total in _in_rows(scope):
+        sums[place] = sums[place].plus(total) if place in sums else total
+    return dict(sorted(sums.items(), key=lambda item: -item[1].total_ns))
+
+
+def past_faults(scope: Scope, stop: int) -> PastFaults:
+    return PastFaults(fault_sums(scope.before(stop)))
+
+
+def costliest_line(total: FaultSum, stacks: Mapping[int, Stack]) -> str:
+    """As `source_line` has it."""
+    number = max(total.stack_ns, key=total.stack_ns.__getitem__, default=0)
+    return source_line(stacks[number].own_frames()) if number in stacks else ""
+
+
+def filter_for(place: Place, total: FaultSum) -> str:
+    if place.by == "function":
+        which = one_of("stack", sorted(total.stack_ns)) or one_of("symbol", [place.name])
+    elif place.by == "memory":
+        known = one_of("memory", [place.name.decode()] if place.name else MEMORY_NAMES.values())
+        which = known if place.name else f"not {known}"
+    else:
+        which = one_of("file", [place.name]) if place.name else "memory == file and file !~ *"
+    return conjoin("type == fault", which)

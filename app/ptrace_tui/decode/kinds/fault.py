@@ -1,0 +1,43 @@
+"""A page fault: where in memory, and in which code."""
+
+import os
+
+from ptrace_tui.decode.decoded import Decoded, notice
+from ptrace_tui.decode.values import UNREAD, FileName, Number, Shown, Value
+from ptrace_tui.escape import printable, unicode
+from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
+from ptrace_tui.store.row import Row
+from ptrace_tui.store.session import Session
+from ptrace_tui.store.stacks import stack_for
+
+_NONE = Shown(("comment", "none"), None, on_the_line=False)
+
+
+def _code(session: Session, row: Row) -> Value:
+    """Its stack may be lost, or still to come."""
+    if not (frames := stack_for(session, row).user_frames()):
+        return UNREAD
+    text = frames[-1].name
+    if frames[0].file and frames[0].line:
+        text += f" ({printable(os.path.basename(frames[0].file))}:{frames[0].line})"
+    return Shown(("call", text), unicode(frames[-1].symbol) or None)
+
+
+def _memory(kind: int) -> Value:
+    if not (name := MEMORY_NAMES.get(kind)):
+        return UNREAD
+    return Shown(("constant", name), name, on_the_line=kind != Memory.FILE)
+
+
+def decode(session: Session, row: Row) -> Decoded:
+    address, offset, memory = row.raw.args[:3]
+    major, of_file = row.call.number == Fault.MAJOR, memory == Memory.FILE
+    facts = {
+        "address": Number(address, 16, keep_zero=True),
+        "file": FileName(row.file) if of_file else _NONE,
+        "offset": Number(offset, keep_zero=True) if of_file else _NONE,
+        "memory": _memory(memory),
+        "symbol": _code(session, row),
+        "major": Shown(("constant", str(major).lower()), major, on_the_line=False),
+    }
+    return notice(row, facts)

@@ -1,0 +1,78 @@
+"""Page faults by file and by function."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ptrace_tui.analysis.faults import costliest_line, fault_sums, filter_for, past_faults
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.escape import unicode
+from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, table_lines
+from ptrace_tui.spans import Spans
+from ptrace_tui.store.stacks import all_stacks, has_stacks
+
+_IN_TEXT = 30
+_FIGURES = (
+    TableColumn("major", 8, show_count, number=True),
+    TableColumn("minor", 9, show_count, number=True),
+    TableColumn("time", 8, show_duration, number=True),
+)
+
+
+def _plain(text: str) -> Spans:
+    return [("plain", text)]
+
+
+class FaultsAnswer(Answer):
+    TITLE = "Faults"
+    HELP = "page faults (-F) by file or kind of memory, and by function"
+    EMPTY = "No page fault was recorded. Trace with -F maj, or -F all."
+    KEEPERS = (past_faults,)
+    COLUMNS = (
+        TableColumn("by", 8, lambda by: [("muted", by)]),
+        *_FIGURES,
+        TableColumn("where", show=_plain),
+    )
+
+    def entries(self, scope: Scope) -> Iterator[Entry]:
+        stacks, sums = all_stacks(scope.session), fault_sums(scope)
+        for place in sorted(sums, key=lambda place: place.by == "function"):
+            total, by = sums[place], "function" if place.by == "function" else "file"
+            cells = by, *total[:3], place.label + costliest_line(total, stacks)
+            yield Entry(place, cells, filter_for(place, total))
+
+    def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
+        for place, total in fault_sums(scope).items():
+            yield {
+                "type": "faults",
+                "by": place.by,
+                "name": unicode(place.name) or None,
+                "caller": place.caller or None,
+                "major": total.major,
+                "minor": total.minor,
+                "total_ns": total.total_ns,
+                "filter": filter_for(place, total),
+            }
+
+    def remarks(self, scope: Scope) -> Iterator[str]:
+        recorded = scope.session.header.options.get("faults")
+        if recorded in ("maj", "min"):
+            yield f"only {'major' if recorded == 'maj' else 'minor'} faults were recorded (-F)"
+        if recorded in ("min", "all") and not has_stacks(scope.session):
+            yield "record with -k to see who called the functions that took minor faults"
+
+    def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
+        entries = list(self.entries(scope))
+        if not entries:
+            yield _plain(self.EMPTY)
+            return
+        for by, title in (("file", "file or memory"), ("function", "function")):
+            some = [one._replace(cells=one.cells[1:]) for one in entries if one.cells[0] == by]
+            if by == "function":
+                yield []
+            yield from table_lines((*_FIGURES, TableColumn(title, show=_plain)), some[:_IN_TEXT])
+            if len(some) > _IN_TEXT:
+                yield [("comment", f"... {len(some) - _IN_TEXT:,} more; --format json has all")]
+
+
+ANSWER = FaultsAnswer()
