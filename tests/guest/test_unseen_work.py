@@ -1,17 +1,30 @@
 """io_uring, page faults and tracepoints on this kernel. One trace serves for most."""
 
+import subprocess
+
 import pytest
 
 from tests.support import faults, rings, tracepoints
+from tests.support.running import trace_into
 
 
 @pytest.fixture(scope="module")
-def traced(trace, build):
+def disk(tmp_path_factory):
+    """Major faults and direct I/O need a block device."""
+    directory = tmp_path_factory.mktemp("disk")
+    make = "modprobe brd rd_nr=1 rd_size=65536 && busybox mke2fs -b 4096 /dev/ram0"
+    subprocess.run(f"{make} && mount -t ext4 /dev/ram0 {directory}", shell=True, check=True)
+    yield directory
+    subprocess.run(["umount", "--lazy", directory], check=True)
+
+
+@pytest.fixture(scope="module")
+def traced(disk, build):
     script = [
         rings.script_of_scenes(build("uring", "-luring")),
         f"{build('faults')} kinds {faults.PAGES}",
     ]
-    return trace("-F", "all", "-e", "io_uring,getppid", "sh", "-ec", "; ".join(script))
+    return trace_into(disk, "-F", "all", "-e", "io_uring,getppid", "sh", "-ec", "; ".join(script))
 
 
 @pytest.mark.parametrize("scene", rings.SCENES)
@@ -29,20 +42,16 @@ def hits(trace, build):
     return trace("-e", tracepoints.CHOSEN, build("tracepoints"), tracepoints.COUNT).rows
 
 
-def test_the_fields_of_tracepoints(hits, build):
+def test_tracepoints(hits, build):
     tracepoints.check_fields(hits, build("tracepoints"))
-
-
-@pytest.mark.thorough
-def test_tracepoints_agree_with_perf_stat(hits, build):
     counts, theirs = tracepoints.counts_of(hits), tracepoints.counts_of_perf(build("tracepoints"))
     assert {name: counts[name] for name in tracepoints.STEADY} == theirs
 
 
 @pytest.mark.thorough
-def test_fio(trace):
-    modes = [mode for mode, options in rings.FIO_MODES.items() if "--direct" not in options]
+def test_fio(disk):
+    (disk / "fio").mkdir()
     script = "; ".join(rings.fio_command(mode, "2M") for mode in rings.FIO_MODES)
-    traced = trace("-e", "io_uring", "sh", "-ec", script)
-    for mode in modes:
+    traced = trace_into(disk / "fio", "-e", "io_uring", "sh", "-ec", script)
+    for mode in rings.FIO_MODES:
         rings.check_fio(traced, mode)

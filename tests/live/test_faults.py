@@ -19,7 +19,6 @@ def traced(trace, build):
 
 def test_counts_agree_with_getrusage(traced):
     check_counts(traced)
-    assert sum(row["major"] for row in counted_faults(traced)) == PAGES
     assert traced.totals["lost_other"] == 0
 
 

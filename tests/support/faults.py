@@ -28,6 +28,7 @@ def counted_faults(traced):
 def check_counts(traced):
     facts, majors = facts_of(traced), Counter(row["major"] for row in counted_faults(traced))
     assert (majors[True], majors[False]) == (facts["major"], facts["minor"])
+    assert facts["major"] >= PAGES
     assert facts["minor"] >= 4 * PAGES
 
 

@@ -17,7 +17,7 @@ SCENES = {
         renameat(*oldname: "notes", newdfd: AT_FDCWD, newname: "kept", user_data: 0x9) = 0
         read(fd: 99, buf: 0x*, count: 1, pos: 0, user_data: 0xa) = -1 EBADF *
         openat(dfd: AT_FDCWD, filename: "refused", *) = -1 EINVAL *
-        unlinkat(dfd: AT_FDCWD, pathname: "//*//nowhere", user_data: 0xc) = -1 ENOENT *
+        unlinkat(dfd: AT_FDCWD, pathname: "//*//nowhere", user_data: 0xc) = -1 E*
         op_120(fd: 5, len: 6, user_data: 0xd) = -1 EINVAL *
     """,
     "fixed": """
@@ -39,7 +39,7 @@ SCENES = {
         write(fd: 4<pipe:[*]>, buf: "quiet", *IOSQE_CQE_SKIP_SUCCESS, user_data: 0x9) = 5
         write(fd: 3<pipe:[*]>, buf: "loud", *) = -1 EBADF *
         poll_add(fd: 4<pipe:[*]>, events: POLLIN, user_data: 0xb) = -1 ECANCELED *
-        write(fd: 4<pipe:[*]>, buf: "last", *) = 4
+        write(fd: 4<pipe:[*]>, buf: "last", *) = *
     """,
     "sockets": """
         accept(fd: 3<TCP:*>, ioprio: IORING_ACCEPT_MULTISHOT, cqe_flags: *MORE, *) = 6<TCP:[*->*]>

@@ -11,9 +11,8 @@ STEADY = (  # each fires as often in every run
     "syscalls:sys_enter_getpgid",
     "sock:inet_sock_set_state",
     "sched:sched_process_exec",
-    "sched:sched_process_exit",
 )
-CHOSEN = ",".join([*STEADY, "raw_syscalls:sys_enter", "rcu:rcu_util*"])
+CHOSEN = ",".join([*STEADY, "sched:sched_process_exit", "raw_syscalls:sys_enter", "rcu:rcu_util*"])
 
 
 def args_of(rows, name):
@@ -37,6 +36,7 @@ def check_fields(rows, program):
     assert names == ["tracepoints", *(f'name "{index}"' for index in range(COUNT))]
     [executed] = args_of(rows, "sched:sched_process_exec")
     assert executed["filename"] == str(program)
+    assert len(args_of(rows, "sched:sched_process_exit")) == 1
     sent = [(args["sig"], args["code"]) for args in args_of(rows, "signal:signal_generate")]
     assert sent[:COUNT] == [(signal.SIGWINCH, 0)] * COUNT
     assert {args["pid"] for args in args_of(rows, "syscalls:sys_enter_getpgid")} == {-5}

@@ -126,6 +126,7 @@ static void endings(void)
     must(write(ends[1], "this", 4) == 4, "no write"), reap(1);
 
     io_uring_prep_write(next(), ends[1], "quiet", 5, -1), as(9, IOSQE_CQE_SKIP_SUCCESS), reap(0);
+    must(read(ends[0], buffer, 16) == 5, "no read"), usleep(20000);
     io_uring_prep_write(next(), ends[0], "loud", 4, -1), as(10, IOSQE_CQE_SKIP_SUCCESS), reap(1);
     io_uring_prep_poll_add(next(), ends[1], POLLIN), as(11, 0);
     io_uring_prep_write(next(), ends[1], "last", 4, -1), as(12, IOSQE_CQE_SKIP_SUCCESS), reap(0);
