@@ -1,7 +1,7 @@
 /*
- * Function probes. One program serves them all, driven by a plan for each. A kprobe can fire in the
- * middle of a syscall, or of another probe, so each hit is assembled in a map entry of its own and
- * not in the thread's state.
+ * Function and static probes. One program serves them all, driven by a plan for each. A kprobe can
+ * fire in the middle of a syscall, or of another probe, so each hit is assembled in a map entry of
+ * its own and not in the thread's state.
  */
 
 #define HITS_MAX GROWING_SIZE(65536, 4096)
@@ -19,9 +19,12 @@ struct step {
 };
 
 struct fetch {
-    u16 source; /* a place in pt_regs */
-    u16 flags;
-    u32 step_count;
+    u16 source;       /* a place in pt_regs */
+    u16 index_source; /* of a second register, which is shifted left and added */
+    u8 index_shift;
+    s8 index_size; /* bytes of it that count; negative if they have a sign */
+    u8 flags;
+    u8 step_count;
     struct step steps[STEPS_MAX];
 };
 
@@ -68,6 +71,21 @@ static __always_inline u64 read_register(void *context, const struct probe *prob
     return is_narrow(probe->abi) ? (u32)value : value;
 }
 
+/* What the first step starts from. */
+static __always_inline u64 read_sources(void *context, const struct probe *probe,
+                                        const struct fetch *fetch)
+{
+    u64 value = read_register(context, probe, fetch->source);
+    if (fetch->index_source == NO_REGISTER)
+        return value;
+    u64 index = read_register(context, probe, fetch->index_source);
+    if (fetch->index_size == -4)
+        index = (s32)index;
+    else if (fetch->index_size == 4)
+        index = (u32)index;
+    return value + (index << (fetch->index_shift & 63));
+}
+
 /* Kernel functions take pointers of both kinds; a program's never lead into the kernel. */
 static __always_inline bool is_kernel_address(const struct probe *probe, u64 address)
 {
@@ -81,6 +99,8 @@ static __always_inline bool take_step(const struct probe *probe, const struct st
     *value = size ? 0 : address;
     if (!size)
         return true;
+    if (is_narrow(probe->abi))
+        address = (u32)address;  /* a negative index wraps round */
     size = ((size - 1) & 7) + 1; /* no change, but the verifier sees a bound */
     if (is_kernel_address(probe, address))
         return bpf_probe_read_kernel(value, size, (void *)address) == 0;
@@ -154,7 +174,7 @@ static __always_inline void fetch_values(void *context, const struct probe *prob
     for (u32 index = 0; index < ARGUMENTS_MAX && index < probe->fetch_count; index++) {
         const struct fetch *fetch = &probe->fetches[index];
         if (returning == !!(fetch->flags & FETCH_RESULT)) {
-            hit->values[index] = read_register(context, probe, fetch->source);
+            hit->values[index] = read_sources(context, probe, fetch);
             hit->waiting |= (u64)take_step(probe, &fetch->steps[0], &hit->values[index]) << index;
         }
         if (!(hit->waiting >> index & 1) || (fetch->flags & FETCH_LATE && !returning))
@@ -331,7 +351,7 @@ int touch_strings(void *context)
 #pragma nounroll
     for (u32 index = 0; index < ARGUMENTS_MAX && index < probe->fetch_count; index++) {
         const struct fetch *fetch = &probe->fetches[index];
-        u64 address = read_register(context, probe, fetch->source), byte;
+        u64 address = read_sources(context, probe, fetch), byte;
         if (!(fetch->flags & FETCH_STRING) || !take_steps(probe, fetch, 0, &address))
             continue;
         if (address - start >= size)

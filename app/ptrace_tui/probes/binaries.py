@@ -1,18 +1,21 @@
 """From the BINARY of a probe to the files that the targets run, which a path may no longer name."""
 
 import contextlib
+import difflib
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ptrace_tui.probes.spec import ProbeError
+from ptrace_tui.errors import UsageError
+from ptrace_tui.probes.spec import STATIC_NOTES, ProbeError
 from ptrace_tui.symbols.elf import Elf, ElfError, open_elf
 from ptrace_tui.symbols.roots import real_path
 from ptrace_tui.system import procfs
 from ptrace_tui.system.maps import mapped_file, maps_of
 
 _DELETED = " (deleted)"
+_NEAREST, _LIKENESS = 3, 0.75
 _TRIPLETS = f"{os.uname().machine}-linux-gnu", "i386-linux-gnu"
 _LIBRARY_DIRECTORIES = (
     *(f"{parent}/{triplet}" for triplet in _TRIPLETS for parent in ("/lib", "/usr/lib")),
@@ -32,6 +35,10 @@ def _is_called(path: str, name: str) -> bool:
     """`libc` is libc.so.6 and libc-2.31.so, but not libcap.so."""
     pattern = rf"(lib)?{re.escape(name)}(-[0-9.]+)?\.so(\.[0-9.]+)?|{re.escape(name)}(\.[0-9.]+)?"
     return bool(re.fullmatch(pattern, os.path.basename(path)))
+
+
+def _short_name(path: str) -> str:
+    return re.sub(r"\.so(\.[0-9.]+)?$", "", os.path.basename(path))
 
 
 class _View:
@@ -104,13 +111,30 @@ class _View:
         yield from re.findall(r"(?<=\0)/[^\0]+", cache)
         yield from self._listed(iter(_LIBRARY_DIRECTORIES))
 
+    def _entries(self, directory: str) -> list[str]:
+        with contextlib.suppress(OSError):
+            return sorted(os.listdir(self._root + self._real(directory)), reverse=True)
+        return []
+
     def _listed(self, directories: Iterator[str]) -> Iterator[str]:
         for directory in directories:
-            with contextlib.suppress(OSError):
-                names = sorted(os.listdir(self._root + self._real(directory)), reverse=True)
-                yield from (f"{directory}/{name}" for name in names if ".so" in name)
+            yield from (f"{directory}/{name}" for name in self._entries(directory) if ".so" in name)
 
-    def find(self, binary: str) -> list[Elf]:
+    def _names(self) -> set[str]:
+        """Those that `find` takes without a directory."""
+        paths = [path for path, _ in self.mapped()] + list(self._libraries(None))
+        for directory in self._on_path(""):
+            paths += self._entries(directory)
+        return set(map(_short_name, [*paths, self._command or ""]))
+
+    def nearest(self, binary: str) -> list[str]:
+        """What may have been meant by a path or a name that leads nowhere."""
+        directory, name = os.path.split(binary)
+        known = self._entries(directory) if directory else self._names()
+        close = difflib.get_close_matches(name, known, _NEAREST, _LIKENESS)
+        return [] if name in close else [os.path.join(directory, other) for other in close]
+
+    def find(self, binary: str, static: bool) -> list[Elf]:
         """Several only if the process has mapped several files of that name."""
         real = self._real(binary)
         mapped = {
@@ -128,7 +152,13 @@ class _View:
         with program or contextlib.nullcontext():
             libraries = (path for path in self._libraries(program) if _is_called(path, binary))
             found = self._first(libraries, program.machine if program else None)
-        found = found or self._first(self._on_path(binary)) or self._first([binary])
+        if found and (not static or found.has_section(STATIC_NOTES)):
+            return [found]
+        # libpython3.so is a stub, which must not hide the static probes of python3.
+        other = self._first(self._on_path(binary)) or self._first([binary])
+        if found and other:
+            found.close()
+        found = other or found
         return [found] if found else []
 
 
@@ -150,8 +180,7 @@ def identity(file: Elf) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def find_binaries(binary: str, scope: Owners) -> list[Elf]:
-    """Each distinct file that some target knows by that name."""
+def _files(binary: str, scope: Owners, static: bool) -> list[Elf]:
     files: dict[tuple[int, int], Elf] = {}
     remedy = "give its whole path" if "/" in binary else f"give its path, as in ./{binary}"
     failure: Exception = ProbeError(
@@ -159,7 +188,7 @@ def find_binaries(binary: str, scope: Owners) -> list[Elf]:
     )
     for view in _views(scope):
         try:
-            for file in view.find(binary):
+            for file in view.find(binary, static):
                 if files.setdefault(identity(file), file) is not file:
                     file.close()
         except ElfError as error:
@@ -169,6 +198,17 @@ def find_binaries(binary: str, scope: Owners) -> list[Elf]:
     if not files:
         raise failure
     return list(files.values())
+
+
+def find_binaries(binary: str, scope: Owners, static: bool = False) -> list[Elf]:
+    """Each distinct file that some target knows by that name. `static`: it is for such probes."""
+    try:
+        return _files(binary, scope, static)
+    except UsageError as error:
+        with contextlib.suppress(OSError):
+            if close := _views(scope)[0].nearest(binary):
+                raise ProbeError(f"{error}\nthe nearest names: {', '.join(close)}") from None
+        raise
 
 
 def programs(scope: Owners) -> Iterator[Elf]:
@@ -182,4 +222,4 @@ def programs(scope: Owners) -> Iterator[Elf]:
 def binary_names(scope: Owners) -> list[str]:
     """Short names for the files that the targets have loaded."""
     paths = {path for view in _views(scope) for path, _ in view.mapped()}
-    return sorted({re.sub(r"\.so(\.[0-9.]+)?$", "", os.path.basename(path)) for path in paths})
+    return sorted(set(map(_short_name, paths)))

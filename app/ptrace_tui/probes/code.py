@@ -96,6 +96,20 @@ def check_place(elf: Elf, function: Symbol, address: int, *, trusted: bool) -> N
         )
 
 
+def is_nop(elf: Elf, address: int, function: Symbol | None) -> bool:
+    """Not if it only looks like one, inside another instruction of the function."""
+    if not any(s.executable and 0 <= address - s.address < s.size for s in elf.segments):
+        return False
+    if elf.machine == "aarch64" and address % _ARM_INSTRUCTION:
+        return False
+    whole = _decode(elf, function) if function else []
+    if whole:
+        return any(i.address == address and i.operation == "nop" for i in whole)
+    decoder = capstone.Cs(*_DECODERS[elf.machine])
+    first = decoder.disasm_lite(_bytes(elf, address, _INSTRUCTION_MAX), address, 1)
+    return any(Instruction(*facts).operation == "nop" for facts in first)
+
+
 def find_exits(elf: Elf, function: Symbol) -> Exits:
     """Its `ret` instructions, with those of its cold part and of the functions that it jumps to."""
     returns, complete = [], True

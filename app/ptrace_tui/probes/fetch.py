@@ -82,7 +82,7 @@ def _shape(label: str, kind: DebugType, given: str | None, word: int) -> ValueSh
     return ValueShape(label, kind.kind, kind.size * 8, constants=kind.constants[:_CONSTANTS_MAX])
 
 
-def _fetch(argument: Argument, variable: Variable, machine: Machine, returns: bool) -> Fetch:
+def plan_fetch(argument: Argument, variable: Variable, machine: Machine, returns: bool) -> Fetch:
     label, location, word = argument.label, variable.location, machine.abi.word
     if location is None:
         raise ProbeError(
@@ -167,7 +167,7 @@ def _declared(
         given = f"x{machine.abi.word * 8}" if sized else None
         try:
             argument = Argument(parameter.name, parameter.name, type=given)
-            fetches.append(_fetch(argument, parameter, machine, returns))
+            fetches.append(plan_fetch(argument, parameter, machine, returns))
         except ProbeError:
             skipped.append(parameter.name)
     skipped += [fetch.shape.name for fetch in fetches[ARGUMENTS_MAX:]]
@@ -199,7 +199,9 @@ def plan_values(
 ) -> Values:
     """`signature` is None without debug information. Adds to `warnings`."""
     fetches = [
-        _fetch(argument, _variable(spec, argument.root, signature, machine), machine, spec.returns)
+        plan_fetch(
+            argument, _variable(spec, argument.root, signature, machine), machine, spec.returns
+        )
         for argument in spec.arguments
     ]
     if signature and all(argument.root == RESULT for argument in spec.arguments):

@@ -13,6 +13,14 @@ class Step(NamedTuple):
     size: int = 0  # bytes then loaded from there
 
 
+class Index(NamedTuple):
+    """A second register, which is added to the first."""
+
+    register: int
+    shift: int = 0  # to the left
+    size: int = 8  # bytes of it that count; negative if they have a sign
+
+
 @dataclass(frozen=True)
 class Fetch:
     """One value: a register, or 0 for None, taken through some steps."""
@@ -22,6 +30,7 @@ class Fetch:
     steps: tuple[Step, ...]  # the first gives the variable, and is all that must happen at entry
     late: bool = False  # the other steps are taken at the return
     of_result: bool = False
+    index: Index | None = None
 
 
 class Values(NamedTuple):
@@ -42,3 +51,6 @@ class Site:
     exits: list[int] = field(default_factory=list)  # `ret`s that stand in for a return probe
     counts_misses: bool = False  # a second entry in one frame means that a return was missed
     goroutine: bool = False
+    static: bool = False
+    semaphore: int = 0  # the offset in the file of a counter that is raised while it is probed
+    operands: str = ""  # of a static probe, as its note has them

@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ptrace_tui.probes.binaries import Owners, identity
 from ptrace_tui.probes.choosing import (
@@ -14,7 +15,7 @@ from ptrace_tui.probes.choosing import (
     is_named,
     refuse_inner_return,
 )
-from ptrace_tui.probes.code import after_stack_check, check_place, jumps_back_to
+from ptrace_tui.probes.code import after_stack_check, check_place, is_nop, jumps_back_to
 from ptrace_tui.probes.debuginfo.dwarf import DebugInfo
 from ptrace_tui.probes.fetch import plan_values
 from ptrace_tui.probes.machines import GOROUTINE_REGISTERS, PROBED_MACHINES, with_go_convention
@@ -25,6 +26,9 @@ from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.symtab import Symbol, demangle
 from ptrace_tui.system.maps import maps_of
 from ptrace_tui.system.procfs import own_pid
+
+if TYPE_CHECKING:
+    from ptrace_tui.probes.static.sites import StaticProbes
 
 _MANGLED = ("_Z", "_R")
 _UNWRITABLE = re.compile(r"\boperator\b|\)[^(]*::[^()]*\(")  # an operator, or one inside a function
@@ -52,6 +56,12 @@ class Binary:
         self.file = file
         self._machine = PROBED_MACHINES[file.machine]
         self._debug = DebugInfo(file)
+
+    @cached_property
+    def static(self) -> "StaticProbes":
+        from ptrace_tui.probes.static.sites import StaticProbes
+
+        return StaticProbes(self.file, self._machine)
 
     @cached_property
     def _symbol_names(self) -> list[str]:
@@ -155,6 +165,8 @@ class Binary:
         position = self._position(address)
         place = f"{candidate.describe(offset)}, offset {position:#x} of {file.name}"
         site = Site(name, place, machine, file, position, spec.returns, values, warnings)
+        if is_nop(file, address, None):
+            site.semaphore = self.static.semaphore_at(address, scope)
         if spec.returns:
             site.exits = list(map(self._position, plan_return(file, symbol, name, scope, warnings)))
             site.counts_misses = not loops
@@ -163,6 +175,8 @@ class Binary:
 
     def resolve(self, spec: Spec, scope: Owners) -> list[Site]:
         with self.file.parsing():
+            if spec.provider is not None:
+                return self.static.resolve(spec, scope)
             symbols = {self._candidate(symbol): symbol for symbol in self._symbols(spec)}
             problem = self.file.dwarf_problem
             try:

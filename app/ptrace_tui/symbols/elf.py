@@ -4,12 +4,14 @@ import contextlib
 import io
 import lzma
 import os
+import re
 import stat
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
+import numpy as np
 from elftools.elf.elffile import ELFFile
 
 from ptrace_tui.errors import UsageError
@@ -25,7 +27,8 @@ if TYPE_CHECKING:
 
 _MACHINES = {"EM_X86_64": "x86_64", "EM_386": "i386", "EM_AARCH64": "aarch64", "EM_ARM": "arm"}
 _SECTION_MAX = 2 << 30  # expanded
-_EXECUTABLE = 1
+_EXECUTABLE, _WRITABLE = 1, 2  # of a segment
+_CODE = 4  # of a section
 _ZDEBUG = ".zdebug_"  # an older way to compress: "ZLIB", the size in big-endian, then the stream
 _ZLIB, _ZSTD = 1, 2
 
@@ -39,6 +42,7 @@ class Segment(NamedTuple):
     offset: int
     size: int  # in the file
     executable: bool
+    writable: bool = False
 
 
 class Section(NamedTuple):
@@ -144,7 +148,13 @@ class Elf:
 
     def segments_of(self, kind: str) -> list[Segment]:
         return [
-            Segment(h.p_vaddr, h.p_offset, h.p_filesz, bool(h.p_flags & _EXECUTABLE))
+            Segment(
+                h.p_vaddr,
+                h.p_offset,
+                h.p_filesz,
+                bool(h.p_flags & _EXECUTABLE),
+                bool(h.p_flags & _WRITABLE),
+            )
             for h in self._headers
             if h.p_type == kind
         ]
@@ -170,6 +180,17 @@ class Elf:
                 for section in self.file.iter_sections()
                 if section["sh_type"] != "SHT_NOBITS"
             }
+
+    @property
+    def movable(self) -> bool:
+        """Whether it can be loaded at any address."""
+        return bool(self.file["e_type"] != "ET_EXEC")
+
+    @property
+    def code_start(self) -> int:
+        """The address of the first section of code; 0 in a debug or object file."""
+        sections = self._sections.values()
+        return min((s["sh_addr"] for s in sections if s["sh_flags"] & _CODE), default=0)
 
     def has_section(self, name: str) -> bool:
         return name in self._sections
@@ -301,6 +322,33 @@ class Elf:
         else:
             tables += self._symbols(".symtab"), self._packed_symbols()
         return SymbolTable.joined(tables)
+
+    def addresses_of(self, name: str) -> set[int]:
+        """Of every symbol of that name, data included, that lies at one place for all threads."""
+        found = self._addresses_in(".dynsym", name) | self._addresses_in(".symtab", name)
+        debug = self.debug_file
+        if debug and debug._origin == self._origin:  # or else prelink has moved this one
+            found |= debug._addresses_in(".symtab", name)
+        return found
+
+    @property
+    def _origin(self) -> int:
+        return min((segment.address for segment in self.segments), default=0)
+
+    def _addresses_in(self, section: str, name: str) -> set[int]:
+        if not (table := self._sections.get(section)):
+            return set()
+        with self.parsing():
+            text = re.escape(name.encode("utf-8", "surrogateescape")) + b"[\0@]"
+            places = [m.start() for m in re.finditer(text, self._contents(table.stringtable))]
+            names = np.frombuffer(self._contents(table), "<u4")[:: table["sh_entsize"] // 4]
+            symbols = map(table.get_symbol, np.flatnonzero(np.isin(names, places)).tolist())
+            return {
+                symbol["st_value"]
+                for symbol in symbols
+                if symbol["st_shndx"] not in ("SHN_UNDEF", "SHN_ABS")
+                and symbol["st_info"]["type"] != "STT_TLS"
+            }
 
     def _packed_symbols(self) -> SymbolTable:
         """Fedora's, which it keeps in a stripped file."""

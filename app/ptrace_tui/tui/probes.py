@@ -29,6 +29,7 @@ _EXAMPLES = {
     "libc:getenv%return": "a library's function, with its result and duration",
     "./server:handle req->path": "a program's, with what a parameter points to",
     "vfs_read%return": "the kernel's",
+    "usdt:python3:python:audit": "a static probe, at all its sites",
 }
 
 

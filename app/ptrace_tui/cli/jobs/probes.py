@@ -30,6 +30,10 @@ def _lines(site: Site) -> list[str]:
     lines = [site.place]
     if arguments := [f"{fetch.shape.name}:{_type(fetch.shape)}" for fetch in site.values.fetches]:
         lines.append(f"  arguments: {' '.join(arguments)}")
+    if site.operands:
+        lines.append(f"  operands: {site.operands}")
+    if site.semaphore:
+        lines.append(f"  semaphore: offset {site.semaphore:#x}")
     if site.returns:
         exits = ", ".join(f"{position:#x}" for position in site.exits)
         how = f"the ret at offset {exits}" if exits else "a return probe on the entry"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 import shtab
 
 from ptrace_tui import __version__
+from ptrace_tui.cli.options import probe_completion
 from ptrace_tui.cli.options.parser import build_parser
 from ptrace_tui.syscalls.selection import CLASSES
 from ptrace_tui.syscalls.table import all_names
@@ -97,7 +98,12 @@ def completion_script(shell: str) -> str:
             action.complete = shtab.FILE  # type: ignore[attr-defined]
         elif action.dest == "calls":
             action.choices = [*sorted(all_names()), *(f"%{name}" for name in CLASSES)]
+        elif action.dest == "probe":
+            action.complete = probe_completion.ACTIONS  # type: ignore[attr-defined]
         elif action.dest == "command":
             action.help = "the command to trace"
             action.complete = _COMMAND  # type: ignore[attr-defined]
-    return str(shtab.complete(parser, shell, preamble=_BASH_COMMAND if shell == "bash" else ""))
+    if shell == "bash":
+        script = shtab.complete(parser, shell, preamble=_BASH_COMMAND)
+        return str(script) + probe_completion.BASH_WRAPPER
+    return str(shtab.complete(parser, shell, preamble=probe_completion.FUNCTIONS[shell]))

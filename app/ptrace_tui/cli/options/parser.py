@@ -153,10 +153,13 @@ def _add_recording(parser: argparse.ArgumentParser) -> None:
     add("--sample", action="store_true", help="record the stacks of running threads")
     add("--sample-rate", type=_checked(_rate), metavar="HZ", help="samples a second (default 499)")
     add(
-        "--probe", action="append", metavar="SPEC", help="a function: libc:malloc%%return, vfs_read"
+        "--probe",
+        action="append",
+        metavar="SPEC",
+        help="libc:malloc%%return, vfs_read, or usdt:BINARY:PROVIDER:NAME",
     )
     add("--probe-everywhere", action="store_true", help="probe new children with no gap")
-    add("--probe-list", metavar="[BINARY:]GLOB", help="list the functions that can be probed")
+    add("--probe-list", metavar="[BINARY:]GLOB", help="list functions, or usdt:BINARY's probes")
     add("--dry-run", action="store_true", help="print where each probe would go")
 
 

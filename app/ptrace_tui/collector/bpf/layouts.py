@@ -71,7 +71,11 @@ SENT_STINT = CStruct(
 
 # probes.h
 STEP = CStruct("step", "Q offset, Q size")
-FETCH = CStruct("fetch", f"H source, H flags, I step_count, {STEPS_MAX * STEP.size}s steps")
+FETCH = CStruct(
+    "fetch",
+    f"""H source, H index_source, B index_shift, b index_size, B flags, B step_count,
+    {STEPS_MAX * STEP.size}s steps""",
+)
 PROBE = CStruct(
     "probe",
     f"""B flags, B abi, B fetch_count, B result_bits, B popped, B link_source, H stack_source,

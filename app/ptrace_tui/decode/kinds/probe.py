@@ -45,6 +45,15 @@ class _ProbeEvent(Decoded):
         return [] if self.result is None else super().tail(full)
 
 
+def _real(value: int, bits: int) -> Value:
+    """Nine digits tell any two floats apart, but a double may need more."""
+    (real,) = struct.unpack(_FLOATS[bits], value.to_bytes(bits // 8, "little"))
+    shown = f"{real:.9g}"
+    if bits == 64 and float(shown) != real:
+        shown = repr(real)
+    return _Literal(shown, real if math.isfinite(real) else None)
+
+
 def _scalar(shape: ValueShape, raw: int) -> Value:
     value = raw >> shape.shift & (1 << shape.bits) - 1
     match shape.style:
@@ -57,8 +66,7 @@ def _scalar(shape: ValueShape, raw: int) -> Value:
         case "bool":
             return _Literal("true" if value else "false", bool(value))
         case "float" if shape.bits in _FLOATS:
-            (real,) = struct.unpack(_FLOATS[shape.bits], value.to_bytes(shape.bits // 8, "little"))
-            return _Literal(f"{real:.9g}", real if math.isfinite(real) else None)
+            return _real(value, shape.bits)
     return _UNREAD
 
 

@@ -5,7 +5,7 @@ import ctypes
 import errno
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ptrace_tui.system.linux import syscall
@@ -98,13 +98,13 @@ def attach_perf_event(program: int, event: int, cookie: int) -> int:
 
 
 def attach_uprobes(
-    program: int, path: bytes, cookies: list[tuple[int, int]], flags: int, pid: int
+    program: int, path: bytes, points: Sequence[tuple[int, int, int]], flags: int, pid: int
 ) -> int:
-    """One link for several offsets in a file, each given with its cookie."""
-    arrays = (struct.pack(f"={len(column)}Q", *column) for column in zip(*cookies, strict=True))
+    """One link for several offsets in a file, each given with its semaphore's and its cookie."""
+    arrays = (struct.pack(f"={len(column)}Q", *column) for column in zip(*points, strict=True))
     places = [_buffer(data) for data in (path + b"\0", *arrays)]
-    layout = "=I4xI4xQQ8xQIII"
-    return _bpf(_LINK_CREATE, layout, program, ATTACH_UPROBES, *places, len(cookies), flags, pid)
+    layout = "=I4xI4xQQQQIII"
+    return _bpf(_LINK_CREATE, layout, program, ATTACH_UPROBES, *places, len(points), flags, pid)
 
 
 def load_program(kind: int, code: bytes, flags: int, attach_type: int, name: str = "") -> int:

@@ -29,6 +29,7 @@ _SLEEPABLE = 1 << 4
 _OPTIONAL = "touch_strings"  # it sleeps, which a uprobe's program may from Linux 6.0 on
 _LINKS_SINCE = 6, 10  # before, a uprobe link for a pid missed the process's other threads
 _LINKS_OUTLIVE_SINCE = 6, 12  # before, it fell silent when the process's first thread exited
+_SEMAPHORE_SHIFT = 32  # in a uprobe event's config
 _ENOTSUPP = 524
 _UNFIT = (errno.EINVAL, errno.EILSEQ, errno.ENOENT, errno.EOPNOTSUPP, errno.EBUSY, _ENOTSUPP)
 
@@ -52,30 +53,58 @@ def _path(file: Elf) -> bytes:
     return b"/proc/self/fd/%d" % file.stream.fileno()
 
 
+class Batch(NamedTuple):
+    """Sites that are set and removed together, by one link where the kernel allows that."""
+
+    file: Elf | None
+    sites: dict[int, Site]  # by their ids
+
+
+def batches_of(sites: dict[int, Site]) -> dict[int, Batch]:
+    """By the first id in each. A function's site stays alone, so that a refusal can name it."""
+    batches: dict[int, Batch] = {}
+    last = None
+    for probe, site in sites.items():
+        if not (site.static and last and last.file is site.file):
+            last = batches[probe] = Batch(site.file, {})
+        last.sites[probe] = site
+    return batches
+
+
+class _Point(NamedTuple):
+    position: int
+    semaphore: int  # the kernel raises it in a process for as long as the breakpoint is there
+    cookie: int
+
+
 class _Hook(NamedTuple):
     program: str
-    cookies: list[tuple[int, int]]  # each after its position
+    points: list[_Point]
     trampoline: bool = False
 
 
-def _hooks(probe: int, site: Site, pid: int) -> list[_Hook]:
+def _hooks(batch: Batch, pid: int) -> list[_Hook]:
     """Of those at one place, the kernel runs the latest first."""
-    entry = site.position, cookie(probe, pid, False)
-    returning = cookie(probe, pid, True)
-    hooks = [_Hook("on_probe", [*((position, returning) for position in site.exits), entry])]
-    if site.returns and not site.exits:
-        hooks.insert(0, _Hook("on_probe", [(site.position, returning)], trampoline=True))
-    if site.file and any(fetch.shape.style == "string" for fetch in site.values.fetches):
-        hooks.append(_Hook(_OPTIONAL, [entry]))
-    return hooks
+    returns = _Hook("on_probe", [], trampoline=True)
+    hits, strings = _Hook("on_probe", []), _Hook(_OPTIONAL, [])
+    for probe, site in batch.sites.items():
+        entry = _Point(site.position, site.semaphore, cookie(probe, pid, False))
+        returning = cookie(probe, pid, True)
+        hits.points.extend([*(_Point(position, 0, returning) for position in site.exits), entry])
+        if site.returns and not site.exits:
+            returns.points.append(entry._replace(cookie=returning))
+        if site.file and any(fetch.shape.style == "string" for fetch in site.values.fetches):
+            strings.points.append(entry)
+    return [hook for hook in (returns, hits, strings) if hook.points]
 
 
-def _event(site: Site, position: int, trampoline: bool, tid: int) -> int:
-    kind = int((_SOURCES / ("uprobe" if site.file else "kprobe") / "type").read_text())
-    path = ctypes.create_string_buffer(_path(site.file) if site.file else b"")
-    address = ctypes.addressof(path) if site.file else 0
+def _event(file: Elf | None, point: _Point, trampoline: bool, tid: int) -> int:
+    kind = int((_SOURCES / ("uprobe" if file else "kprobe") / "type").read_text())
+    path = ctypes.create_string_buffer(_path(file) if file else b"")
+    address = ctypes.addressof(path) if file else 0
+    config = point.semaphore << _SEMAPHORE_SHIFT | trampoline
     # `inherit` stays clear: on a uprobe it makes the target's fork and pthread_create fail.
-    probe = PerfEvent(kind, trampoline, config1=address, config2=position)
+    probe = PerfEvent(kind, config, config1=address, config2=point.position)
     # Its program runs on every CPU, whichever the event is on.
     return probe.open(tid=tid) if tid else probe.open(cpu=0)
 
@@ -91,13 +120,13 @@ def _all_or_none(descriptors: Iterator[int]) -> list[int]:
     return opened
 
 
-def hold_breakpoints(site: Site, tid: int) -> list[int]:
+def hold_breakpoints(batch: Batch, tid: int) -> list[int]:
     """Events with no program, for a process whose first thread has exited.
 
     Its links still run at a breakpoint, but the kernel neither sets nor keeps one for their sake.
     """
-    positions = {site.position, *site.exits}
-    return _all_or_none(_event(site, position, False, tid) for position in positions)
+    points = {point._replace(cookie=0) for hook in _hooks(batch, 0) for point in hook.points}
+    return _all_or_none(_event(batch.file, point, False, tid) for point in points)
 
 
 class Attacher:
@@ -121,18 +150,18 @@ class Attacher:
             self._programs[name, attach_type] = loaded
         return self._programs[name, attach_type]
 
-    def _links(self, hook: _Hook, site: Site, pid: int, tid: int) -> Iterator[int]:
+    def _links(self, hook: _Hook, file: Elf | None, pid: int, tid: int) -> Iterator[int]:
         """A uprobe link is much quicker to remove than perf events, but follows a first thread."""
         by_link = self._version >= (_LINKS_SINCE if tid == pid else _LINKS_OUTLIVE_SINCE)
-        if site.file and by_link and (program := self._program(hook.program, ATTACH_UPROBES)):
-            yield attach_uprobes(program, _path(site.file), hook.cookies, hook.trampoline, pid)
+        if file and by_link and (program := self._program(hook.program, ATTACH_UPROBES)):
+            yield attach_uprobes(program, _path(file), hook.points, hook.trampoline, pid)
             return
         if not (program := self._program(hook.program, 0)):
             return
-        for position, mark in hook.cookies:
-            event = _event(site, position, hook.trampoline, tid)
+        for point in hook.points:
+            event = _event(file, point, hook.trampoline, tid)
             try:
-                yield attach_perf_event(program, event, mark)
+                yield attach_perf_event(program, event, point.cookie)
             finally:
                 os.close(event)
 
@@ -141,10 +170,10 @@ class Attacher:
         loaded = (program for (name, _), program in self._programs.items() if name != _OPTIONAL)
         return sum(map(recursion_misses, filter(None, loaded)))
 
-    def attach(self, probe: int, site: Site, pid: int = 0, tid: int = 0) -> list[int]:
-        """Links that keep the probe in place: in the process that has the thread, or everywhere."""
-        hooks = _hooks(probe, site, pid)
-        return _all_or_none(link for hook in hooks for link in self._links(hook, site, pid, tid))
+    def attach(self, batch: Batch, pid: int = 0, tid: int = 0) -> list[int]:
+        """Links that keep it in place: in the process that has the thread, or everywhere."""
+        file, hooks = batch.file, _hooks(batch, pid)
+        return _all_or_none(link for hook in hooks for link in self._links(hook, file, pid, tid))
 
 
 def refusal(site: Site, error: OSError) -> Exception:
@@ -155,6 +184,11 @@ def refusal(site: Site, error: OSError) -> Exception:
         )
     if error.errno not in _UNFIT:
         return TracingError(f"cannot probe {site.name}: {error.strerror}")
+    if site.static:
+        return ProbeError(
+            f"the kernel refuses to probe {site.name}: all who probe a site must agree on its "
+            "semaphore, so end any other tracer or debugger that is there"
+        )
     reason = "it cannot step over the instruction there; try another +OFFSET or :LINE"
     if not site.file:
         reason = "the function is barred from tracing or was freed, or no instruction starts there"

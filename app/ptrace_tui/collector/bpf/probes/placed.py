@@ -11,7 +11,14 @@ from dataclasses import dataclass, field
 
 from ptrace_tui.collector.bpf.constants import PROBES_MAX
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.probes.events import Attacher, Sentinel, hold_breakpoints, refusal
+from ptrace_tui.collector.bpf.probes.events import (
+    Attacher,
+    Batch,
+    Sentinel,
+    batches_of,
+    hold_breakpoints,
+    refusal,
+)
 from ptrace_tui.collector.bpf.probes.plans import Hit, missed_returns, pack_plan
 from ptrace_tui.collector.bpf.probes.unreturned import exists, is_over
 from ptrace_tui.probes.site import Site
@@ -70,6 +77,7 @@ class Placed:
         self._everywhere = everywhere
         self._ids = itertools.count(1)
         self._sites: dict[int, Site] = {}
+        self._batches: dict[int, Batch] = {}  # like every table of links, by their first sites
         self._links: dict[int, list[int]] = {}  # of probes that are not scoped to processes
         self._processes: dict[int, _Process] = {}
         self._closer = ThreadPoolExecutor(_CLOSING_MAX)
@@ -78,8 +86,8 @@ class Placed:
         self.lost = 0  # of those, the ones that the session has yet to be told of
         self.notes: list[str] = []
 
-    def _scoped(self) -> dict[int, Site]:
-        return {probe: site for probe, site in self._sites.items() if probe not in self._links}
+    def _scoped(self) -> dict[int, Batch]:
+        return {probe: batch for probe, batch in self._batches.items() if probe not in self._links}
 
     @property
     def follows_processes(self) -> bool:
@@ -92,17 +100,18 @@ class Placed:
         if len(self._sites) + len(sites) > PROBES_MAX:
             raise ProbeError(f"at most {PROBES_MAX} places can be probed at once")
         added = {next(self._ids): site for site in sites}
-        for probe, site in added.items():
-            self._sites[probe] = site
+        self._sites |= added
+        for probe, batch in batches_of(added).items():
+            self._batches[probe] = batch
             try:
-                if self._everywhere or not site.file:
-                    self._links[probe] = self._attacher.attach(probe, site)
+                if self._everywhere or not batch.file:
+                    self._links[probe] = self._attacher.attach(batch)
                 else:
                     for pid in pids:
                         self.enter(pid)
             except OSError as error:
                 self.remove(list(added))
-                raise refusal(site, error) from None
+                raise refusal(added[probe], error) from None
         for probe, site in added.items():
             describe(probe, site)
             self._plans[probe] = pack_plan(site)
@@ -120,13 +129,13 @@ class Placed:
         process = self._processes[pid]
         tid = process.sentinel.tid
         try:
-            for probe, site in self._scoped().items():
+            for probe, batch in self._scoped().items():
                 if probe not in process.links:
-                    process.links[probe] = self._attacher.attach(probe, site, pid, tid)
+                    process.links[probe] = self._attacher.attach(batch, pid, tid)
             if tid != pid and self._attacher.links_outlive_threads:
-                for probe, site in self._scoped().items():
+                for probe, batch in self._scoped().items():
                     if probe not in process.holds:
-                        process.holds[probe] = hold_breakpoints(site, tid)
+                        process.holds[probe] = hold_breakpoints(batch, tid)
         except ProcessLookupError:
             return False  # its sentinel says so next
         return True
@@ -182,6 +191,7 @@ class Placed:
         self._retire(probes)
         for probe in probes:
             self._sites.pop(probe, None)
+            self._batches.pop(probe, None)
         self._unlink(probes)
 
     def _unlink(self, probes: list[int]) -> None:

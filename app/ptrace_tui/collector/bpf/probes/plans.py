@@ -44,7 +44,9 @@ def _pack_fetch(machine: Machine, fetch: Fetch) -> bytes:
     if fetch.of_result:
         flags |= FetchFlag.RESULT
     steps = b"".join(STEP.pack(step.offset % 2**64, step.size) for step in fetch.steps)
-    return FETCH.pack(_source(machine, fetch.register), flags, len(fetch.steps), steps)
+    index, shift, size = fetch.index or (None, 0, 0)
+    sources = _source(machine, fetch.register), _source(machine, index)
+    return FETCH.pack(*sources, shift, size, flags, len(fetch.steps), steps)
 
 
 def pack_plan(site: Site) -> bytes:
