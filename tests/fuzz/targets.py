@@ -16,10 +16,20 @@ import pyarrow as pa
 from ptrace_tui.cli.jobs.dispatch import run
 from ptrace_tui.cli.options.parser import parse_arguments
 from ptrace_tui.cli.options.reading import settings_of
+from ptrace_tui.collector.bpf.probes.plans import pack_plan
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.errors import UserError
 from ptrace_tui.format import frames
-from ptrace_tui.probes.spec import parse_spec
+from ptrace_tui.probes.binaries import Owners
+from ptrace_tui.probes.machines import PROBED_MACHINES
+from ptrace_tui.probes.spec import STATIC_NOTES, parse_spec
+from ptrace_tui.probes.static.operands import (
+    Context,
+    UnreadableError,
+    parse_operand,
+    split_operands,
+)
+from ptrace_tui.probes.user import Binary
 from ptrace_tui.query.completion import complete
 from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.report.answers.registry import QUESTIONS
@@ -54,7 +64,9 @@ run_ns waker woken_by function timer
 == != < >= ~ =~ contains in ( ) , and or not ! %net %file read ENOENT 10ms 1e999 0x10 -1 4K
 99999999999999999999 "a*" '[' "\\x00" "(a*)*" signal""".split()  # noqa: SIM905
 _PROBE_WORDS = ["libc:", "./a:", "f", "a::b<c>", "@", "*", "+", "0x10", ":", "7", "%return", " "]
-_PROBE_WORDS += ["x=", "arg1", "$retval", "->", ".", "s32", "string", '"', "[", "]"]
+_PROBE_WORDS += ["x=", "arg1", "$retval", "->", ".", "s32", "string", '"', "[", "]", "usdt:"]
+_OPERAND_WORDS = """-4@ 8@ 1@ 8f@ %rax %ah %ebx %rip $ ( ) , 4 - + stock @GOTOFF [ ] x0 w1 sp lsl
+sxtw # :lo12: 0x""".split()  # noqa: SIM905
 
 
 @contextlib.contextmanager
@@ -177,11 +189,16 @@ def probes(data):
 
 
 @functools.cache
-def _sample_program():
+def _compiled(name):
     with tempfile.TemporaryDirectory() as directory:
-        source, program = ROOT / "tests/workloads/stacks.c", Path(directory) / "program"
+        source, program = ROOT / f"tests/workloads/{name}.c", Path(directory) / "program"
         subprocess.run(["gcc", "-O2", "-g", "-pthread", source, "-o", program], check=True)
-        data = program.read_bytes()
+        return program.read_bytes()
+
+
+@functools.cache
+def _sample_program():
+    data = _compiled("stacks")
     whole = Elf(io.BytesIO(data), "program")
     return data, whole.offset_of(whole.symbols.named("with_inlines")[0].address + 8)
 
@@ -194,7 +211,23 @@ def elf(data):
     assert module.places(offset)
 
 
-TARGETS = {
-    t.__name__: t
-    for t in (container, arrow, contents, diff, screen, decoders, filters, probes, elf)
-}
+def notes(data):
+    """Damaged notes of static probes give a refusal, or plans that the kernel can be given."""
+    whole = _compiled("marked")
+    section = Elf(io.BytesIO(whole), "program").section(STATIC_NOTES).data
+    damaged = whole.replace(section, _mutated(section, Choices(data[:16]))[: len(section)])
+    with contextlib.suppress(UserError):
+        binary = Binary(Elf(io.BytesIO(damaged), "program"))
+        assert all(map(pack_plan, binary.resolve(parse_spec("usdt:program:*:*"), Owners())))
+
+
+def operands(data):
+    for text in split_operands(_sentence(data, _OPERAND_WORDS, b"")):
+        for machine in PROBED_MACHINES.values():
+            with contextlib.suppress(UnreadableError):
+                context = Context(machine, 0x1000, len(data) % 2 == 0, len)
+                assert parse_operand(text, context).size in (1, 2, 4, 8)
+
+
+_SESSIONS = container, arrow, contents, diff, screen, decoders
+TARGETS = {t.__name__: t for t in (*_SESSIONS, filters, probes, elf, notes, operands)}
