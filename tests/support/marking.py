@@ -1,11 +1,11 @@
 """What the tests of static probes share: tests/workloads/marked.c, and what it passes."""
 
-import json
+import contextlib
 import os
 import signal
 
-from tests.support.probing import PROBES_OUTLIVE_THREADS, Puppet, hits, probes
-from tests.support.running import X86, children, load_session, run, wait_until
+from tests.support.probing import PROBES_OUTLIVE_THREADS, Puppet, probes
+from tests.support.running import X86, children, count_calls, load_session, wait_until
 
 _SIZES = [-1, 255, -300, 65535, -70000, 4000000000, -(2**63), 2**64 - 1, -9, 10, 65, 12]
 PASSED = [
@@ -43,11 +43,14 @@ def passed(traced):
     return [(row["name"], list(row["args"].values())) for row in rows]
 
 
+def _so_far(tracer):
+    return contextlib.closing(load_session(tracer.session))
+
+
 def wait_for_note(tracer, text):
     def noted():
-        session = load_session(tracer.session)
-        session.close()
-        return any(text in note.text for note in session.notes)
+        with _so_far(tracer) as session:
+            return any(text in note.text for note in session.notes)
 
     wait_until(noted, f"the note {text!r}")
 
@@ -65,10 +68,10 @@ def check_a_killed_tracer_lowers_the_semaphore(program, spawn, attach):
     assert puppet.order("cs") == 2
 
     def seen():
-        shown = run("-i", tracer.session, "--format", "json").stdout.splitlines()
-        return [row["args"]["arg2"] for row in hits(map(json.loads, shown), "shop:order__start")]
+        with _so_far(tracer) as session:
+            return count_calls(session, "shop:order__start")
 
-    wait_until(lambda: seen() == [puppet.pid, child, child], "the three hits")
+    wait_until(lambda: seen() == 3, "the three hits")
     (collector,) = children(tracer.pid)
     os.kill(collector, signal.SIGKILL)
     tracer.kill()

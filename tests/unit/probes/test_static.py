@@ -73,8 +73,16 @@ def test_a_semaphore_outside_the_data_is_left_alone(program, tmp_path):
     assert not site.semaphore and "not among the file's writable data" in site.warnings[-1]
 
 
-def test_a_semaphore_on_a_page_that_is_mapped_twice_needs_a_running_program(build):
-    spec = f"usdt:{build('marked', '-Wl,--section-start=.probes=0x100800')}:shop:first"
+def test_a_semaphore_on_a_page_that_is_mapped_twice_waits_for_one_to_be_read_only(build, tmp_path):
+    apart = build("marked", "-Wl,--section-start=.probes=0x100800")
+    (site,) = resolve(f"usdt:{apart}:shop:first", pids=[os.getpid()])
+    assert not site.semaphore and "would raise the wrong copy" in site.warnings[0]
+
+    # As lld has it: the earlier segment holds only relocated constants.
+    (constants,), whole = site.file.segments_of("PT_GNU_RELRO"), site.file.segments[-2]
+    old, new = (struct.pack("<QQ", s.address, s.size) for s in (constants, whole))
+    (tmp_path / "like-lld").write_bytes(apart.read_bytes().replace(old, new))
+    spec = f"usdt:{tmp_path}/like-lld:shop:first"
     (starting,), (running,) = resolve(spec, command="true"), resolve(spec, pids=[os.getpid()])
     assert not starting.semaphore and "attach with -p" in starting.warnings[0]
     assert running.semaphore

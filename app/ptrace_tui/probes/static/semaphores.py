@@ -8,12 +8,18 @@ from ptrace_tui.symbols.elf import Elf, Segment
 _SIZE = 2
 _OFFSET_LIMIT = 2**32  # of a perf event
 _UNSEEN = "so the hits that the program makes only when it is raised are not seen"
+_RELINK = "link it with -z separate-loadable-segments"
 
 
 def _maps(segment: Segment, offset: int) -> bool:
     """Whether its pages include this part of the file."""
     end = segment.offset + segment.size
     return segment.offset - segment.offset % mmap.PAGESIZE <= offset < end + -end % mmap.PAGESIZE
+
+
+def _turns_read_only(file: Elf, segment: Segment) -> bool:
+    constants = file.segments_of("PT_GNU_RELRO")
+    return any(s.address == segment.address and s.size >= segment.size for s in constants)
 
 
 def semaphore_offset(file: Elf, address: int, scope: Owners, warnings: list[str]) -> int:
@@ -29,17 +35,24 @@ def semaphore_offset(file: Elf, address: int, scope: Owners, warnings: list[str]
             "section .probes"
         )
         return 0
-    # The kernel takes the first writable mapping of the page. lld and mold put the end of the
-    # relocated constants there, which stay writable until the program has been loaded.
-    if any(other.address < own.address and _maps(other, offset) for other in writable):
-        remedy = "link it with -z separate-loadable-segments"
-        if scope.command or not scope.pids:
-            warnings.append(
-                f"the kernel cannot raise its semaphore while this file is loaded, {_UNSEEN}; "
-                f"attach with -p once the program runs, or {remedy}"
-            )
-            return 0
+    # The kernel raises it in the first writable mapping of its page. lld puts the end of the
+    # relocated constants there, which stay writable until the file has been loaded.
+    earlier = [other for other in writable if other.address < own.address and _maps(other, offset)]
+    if not earlier:
+        return offset
+    if not all(_turns_read_only(file, other) for other in earlier):
         warnings.append(
-            f"its semaphore is raised only where this file is loaded by now; for the rest, {remedy}"
+            "its semaphore's page is mapped twice and the kernel would raise the wrong copy, "
+            f"{_UNSEEN}; put the section .probes with the other data"
         )
+        return 0
+    if scope.command or not scope.pids:
+        warnings.append(
+            f"the kernel cannot raise its semaphore while this file is being loaded, {_UNSEEN}; "
+            f"attach with -p once the program runs, or {_RELINK}"
+        )
+        return 0
+    warnings.append(
+        f"its semaphore is raised only where this file is already loaded; otherwise {_RELINK}"
+    )
     return offset
