@@ -24,7 +24,7 @@ from ptrace_tui.probes.binaries import Owners
 from ptrace_tui.probes.machines import PROBED_MACHINES
 from ptrace_tui.probes.spec import STATIC_NOTES, parse_spec
 from ptrace_tui.probes.static.operands import (
-    Context,
+    SiteContext,
     UnreadableError,
     parse_operand,
     split_operands,
@@ -225,7 +225,7 @@ def operands(data):
     for text in split_operands(_sentence(data, _OPERAND_WORDS, b"")):
         for machine in PROBED_MACHINES.values():
             with contextlib.suppress(UnreadableError):
-                context = Context(machine, 0x1000, len(data) % 2 == 0, len)
+                context = SiteContext(machine, 0x1000, len(data) % 2 == 0, len)
                 assert parse_operand(text, context).size in (1, 2, 4, 8)
 
 

@@ -5,8 +5,8 @@ import pytest
 from ptrace_tui.probes.debuginfo.types import Location
 from ptrace_tui.probes.site import Index
 from ptrace_tui.probes.static.operands import (
-    Context,
     Operand,
+    SiteContext,
     UnreadableError,
     parse_operand,
     split_operands,
@@ -18,7 +18,7 @@ SYMBOLS = {"table": 0x5010, "_GLOBAL_OFFSET_TABLE_": 0x5000}
 
 
 def parse(machine, text, movable=True):
-    return parse_operand(text, Context(machine, SITE, movable, SYMBOLS.__getitem__))
+    return parse_operand(text, SiteContext(machine, SITE, movable, SYMBOLS.__getitem__))
 
 
 def memory(register, offset):

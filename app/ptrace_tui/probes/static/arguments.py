@@ -8,7 +8,7 @@ from ptrace_tui.probes.debuginfo.types import UNKNOWN, DebugType, Variable
 from ptrace_tui.probes.fetch import plan_fetch
 from ptrace_tui.probes.site import Fetch, Step, Values
 from ptrace_tui.probes.spec import ARGUMENTS_MAX, Argument, ProbeError, Spec
-from ptrace_tui.probes.static.operands import Context, Operand, UnreadableError, parse_operand
+from ptrace_tui.probes.static.operands import Operand, SiteContext, UnreadableError, parse_operand
 from ptrace_tui.system.machines import Machine
 
 _NUMBERED = re.compile(r"arg([1-9][0-9]{0,3})")
@@ -57,7 +57,7 @@ def _fetch(argument: Argument, operand: Operand, machine: Machine) -> Fetch:
     return replace(fetch, shape=fetch.shape._replace(shift=operand.shift), index=operand.added)
 
 
-def _operand(texts: list[str], context: Context) -> Operand:
+def _operand(texts: list[str], context: SiteContext) -> Operand:
     if not texts:
         raise UnreadableError("this site has fewer arguments")
     if len(texts) > 1:
@@ -66,7 +66,7 @@ def _operand(texts: list[str], context: Context) -> Operand:
 
 
 def plan_arguments(
-    arguments: list[Argument], notes: list[list[str]], context: Context, warnings: list[str]
+    arguments: list[Argument], notes: list[list[str]], context: SiteContext, warnings: list[str]
 ) -> Values:
     """`notes` has the operands of each note for the site: most often one. Adds to `warnings`."""
     fetches = []

@@ -12,7 +12,7 @@ _OWNER, _VERSION = b"stapsdt\0", 3
 _ADDRESSES = {4: struct.Struct("<III"), 8: struct.Struct("<QQQ")}
 
 
-class Note(NamedTuple):
+class SiteNote(NamedTuple):
     """One site of a probe."""
 
     provider: str
@@ -46,24 +46,24 @@ def _bodies(data: bytes) -> Iterator[bytes]:
         raise ValueError("a static probe's note is cut short")
 
 
-def parse_notes(data: bytes, word_size: int) -> Iterator[Note]:
+def parse_notes(data: bytes, word_size: int) -> Iterator[SiteNote]:
     """Raises ValueError if they are damaged."""
     addresses = _ADDRESSES[word_size]
     for body in _bodies(data):
         texts = body[addresses.size :].decode("utf-8", "surrogateescape").split("\0")[:-1]
         if len(texts) < 3 or not all(texts[:2]):
             raise ValueError("a static probe's note lacks its provider, name or arguments")
-        yield Note(texts[0], texts[1], texts[2], *addresses.unpack_from(body))
+        yield SiteNote(texts[0], texts[1], texts[2], *addresses.unpack_from(body))
 
 
-def _moved(note: Note, base: int) -> Note:
+def _moved(note: SiteNote, base: int) -> SiteNote:
     """prelink moves a file's sections, and leaves its notes as they were."""
     distance = base - note.base if base and note.base else 0
     semaphore = note.semaphore and note.semaphore + distance
     return note._replace(address=note.address + distance, semaphore=semaphore)
 
 
-def read_notes(file: Elf) -> list[Note]:
+def read_notes(file: Elf) -> list[SiteNote]:
     """With the addresses that the file has now, and without the sites that the linker dropped.
 
     A linker leaves those at 0, at their distance into the dropped section, or at all ones.

@@ -30,7 +30,7 @@ class UnreadableError(Exception):
     """Says why an argument cannot be read."""
 
 
-class Context(NamedTuple):
+class SiteContext(NamedTuple):
     """What an operand's meaning depends on."""
 
     machine: Machine
@@ -88,13 +88,13 @@ _REGISTERS = {
 }
 
 
-def _register(name: str, context: Context) -> _Register:
+def _register(name: str, context: SiteContext) -> _Register:
     if found := _REGISTERS[context.machine.abi].get(name):
         return found
     raise UnreadableError("a probe sees only the general registers")
 
 
-def _pointer(name: str, context: Context) -> int:
+def _pointer(name: str, context: SiteContext) -> int:
     """A register in an address."""
     register = _register(name, context)
     if register.size != context.machine.word_size:
@@ -102,7 +102,7 @@ def _pointer(name: str, context: Context) -> int:
     return register.number
 
 
-def _sum(text: str, context: Context) -> tuple[int, bool]:
+def _sum(text: str, context: SiteContext) -> tuple[int, bool]:
     """Its value, and whether that is an address in the file."""
     total, addresses, at = 0, 0, 0
     text = text[1:-1] if text.startswith("(") and text.endswith(")") else text
@@ -122,12 +122,12 @@ def _sum(text: str, context: Context) -> tuple[int, bool]:
     return total, bool(addresses)
 
 
-def _in_file(address: int, context: Context, in_memory: bool) -> Location:
+def _in_file(address: int, context: SiteContext, in_memory: bool) -> Location:
     """At a hit the program counter is the site, wherever the file was loaded."""
     return Location(context.machine.pc, address - context.site, in_memory)
 
 
-def _x86_memory(match: re.Match[str], context: Context) -> _Place:
+def _x86_memory(match: re.Match[str], context: SiteContext) -> _Place:
     offset, in_file = _sum(match["sum"], context)
     base, index = match["base"], None
     if match["index"]:
@@ -141,7 +141,7 @@ def _x86_memory(match: re.Match[str], context: Context) -> _Place:
     return _Place(Location(_pointer(base, context) if base else None, offset, True), index)
 
 
-def _x86(text: str, context: Context) -> _Place:
+def _x86(text: str, context: SiteContext) -> _Place:
     if text.startswith(("%fs:", "%gs:")):
         raise UnreadableError("it is thread-local")
     if text.startswith("%"):
@@ -156,7 +156,7 @@ def _x86(text: str, context: Context) -> _Place:
     return _x86_memory(match, context)
 
 
-def _arm_memory(match: re.Match[str], context: Context) -> _Place:
+def _arm_memory(match: re.Match[str], context: SiteContext) -> _Place:
     base = _pointer(match["base"], context)
     if match["index"]:
         register = _register(match["index"], context)
@@ -171,7 +171,7 @@ def _arm_memory(match: re.Match[str], context: Context) -> _Place:
     return _Place(Location(base, offset % _ARM_PAGE if in_file else offset, True))
 
 
-def _arm(text: str, context: Context) -> _Place:
+def _arm(text: str, context: SiteContext) -> _Place:
     if match := _ARM_MEMORY.fullmatch(text):
         return _arm_memory(match, context)
     if text in ("xzr", "wzr"):
@@ -188,7 +188,7 @@ def split_operands(text: str) -> list[str]:
     return _OPERAND.findall(text)
 
 
-def parse_operand(text: str, context: Context) -> Operand:
+def parse_operand(text: str, context: SiteContext) -> Operand:
     """Raises UnreadableError. The size before the @ counts, whatever name a register is given."""
     machine, sized = context.machine, _SIZED.fullmatch(text)
     parse = _arm if machine.abi is Abi.AARCH64 else _x86

@@ -10,8 +10,8 @@ from ptrace_tui.probes.code import is_nop
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import STATIC, STATIC_GRAMMAR, Argument, ProbeError, Spec, static_spec
 from ptrace_tui.probes.static.arguments import check_arguments, choose_arguments, plan_arguments
-from ptrace_tui.probes.static.notes import Note, read_notes
-from ptrace_tui.probes.static.operands import Context, UnreadableError, split_operands
+from ptrace_tui.probes.static.notes import SiteNote, read_notes
+from ptrace_tui.probes.static.operands import SiteContext, UnreadableError, split_operands
 from ptrace_tui.probes.static.semaphores import semaphore_offset
 from ptrace_tui.symbols.elf import Elf, ElfError
 from ptrace_tui.symbols.symtab import demangle
@@ -38,18 +38,18 @@ class StaticProbes:
         self._variables: dict[str, set[int]] = {}
 
     @cached_property
-    def _notes(self) -> list[Note]:
+    def _notes(self) -> list[SiteNote]:
         return sorted(read_notes(self._file), key=lambda note: note.address)
 
     @cached_property
-    def _probes(self) -> dict[str, dict[int, list[Note]]]:
+    def _probes(self) -> dict[str, dict[int, list[SiteNote]]]:
         """By title and address. A linker that merges identical functions leaves several at one."""
-        probes: dict[str, dict[int, list[Note]]] = {}
+        probes: dict[str, dict[int, list[SiteNote]]] = {}
         for note in self._notes:
             probes.setdefault(note.title, {}).setdefault(note.address, []).append(note)
         return probes
 
-    def _notes_at(self, address: int) -> list[Note]:
+    def _notes_at(self, address: int) -> list[SiteNote]:
         return [note for note in self._notes if note.address == address]
 
     @cached_property
@@ -96,7 +96,7 @@ class StaticProbes:
         heading = f"{problem}; --probe-list {STATIC}{binary} has all, and the nearest are"
         return ProbeError("\n".join([heading, *nearest]))
 
-    def _site(self, notes: list[Note], arguments: list[Argument], scope: Owners) -> Site:
+    def _site(self, notes: list[SiteNote], arguments: list[Argument], scope: Owners) -> Site:
         file, (note, *_) = self._file, notes
         position, function = file.offset_of(note.address), file.symbols.at(note.address)
         if position is None or not is_nop(file, note.address, function):
@@ -109,7 +109,7 @@ class StaticProbes:
             warnings.append(
                 f"it shares a site with {', '.join(others)}, whose hits show as its own"
             )
-        context = Context(self._machine, note.address, file.movable, self._address_of)
+        context = SiteContext(self._machine, note.address, file.movable, self._address_of)
         operands = [split_operands(one.operands) for one in notes]
         values = plan_arguments(arguments, operands, context, warnings)
         within = f" in {demangle(function.name)}" if function else ""

@@ -53,20 +53,20 @@ def _path(file: Elf) -> bytes:
     return b"/proc/self/fd/%d" % file.stream.fileno()
 
 
-class Batch(NamedTuple):
+class SiteBatch(NamedTuple):
     """Sites that are set and removed together, by one link where the kernel allows that."""
 
     file: Elf | None
     sites: dict[int, Site]  # by their ids
 
 
-def batches_of(sites: dict[int, Site]) -> dict[int, Batch]:
+def batches_of(sites: dict[int, Site]) -> dict[int, SiteBatch]:
     """By the first id in each. A function's site stays alone, so that a refusal can name it."""
-    batches: dict[int, Batch] = {}
+    batches: dict[int, SiteBatch] = {}
     last = None
     for probe, site in sites.items():
         if not (site.static and last and last.file is site.file):
-            last = batches[probe] = Batch(site.file, {})
+            last = batches[probe] = SiteBatch(site.file, {})
         last.sites[probe] = site
     return batches
 
@@ -83,7 +83,7 @@ class _Hook(NamedTuple):
     trampoline: bool = False
 
 
-def _hooks(batch: Batch, pid: int) -> list[_Hook]:
+def _hooks(batch: SiteBatch, pid: int) -> list[_Hook]:
     """Of those at one place, the kernel runs the latest first."""
     returns = _Hook("on_probe", [], trampoline=True)
     hits, strings = _Hook("on_probe", []), _Hook(_OPTIONAL, [])
@@ -120,7 +120,7 @@ def _all_or_none(descriptors: Iterator[int]) -> list[int]:
     return opened
 
 
-def hold_breakpoints(batch: Batch, tid: int) -> list[int]:
+def hold_breakpoints(batch: SiteBatch, tid: int) -> list[int]:
     """Events with no program, for a process whose first thread has exited.
 
     Its links still run at a breakpoint, but the kernel neither sets nor keeps one for their sake.
@@ -170,7 +170,7 @@ class Attacher:
         loaded = (program for (name, _), program in self._programs.items() if name != _OPTIONAL)
         return sum(map(recursion_misses, filter(None, loaded)))
 
-    def attach(self, batch: Batch, pid: int = 0, tid: int = 0) -> list[int]:
+    def attach(self, batch: SiteBatch, pid: int = 0, tid: int = 0) -> list[int]:
         """Links that keep it in place: in the process that has the thread, or everywhere."""
         file, hooks = batch.file, _hooks(batch, pid)
         return _all_or_none(link for hook in hooks for link in self._links(hook, file, pid, tid))

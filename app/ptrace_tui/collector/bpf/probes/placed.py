@@ -13,8 +13,8 @@ from ptrace_tui.collector.bpf.constants import PROBES_MAX
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.probes.events import (
     Attacher,
-    Batch,
     Sentinel,
+    SiteBatch,
     batches_of,
     hold_breakpoints,
     refusal,
@@ -77,7 +77,7 @@ class Placed:
         self._everywhere = everywhere
         self._ids = itertools.count(1)
         self._sites: dict[int, Site] = {}
-        self._batches: dict[int, Batch] = {}  # like every table of links, by their first sites
+        self._batches: dict[int, SiteBatch] = {}  # like every table of links, by their first sites
         self._links: dict[int, list[int]] = {}  # of probes that are not scoped to processes
         self._processes: dict[int, _Process] = {}
         self._closer = ThreadPoolExecutor(_CLOSING_MAX)
@@ -86,7 +86,7 @@ class Placed:
         self.lost = 0  # of those, the ones that the session has yet to be told of
         self.notes: list[str] = []
 
-    def _scoped(self) -> dict[int, Batch]:
+    def _scoped(self) -> dict[int, SiteBatch]:
         return {probe: batch for probe, batch in self._batches.items() if probe not in self._links}
 
     @property
