@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from ptrace_tui.collector.bpf import features
 from ptrace_tui.collector.bpf.feature import Feature
@@ -59,8 +60,11 @@ class BpfEngine:
             settings |= feature.settings()
         headers = [name for feature in self._features for name in feature.HEADERS]
         module = Programs("tracer.c", settings, _LATE_SETTINGS, headers=headers)
-        load_plans(module, recording)
-        self._tracepoints.load(module)
+        with ThreadPoolExecutor(1) as pool:  # the kernel's verifier takes most of the time
+            aside = pool.submit(self._load_aside, module)
+            self._tracepoints.load(module)
+            load_plans(module, recording)
+        aside.result()
         self._loaded = Loaded(module, self._targets, recorder.clock)
         self._rings = Rings(module, recording)
         self._drain = Drain(module.marker, recorder)
@@ -69,10 +73,14 @@ class BpfEngine:
         self._skipped = 0
         for feature in self._features:
             feature.loaded = self._loaded
-            self._tracepoints.add(module, feature.TRACEPOINTS, feature.BUSY_TRACEPOINTS)
             feature.load()
         # The first chunk takes pyarrow long enough for a ring to overflow.
         encode_events(EVENTS, Events.from_rows([RawEvent(Kind.LOST, 0)]).take([0]))  # type: ignore[arg-type]
+
+    def _load_aside(self, module: Programs) -> None:
+        for feature in self._features:
+            feature.load_aside(module)
+            self._tracepoints.add(module, feature.TRACEPOINTS, feature.BUSY_TRACEPOINTS)
 
     def start(self) -> list[str]:
         loaded = self._loaded

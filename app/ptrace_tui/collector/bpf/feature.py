@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from ptrace_tui.collector.bpf.loaded import Loaded
+from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.events import Events
 from ptrace_tui.protocol import Message, Recording, Target
@@ -28,6 +29,9 @@ class Feature:
     def settings(self) -> dict[str, int]:
         """For the compiler."""
         return {}
+
+    def load_aside(self, module: Programs) -> None:
+        """In another thread, while the engine loads its own programs. So it must not fork."""
 
     def load(self) -> None:
         """The maps are there. It may still raise a UserError."""

@@ -92,6 +92,7 @@ class Tracepoints:
         self._numbers = perf_numbers() if preempts else {}
         self._may_skip = preempts and not self._numbers
         self._programs: dict[str, int] = {}
+        self._added: dict[str, int] = {}
         self._links: list[int] = []
         self._closing = Closing()
 
@@ -110,13 +111,11 @@ class Tracepoints:
 
     def add(self, module: Programs, raw: Sequence[str], busy: Sequence[str]) -> None:
         """Those of a feature, of which the ones with no program for this kernel are passed over."""
-        added = {}
         for group, _, name in (text.rpartition(":") for text in (*raw, *busy)):
             if f"on_{name}" in module:
                 if group and self._numbers:
                     self._numbers[name] = perf_number(group, name)
-                added[name] = module.program(f"on_{name}", self._kind(name))
-        self._programs = added | self._programs
+                self._added[name] = module.program(f"on_{name}", self._kind(name))
 
     def _link(self, name: str, program: int) -> int:
         if name in self._numbers:
@@ -124,6 +123,7 @@ class Tracepoints:
         return attach_raw_tracepoint(program, name)
 
     def attach(self) -> None:
+        self._programs = self._added | self._programs
         self._links = [self._link(name, program) for name, program in self._programs.items()]
 
     def begin_detaching(self) -> None:

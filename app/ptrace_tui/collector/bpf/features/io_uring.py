@@ -5,6 +5,7 @@ import time
 from ptrace_tui.collector.bpf.constants import OPERATION_END_STAGE, OPERATION_STAGE
 from ptrace_tui.collector.bpf.feature import Feature
 from ptrace_tui.collector.bpf.in_flight import InFlight
+from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.operation_plans import load_operation_plans
 from ptrace_tui.collector.bpf.tracepoints import add_stage
 from ptrace_tui.format.events import Events
@@ -29,19 +30,21 @@ class UringFeature(Feature):
         operations = parse_call_set(self.recording.calls).operations
         return bool(operations) and not self.recording.no_syscalls
 
+    def load_aside(self, module: Programs) -> None:
+        if "stage_operation" in module:
+            add_stage(module, OPERATION_STAGE, "operation")
+            add_stage(module, OPERATION_END_STAGE, "operation_end")
+            wanted, limit = parse_call_set(self.recording.calls), self.recording.string_limit
+            load_operation_plans(module.map("operation_plans"), wanted.operations, limit)
+
     def load(self) -> None:
-        module = self.loaded.module
-        if "stage_operation" not in module:
+        if "stage_operation" in self.loaded.module:
+            self._in_flight = InFlight(self.loaded, self.recorder.now)
+        else:
             self.recorder.cannot_see_rings(
                 "this kernel's io_uring is not one that we can read; that takes Linux 6.0 or "
                 "later, and may take a newer ptrace-tui"
             )
-            return
-        add_stage(module, OPERATION_STAGE, "operation")
-        add_stage(module, OPERATION_END_STAGE, "operation_end")
-        wanted = parse_call_set(self.recording.calls).operations
-        load_operation_plans(module.map("operation_plans"), wanted, self.recording.string_limit)
-        self._in_flight = InFlight(self.loaded, self.recorder.now)
 
     def before_pass(self) -> None:
         if self._in_flight:

@@ -1,51 +1,45 @@
 """The changes made to BPF instructions between the compiler and the kernel."""
 
-import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ptrace_tui.collector.bpf.loader import opcodes as op
 
-_INSTRUCTION = struct.Struct("<BBhi")  # opcode, registers, offset, constant
+_FIELDS = np.dtype([("opcode", "u1"), ("registers", "u1"), ("offset", "<i2"), ("value", "<i4")])
 _JUMP_CLASSES = 5, 6
 _TAIL_CALL = 12  # a helper
 _HELPERS = 1000  # their numbers lie far below this, and the BTF ids of functions far above
 
 
-def assemble(instructions: Iterable[tuple[int, int, int, int]]) -> bytes:
-    return b"".join(_INSTRUCTION.pack(*instruction) for instruction in instructions)
+def _parsed(code: bytes) -> NDArray[np.void]:
+    return np.frombuffer(code, _FIELDS).copy()
 
 
 def with_kernel_functions(code: bytes) -> bytes:
     """bcc knows only helpers, so a call by BTF id is compiled as a helper's and marked here."""
-    return assemble(
-        (
-            opcode,
-            op.A_KERNEL_FUNCTION if opcode == op.CALL and value > _HELPERS else registers,
-            at,
-            value,
-        )
-        for opcode, registers, at, value in _INSTRUCTION.iter_unpack(code)
-    )
+    new = _parsed(code)
+    new["registers"][(new["opcode"] == op.CALL) & (new["value"] > _HELPERS)] = op.A_KERNEL_FUNCTION
+    return new.tobytes()
 
 
 def with_maps(code: bytes, descriptors: Mapping[int, int]) -> bytes:
     """The program with each map descriptor replaced."""
-    return assemble(
-        (opcode, registers, offset, descriptors[value])
-        if opcode == op.LOAD_WIDE and registers & 0xF0 == op.A_MAP
-        else (opcode, registers, offset, value)
-        for opcode, registers, offset, value in _INSTRUCTION.iter_unpack(code)
-    )
+    new = _parsed(code)
+    maps = (new["opcode"] == op.LOAD_WIDE) & (new["registers"] & 0xF0 == op.A_MAP)
+    new["value"][maps] = [descriptors[old] for old in new["value"][maps].tolist()]
+    return new.tobytes()
 
 
 def with_constants(code: bytes, values: Mapping[int, int]) -> bytes:
     """The program with each 64-bit constant that is a key of `values` replaced."""
-    new = list(_INSTRUCTION.iter_unpack(code))
-    for at, (opcode, registers, _, low) in enumerate(new):
-        if opcode == op.LOAD_WIDE and (old := new[at + 1][3] << 32 | low & 0xFFFFFFFF) in values:
-            halves = struct.unpack("<ii", values[old].to_bytes(8, "little"))
-            new[at : at + 2] = (opcode, registers, 0, halves[0]), (0, 0, 0, halves[1])
-    return assemble(new)
+    new = _parsed(code)
+    for at in np.flatnonzero(new["opcode"] == op.LOAD_WIDE).tolist():
+        halves = new["value"][at : at + 2]
+        if (old := int.from_bytes(halves.tobytes(), "little")) in values:
+            halves[:] = np.frombuffer(values[old].to_bytes(8, "little"), "<i4")
+    return new.tobytes()
 
 
 def with_the_threads_stack(code: bytes) -> bytes:
@@ -55,11 +49,7 @@ def with_the_threads_stack(code: bytes) -> bytes:
     can be preempted, and the next thread to hit a probe on that CPU then overwrites its variables.
     """
     never = (op.MOVE, 0, 0, 0), (op.IF_EQUAL, 0, 1, 0), (op.CALL, 0, 0, _TAIL_CALL)
-    return assemble(never) + code
-
-
-def _jumps(opcode: int) -> bool:
-    return opcode & 7 in _JUMP_CLASSES and opcode not in (op.CALL, op.EXIT)
+    return op.assemble(never) + code
 
 
 def with_explicit_jumps(code: bytes) -> bytes:
@@ -68,19 +58,11 @@ def with_explicit_jumps(code: bytes) -> bytes:
     Before Linux 6.7 the verifier refuses a loop that is closed by anything but a jump
     ("back-edge"), and how a loop is laid out is clang's choice. The kernel strips these again.
     """
-    old = list(_INSTRUCTION.iter_unpack(code))
-    targets = {at + 1 + offset for at, (opcode, _, offset, _) in enumerate(old) if _jumps(opcode)}
-    padded = {
-        at for at in targets if at and not _jumps(old[at - 1][0]) and old[at - 1][0] != op.EXIT
-    }
-    places, shift = [], 0
-    for at in range(len(old)):
-        shift += at in padded
-        places.append(at + shift)
-    new = []
-    for at, (opcode, registers, offset, value) in enumerate(old):
-        if at in padded:
-            new.append(_INSTRUCTION.pack(op.GOTO, 0, 0, 0))
-        distance = places[at + 1 + offset] - places[at] - 1 if _jumps(opcode) else offset
-        new.append(_INSTRUCTION.pack(opcode, registers, distance, value))
-    return b"".join(new)
+    new = _parsed(code)
+    branches = np.isin(new["opcode"] & 7, _JUMP_CLASSES) & (new["opcode"] != op.CALL)
+    jumps = np.flatnonzero(branches & (new["opcode"] != op.EXIT))
+    targets = jumps + 1 + new["offset"][jumps]
+    padded = np.unique(targets[(targets > 0) & ~branches[targets - 1]])
+    places = np.arange(len(new)) + np.searchsorted(padded, np.arange(len(new)), "right")
+    new["offset"][jumps] = places[targets] - places[jumps] - 1
+    return np.insert(new, padded, np.array((op.GOTO, 0, 0, 0), _FIELDS)).tobytes()

@@ -8,7 +8,6 @@ import mmap
 import os
 
 from ptrace_tui.collector.bpf.loader import opcodes as op
-from ptrace_tui.collector.bpf.loader.instructions import assemble
 from ptrace_tui.collector.bpf.loader.maps import (
     RAW_TRACEPOINT_PROGRAM,
     BpfMap,
@@ -16,6 +15,7 @@ from ptrace_tui.collector.bpf.loader.maps import (
     load_program,
     run_once,
 )
+from ptrace_tui.collector.bpf.loader.opcodes import assemble
 
 _LOOKUP, _READ_KERNEL = 1, 113  # helpers
 _SECOND_HALF = 0, 0, 0, 0
