@@ -170,13 +170,17 @@ static __always_inline u64 fixed_file(u64 ring, u32 slot)
     return marked & ~FIXED_FILE_MARKS;
 }
 
+static __always_inline u64 first_in_bucket(u64 table, u64 bucket)
+{
+    u64 buckets = READ(io_hash_table, hbs, u64, table);
+    return READ(io_hash_bucket, list, u64, buckets + bucket * BUCKET_SIZE);
+}
+
 /* Requests that wait for a file are hashed by their user_data. This is the first node, or 0. */
 static __always_inline u64 first_polling(u64 table, u64 user_data)
 {
     u32 bits = READ(io_hash_table, hash_bits, u32, table);
-    u64 bucket = user_data * KERNEL_GOLDEN_RATIO >> (64 - bits);
-    return READ(io_hash_bucket, list, u64,
-                READ(io_hash_table, hbs, u64, table) + bucket * BUCKET_SIZE);
+    return first_in_bucket(table, user_data * KERNEL_GOLDEN_RATIO >> (64 - bits));
 }
 
 #endif

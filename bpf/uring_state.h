@@ -99,6 +99,8 @@ static __always_inline void send_silent(void *context, u64 request, struct opera
     if (claimed.insert(&claim, &yes) == -EEXIST)
         return;
     operation->submission.pending = false;
+    if (operation->submission.facts.unseen)
+        return; /* it may have ended, and had its row, just before it was found */
     if (has_result)
         event->result = READ(io_cqe, res, s32, request + OFFSET(io_kiocb, cqe));
     else
@@ -113,23 +115,23 @@ static __always_inline u32 search_free_list(u64 node, u64 request)
 #pragma nounroll
     for (int step = 0; step < FREE_LIST_STEPS; step++) {
         if (!node)
-            return PROGRESS_IN_FLIGHT;
+            return FLIGHT_GOES_ON;
         if (node == request + OFFSET(io_kiocb, comp_list))
-            return PROGRESS_ENDED;
+            return FLIGHT_ENDED;
         node = read_kernel(u64, node);
     }
-    return PROGRESS_UNKNOWN;
+    return FLIGHT_UNKNOWN;
 }
 
 static __always_inline u32 search_free_lists(u64 ring, u64 request)
 {
-    u32 progress =
+    u32 flight =
         search_free_list(READ(io_submit_state, free_list, u64, submit_state_of(ring)), request);
 #if HAS(io_ring_ctx, locked_free_list)
-    if (progress == PROGRESS_IN_FLIGHT)
+    if (flight == FLIGHT_GOES_ON)
         return search_free_list(READ(io_ring_ctx, locked_free_list, u64, ring), request);
 #endif
-    return progress;
+    return flight;
 }
 
 /* Whether a request that is free still holds this operation. Newer kernels poison its ring. */
@@ -147,20 +149,20 @@ int settle_operation(struct bpf_raw_tracepoint_args *context)
     u64 request = context->args[0];
     struct operation *operation = operations.lookup(&request);
     if (!operation)
-        return PROGRESS_ENDED;
+        return FLIGHT_ENDED;
     const struct submission *submission = &operation->submission;
     volatile u64 *start_ns = &operation->event.start_ns;
     u64 began_ns = *start_ns;
     bool gone = ring_is_gone(submission);
     if (submission->pending) {
-        u32 progress = gone ? PROGRESS_ENDED : search_free_lists(submission->ring, request);
-        if (progress != PROGRESS_ENDED || *start_ns != began_ns || !submission->pending)
-            return progress;
+        u32 flight = gone ? FLIGHT_ENDED : search_free_lists(submission->ring, request);
+        if (flight != FLIGHT_ENDED || *start_ns != began_ns || !submission->pending)
+            return flight;
         send_silent(context, request, operation, is_intact(request, operation));
     }
     if (gone && ring_is_gone(submission))
         operations.delete(&request);
-    return PROGRESS_ENDED;
+    return FLIGHT_ENDED;
 }
 
 #endif

@@ -60,7 +60,7 @@ _VIEWS = (
     ["--filter", "a or port == 5 or data contains x or stack == 1 or time > 1ms or %net"],
 )
 _FILTER_WORDS = """name pid tid comm cpu fd file data ret errno dur time type port row stack failed
-run_ns waker woken_by function timer
+run_ns waker woken_by function timer args.fd args.a[0].b major offset memory symbol true
 == != < >= ~ =~ contains in ( ) , and or not ! %net %file read ENOENT 10ms 1e999 0x10 -1 4K
 99999999999999999999 "a*" '[' "\\x00" "(a*)*" signal""".split()  # noqa: SIM905
 _PROBE_WORDS = ["libc:", "./a:", "f", "a::b<c>", "@", "*", "+", "0x10", ":", "7", "%return", " "]

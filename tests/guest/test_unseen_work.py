@@ -49,6 +49,11 @@ def test_tracepoints(hits, build):
 
 
 @pytest.mark.thorough
+def test_an_operation_from_before_the_attach(spawn, attach, build):
+    rings.check_earlier_operation(spawn, attach, build("uring", "-luring"))
+
+
+@pytest.mark.thorough
 def test_fio(disk):
     (disk / "fio").mkdir()
     script = "; ".join(rings.fio_command(mode, "2M") for mode in rings.FIO_MODES)

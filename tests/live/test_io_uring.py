@@ -4,13 +4,16 @@ import json
 import signal
 import socket
 import subprocess
+from collections import Counter
 
 import pytest
+from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
 from tests.support.delays import objects
 from tests.support.rings import (
     FIO_MODES,
     SCENES,
+    check_earlier_operation,
     check_fio,
     check_scene,
     fio_command,
@@ -69,6 +72,20 @@ def test_they_count_in_lookups_findings_and_summaries(scenes):
 def test_rows_are_chosen_as_calls_are(scenes, options, names):
     found = objects(scenes.session, "io_uring", *options)
     assert {row["name"] for row in found} == names
+
+
+def test_perfetto_keeps_overlapping_operations_apart(scenes):
+    run("-i", scenes.session, "-o", path := scenes.session.with_suffix(".pftrace"), check=True)
+    steps = {TrackEvent.TYPE_SLICE_BEGIN: 1, TrackEvent.TYPE_SLICE_END: -1}
+    packets = Trace.FromString(path.read_bytes()).packet
+    open_slices, lanes = Counter(), set()
+    for packet in sorted(packets, key=lambda p: (p.timestamp, steps.get(p.track_event.type, 0))):
+        event = packet.track_event
+        open_slices[event.track_uuid] += steps.get(event.type, 0)
+        if list(event.categories) == ["io_uring"]:
+            lanes.add(event.track_uuid)
+            assert open_slices[event.track_uuid] <= 1
+    assert len(lanes) > len(SCENES)
 
 
 def test_only_those_chosen_are_recorded(trace, uring):
@@ -130,6 +147,10 @@ def test_one_in_flight_is_among_the_blocked_until_it_ends(attach, uring):
     session = load_session(tracer.session)
     assert not session.unfinished()
     assert [row["args"]["buf"] for row in objects(tracer.session, "io_uring")] == ["at last"]
+
+
+def test_one_in_flight_before_the_attach_is_among_the_blocked(spawn, attach, uring):
+    check_earlier_operation(spawn, attach, uring)
 
 
 def test_one_in_flight_at_the_end_is_unfinished(spawn, attach, uring):

@@ -2,6 +2,10 @@
 
 import json
 import re
+import subprocess
+
+from tests.support.delays import objects
+from tests.support.running import load_session, wait_until
 
 # In the order of their user_data. `*` stands for anything.
 SCENES = {
@@ -109,3 +113,15 @@ def check_fio(traced, mode):
         assert (len(sizes), sum(sizes)) == (job[way]["total_ios"], job[way]["io_bytes"])
         assert len(sizes) > 10
     assert all(row["dur_ns"] > 0 for row in rows)
+
+
+def check_earlier_operation(spawn, attach, uring):
+    stuck = spawn(uring, "stuck", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    stuck.stdout.readline()
+    tracer = attach("-p", stuck.pid)
+    [row] = wait_until(lambda: list(load_session(tracer.session).in_flight.values()))
+    assert (row.call.name, row.file[:5], row.began_before_attach) == ("read", b"pipe:", True)
+    stuck.communicate(b"at last")
+    tracer.wait()
+    [row] = objects(tracer.session, "io_uring")
+    assert (row["args"]["buf"], row["ret"], row["dur_ns"]) == ("at last", 7, None)

@@ -14,6 +14,26 @@ STEADY = (  # each fires as often in every run
 )
 CHOSEN = ",".join([*STEADY, "sched:sched_process_exit", "raw_syscalls:sys_enter", "rcu:rcu_util*"])
 
+_FIELDS = [
+    ("unsigned short common_type", 0, 2, 0),
+    ("int level", 8, 4, 1),
+    ("__data_loc char[] path", 12, 4, 0),
+    ("char tag[TAG_LENGTH]", 16, 8, 0),
+    ("const char * why", 24, 8, 0),
+    ("s16 steps[3]", 32, 6, 1),
+    ("unsigned short state", 38, 2, 0),
+    ("__rel_loc u32[] counts", 40, 4, 0),
+    ("__u8 peer[4]", 44, 4, 0),
+    ("void * where", 48, 8, 0),
+    ("struct odd pair[ODD]", 56, 6, 0),
+]
+DESCRIPTION = (  # of a tracepoint that no kernel has
+    "name: made_up\nID: 7\nformat:\n"
+    + "".join("\tfield:{};\toffset:{};\tsize:{};\tsigned:{};\n".format(*one) for one in _FIELDS)
+    + '\nprint fmt: "%*d 100%% \\"%s\\", %s %pI4", 3, REC->level, REC->why, '
+    + '__print_symbolic(REC->state, { 1, "A,\x1b" }, { 1 << 1, "B" }), (char *)REC->peer\n'
+)
+
 
 def args_of(rows, name):
     return [row["args"] for row in rows if row["type"] == "tracepoint" and row["name"] == name]

@@ -17,7 +17,7 @@ from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
 
 
-class Place(NamedTuple):
+class Origin(NamedTuple):
     """Of faults: a file, or failing that a kind of memory; or a function."""
 
     by: Literal["file", "memory", "function"]
@@ -48,7 +48,7 @@ class FaultSum(NamedTuple):
 
 @dataclass(frozen=True)
 class PastFaults:
-    sums: Mapping[Place, FaultSum] = field(default_factory=dict)
+    sums: Mapping[Origin, FaultSum] = field(default_factory=dict)
 
 
 def _sums(scope: Scope, places: Places, keys: NDArray[Any]) -> Iterator[tuple[int, FaultSum]]:
@@ -60,24 +60,24 @@ def _sums(scope: Scope, places: Places, keys: NDArray[Any]) -> Iterator[tuple[in
     return zip(found, map(FaultSum, *columns), strict=True)
 
 
-def _function(stack: Stack | None) -> Place:
+def _function(stack: Stack | None) -> Origin:
     frames = stack.user_frames() if stack else []
     if not stack or not frames:
-        return Place("function", b"")
+        return Origin("function", b"")
     own = stack.own_frames()[-1]
     caller = "" if own is frames[-1] else own.function
-    return Place("function", frames[-1].symbol or frames[-1].function.encode(), caller)
+    return Origin("function", frames[-1].symbol or frames[-1].function.encode(), caller)
 
 
-def _in_rows(scope: Scope) -> Iterator[tuple[Place, FaultSum]]:
+def _in_rows(scope: Scope) -> Iterator[tuple[Origin, FaultSum]]:
     places = scope.of_kind(Kind.FAULT)
     places = places[scope.selected[places]]
     named = scope.columns.file[places] != 0
     for code, total in _sums(scope, places[named], scope.columns.file[places[named]]):
-        yield Place("file", scope.files[code]), total
+        yield Origin("file", scope.files[code]), total
     for kind, total in _sums(scope, places[~named], scope.raw(places[~named], 2)[0]):
-        memory = Place("memory", MEMORY_NAMES.get(kind, "").encode())
-        yield Place("file", b"") if kind == Memory.FILE else memory, total
+        memory = Origin("memory", MEMORY_NAMES.get(kind, "").encode())
+        yield Origin("file", b"") if kind == Memory.FILE else memory, total
     stacks = all_stacks(scope.session)
     for number, total in _sums(
         scope, places, ids_of_tags(scope.session, scope.columns.result[places])
@@ -85,11 +85,11 @@ def _in_rows(scope: Scope) -> Iterator[tuple[Place, FaultSum]]:
         yield _function(stacks.get(number)), total._replace(stack_ns={number: total.total_ns})
 
 
-def fault_sums(scope: Scope) -> dict[Place, FaultSum]:
+def fault_sums(scope: Scope) -> dict[Origin, FaultSum]:
     """The longest time first. Every fault is there twice: for its memory and for its function."""
     sums = dict(scope.past(PastFaults).sums if scope.filtered_as_past else {})
-    for place, total in _in_rows(scope):
-        sums[place] = sums[place].plus(total) if place in sums else total
+    for origin, total in _in_rows(scope):
+        sums[origin] = sums[origin].plus(total) if origin in sums else total
     return dict(sorted(sums.items(), key=lambda item: -item[1].total_ns))
 
 
@@ -103,12 +103,12 @@ def costliest_line(total: FaultSum, stacks: Mapping[int, Stack]) -> str:
     return source_line(stacks[number].own_frames()) if number in stacks else ""
 
 
-def filter_for(place: Place, total: FaultSum) -> str:
-    if place.by == "function":
-        which = one_of("stack", sorted(total.stack_ns)) or one_of("symbol", [place.name])
-    elif place.by == "memory":
-        known = one_of("memory", [place.name.decode()] if place.name else MEMORY_NAMES.values())
-        which = known if place.name else f"not {known}"
+def filter_for(origin: Origin, total: FaultSum) -> str:
+    if origin.by == "function":
+        which = one_of("stack", sorted(total.stack_ns)) or one_of("symbol", [origin.name])
+    elif origin.by == "memory":
+        known = one_of("memory", [origin.name.decode()] if origin.name else MEMORY_NAMES.values())
+        which = known if origin.name else f"not {known}"
     else:
-        which = one_of("file", [place.name]) if place.name else "memory == file and file !~ *"
+        which = one_of("file", [origin.name]) if origin.name else "memory == file and file !~ *"
     return conjoin("type == fault", which)

@@ -9,7 +9,7 @@ from ptrace_tui.cli.settings import RowChoice
 from ptrace_tui.errors import UsageError
 from ptrace_tui.protocol import Recording
 from ptrace_tui.query.filter import Filter, FilterError, conjoin, parse_filter, quote
-from ptrace_tui.syscalls.selection import CLASSES, CallSet, Names, parse_call_set
+from ptrace_tui.syscalls.selection import CLASSES, CallSet, NameSet, parse_call_set
 from ptrace_tui.syscalls.table import names_in_class
 
 
@@ -43,13 +43,13 @@ def _paths(choice: RowChoice) -> str:
     return _among("file", map(quote, names)) if names else ""
 
 
-def _calls(calls: Names) -> str:
+def _calls(calls: NameSet) -> str:
     classes = (f"%{name}" for name, one in CLASSES.items() if names_in_class(one) == calls.names)
     text = next(classes, None) or _among("name", calls.names) if calls.names else ""
     return f"not {text}" if calls.inverted and text else text
 
 
-def _of_type(type: str, chosen: Names, recording: Recording) -> str:
+def _of_type(type: str, chosen: NameSet, recording: Recording) -> str:
     if recording.no_syscalls or not chosen:
         return f"type != {type}"
     least = recording.min_duration_ns

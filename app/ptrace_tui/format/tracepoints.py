@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple
 
 FIRST_OWN_BYTE = 8  # of a record; a row's copy begins here
 
+_LONGEST = 32 << 10  # of a description, which may be a stranger's; beyond it are only constants
 _FIELD = re.compile(
-    r"^\tfield:(?:__(data|rel)_loc )?([^;\n]*?) ?(\w+)(\[[^;\n]*\])?;"
+    r"^\tfield:(?:__(data|rel)_loc )?([^;\n]{0,99}?) ?(\w{1,99})(\[[^;\n]{0,99}\])?;"
     r"\toffset:(\d{1,5});\tsize:(\d{1,5});\tsigned:(\d);$",
     re.MULTILINE,
 )
@@ -83,6 +84,7 @@ def _printed(description: str) -> Iterator[tuple[str, str, dict[int, str]]]:
 @lru_cache(1024)
 def record_fields(description: str) -> list[RecordField]:
     """Without those that every tracepoint has."""
+    description = description[:_LONGEST]
     printed = {name: (conversion, names) for name, conversion, names in _printed(description)}
     return [
         RecordField(

@@ -19,22 +19,23 @@ FIXED_FILE = 0x80000000  # in place of a descriptor: the rest is a slot of the r
 FIXED_SLOTS = 1 << 20
 
 
-class Member(NamedTuple):
+class EntryMember(NamedTuple):
     """Of struct io_uring_sqe. As a condition, it holds if any bit of the mask is set."""
 
     offset: int
     mask: int
 
-    def bits(self, mask: int) -> "Member":
+    def bits(self, mask: int) -> "EntryMember":
         return self._replace(mask=mask)
 
 
 _BYTE, _SHORT, _INT, _LONG = (2**bits - 1 for bits in (8, 16, 32, 64))
-NEVER, ALWAYS = Member(0, 0), Member(0, _BYTE)
-IOPRIO, FD, OFF, ADDR = Member(2, _SHORT), Member(4, _INT), Member(8, _LONG), Member(16, _LONG)
-LEN, FLAGS, BUFFER = Member(24, _INT), Member(28, _INT), Member(40, _SHORT)
-INDEX, ADDR_LEN, ADDR3 = Member(44, _INT), Member(44, _SHORT), Member(48, _LONG)
-SELECTS_BUFFER = Member(1, 1 << 5)
+NEVER, ALWAYS = EntryMember(0, 0), EntryMember(0, _BYTE)
+IOPRIO, FD = EntryMember(2, _SHORT), EntryMember(4, _INT)
+OFF, ADDR = EntryMember(8, _LONG), EntryMember(16, _LONG)
+LEN, FLAGS, BUFFER = EntryMember(24, _INT), EntryMember(28, _INT), EntryMember(40, _SHORT)
+INDEX, ADDR_LEN, ADDR3 = EntryMember(44, _INT), EntryMember(44, _SHORT), EntryMember(48, _LONG)
+SELECTS_BUFFER = EntryMember(1, 1 << 5)
 
 
 class Buffer(IntEnum):
@@ -51,10 +52,10 @@ class Operation:
     slot of the ring's table for a result. One whose submission was not seen has that form too."""
 
     syscall: Syscall
-    members: tuple[Member, ...]
+    members: tuple[EntryMember, ...]
     stands_for: str = ""
-    multishot_if: Member = NEVER
-    other_if: Member = NEVER
+    multishot_if: EntryMember = NEVER
+    other_if: EntryMember = NEVER
     other: "Operation | None" = None
     buffer: Buffer = Buffer.NONE
     options: Scalar = Hex32  # what its `ioprio` holds
@@ -67,7 +68,7 @@ class Operation:
         return next((arg for arg in own if self.members[arg] == FD), None)
 
 
-Argument = Member | tuple[Member, Type]
+Argument = EntryMember | tuple[EntryMember, Type]
 
 
 def _like(name: str, call: str, returns: Type | None = None, /, **args: Argument) -> Operation:
@@ -77,7 +78,7 @@ def _like(name: str, call: str, returns: Type | None = None, /, **args: Argument
     entry.returns, entry.classes = returns or model.returns, model.classes | AIO
     entry.args, members = {}, []
     for key, given in args.items():
-        member, kind = (given, model.args[key]) if isinstance(given, Member) else given
+        member, kind = (given, model.args[key]) if isinstance(given, EntryMember) else given
         entry.args[key] = kind.whole if isinstance(kind, Wide) else kind
         members.append(member)
     return Operation(entry, tuple(members), call)

@@ -20,7 +20,7 @@ EVERY_OPERATION = "io_uring"
 
 
 @dataclass(frozen=True)
-class Names:
+class NameSet:
     """`names`, or with `inverted` every other, those with unknown numbers too."""
 
     names: frozenset[str] = frozenset()
@@ -34,10 +34,10 @@ class Names:
 
 
 @dataclass(frozen=True)
-class CallSet(Names):
+class CallSet(NameSet):
     """The syscalls, and what else was chosen. Tracepoints stay globs, for the kernel to match."""
 
-    operations: Names = field(default_factory=Names)
+    operations: NameSet = field(default_factory=NameSet)
     tracepoints: tuple[str, ...] = ()
     tracepoints_left_out: tuple[str, ...] = ()
 
@@ -115,8 +115,8 @@ def parse_call_set(options: Iterable[str]) -> CallSet:
     calls = excluded.calls if inverted else included.calls - excluded.calls
     operations = excluded.operations if inverted else included.operations - excluded.operations
     if len(operations) == len(BY_NAME):  # then those that the table lacks are meant too
-        of_rings = Names(inverted=not inverted)
+        of_rings = NameSet(inverted=not inverted)
     else:
-        of_rings = Names(frozenset(operations), inverted)
+        of_rings = NameSet(frozenset(operations), inverted)
     tracepoints = tuple(included.tracepoints), tuple(excluded.tracepoints)
     return CallSet(frozenset(calls), inverted, of_rings, *tracepoints)

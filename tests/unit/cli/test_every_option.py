@@ -28,6 +28,8 @@ VALUES = {
     "--sample-rate": "99",
     "--probe": "libc:getppid",
     "--probe-list": "libc:getppid",
+    "--tracepoint-list": "task:*",
+    "-F": "maj",
     "--filter": "pid=9",
     "-P": "/etc/hosts",
     "--theme": "light",

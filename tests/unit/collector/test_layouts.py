@@ -9,7 +9,7 @@ from tests.support.running import ROOT
 
 
 def test_the_compiler_checks_every_twin():
-    source = with_assertions("".join(path.read_text() for path in ROOT.glob("bpf/*.h")))
+    source = with_assertions("".join(path.read_text() for path in ROOT.glob("bpf/*.[ch]")))
     assert len(TWINS) > 20
     assert [name for name, twin in TWINS.items() if source.count(twin.assertions()) != 1] == []
 

@@ -13,15 +13,19 @@ from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import Field, pack_fields
 from ptrace_tui.format.records import Name, Thread
-from ptrace_tui.store.calls import Call
+from ptrace_tui.format.tracepoints import Tracepoint
+from ptrace_tui.store.calls import Call, Calls
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.row import Row
 from ptrace_tui.syscalls.abi import Abi, numbers
+from ptrace_tui.syscalls.operations import OTHER_FORM, opcodes, operation_of
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.table import lookup
 from ptrace_tui.syscalls.types import Switch
+from tests.support.tracepoints import DESCRIPTION
 
-SESSION = SimpleNamespace(names={1: Name(1, b"\x1b\xff", 0, 0, True)})
+SESSION = SimpleNamespace(names={1: Name(1, b"\x1b\xff", 0, 0, True)}, calls=Calls())
+SESSION.calls.tracepoints = {n: Tracepoint(n, "a:b", DESCRIPTION) for n in range(0, 70, 2)}
 THREAD = Thread(1, 1, 1, 1, b"garbage")
 CALLS = [(abi, n) for abi in Abi for name, n in numbers(abi).items() if name != "restart_syscall"]
 # Families, lengths and levels that lead a decoder on.
@@ -30,6 +34,8 @@ LIKELY = [0, 1, 2, 4, 8, 10, 16, 17, 20, 24, 40, 41, 0x7F, 0x80, 0xFFFF, 2**31, 
 
 def check(kind, abi, number, args, result, payload, file=b""):
     syscall = lookup(abi, number) if kind is Kind.SYSCALL else None
+    if kind is Kind.IO_URING:
+        syscall = operation_of(number).syscall
     raw = RawEvent(kind, 0, abi=abi, file=1, result=result, args=tuple(args), payload=payload)
     row = Row(0, Call(kind, "name", abi, number, syscall), THREAD, file, Status.OK, 0, raw)
     event = decode(SESSION, row)
@@ -82,6 +88,16 @@ def test_every_call_and_command_takes_any_content(abi):
             result = chance.choice([*LIKELY, chance.getrandbits(64) - 2**63])
             file = chance.choice([b"", b"NETLINK:[ROUTE:1]"])
             check(Kind.SYSCALL, abi, number, args, result, payload, file)
+
+
+def test_every_operation_takes_any_content():
+    chance = random.Random(8)
+    for number in [*opcodes(), *(opcode | OTHER_FORM for opcode in opcodes())] * 6:
+        abi = chance.choice(list(Abi))
+        fields = planned_fields(chance, operation_of(number).syscall.plan(abi, 256))
+        payload = pack_fields([*fields, Field(255, Part.RING, 0, 0, noise(chance, 24))])
+        args = [chance.choice([*LIKELY, chance.getrandbits(64)]) for _ in range(6)]
+        check(Kind.IO_URING, abi, number, args, chance.choice(LIKELY), payload)
 
 
 REGISTERS = st.lists(st.integers(0, 2**64 - 1), min_size=6, max_size=6)

@@ -70,11 +70,11 @@ class Stage(IntEnum):
     EXEC_ROW = 5
 
 
-class Progress(IntEnum):
+class Flight(IntEnum):
     """Of an operation of io_uring."""
 
     ENDED = 0
-    IN_FLIGHT = 1
+    GOES_ON = 1
     UNKNOWN = 2
 
 
@@ -109,7 +109,7 @@ _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "WHEN": plan.When,
     "SHAPE": plan.Shape,
     "TRAIT": plan.Trait,
-    "PROGRESS": Progress,
+    "FLIGHT": Flight,
     "BUFFER": operations.Buffer,
     "FAULT": Fault,
     "MEMORY": Memory,

@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from ptrace_tui.collector.bpf.constants import Progress
+from ptrace_tui.collector.bpf.constants import Flight
+from ptrace_tui.collector.bpf.earlier_operations import EarlierOperations
 from ptrace_tui.collector.bpf.layouts import SUBMISSION, THREAD
 from ptrace_tui.collector.bpf.loaded import Loaded
 from ptrace_tui.collector.bpf.loader.maps import run_once
 from ptrace_tui.collector.bpf.records import parse_thread, unfinished_event
-from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.columns import EventFlag, RawEvent
 from ptrace_tui.format.events import BLOCKED, Events
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.operations import Landed
@@ -26,8 +27,11 @@ _Key = tuple[int, int]  # the thread's id, and when the operation began
 
 
 class InFlight:
-    def __init__(self, loaded: Loaded, now: Callable[[], int]) -> None:
+    def __init__(self, loaded: Loaded, pids: list[int], now: Callable[[], int]) -> None:
+        """`pids` are attached to."""
         self._loaded, self._now = loaded, now
+        self._earlier = EarlierOperations(loaded.module, pids)
+        self._early_starts: dict[bytes, int] = {}
         self._operations = loaded.module.map("operations")
         self._recorded: set[_Key] = set()
         self._look: Iterator[None] | None = None
@@ -38,20 +42,24 @@ class InFlight:
     def _pending_state(self, key: bytes) -> bytes | None:
         """Gives an operation that has ended in silence its row."""
         settle = self._loaded.module.program("settle_operation")
-        if run_once(settle, int.from_bytes(key, "little")) != Progress.IN_FLIGHT:
+        if run_once(settle, int.from_bytes(key, "little")) != Flight.GOES_ON:
             return None
         state = self._operations.get(key)
         is_pending = state and SUBMISSION.unpack_from(state, THREAD.offsets["submission"])[1]
         return state if is_pending and self._operations.get(key) == state else None
 
-    def _row(self, state: bytes) -> RawEvent:
+    def _row(self, key: bytes, state: bytes) -> RawEvent:
         facts, _ = SUBMISSION.unpack_from(state, THREAD.offsets["submission"])
         event = unfinished_event(Kind.IO_URING, state, self._loaded.origin_ns)
+        if event.end_ns < 0:  # each gets a nanosecond of its own, since its start is its identity
+            start_ns = self._early_starts.setdefault(key, len(self._early_starts))
+            event = event._replace(end_ns=start_ns, flags=event.flags | EventFlag.BEFORE_ATTACH)
         ring = pack_fields([Field(NO_ARG, Part.RING, 0, 0, facts)])
         return event._replace(payload=event.payload + ring)
 
     def _looking(self, least_ns: int) -> Iterator[None]:
         """Yields wherever it may be put off. Keys come first: deleting one restarts the listing."""
+        yield from self._earlier.adopting()
         keys: list[bytes] = []
         listing = iter(self._operations)
         while some := list(islice(listing, _KEYS_AT_ONCE)):
@@ -62,7 +70,7 @@ class InFlight:
         for key in keys:
             if state := self._pending_state(key):
                 pending += 1
-                row = self._row(state)
+                row = self._row(key, state)
                 flight = parse_thread(state).tid, row.end_ns
                 if row.end_ns <= self._now() - least_ns:
                     current.add(flight)

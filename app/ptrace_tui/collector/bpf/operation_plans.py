@@ -10,7 +10,7 @@ from ptrace_tui.collector.bpf.plans import pack_plan
 from ptrace_tui.syscalls.abi import Abi, machine_abis
 from ptrace_tui.syscalls.operations import OTHER_FORM, Operation, opcodes, operation_of
 from ptrace_tui.syscalls.plan import NO_ARG, SLOT_COUNT, Part, Plan, Shape, When
-from ptrace_tui.syscalls.selection import Names
+from ptrace_tui.syscalls.selection import NameSet
 
 _DATA_ARG = 1
 
@@ -43,7 +43,7 @@ def _pack(operation: Operation, abi: Abi, data_limit: int, traced: bool) -> byte
     )
 
 
-def load_operation_plans(plans: BpfMap, wanted: Names, data_limit: int) -> None:
+def load_operation_plans(plans: BpfMap, wanted: NameSet, data_limit: int) -> None:
     @cache
     def packed(operation: Operation, abi: Abi) -> bytes:
         return _pack(operation, abi, data_limit, operation.syscall.name in wanted)

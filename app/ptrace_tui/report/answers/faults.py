@@ -36,22 +36,22 @@ class FaultsAnswer(Answer):
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
         stacks, sums = all_stacks(scope.session), fault_sums(scope)
-        for place in sorted(sums, key=lambda place: place.by == "function"):
-            total, by = sums[place], "function" if place.by == "function" else "file"
-            cells = by, *total[:3], place.label + costliest_line(total, stacks)
-            yield Entry(place, cells, filter_for(place, total))
+        for origin in sorted(sums, key=lambda origin: origin.by == "function"):
+            total, by = sums[origin], "function" if origin.by == "function" else "file"
+            cells = by, *total[:3], origin.label + costliest_line(total, stacks)
+            yield Entry(origin, cells, filter_for(origin, total))
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
-        for place, total in fault_sums(scope).items():
+        for origin, total in fault_sums(scope).items():
             yield {
                 "type": "faults",
-                "by": place.by,
-                "name": unicode(place.name) or None,
-                "caller": place.caller or None,
+                "by": origin.by,
+                "name": unicode(origin.name) or None,
+                "caller": origin.caller or None,
                 "major": total.major,
                 "minor": total.minor,
                 "total_ns": total.total_ns,
-                "filter": filter_for(place, total),
+                "filter": filter_for(origin, total),
             }
 
     def remarks(self, scope: Scope) -> Iterator[str]:

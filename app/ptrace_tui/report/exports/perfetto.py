@@ -142,7 +142,7 @@ class PerfettoWriter(Writer):
             track = self._tracks.get(thread.id) or self._tracks.setdefault(
                 thread.id, self._track(thread)
             )
-            if raw.kind == _OPERATION:
+            if raw.kind == _OPERATION and thread.tid:
                 track = self._lane(row)
             event = track + self._described(row)
             if raw.tag and (frames := stack_of(self.session, row)):
