@@ -106,8 +106,7 @@ static __always_inline bool add_row(void *context, struct batch_state *state, st
     return true;
 }
 
-/* Takes the row of a syscall or an operation, to be sent or counted as lost later; false if it will
- * not. */
+/* Takes a syscall's or an operation's row, to be sent or counted as lost later; false if not. */
 static __always_inline bool batch_call(void *context, struct thread *thread)
 {
     struct head *head = &thread->event.head;

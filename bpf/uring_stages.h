@@ -133,6 +133,27 @@ static __always_inline void check_vector(struct thread *deputy, u8 shape)
         copy_first_iovec(deputy);
 }
 
+static __always_inline int end_stages(void *context, struct thread *deputy)
+{
+    struct submission *submission = &deputy->submission;
+    struct event *event = &deputy->event;
+    if (deputy->phase & WHEN_ENTRY) {
+        event->args[DATA_ARG] = submission->data;
+        submission->faulted &= deputy->faulted;
+        submission->entry_length = deputy->entry_length;
+        if (event->head.size > KEPT_PAYLOAD_MAX)
+            send_piece(context, deputy);
+        keep_operation(deputy);
+        return give_up(false);
+    }
+    u64 size = event->head.size;
+    OPAQUE(size);
+    if (size <= PAYLOAD_MAX - sizeof(struct field) - sizeof(struct ring_facts))
+        add_ring_facts(&event->head, deputy->payload + size, &submission->facts);
+    submit_event(context, deputy);
+    return give_up(false);
+}
+
 int stage_operation(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
@@ -166,31 +187,15 @@ int stage_operation(struct bpf_raw_tracepoint_args *context)
         check_vector(deputy, plan->plan.vector.shape);
     if (deputy->phase & WHEN_ENTRY)
         submission->faulted = plan->data_faults; /* until the stages have said which did */
+    if (deputy->work == WORK_OPERATION && !deputy->wanted_count)
+        return end_stages(context, deputy);
     return advance(context, deputy);
 }
 
 int stage_operation_end(struct bpf_raw_tracepoint_args *context)
 {
     struct thread *deputy = find_thread(DEPUTY_KEY);
-    if (!deputy)
-        return give_up(true);
-    struct submission *submission = &deputy->submission;
-    struct event *event = &deputy->event;
-    if (deputy->phase & WHEN_ENTRY) {
-        event->args[DATA_ARG] = submission->data;
-        submission->faulted &= deputy->faulted;
-        submission->entry_length = deputy->entry_length;
-        if (event->head.size > KEPT_PAYLOAD_MAX)
-            send_piece(context, deputy);
-        keep_operation(deputy);
-        return give_up(false);
-    }
-    u64 size = event->head.size;
-    OPAQUE(size);
-    if (size <= PAYLOAD_MAX - sizeof(struct field) - sizeof(struct ring_facts))
-        add_ring_facts(&event->head, deputy->payload + size, &submission->facts);
-    submit_event(context, deputy);
-    return give_up(false);
+    return deputy ? end_stages(context, deputy) : give_up(true);
 }
 
 #endif

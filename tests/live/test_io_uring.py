@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace, TrackEvent
 
-from tests.support.delays import objects
+from tests.support.delays import TRACER, alone, causes, findings, objects
 from tests.support.rings import (
     FIO_MODES,
     SCENES,
@@ -19,7 +19,15 @@ from tests.support.rings import (
     fio_command,
     script_of_scenes,
 )
-from tests.support.running import count_calls, load_session, run, wait_until
+from tests.support.running import (
+    SAY_IT_PREEMPTS,
+    Traced,
+    count_calls,
+    load_session,
+    read_json,
+    run,
+    wait_until,
+)
 
 pytestmark = pytest.mark.privileged
 
@@ -72,6 +80,21 @@ def test_they_count_in_lookups_findings_and_summaries(scenes):
 def test_rows_are_chosen_as_calls_are(scenes, options, names):
     found = objects(scenes.session, "io_uring", *options)
     assert {row["name"] for row in found} == names
+
+
+def test_planted_faults_are_found_and_why_names_the_file(uring, tmp_path):
+    alone(f"{TRACER} --sched -w session {uring} faulty", tmp_path)
+    assert set(findings(tmp_path / "session")) >= {"fd-leak", "tiny-io", "busy-loop"}
+    texts = [cause["text"] for cause in causes(tmp_path / "session")]
+    assert any("waited for a timeout in io_uring_enter on pipe:[" in text for text in texts)
+
+
+def test_through_perf(uring, tmp_path):
+    command = f"{TRACER} -o rows.jsonl sh -ec '{script_of_scenes(uring)}'"
+    alone(f"{SAY_IT_PREEMPTS}; {command}", tmp_path)
+    traced = Traced(read_json(tmp_path / "rows.jsonl"), None, 0, "", "")
+    for scene in SCENES:
+        check_scene(traced, scene)
 
 
 def test_perfetto_keeps_overlapping_operations_apart(scenes):

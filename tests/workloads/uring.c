@@ -250,6 +250,24 @@ static void echo(const char *manner)
     }
 }
 
+/* Leaks descriptors, writes a byte at a time, spins at the end of a file, and waits for a pipe. */
+static void faulty(void)
+{
+    char byte = 'x';
+    int ends[2], log = open("log", O_RDWR | O_CREAT, 0600);
+    start(8, 0);
+    for (int index = 0; index < 40; index++)
+        io_uring_prep_openat(next(), AT_FDCWD, "/dev/null", O_RDONLY, 0), reap(1);
+    for (int index = 0; index < 100; index++)
+        io_uring_prep_write(next(), log, &byte, 1, -1), reap(1);
+    for (int index = 0; index < 2000; index++)
+        io_uring_prep_read(next(), log, &byte, 1, -1), reap(1);
+    must(pipe(ends) == 0, "no pipe");
+    struct __kernel_timespec long_enough = {.tv_nsec = 300000000};
+    io_uring_prep_read(next(), ends[0], &byte, 1, -1), as(0, IOSQE_IO_LINK);
+    io_uring_prep_link_timeout(next(), &long_enough, 0), reap(2);
+}
+
 /* Reads its standard input, which the test holds open. */
 static void stuck(void)
 {
@@ -291,6 +309,8 @@ int main(int count, char **words)
             overflow();
         else if (!strcmp(scene, "sockets"))
             sockets();
+        else if (!strcmp(scene, "faulty"))
+            faulty();
         else if (!strcmp(scene, "stuck"))
             stuck();
         else if (!strcmp(scene, "echo"))

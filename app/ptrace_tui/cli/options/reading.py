@@ -45,16 +45,20 @@ def _implied(options: Namespace, job: Job) -> list[str]:
     needed = {
         "--sched": explains and not options.sched,
         "--sample": (explains or folds) and not (options.sample or options.sample_rate),
-        "-F": options.report in ("why", "faults") and not options.faults,
+        "-F": explains and not options.faults,
     }
     return [option for option, wanted in needed.items() if wanted and job is Job.PRINT]
+
+
+def _faults(options: Namespace, job: Job) -> str:
+    reports_them = options.report == "faults" and job is Job.PRINT
+    return str(options.faults or ("all" if reports_them else ""))
 
 
 def _recording(options: Namespace, job: Job) -> Recording:
     # In text, --max-events counts the rows that the filter lets through.
     counts_matches = (options.filter or options.paths) and job is Job.PRINT
     limit, implied = options.string_limit, _implied(options, job)
-    implied_faults = "maj" if options.report == "why" else "all"
     return Recording(
         calls=options.calls or [],
         only_failures=options.failure,
@@ -66,7 +70,7 @@ def _recording(options: Namespace, job: Job) -> Recording:
         sched=options.sched or "--sched" in implied,
         sample=bool(options.sample or options.sample_rate) or "--sample" in implied,
         sample_rate=options.sample_rate or Recording.sample_rate,
-        faults=implied_faults if "-F" in implied else options.faults or "",
+        faults="maj" if "-F" in implied else _faults(options, job),
         implied=implied,
         on_demand=job is Job.WATCH,
         probes=options.probe or [],

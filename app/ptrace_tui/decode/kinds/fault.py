@@ -2,7 +2,7 @@
 
 import os
 
-from ptrace_tui.decode.decoded import Decoded, notice
+from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import UNREAD, FileName, Number, Shown, Value
 from ptrace_tui.escape import printable, unicode
 from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
@@ -33,11 +33,11 @@ def decode(session: Session, row: Row) -> Decoded:
     address, offset, memory = row.raw.args[:3]
     major, of_file = row.call.number == Fault.MAJOR, memory == Memory.FILE
     facts = {
-        "address": Number(address, 16, keep_zero=True),
         "file": FileName(row.file) if of_file else _NONE,
         "offset": Number(offset, keep_zero=True) if of_file else _NONE,
         "memory": _memory(memory),
         "symbol": _code(session, row),
+        "address": Number(address, 16, keep_zero=True),
         "major": Shown(("constant", str(major).lower()), major, on_the_line=False),
     }
-    return notice(row, facts)
+    return Decoded(row.call.kind, row.call.name, list(facts.items()))

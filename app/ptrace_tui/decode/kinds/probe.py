@@ -2,12 +2,10 @@
 
 import math
 import struct
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 from ptrace_tui.decode.decoded import Decoded
-from ptrace_tui.decode.values import Constant, Number, Text, Value
+from ptrace_tui.decode.values import UNREAD, Constant, Number, Shown, Text, Value
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
@@ -20,21 +18,6 @@ from ptrace_tui.syscalls.plan import Part
 
 _RAW_RESULT = ValueShape("", "hex")
 _FLOATS = {32: "<f", 64: "<d"}
-
-
-@dataclass(slots=True)
-class _Literal(Value):
-    shown: str
-    value: bool | float | None
-
-    def write(self, out: list[Span], full: bool) -> None:
-        out.append(("comment" if self.shown == "?" else "number", self.shown))
-
-    def json(self) -> Any:
-        return self.value
-
-
-_UNREAD = _Literal("?", None)
 
 
 class _ProbeEvent(Decoded):
@@ -51,7 +34,7 @@ def _real(value: int, bits: int) -> Value:
     shown = f"{real:.9g}"
     if bits == 64 and float(shown) != real:
         shown = repr(real)
-    return _Literal(shown, real if math.isfinite(real) else None)
+    return Shown(("number", shown), real if math.isfinite(real) else None)
 
 
 def _scalar(shape: ValueShape, raw: int) -> Value:
@@ -64,15 +47,15 @@ def _scalar(shape: ValueShape, raw: int) -> Value:
         case "hex" | "string":
             return Number(value, 16, keep_zero=True)
         case "bool":
-            return _Literal("true" if value else "false", bool(value))
+            return Shown(("number", "true" if value else "false"), bool(value))
         case "float" if shape.bits in _FLOATS:
             return _real(value, shape.bits)
-    return _UNREAD
+    return UNREAD
 
 
 def _argument(shape: ValueShape, field: Field | None) -> Value:
     if field is None:
-        return _UNREAD
+        return UNREAD
     if field.part == Part.STRING:
         return Text(field.data, bool(field.flags & CUT))
     value = _scalar(shape, int.from_bytes(field.data[:8], "little"))
@@ -97,5 +80,5 @@ def decode(session: Session, row: Row) -> Decoded:
     if not raw.flags & EventFlag.NO_RESULT:
         event.result = _scalar(result, raw.result)
     elif result.style == "unread":
-        event.result = _UNREAD
+        event.result = UNREAD
     return event

@@ -24,7 +24,7 @@ from ptrace_tui.tui.panes.base import TablePane
 _FIRST, _LAST, _SLOW = 7, 30, 20
 _AXES = {1: "   1µs       1ms      1s", 2: " 1µs  1ms 1s"}  # by doublings a cell
 _HISTOGRAM = 7
-_ROOMY = 100
+_ROOMY, _WIDEST_NAME = 100, 36
 _TIMES = "total_ns", "p50_ns", "p99_ns", "max_ns"
 
 
@@ -52,6 +52,7 @@ class SyscallsPane(TablePane):
     EMPTY = "No call has returned."
     SORT = 3
     _calls: Mapping[Hashable, tuple[str, Kind]] = {}
+    _longest = 0
     COLUMNS = (
         TableColumn("call", 17, lambda name: [("call", printable(name))]),
         TableColumn("count", 9, show_count, number=True),
@@ -65,6 +66,8 @@ class SyscallsPane(TablePane):
     )
 
     def column_width(self, index: int) -> int:
+        if index == 0 and self.size.width >= _ROOMY + 30:
+            return max(super().column_width(0), min(self._longest, _WIDEST_NAME))
         return len(self.column_title(index)) if index == _HISTOGRAM else super().column_width(index)
 
     def column_title(self, index: int) -> str:
@@ -79,6 +82,7 @@ class SyscallsPane(TablePane):
             self._tally.add(scope.session, columns, mask)
         rows = self._tally.rows()
         self._calls = {stats.label: (stats.name, stats.kind) for stats in rows}
+        self._longest = max((len(stats.label) for stats in rows), default=0)
         whole = sum(stats.latency.total_ns for stats in rows) or 1
         for stats in rows:
             took = stats.latency
