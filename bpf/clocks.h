@@ -1,7 +1,5 @@
 /* Each traced thread's stint in progress: see format/stints.py. */
 
-#define PF_EXITING 4
-
 struct stint {
     u64 thread;
     u64 woken_by;

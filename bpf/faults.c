@@ -37,10 +37,14 @@ struct seen {
 
 BPF_ARRAY(seen_faults, struct seen, MAX_CPUS);
 
+/* An exiting thread's state has been removed, and nothing would remove it again. */
 static __always_inline struct thread *faulting_thread(const struct run *run)
 {
+    void *task = current_task();
+    if (!run->enabled || LOAD(task_struct, flags, u32, task) & PF_EXITING)
+        return NULL;
     bool selected;
-    struct thread *thread = run->enabled ? traced_thread(run, current_task(), &selected) : NULL;
+    struct thread *thread = traced_thread(run, task, &selected);
     return thread && (!thread->held || has_let_go(bpf_get_current_task())) ? thread : NULL;
 }
 
@@ -48,8 +52,10 @@ int on_fault(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     struct thread *thread = run ? faulting_thread(run) : NULL;
-    if (thread)
-        thread->fault_ns = bpf_ktime_get_ns();
+    if (!thread)
+        return 0;
+    thread->fault_address = LOAD(bpf_perf_event_data, addr, u64, context);
+    thread->fault_ns = bpf_ktime_get_ns();
     return 0;
 }
 
@@ -85,15 +91,16 @@ static __always_inline int end_fault(void *context, u32 fault)
     struct thread *thread = faulting_thread(run);
     if (!thread)
         return 0;
-    struct event event = {.head.kind = KIND_FAULT, .number = fault, .start_ns = thread->fault_ns};
-    event.end_ns = bpf_ktime_get_ns();
+    u64 address = LOAD(bpf_perf_event_data, addr, u64, context);
+    struct event event = {.head.kind = KIND_FAULT, .number = fault, .end_ns = bpf_ktime_get_ns()};
+    if (address == thread->fault_address) /* or else its start was skipped */
+        event.start_ns = thread->fault_ns;
     thread->fault_ns = 0;
     u64 took_ns = event.start_ns ? event.end_ns - event.start_ns : 0;
     if (took_ns < MIN_DURATION_NS || on_unwanted_cpu(KIND_FAULT))
         return 0;
 
     void *task = current_task();
-    u64 address = LOAD(bpf_perf_event_data, addr, u64, context);
     u64 memory = READ(task_struct, mm, u64, task);
     u64 area = mapping_at(memory, address, &thread->walk_dentry);
     volatile u64 *kind = &thread->walk_mount; /* so that the verifier's paths rejoin */

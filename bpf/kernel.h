@@ -41,6 +41,8 @@
 #define ERESTARTSYS 512
 #define ERESTART_RESTARTBLOCK 516
 #define SIGNAL_GROUP_EXIT 4
+#define PF_EXITING 4
+#define PF_FORKNOEXEC 0x40
 
 /*
  * For a hash table that takes memory as it fills. Before BPF had an allocator of its own (6.1),

@@ -8,7 +8,6 @@
 #define STRING_ROOM (2 * DATA_LIMIT + 512)
 #define HIT_PAYLOAD_MAX (STRING_ROOM + ARGUMENTS_MAX * 16)
 
-#define PF_EXITING 4
 #define MAX_URETPROBE_DEPTH 64
 #define GO_STACK_TOP 8 /* in the runtime's struct g */
 

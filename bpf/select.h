@@ -167,8 +167,6 @@ static __always_inline struct thread *traced_thread(const struct run *run, void 
     return thread;
 }
 
-#define PF_FORKNOEXEC 0x40
-
 /* A held workload's events count from where its execve can no longer fail, as they do for perf. */
 static __always_inline bool has_let_go(u64 task)
 {

@@ -88,7 +88,8 @@ struct thread {
     u64 walk_mount;
     struct split split;
     u64 unsampled_ns;   /* of short waits, since one had its stack taken */
-    u64 fault_ns;       /* when its latest page fault began */
+    u64 fault_address;  /* of its latest page fault */
+    u64 fault_ns;       /* and when that began */
     u64 request;        /* this and the rest are a deputy's */
     u64 given_files[2]; /* the row's own and another, where no descriptor leads to them */
 };

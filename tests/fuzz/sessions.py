@@ -8,16 +8,20 @@ import numpy as np
 
 from ptrace_tui.format.columns import COLUMNS, EventFlag, RawEvent
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.operations import Landed
 from ptrace_tui.format.payload import OUT, Field, pack_fields
 from ptrace_tui.format.probes import Probe, ValueShape, encode_shapes
 from ptrace_tui.format.records import Count, End, Id, Name, Note, Resumed, Thread
 from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
 from ptrace_tui.format.stints import Outsider, SwitchedOn
+from ptrace_tui.format.tracepoints import Tracepoint
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.abi import Abi, numbers
+from ptrace_tui.syscalls.operations import FIXED_FILE, OTHER_FORM, opcodes, operation_of
 from ptrace_tui.syscalls.plan import Op, Part, When
 from ptrace_tui.syscalls.table import lookup
 from tests.support.stack_builder import with_stacks
+from tests.support.tracepoints import DESCRIPTION
 
 _RECORDS = (
     Thread,
@@ -33,6 +37,8 @@ _RECORDS = (
     StackLinks,
     Outsider,
     SwitchedOn,
+    Landed,
+    Tracepoint,
 )
 _BUSY_CALLS = "read", "write", "openat", "close", "connect", "accept4", "execve", "wait4", "futex"
 
@@ -111,6 +117,31 @@ def _add_probe(builder, choose):
     builder.row(Kind.PROBE, number=1, result=choose.number(), fields=_fields(choose))
 
 
+def _add_operation(builder, choose):
+    number = choose.pick(list(opcodes())) | choose.pick([0, 0, OTHER_FORM])
+    plan = operation_of(number).syscall.plan(Abi.X86_64, 256)
+    fields = [*_planned_fields(plan, choose), Field(255, Part.RING, 0, 0, choose.blob())]
+    args = (choose.pick([3, FIXED_FILE, choose.number()]) for _ in range(6))
+    columns = {"result": choose.number(), "file": choose.below(3), "dur": choose.number(32)}
+    builder.row(Kind.IO_URING, *args, number=number, fields=fields, **columns)
+    if not choose.below(4):
+        builder.blocked.append(builder.events[-1]._replace(flags=EventFlag.UNFINISHED))
+
+
+def _add_fault(builder, choose):
+    args = choose.number(), choose.number(), choose.below(8)
+    columns = {"file": choose.below(3), "tag": choose.below(5), "dur": choose.below(5000)}
+    builder.row(Kind.FAULT, *args, number=choose.below(3), **columns)
+
+
+def _add_tracepoint(builder, choose):
+    at = choose.below(len(DESCRIPTION))
+    description = DESCRIPTION[:at] + choose.text() + DESCRIPTION[at + choose.below(4) :]
+    builder.extra.append([Tracepoint(7, choose.text(), description)])
+    fields = [Field(0, Part.STRUCT, 0, 0, choose.blob()), *_fields(choose)]
+    builder.row(Kind.TRACEPOINT, number=7, fields=fields)
+
+
 def _add_wait(builder, choose):
     builder.blocked.append(builder.events[-1]._replace(flags=EventFlag.UNFINISHED))
     facts = {"tid": 100, "began_ns": builder.events[-1].end_ns, "reason": choose.pick(list(Reason))}
@@ -140,7 +171,7 @@ def nonsense(choose):
     busy = [planned for planned in all_plans(Abi.X86_64) if planned[0] in _BUSY_CALLS]
     builder.name(choose.blob())
     while choose:
-        match choose.below(13):
+        match choose.below(16):
             case 0:
                 builder.extra.append([_any_record(choose, choose.pick(_RECORDS))])
             case 1:
@@ -161,6 +192,10 @@ def nonsense(choose):
                 builder.events += builder.events[-3:] * 8
             case 8:
                 _add_stints(builder, choose)
+            case 9 | 10:
+                _add_operation(builder, choose)
+            case 11:
+                choose.pick([_add_fault, _add_tracepoint])(builder, choose)
             case _:
                 add_call(builder, choose, Abi.X86_64, choose.pick(busy))
     return builder

@@ -58,6 +58,7 @@ _VIEWS = (
         for name in ("text", "json")
     ),
     ["--filter", "a or port == 5 or data contains x or stack == 1 or time > 1ms or %net"],
+    ["--filter", "args.fd > 1 or args.path ~ a* or offset > -1 or memory == heap or symbol == a"],
 )
 _FILTER_WORDS = """name pid tid comm cpu fd file data ret errno dur time type port row stack failed
 run_ns waker woken_by function timer args.fd args.a[0].b major offset memory symbol true
