@@ -36,7 +36,7 @@ def _possible(call: Call) -> Roles:
 
 def _is_pipe(session: Session, row: Row) -> bool:
     name = session.names.get(row.raw.file)
-    return row.file.startswith(b"pipe:") or bool(name and stat.S_ISFIFO(name.mode))
+    return row.file.startswith(b"pipe:") or bool(name and stat.S_ISFIFO(name.mode & 0xFFFF))
 
 
 def reason_of(session: Session, row: Row) -> Reason | None:
