@@ -24,6 +24,7 @@ def test_counts_agree_with_getrusage(traced):
 
 def test_each_has_its_place_and_its_code(traced):
     check_places(traced)
+    assert f"read_pages (faults.c:{line_of('the read')})" in counted_faults(traced)[0]["text"]
 
 
 def test_only_a_major_fault_has_its_callers_without_k(traced, trace, build):

@@ -50,3 +50,10 @@ def test_the_critical_path_crosses_a_socket(build, tmp_path):
         (cause["kind"], cause["comm"], cause["symbol"]) for cause in causes(tmp_path / "session")
     }
     assert {("sleep", "sleeper", "back_off"), ("cpu", "parser", "tokenize")} <= found
+
+
+def test_page_faults_and_a_tracepoint(build, trace):
+    traced = trace("-F", "min", "-e", "task:task_rename", build("faults"), "storm", 1000)
+    writes = [row for row in traced.of_type("fault") if row["symbol"] == "write_pages"]
+    assert [row["memory"] for row in writes] == ["anonymous"] * 1000
+    assert [row["args"]["newcomm"] for row in traced.of_type("tracepoint")] == ["faults"]

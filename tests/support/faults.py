@@ -40,7 +40,6 @@ def check_places(traced):
         for page in range(PAGES)
     ]
     assert {row["file"] for row in reads} == {str(traced.session.parent / "cold")}
-    assert f"read_pages (faults.c:{line_of('the read')})" in reads[0]["text"]
     writes = [row for row in faults if row["symbol"] == "write_pages"]
     kinds = Counter(row["memory"] for row in writes)
     assert kinds.pop("stack") >= PAGES - 1
