@@ -1,10 +1,10 @@
 /*
- * Finding the buffer that the kernel chose for a receive. Older kernels leave its address in the
- * request. Newer ones tell only its id, which leads to it through its group.
+ * Finding the buffer that the kernel chose for a receive. Before Linux 6.10 its address stays in
+ * the request. Later only its id is told, which leads to it through its group.
  */
 
 #define CHOOSES_BY_ID                                                                              \
-    (HAS(io_sr_msg, mshot_len) && HAS(io_sr_msg, buf_group) && HAS(io_ring_ctx, io_bl_xa) &&       \
+    (HAS(buf_sel_arg, max_len) && HAS(io_sr_msg, buf_group) && HAS(io_ring_ctx, io_bl_xa) &&       \
      HAS(io_buffer_list, buf_ring) && HAS(io_buffer_list, head) && HAS(io_buffer_list, mask) &&    \
      HAS(io_buffer_list, flags) && HAS(xarray, xa_head) && HAS(xa_node, shift) &&                  \
      HAS(xa_node, slots))
@@ -15,7 +15,7 @@
 #define XARRAY_SLOTS 64
 #define XARRAY_LEVELS 3 /* enough for an index of 16 bits */
 #define GROUP_IS_RING 1
-#define GROUP_IS_INCREMENTAL 2
+#define GROUP_IS_INCREMENTAL (HAS(io_buffer_list, buf_nr_pages) ? 4 : 2)
 #define RING_STEPS 128
 #define ANY_BUFFER (~0U)
 
