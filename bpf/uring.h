@@ -15,7 +15,6 @@
 #define RECEIVE_BUNDLE 16
 #define MSG_WAITALL 0x100
 #define BATCH_STEPS 128
-#define DATA_ARG 1
 
 static __always_inline u64 member_of(u64 sqe, const struct member *member)
 {

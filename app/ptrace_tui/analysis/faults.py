@@ -1,6 +1,7 @@
 """Page faults, added up by file and by function."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -8,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.analysis.scope import Groups, Places, Scope
-from ptrace_tui.analysis.wording import one_of, source_line
+from ptrace_tui.analysis.wording import one_of
 from ptrace_tui.escape import printable
 from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.calls import distinct
-from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
+from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags, source_line
 
 
 class Origin(NamedTuple):
@@ -38,12 +39,13 @@ class FaultSum(NamedTuple):
     total_ns: int = 0
     stack_ns: Mapping[int, int] = {}  # of a function, by the stack's id
 
-    def plus(self, other: "FaultSum") -> "FaultSum":
-        stacks = dict(self.stack_ns)
-        for number, ns in other.stack_ns.items():
-            stacks[number] = stacks.get(number, 0) + ns
-        times = self.total_ns + other.total_ns
-        return FaultSum(self.major + other.major, self.minor + other.minor, times, stacks)
+    @classmethod
+    def joined(cls, parts: Sequence["FaultSum"]) -> "FaultSum":
+        stack_ns: Counter[int] = Counter()
+        for part in parts:
+            stack_ns.update(part.stack_ns)
+        major, minor = sum(part.major for part in parts), sum(part.minor for part in parts)
+        return cls(major, minor, sum(part.total_ns for part in parts), stack_ns)
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,11 @@ def _in_rows(scope: Scope) -> Iterator[tuple[Origin, FaultSum]]:
 
 def fault_sums(scope: Scope) -> dict[Origin, FaultSum]:
     """The longest time first. Every fault is there twice: for its memory and for its function."""
-    sums = dict(scope.past(PastFaults).sums if scope.filtered_as_past else {})
-    for origin, total in _in_rows(scope):
-        sums[origin] = sums[origin].plus(total) if origin in sums else total
+    earlier = scope.past(PastFaults).sums if scope.filtered_as_past else {}
+    parts: dict[Origin, list[FaultSum]] = {}
+    for origin, total in (*earlier.items(), *_in_rows(scope)):
+        parts.setdefault(origin, []).append(total)
+    sums = {origin: FaultSum.joined(some) for origin, some in parts.items()}
     return dict(sorted(sums.items(), key=lambda item: -item[1].total_ns))
 
 

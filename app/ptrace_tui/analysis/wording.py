@@ -1,6 +1,5 @@
 """Pieces of sentences and of filter texts."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import quote
-from ptrace_tui.store.stacks import Stack, StackFrame
+from ptrace_tui.store.stacks import Stack, source_line
 from ptrace_tui.units import format_duration
 
 _LONGEST_FILTER = 8192
@@ -74,13 +73,7 @@ def in_function(symbol: bytes) -> str:
     return "stack ~ " + quote(_as_glob(symbol))
 
 
-def source_line(frames: Sequence[StackFrame]) -> str:
-    """` (retry.c:41)` for the innermost of these, or nothing."""
-    known = frames and frames[0].file and frames[0].line
-    return f" ({printable(os.path.basename(frames[0].file))}:{frames[0].line})" if known else ""
-
-
 def code_place(stack: Stack | None) -> str:
-    """The program's own line as above, or else ` (its_function)`, or nothing."""
+    """The program's own `source_line`, or else ` (its_function)`, or nothing."""
     frames = stack.own_frames() if stack else []
     return source_line(frames) or "".join(f" ({f.name})" for f in frames[-1:] if f.symbol)

@@ -80,6 +80,16 @@ class Decoded:
         return "".join([text for _, text in self.spans(full)])
 
 
+class Hit(Decoded):
+    """Of a probe or a tracepoint."""
+
+    __slots__ = ()
+
+    def tail(self, full: bool = False) -> list[Span]:
+        """Only the return of a function that has a value has a result to be unsure of."""
+        return [] if self.result is None else super().tail(full)
+
+
 def notice(row: Row, facts: dict[str, Value]) -> Decoded:
     """A row that is no call: the registers that its kind names, and these facts."""
     named = dict(zip(row.call.about.registers, map(Number, row.raw.args), strict=False))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,8 @@ from ptrace_tui.syscalls.operations import BY_NAME
 from ptrace_tui.syscalls.plan import COPY_MAX, Part
 from ptrace_tui.syscalls.selection import CLASSES
 from ptrace_tui.syscalls.table import all_names
+
+T = TypeVar("T")
 
 ORDERED = ("==", "!=", "<", "<=", ">", ">=", "in")
 TEXTUAL = ("==", "!=", "~", "=~", "contains", "in")
@@ -103,11 +105,16 @@ def _name(comparison: Comparison) -> Node:
     return _names_matching(comparison.pattern())
 
 
-def _type(comparison: Comparison) -> Node:
-    wanted = {value.value.lower() for value in comparison.values}
+def _codes(comparison: Comparison, what: str, codes: Mapping[str, T]) -> list[T]:
+    """For a field whose values are a few words."""
     for value in comparison.values:
-        if value.value.lower() not in TYPES:
-            raise literals.unknown(value, "type", TYPES, f"the types are {', '.join(TYPES)}")
+        if value.value.lower() not in codes:
+            raise literals.unknown(value, what, codes, f"the {what}s are {', '.join(codes)}")
+    return [codes[value.value.lower()] for value in comparison.values]
+
+
+def _type(comparison: Comparison) -> Node:
+    wanted = _codes(comparison, "type", {name: name for name in TYPES})
     return on_calls(lambda call: call.about.type in wanted)
 
 
@@ -259,14 +266,6 @@ def _symbol(comparison: Comparison) -> Node:
         return b"".join(frame.symbol for frame in stack.user_frames()[-1:])
 
     return OnFunction(Kind.FAULT, symbol_of, comparison.pattern())
-
-
-def _codes(comparison: Comparison, what: str, codes: Mapping[str, int]) -> list[int]:
-    """For a field whose values are a few words."""
-    for value in comparison.values:
-        if value.value.lower() not in codes:
-            raise literals.unknown(value, what, codes, f"the {what}s are {', '.join(codes)}")
-    return [codes[value.value.lower()] for value in comparison.values]
 
 
 def _major(comparison: Comparison) -> Node:

@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -73,6 +73,12 @@ class StackFrame(NamedTuple):
             "offset": self.offset or None,
             "inlined": self.inlined,
         }
+
+
+def source_line(frames: Sequence[StackFrame]) -> str:
+    """` (retry.c:41)` for the innermost of these, or nothing."""
+    known = frames and frames[0].file and frames[0].line
+    return f" ({printable(os.path.basename(frames[0].file))}:{frames[0].line})" if known else ""
 
 
 def _one_function(frames: list[StackFrame]) -> list[StackFrame]:

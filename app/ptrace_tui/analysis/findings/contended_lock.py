@@ -11,10 +11,10 @@ from ptrace_tui.analysis.findings.calls import by_roles, can
 from ptrace_tui.analysis.findings.finding import Observation, rows_filter
 from ptrace_tui.analysis.locks import are_locks, are_waits
 from ptrace_tui.analysis.scope import Groups, Places, Scope
-from ptrace_tui.analysis.wording import listed, source_line
+from ptrace_tui.analysis.wording import listed
 from ptrace_tui.escape import printable, task_name
 from ptrace_tui.store.calls import distinct
-from ptrace_tui.store.stacks import all_stacks
+from ptrace_tui.store.stacks import all_stacks, source_line
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import counted, format_duration
 

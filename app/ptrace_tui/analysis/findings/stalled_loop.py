@@ -12,12 +12,12 @@ from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.time.schedule import schedule_of
 from ptrace_tui.analysis.why.computing import Samples
-from ptrace_tui.analysis.wording import began_within, rows_between, source_line
+from ptrace_tui.analysis.wording import began_within, rows_between
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.row import Row
-from ptrace_tui.store.stacks import stack_for
+from ptrace_tui.store.stacks import source_line, stack_for
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import format_duration
 

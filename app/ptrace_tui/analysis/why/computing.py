@@ -7,10 +7,10 @@ import numpy as np
 
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.why.cause import Cause, shares
-from ptrace_tui.analysis.wording import began_within, one_of, source_line
+from ptrace_tui.analysis.wording import began_within, one_of
 from ptrace_tui.format.records import Thread
 from ptrace_tui.query.filter import conjoin
-from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
+from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags, source_line
 
 
 class Samples:

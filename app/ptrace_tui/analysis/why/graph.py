@@ -49,10 +49,14 @@ class WaitGraph:
         self._see_through_timeouts()
         self._pass_over_those_cut_short(endings)
 
+    def amid(self, waits: Places) -> tuple[Places, Times]:
+        """The task of each of these stints, and a time within its pause."""
+        stints = self.stints
+        return stints.task[waits], (stints.left[waits] + stints.woken[waits]) // 2
+
     def calls_of(self, waits: Places) -> Places:
         """The call in which each of these stints paused."""
-        stints = self.stints
-        return self.calls.at(stints.task[waits], (stints.left[waits] + stints.woken[waits]) // 2)
+        return self.calls.at(*self.amid(waits))
 
     def before(self, tasks: Places, times: Times) -> Places:
         """The last stint of each task that began before the time."""

@@ -89,9 +89,7 @@ def waiting_causes(
 ) -> Iterator[Cause]:
     """For so much of the pause of each of these stints. `threads` has one for each task."""
     stints, index, session = graph.stints, graph.calls, graph.scope.session
-    middles = (stints.left[waits] + stints.woken[waits]) // 2
-    faults = faults_at(graph.scope, stints.task[waits], middles)
-    calls = graph.calls_of(waits)
+    calls, faults = graph.calls_of(waits), faults_at(graph.scope, *graph.amid(waits))
     endings, stacks = _endings(graph, waits, calls), index.stacks(calls).astype(np.intp)
     wakers = np.where(endings == Waker.OUTSIDE, stints.woken_by[waits], 0)
     groups = Groups(stints.task[waits], endings * 2 + (faults != NO_FAULT))
@@ -116,9 +114,10 @@ def waiting_causes(
                 starts = index.start[calls[some]]
                 when = began_within(int(starts.min()), int(starts.max()))
                 text = conjoin(f"tid == {thread.tid}", f"name == {name}", when)
-                files = index.files(calls[some])
                 if name == "io_uring_enter":
                     files = index.files_of_operations(task, stints.left[waits[some]], calls[some])
+                else:
+                    files = index.files(calls[some])
                 what = f"{verb} in {name}{_on_files(files)}{place}"
             else:
                 span = int(stints.left[waits[some]].min()), int(stints.woken[waits[some]].max())

@@ -21,6 +21,7 @@ NO_REGISTER = 0xFFFF
 COOKIE_RETURN = 0x80000000  # a cookie is a probe's id, this bit, and above them a pid or 0
 CHOSEN_TRACEPOINTS_MAX = 1024
 LOCATORS_MAX, POINTED_STRINGS_MAX = 16, 8  # of one tracepoint
+DATA_ARG = 1  # of an operation: its buffer, iovecs or message
 OPERATION_FORMS = 2 * operations.OTHER_FORM
 OPERATION_PAYLOAD_ROOM = 672  # what an operation in flight holds; more is sent ahead
 OPERATION_STAGE, OPERATION_END_STAGE = 12, 13  # their slots are empty without io_uring

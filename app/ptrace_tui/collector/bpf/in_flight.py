@@ -15,6 +15,7 @@ from ptrace_tui.format.events import BLOCKED, Events
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.operations import Landed
 from ptrace_tui.format.payload import Field, pack_fields
+from ptrace_tui.format.records import Thread
 from ptrace_tui.format.writer import encode_events, encode_records
 from ptrace_tui.syscalls.plan import NO_ARG, Part
 
@@ -48,9 +49,9 @@ class InFlight:
         is_pending = state and SUBMISSION.unpack_from(state, THREAD.offsets["submission"])[1]
         return state if is_pending and self._operations.get(key) == state else None
 
-    def _row(self, key: bytes, state: bytes) -> RawEvent:
+    def _row(self, key: bytes, thread: Thread, state: bytes) -> RawEvent:
         facts, _ = SUBMISSION.unpack_from(state, THREAD.offsets["submission"])
-        event = unfinished_event(Kind.IO_URING, state, self._loaded.origin_ns)
+        event = unfinished_event(Kind.IO_URING, thread, state, self._loaded.origin_ns)
         if event.end_ns < 0:  # each gets a nanosecond of its own, since its start is its identity
             start_ns = self._early_starts.setdefault(key, len(self._early_starts))
             event = event._replace(end_ns=start_ns, flags=event.flags | EventFlag.BEFORE_ATTACH)
@@ -70,8 +71,9 @@ class InFlight:
         for key in keys:
             if state := self._pending_state(key):
                 pending += 1
-                row = self._row(key, state)
-                flight = parse_thread(state).tid, row.end_ns
+                thread = parse_thread(state)
+                row = self._row(key, thread, state)
+                flight = thread.tid, row.end_ns
                 if row.end_ns <= self._now() - least_ns:
                     current.add(flight)
                     if flight not in self._recorded:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from ptrace_tui.collector.bpf.constants import OPERATION_FORMS
+from ptrace_tui.collector.bpf.constants import DATA_ARG, OPERATION_FORMS
 from ptrace_tui.collector.bpf.layouts import MEMBER, OPERATION_PLAN
 from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.plans import pack_plan
@@ -12,15 +12,13 @@ from ptrace_tui.syscalls.operations import OTHER_FORM, Operation, opcodes, opera
 from ptrace_tui.syscalls.plan import NO_ARG, SLOT_COUNT, Part, Plan, Shape, When
 from ptrace_tui.syscalls.selection import NameSet
 
-_DATA_ARG = 1
-
 
 def _data_faults(plan: Plan) -> int:
     """A bit for each slot that copies the bytes to be written, and the next for a vector."""
     bits = [
         index
         for index, slot in enumerate(plan.slots)
-        if slot.part is Part.DATA and slot.when & When.ENTRY and slot.arg == _DATA_ARG
+        if slot.part is Part.DATA and slot.when & When.ENTRY and slot.arg == DATA_ARG
     ]
     if plan.vector and plan.vector.when & When.ENTRY and plan.vector.shape < Shape.MESSAGES:
         bits.append(SLOT_COUNT)

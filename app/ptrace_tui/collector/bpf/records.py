@@ -59,13 +59,13 @@ def parse_name(data: memoryview, offset: int) -> Name:
     return Name(identity, text, inode, mode, bool(flags & _DELETED))
 
 
-def unfinished_event(kind: Kind, state: bytes, origin_ns: int) -> RawEvent:
+def unfinished_event(kind: Kind, thread: Thread, state: bytes, origin_ns: int) -> RawEvent:
     """From the start of a struct thread. Its `end_ns` is when it began."""
     raw = np.frombuffer(state, EVENT_DTYPE, 1, THREAD.offsets["event"])[0]
     return RawEvent(
         kind,
         end_ns=int(raw["start_ns"]) - origin_ns,
-        thread=parse_thread(state).id,
+        thread=thread.id,
         abi=int(raw["abi"]),
         number=int(raw["number"]),
         flags=EventFlag.NO_RESULT | EventFlag.UNFINISHED,

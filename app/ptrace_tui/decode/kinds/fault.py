@@ -1,14 +1,12 @@
 """A page fault: where in memory, and in which code."""
 
-import os
-
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import UNREAD, FileName, Number, Shown, Value
-from ptrace_tui.escape import printable, unicode
+from ptrace_tui.escape import unicode
 from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
-from ptrace_tui.store.stacks import stack_for
+from ptrace_tui.store.stacks import source_line, stack_for
 
 _NONE = Shown(("comment", "none"), None, on_the_line=False)
 
@@ -17,9 +15,7 @@ def _code(session: Session, row: Row) -> Value:
     """Its stack may be lost, or still to come."""
     if not (frames := stack_for(session, row).user_frames()):
         return UNREAD
-    text = frames[-1].name
-    if frames[0].file and frames[0].line:
-        text += f" ({printable(os.path.basename(frames[0].file))}:{frames[0].line})"
+    text = frames[-1].name + source_line(frames)
     return Shown(("call", text), unicode(frames[-1].symbol) or None)
 
 

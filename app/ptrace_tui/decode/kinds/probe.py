@@ -4,28 +4,19 @@ import math
 import struct
 from functools import lru_cache
 
-from ptrace_tui.decode.decoded import Decoded
+from ptrace_tui.decode.decoded import Decoded, Hit
 from ptrace_tui.decode.values import UNREAD, Constant, Number, Shown, Text, Value
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, Field, parse_fields
 from ptrace_tui.format.probes import Probe, ValueShape, decode_shapes
-from ptrace_tui.spans import Span
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import Part
 
 _RAW_RESULT = ValueShape("", "hex")
 _FLOATS = {32: "<f", 64: "<d"}
-
-
-class _ProbeEvent(Decoded):
-    __slots__ = ()
-
-    def tail(self, full: bool = False) -> list[Span]:
-        """An entry, or the return of a void function, has no result to be unsure of."""
-        return [] if self.result is None else super().tail(full)
 
 
 def _real(value: int, bits: int) -> Value:
@@ -76,7 +67,7 @@ def decode(session: Session, row: Row) -> Decoded:
     result, *shapes = _shapes(next(described, "")) or [_RAW_RESULT]
     fields = {field.arg: field for field in parse_fields(raw.payload)}
     args = [(shape.name, _argument(shape, fields.get(at))) for at, shape in enumerate(shapes)]
-    event = _ProbeEvent(Kind.PROBE, printable(row.call.name), args)
+    event = Hit(Kind.PROBE, printable(row.call.name), args)
     if not raw.flags & EventFlag.NO_RESULT:
         event.result = _scalar(result, raw.result)
     elif result.style == "unread":

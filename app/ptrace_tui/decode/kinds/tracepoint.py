@@ -3,13 +3,12 @@
 import re
 import socket
 
-from ptrace_tui.decode.decoded import Decoded
+from ptrace_tui.decode.decoded import Decoded, Hit
 from ptrace_tui.decode.values import NULL, UNREAD, Items, Number, Shown, Text, Value
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, Field, parse_fields
 from ptrace_tui.format.tracepoints import FIRST_OWN_BYTE, RecordField, record_fields
-from ptrace_tui.spans import Span
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import Part
@@ -22,13 +21,6 @@ _WIDTHS = {
 }
 _CHARACTERS = "char", "const char"
 _ADDRESSES = {("pI4", 4): socket.AF_INET, ("pI6", 16): socket.AF_INET6}
-
-
-class _Hit(Decoded):
-    __slots__ = ()
-
-    def tail(self, full: bool = False) -> list[Span]:
-        return []
 
 
 def _width_of(type: str) -> int:
@@ -90,4 +82,4 @@ def decode(session: Session, row: Row) -> Decoded:
     strings = {copy.arg: copy for copy in copies if copy.part == Part.STRING}
     fields = record_fields(known.description) if known else []
     args = [(field.name, _value(field, record, strings)) for field in fields]
-    return _Hit(Kind.TRACEPOINT, printable(row.call.name), args)
+    return Hit(Kind.TRACEPOINT, printable(row.call.name), args)

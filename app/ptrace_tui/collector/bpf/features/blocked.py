@@ -29,7 +29,7 @@ def _calls_in_progress(threads: BpfMap, origin_ns: int, known: dict[int, int]) -
         # The thread may have moved on while its state was copied; two equal copies are whole.
         if known.get(thread.tid) != start_ns and (threads.get(key) or b"")[:end] != state[:end]:
             continue
-        found.append(InProgress(thread, unfinished_event(Kind.SYSCALL, state, origin_ns)))
+        found.append(InProgress(thread, unfinished_event(Kind.SYSCALL, thread, state, origin_ns)))
     return found
 
 
