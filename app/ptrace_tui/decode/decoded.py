@@ -80,7 +80,7 @@ class Decoded:
         return "".join([text for _, text in self.spans(full)])
 
 
-class Hit(Decoded):
+class DecodedHit(Decoded):
     """Of a probe or a tracepoint."""
 
     __slots__ = ()

@@ -4,7 +4,7 @@ import math
 import struct
 from functools import lru_cache
 
-from ptrace_tui.decode.decoded import Decoded, Hit
+from ptrace_tui.decode.decoded import Decoded, DecodedHit
 from ptrace_tui.decode.values import UNREAD, Constant, Number, Shown, Text, Value
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import EventFlag
@@ -67,7 +67,7 @@ def decode(session: Session, row: Row) -> Decoded:
     result, *shapes = _shapes(next(described, "")) or [_RAW_RESULT]
     fields = {field.arg: field for field in parse_fields(raw.payload)}
     args = [(shape.name, _argument(shape, fields.get(at))) for at, shape in enumerate(shapes)]
-    event = Hit(Kind.PROBE, printable(row.call.name), args)
+    event = DecodedHit(Kind.PROBE, printable(row.call.name), args)
     if not raw.flags & EventFlag.NO_RESULT:
         event.result = _scalar(result, raw.result)
     elif result.style == "unread":

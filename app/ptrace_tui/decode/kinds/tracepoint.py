@@ -3,7 +3,7 @@
 import re
 import socket
 
-from ptrace_tui.decode.decoded import Decoded, Hit
+from ptrace_tui.decode.decoded import Decoded, DecodedHit
 from ptrace_tui.decode.values import NULL, UNREAD, Items, Number, Shown, Text, Value
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
@@ -82,4 +82,4 @@ def decode(session: Session, row: Row) -> Decoded:
     strings = {copy.arg: copy for copy in copies if copy.part == Part.STRING}
     fields = record_fields(known.description) if known else []
     args = [(field.name, _value(field, record, strings)) for field in fields]
-    return Hit(Kind.TRACEPOINT, printable(row.call.name), args)
+    return DecodedHit(Kind.TRACEPOINT, printable(row.call.name), args)
