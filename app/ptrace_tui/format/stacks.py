@@ -8,6 +8,7 @@ from ptrace_tui.format.records import Id
 LOST_TAG = 0xFFFFFFFF  # as a row's tag: there was no room for its snapshot
 FIRST_SLEEPING_TAG = 0xFF000000  # from here on, of calls that were blocked before an attach
 KERNEL = b"[kernel]"  # as a module; a loadable one is `[ext4]`
+NATIVE, GO, PYTHON, JAVASCRIPT, JAVA = "native", "go", "python", "javascript", "java"  # languages
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,17 @@ class FrameRecord:
     file: bytes  # empty if unknown
     line: int  # 0 if unknown
     inlined: bool  # its code is part of the next frame's
+    language: str = NATIVE  # the `module` of Python, JavaScript or Java is that of its runtime
+
+
+@dataclass(frozen=True, slots=True)
+class SourceRecord:
+    """What a source file held, if that is what its frames were made from."""
+
+    KIND: ClassVar[str] = "sources"
+    file: bytes  # as frames give it
+    size: int
+    digest: bytes  # SHA-256
 
 
 @dataclass(frozen=True, slots=True)

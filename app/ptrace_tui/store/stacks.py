@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ptrace_tui.escape import printable, unicode
 from ptrace_tui.format.faults import Fault
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import LOST_TAG, NATIVE, FrameRecord, StackLinks, StackRecord
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
@@ -32,6 +32,7 @@ class StackFrame(NamedTuple):
     line: int  # 0 if unknown
     offset: int  # 0 if the line is known, and in the kernel
     inlined: bool
+    language: str = NATIVE
 
     @property
     def name(self) -> str:
@@ -143,7 +144,9 @@ class _Index:
         links, stacks = session.file.records(StackLinks), session.file.records(StackRecord)
         frames = session.file.records(FrameRecord)
         for f in frames[self._taken[0] :]:
-            self._frames[f.id] = StackFrame(f.symbol, f.module, f.file, f.line, f.offset, f.inlined)
+            self._frames[f.id] = StackFrame(
+                f.symbol, f.module, f.file, f.line, f.offset, f.inlined, f.language
+            )
         for stack in stacks[self._taken[1] :]:
             self._add_stack(stack)
         for link in links[self._taken[2] :]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Record
-from ptrace_tui.format.stacks import KERNEL, FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import KERNEL, NATIVE, FrameRecord, StackLinks, StackRecord
 from ptrace_tui.symbols.kallsyms import KernelSymbol, kernel_symbols
-from ptrace_tui.symbols.unwind import Backtrace, CodeSite
+from ptrace_tui.symbols.unwind import Backtrace, CodeSite, ScriptSite
 
 Sample = tuple[int, Backtrace, bytes]  # a tag, the user stack, and the kernel's 64-bit addresses
 
@@ -35,7 +35,7 @@ class Namer:
         self._first_id = first_id
         self._problems: list[str] = []
         self._problems_told = 0
-        self._frame_ids: dict[tuple[bytes, bytes, int, bytes, int, bool], int] = {}
+        self._frame_ids: dict[tuple[bytes, bytes, int, bytes, int, bool, str], int] = {}
         self._stack_ids: dict[tuple[bytes, bool], int] = {}
         self._sites: dict[tuple[int, int, bool], list[int]] = {}
         self._kernel_stacks: dict[tuple[int, bytes], int] = {}
@@ -74,7 +74,7 @@ class Namer:
         if text not in self._problems and len(self._problems) < _PROBLEMS_MAX:
             self._problems.append(text)
 
-    def _frame(self, *facts: *tuple[bytes, bytes, int, bytes, int, bool]) -> int:
+    def _frame(self, *facts: *tuple[bytes, bytes, int, bytes, int, bool, str]) -> int:
         if facts not in self._frame_ids:
             self._frame_ids[facts] = number = self._first_id + len(self._frame_ids)
             self._frames.append(FrameRecord(number, *facts))
@@ -93,7 +93,10 @@ class Namer:
             self._stacks.append(StackRecord(number, *key))
         return self._stack_ids[key]
 
-    def _site_frames(self, site: CodeSite) -> list[int]:
+    def _site_frames(self, site: CodeSite | ScriptSite) -> list[int]:
+        if isinstance(site, ScriptSite):
+            path = site.module.path
+            return [self._frame(site.function, path, 0, site.file, site.line, False, site.language)]
         module, key = site.module, (site.module.serial, site.offset, site.exact)
         if key not in self._sites:
             late = time.thread_time() > self._deadline
@@ -101,7 +104,7 @@ class Namer:
             # With no offset beside a line, calls that read alike share a stack.
             offset, path = 0 if all(place.line for place in places) else site.offset, module.path
             self._sites[key] = [
-                self._frame(os.fsencode(name), path, offset, file, line, n < len(places))
+                self._frame(os.fsencode(name), path, offset, file, line, n < len(places), NATIVE)
                 for n, (name, file, line) in enumerate(places, 1)
             ]
             if module.problem or late:
@@ -125,10 +128,10 @@ class Namer:
             bisect.bisect_right(self._kernel, address - (not exact), key=lambda s: s.address) - 1
         )
         if index < 0 or address - self._kernel[index].address > _KERNEL_FUNCTION_MAX:
-            return self._frame(b"", KERNEL, 0, b"", 0, False)
+            return self._frame(b"", KERNEL, 0, b"", 0, False, NATIVE)
         _, name, module = self._kernel[index]
         label = f"[{module}]".encode() if module else KERNEL
-        return self._frame(name.encode(), label, 0, b"", 0, False)
+        return self._frame(name.encode(), label, 0, b"", 0, False, NATIVE)
 
     def _with_kernel(self, user: Backtrace, kernel: bytes) -> int:
         key = user.stack_id or self._user_stack(user), kernel

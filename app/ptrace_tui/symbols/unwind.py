@@ -43,10 +43,23 @@ class CodeSite(NamedTuple):
         return self.offset - (not self.exact)
 
 
+class ScriptSite(NamedTuple):
+    """A frame of interpreted code, which needs no naming."""
+
+    module: Module  # the interpreter
+    language: str
+    function: bytes
+    file: bytes
+    line: int  # 0 if unknown
+    pid: int
+
+
 class Backtrace:
     """Innermost first. `complete` promises that no frame is missing."""
 
-    def __init__(self, sites: Sequence[CodeSite], complete: bool, strayed: bool = False) -> None:
+    def __init__(
+        self, sites: Sequence[CodeSite | ScriptSite], complete: bool, strayed: bool = False
+    ) -> None:
         self.sites = sites
         self.complete = complete
         self.strayed = strayed  # it came to an address that no known mapping holds
