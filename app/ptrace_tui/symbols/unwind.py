@@ -64,6 +64,7 @@ class Backtrace:
         self.complete = complete
         self.strayed = strayed  # it came to an address that no known mapping holds
         self.stack_id = 0  # for whoever names its frames
+        self.stack_pointers: Sequence[int] = ()  # of each site, then of the last one's caller
 
 
 # Where a register's value is: a word, and a shift within it. It is read only if it is needed.
@@ -75,6 +76,7 @@ class _Walk:
 
     def __init__(self, layout: AddressSpace, snapshot: Snapshot) -> None:
         self.used: set[int] = set()
+        self._stack_pointers: list[int] = []
         self._layout = layout
         self._machine, self._words, self._base, self._exact = snapshot
         self._registers: dict[int, int | _Saved] = {
@@ -167,7 +169,19 @@ class _Walk:
         image, sp = self._layout.image, self._machine.sp  # the loader's entry has no rule
         return bool(image and sp in self._registers and self._register(sp) + 16 >= image[0])
 
+    def _note_stack_pointer(self) -> None:
+        """0 if it is unknown."""
+        self._stack_pointers.append(0)
+        with contextlib.suppress(LookupError):
+            self._stack_pointers[-1] = self._register(self._machine.sp)
+
     def run(self) -> Backtrace:
+        self._note_stack_pointer()
+        found = self._sites()
+        found.stack_pointers = self._stack_pointers
+        return found
+
+    def _sites(self) -> Backtrace:
         sites: list[CodeSite] = []
         address, exact, sure = self._register(self._machine.pc), self._exact, True
         with contextlib.suppress(LookupError):
@@ -192,6 +206,7 @@ class _Walk:
                 else:  # a function that keeps no frame pointer would go unnoticed
                     sure = False
                     self._step_by_frame_pointer()
+                self._note_stack_pointer()
                 if not (address := self._return_address()):
                     return Backtrace(sites, sure)
                 if before[1] and before == (address, self._registers.get(self._machine.sp)):
