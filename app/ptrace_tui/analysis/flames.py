@@ -13,9 +13,10 @@ from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stacks import LOST_TAG
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
-from ptrace_tui.store.stacks import NO_STACK, Stack, StackFrame, has_stacks, ids_of_tags, stack_for
+from ptrace_tui.store.stacks import NO_STACK, Stack, has_stacks, ids_of_tags, stack_for
 
 Weights = Mapping[tuple[bytes, int], int]  # by a thread's name and a stack's id
 
@@ -73,12 +74,18 @@ class StackTally:
         return +found
 
 
-def labels(comm: bytes, stack: Stack | None) -> list[tuple[str, StackFrame | None]]:
+def labels(
+    comm: bytes, stack: Stack | None, every_frame: bool
+) -> list[tuple[str, StackFrame | None]]:
     """The thread's name, then its functions from the outermost on."""
     if not stack:
         return [(printable(comm), None), (_LOST, None)]
     cut = [(_CUT, None)] if stack.remark else []
-    return [(printable(comm), None), *cut, *((f.function, f) for f in reversed(stack.frames))]
+    return [
+        (printable(comm), None),
+        *cut,
+        *((f.function, f) for f in reversed(stack.shown(every_frame))),
+    ]
 
 
 @dataclass
@@ -94,11 +101,11 @@ class Flame:
         return sorted(self.children.values(), key=lambda child: (-child.ns, child.name))
 
 
-def grow_flame(weights: Weights, stacks: Mapping[int, Stack]) -> Flame:
+def grow_flame(weights: Weights, stacks: Mapping[int, Stack], every_frame: bool = False) -> Flame:
     root = Flame("all", ns=sum(weights.values()))
     for (comm, number), ns in sorted(weights.items(), key=lambda item: -item[1]):
         node = root
-        for name, frame in labels(comm, stacks.get(number)):
+        for name, frame in labels(comm, stacks.get(number), every_frame):
             node = node.children.get(name) or node.children.setdefault(
                 name, Flame(name, frame, comm=comm)
             )

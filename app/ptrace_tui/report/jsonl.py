@@ -75,7 +75,7 @@ class JsonLines:
             found |= waker_members(session, row)
         if row.call.about.stacked and (has_stacks(session) or not row.call.about.is_call):
             stack = stack_for(session, row)
-            found["stack"] = [frame.json() for frame in stack.frames]
+            found["stack"] = stack.json()
             found["stack_id"] = stack.id or None
             found["stack_complete"] = bool(stack.frames) and not stack.remark
         if row.unfinished:

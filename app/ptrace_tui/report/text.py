@@ -16,7 +16,7 @@ from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.spans import Span, plain
 from ptrace_tui.store.row import Row
-from ptrace_tui.store.stacks import has_stacks, stack_lines, stack_of
+from ptrace_tui.store.stacks import has_stacks, stack_for, stack_lines
 
 _RESULT_COLUMN = 64
 _NO_DURATION = " " * 9
@@ -80,7 +80,7 @@ class TextWriter(Writer):
     def _waiting(self, row: Row) -> list[str]:
         from ptrace_tui.analysis.waits.waiters import waits_on  # slow to import, and seldom needed
 
-        frames = [frame.text for frame in stack_of(self.session, row)]
+        frames = [frame.text for frame in stack_for(self.session, row).shown(self.look.all_frames)]
         return list(filter(None, [waits_on(self.session, row).text, *frames]))
 
     def _unfinished(self, row: Row) -> list[str]:
@@ -106,7 +106,7 @@ class TextWriter(Writer):
             if row.raw.run_ns >= 0 and row.raw.dur_ns - row.raw.run_ns >= _WORTH_A_LINE_NS:
                 lines += self._under([self._split(row)])
             if stacks:
-                lines += self._under(stack_lines(self.session, row))
+                lines += self._under(stack_lines(self.session, row, self.look.all_frames))
         self._write(lines)
 
     def still_blocked(self, rows: Iterable[Row]) -> None:

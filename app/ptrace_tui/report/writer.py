@@ -18,6 +18,7 @@ class Look:
     color: bool = False
     full_constants: bool = False
     wall_clock: bool = False
+    all_frames: bool = False  # a runtime's own too
 
 
 class Writer:

@@ -4,16 +4,20 @@ import os
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.escape import printable, unicode
+from ptrace_tui.escape import printable
 from ptrace_tui.format.faults import Fault
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.format.stacks import LOST_TAG, NATIVE, FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, StackLinks, StackRecord
+from ptrace_tui.store.code.folding import folded_away
+from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
@@ -23,57 +27,6 @@ _RUN_MAX = 1 << 16
 _SYSTEM = re.compile(
     rb"\[vdso\]|ld-.*\.so.*|lib(c|m|rt|dl|pthread|stdc\+\+|c\+\+|gcc_s)(-[\d.]+)?\.so[\d.]*"
 )
-
-
-class StackFrame(NamedTuple):
-    symbol: bytes  # empty if there is none
-    module: bytes
-    file: bytes  # empty if unknown
-    line: int  # 0 if unknown
-    offset: int  # 0 if the line is known, and in the kernel
-    inlined: bool
-    language: str = NATIVE
-
-    @property
-    def name(self) -> str:
-        """The symbol, else module+offset. Safe to show, as are `place` and `text`."""
-        if self.inlined and not self.symbol:
-            return "?"
-        return printable(self.symbol or os.path.basename(self.module) + self._plus_offset)
-
-    @property
-    def function(self) -> str:
-        """As `name`, but alike for all of a module's code that has no symbol."""
-        return printable(self.symbol or b"[%s]" % os.path.basename(self.module).strip(b"[]"))
-
-    @property
-    def in_kernel(self) -> bool:
-        return self.module.startswith(b"[") and not self.offset and not self.file
-
-    @property
-    def _plus_offset(self) -> bytes:
-        return b"+%#x" % self.offset if self.offset else b""
-
-    @property
-    def place(self) -> str:
-        """The source line, else the module."""
-        if self.file:
-            return printable(self.file) + (f":{self.line}" if self.line else "")
-        return printable(self.module + (self._plus_offset if self.symbol else b""))
-
-    @property
-    def text(self) -> str:
-        return f"{self.name}{' [inlined]' if self.inlined else ''} ({self.place})"
-
-    def json(self) -> dict[str, Any]:
-        return {
-            "symbol": unicode(self.symbol) or None,
-            "module": unicode(self.module),
-            "file": unicode(self.file) or None,
-            "line": self.line or None,
-            "offset": self.offset or None,
-            "inlined": self.inlined,
-        }
 
 
 def source_line(frames: Sequence[StackFrame]) -> str:
@@ -87,10 +40,27 @@ def _one_function(frames: list[StackFrame]) -> list[StackFrame]:
     return frames[:whole]
 
 
-class Stack(NamedTuple):
+@dataclass(frozen=True)
+class Stack:
     id: int
     frames: list[StackFrame]  # innermost first
     remark: str  # why frames are missing, if any are
+
+    @cached_property
+    def _folded(self) -> list[bool]:
+        return folded_away(self.frames)
+
+    @cached_property
+    def _unfolded(self) -> list[StackFrame]:
+        return [frame for frame, gone in zip(self.frames, self._folded, strict=True) if not gone]
+
+    def shown(self, every_frame: bool) -> list[StackFrame]:
+        """All of them, or those that are left once a runtime's own have folded away."""
+        return self.frames if every_frame else self._unfolded
+
+    def json(self) -> list[dict[str, Any]]:
+        pairs = zip(self.frames, self._folded, strict=True)
+        return [frame.json() | {"folded": folded} for frame, folded in pairs]
 
     def _own(self) -> list[StackFrame]:
         """Those outside the kernel and the system's libraries, if any are."""
@@ -237,7 +207,7 @@ def stack_for(session: Session, row: Row) -> Stack:
     stack = index.stacks.get(index.id(session, row.raw.tag), _LOST if ended else _PENDING)
     is_minor_fault = row.call.kind is Kind.FAULT and row.call.number == Fault.MINOR
     if is_minor_fault and stack.frames and not has_stacks(session):
-        return stack._replace(remark="the callers of a minor fault are recorded with -k")
+        return replace(stack, remark="the callers of a minor fault are recorded with -k")
     return stack
 
 
@@ -246,11 +216,11 @@ def stack_of(session: Session, row: Row) -> list[StackFrame]:
     return stack_for(session, row).frames
 
 
-def stack_lines(session: Session, row: Row) -> list[str]:
+def stack_lines(session: Session, row: Row, every_frame: bool = False) -> list[str]:
     """A line for each frame, and one in brackets if any are missing."""
     stack = stack_for(session, row)
     remark = _LOST.remark if stack is _PENDING else stack.remark
-    return [frame.text for frame in stack.frames] + ([f"[{remark}]"] if remark else [])
+    return [frame.text for frame in stack.shown(every_frame)] + ([f"[{remark}]"] if remark else [])
 
 
 def all_stacks(session: Session) -> dict[int, Stack]:

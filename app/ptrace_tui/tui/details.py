@@ -176,7 +176,7 @@ class Details(Document):
         stack = stack_for(session, row)
         if stack.frames or stack.remark:
             yield from _section("Stack")
-            for frame in stack.frames:
+            for frame in stack.shown(self.model.all_frames):
                 place = f" inlined, {frame.place}" if frame.inlined else f" {frame.place}"
                 yield [("call" if frame.symbol else "address", frame.name), ("muted", place)]
             yield [("comment", stack.remark)]

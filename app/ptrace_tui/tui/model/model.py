@@ -28,6 +28,7 @@ class Model:
         self.earlier_filters = [""] if filter_text else []
         self.full_constants = False
         self.wall_clock = False
+        self.all_frames = False  # a runtime's own too
         self.fault = ""  # why tracing or reading ended, if it ended badly
         self.finished = False  # the whole session has been read
         self.failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()

@@ -81,7 +81,7 @@ class FlamePane(Pane):
             places = np.flatnonzero(mask) + columns.start - whole.columns.start
             self._tally.add(whole, places[places >= 0])
         weights = self._tally.weights(whole, scope.blocked(), settled=self.model.finished)
-        return grow_flame(weights, all_stacks(self.session))
+        return grow_flame(weights, all_stacks(self.session), self.model.all_frames)
 
     def present(self, result: Flame) -> None:
         self._root = result

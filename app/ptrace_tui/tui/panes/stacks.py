@@ -14,11 +14,11 @@ from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
 from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
 from ptrace_tui.spans import Spans
+from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.stacks import (
     NO_STACK,
     Stack,
-    StackFrame,
     all_stacks,
     has_stacks,
     settled_stop,
@@ -128,7 +128,7 @@ class StacksPane(TablePane):
         head = [("strong", names), ("muted", f"  {_callers(stack)}")]
         yield Entry(number, (*figures, head), f"stack == {number}")
         echoes = tuple(map(_Echo, figures))
-        for depth, frame in enumerate(stack.frames):
+        for depth, frame in enumerate(stack.shown(self.model.all_frames)):
             yield Entry((number, depth), (*echoes, frame))
         if stack.remark:
             yield Entry((number, None), (*echoes, [("warning", f"  {stack.remark}")]))
