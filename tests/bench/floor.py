@@ -6,7 +6,7 @@ That is the least that any BPF tracer of syscalls can cost.
 import subprocess
 import sys
 
-from ptrace_tui.collector.bpf.loader.maps import (
+from ptrace_tui.system.bpf import (
     RAW_TRACEPOINT_PROGRAM,
     attach_raw_tracepoint,
     load_program,

@@ -8,7 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from ptrace_tui.collector.bpf.loader.maps import (
+from ptrace_tui.system.bpf import (
     RAW_TRACEPOINT_PROGRAM,
     attach_raw_tracepoint,
     load_program,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ptrace_tui.collector.bpf.loader.maps import _bpf
+from ptrace_tui.system.bpf import _bpf
 from tests.support.running import (
     COMMAND,
     PATIENCE,

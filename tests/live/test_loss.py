@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.symbols.btf import VMLINUX
+from ptrace_tui.system.bpf import BpfMap
 from ptrace_tui.system.linux import pidfd_open, syscall
 from tests.support.running import (
     COMMAND,

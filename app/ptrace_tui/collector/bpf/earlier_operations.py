@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Iterator
 
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import run_once
 from ptrace_tui.system import procfs
+from ptrace_tui.system.bpf import run_once
 from ptrace_tui.system.descriptors import OpenFile, borrowed, descriptors_of
 
 _RING = b"anon_inode:[io_uring]"

@@ -8,7 +8,6 @@ from ptrace_tui.collector.bpf.constants import Flight
 from ptrace_tui.collector.bpf.earlier_operations import EarlierOperations
 from ptrace_tui.collector.bpf.layouts import SUBMISSION, THREAD
 from ptrace_tui.collector.bpf.loaded import Loaded
-from ptrace_tui.collector.bpf.loader.maps import run_once
 from ptrace_tui.collector.bpf.records import parse_thread, unfinished_event
 from ptrace_tui.format.columns import EventFlag, RawEvent
 from ptrace_tui.format.events import BLOCKED, Events
@@ -18,6 +17,7 @@ from ptrace_tui.format.payload import Field, pack_fields
 from ptrace_tui.format.records import Thread
 from ptrace_tui.format.writer import encode_events, encode_records
 from ptrace_tui.syscalls.plan import NO_ARG, Part
+from ptrace_tui.system.bpf import run_once
 
 _INTERVAL_S = 0.2
 _SLICE_S = 0.002  # a look is spread over passes, so that the drain never waits long

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ptrace_tui.collector.bpf.layouts import RUN
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import run_once
 from ptrace_tui.collector.bpf.targets import Targets
 from ptrace_tui.collector.clock import Clock
+from ptrace_tui.system.bpf import run_once
 
 
 class RunState(NamedTuple):

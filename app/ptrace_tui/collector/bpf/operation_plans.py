@@ -5,12 +5,12 @@ from functools import cache
 
 from ptrace_tui.collector.bpf.constants import DATA_ARG, OPERATION_FORMS
 from ptrace_tui.collector.bpf.layouts import MEMBER, OPERATION_PLAN
-from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.plans import pack_plan
 from ptrace_tui.syscalls.abi import Abi, machine_abis
 from ptrace_tui.syscalls.operations import OTHER_FORM, Operation, opcodes, operation_of
 from ptrace_tui.syscalls.plan import NO_ARG, SLOT_COUNT, Part, Plan, Shape, When
 from ptrace_tui.syscalls.selection import NameSet
+from ptrace_tui.system.bpf import BpfMap
 
 
 def _data_faults(plan: Plan) -> int:

@@ -10,12 +10,12 @@ import numpy as np
 from ptrace_tui.collector.bpf.constants import ARRIVAL_STAGE
 from ptrace_tui.collector.bpf.layouts import SENT_STINT
 from ptrace_tui.collector.bpf.loaded import Loaded
-from ptrace_tui.collector.bpf.loader.maps import attach_raw_tracepoint, run_once
 from ptrace_tui.collector.bpf.rings.ring import barrier
 from ptrace_tui.collector.bpf.rings.shared import BUSY, RECORD_HEADER, SharedRing
 from ptrace_tui.collector.bpf.rounds import REST
 from ptrace_tui.collector.bpf.tracepoints import add_stage
 from ptrace_tui.format.stints import STINT, Stints, encode_stints
+from ptrace_tui.system.bpf import attach_raw_tracepoint, run_once
 from ptrace_tui.system.cpus import cpus_that_are
 
 # The end of an interrupt comes before its start, or one could seem to go on.

@@ -12,17 +12,17 @@ from pathlib import Path
 
 from ptrace_tui.collector.bpf.constants import Stage
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import (
+from ptrace_tui.collector.closing import Closing
+from ptrace_tui.collector.kernel_files import read_kernel_file
+from ptrace_tui.collector.perf_events import DISABLED, TRACEPOINT, PerfEvent
+from ptrace_tui.probes.returns import kernel_version
+from ptrace_tui.system.bpf import (
     RAW_TRACEPOINT_PROGRAM,
     TRACEPOINT_PROGRAM,
     attach_perf_event,
     attach_raw_tracepoint,
     recursion_misses,
 )
-from ptrace_tui.collector.closing import Closing
-from ptrace_tui.collector.kernel_files import read_kernel_file
-from ptrace_tui.collector.perf_events import DISABLED, TRACEPOINT, PerfEvent
-from ptrace_tui.probes.returns import kernel_version
 
 # In the order of attaching, each with its group if it can go through perf. An exec needs its raw
 # arguments, and sys_exit makes up for a skipped one. Signals are traced with interrupts off.

@@ -8,10 +8,10 @@ from ptrace_tui.collector.blocked.changes import INTERVAL
 from ptrace_tui.collector.blocked.preexisting import BlockedWithPreexisting
 from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.bpf.layouts import THREAD
-from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.records import EVENT_DTYPE, parse_thread, unfinished_event
 from ptrace_tui.collector.bpf.rounds import RoundsFeature, run_rounds
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.system.bpf import BpfMap
 
 _IN_CALL_AT, _EVENT_AT = THREAD.offsets["in_call"], THREAD.offsets["event"]
 

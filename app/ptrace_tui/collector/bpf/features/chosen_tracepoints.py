@@ -10,7 +10,6 @@ from ptrace_tui.collector.bpf.constants import (
 )
 from ptrace_tui.collector.bpf.feature import Feature
 from ptrace_tui.collector.bpf.layouts import LOCATOR, RECORD_PLAN
-from ptrace_tui.collector.bpf.loader.maps import TRACEPOINT_PROGRAM, recursion_misses
 from ptrace_tui.collector.bpf.tracepoints import attach_through_perf
 from ptrace_tui.collector.closing import Closing
 from ptrace_tui.collector.privileges import raise_limit
@@ -19,6 +18,7 @@ from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.tracepoints import FIRST_OWN_BYTE, Tracepoint, record_fields
 from ptrace_tui.syscalls.selection import CallSet, parse_call_set
+from ptrace_tui.system.bpf import TRACEPOINT_PROGRAM, recursion_misses
 
 _FARTHEST_POINTER = 255 * 8  # a payload's field has one byte for its place
 

@@ -18,16 +18,16 @@ from ptrace_tui.collector.bpf.loader.instructions import (
     with_the_threads_stack,
 )
 from ptrace_tui.collector.bpf.loader.live_maps import LiveMap
-from ptrace_tui.collector.bpf.loader.maps import (
+from ptrace_tui.collector.bpf.loader.requirements import check_kernel
+from ptrace_tui.resources import data_directory
+from ptrace_tui.symbols.btf import VMLINUX, Btf
+from ptrace_tui.system.bpf import (
     RAW_TRACEPOINT_PROGRAM,
     BpfMap,
     create_map,
     load_program,
     verifier_log,
 )
-from ptrace_tui.collector.bpf.loader.requirements import check_kernel
-from ptrace_tui.resources import data_directory
-from ptrace_tui.symbols.btf import VMLINUX, Btf
 from ptrace_tui.system.cpus import cpus_that_are
 
 _PLACEHOLDER = 0x4C41_5445_0000_0000

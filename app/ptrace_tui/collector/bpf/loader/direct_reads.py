@@ -2,11 +2,11 @@
 
 import os
 
-from ptrace_tui.collector.bpf.loader import opcodes as op
 from ptrace_tui.collector.bpf.loader.instructions import with_kernel_functions
-from ptrace_tui.collector.bpf.loader.maps import RAW_TRACEPOINT_PROGRAM, load_program
-from ptrace_tui.collector.bpf.loader.opcodes import assemble
 from ptrace_tui.symbols.btf import Btf, BtfKind
+from ptrace_tui.system import opcodes as op
+from ptrace_tui.system.bpf import RAW_TRACEPOINT_PROGRAM, load_program
+from ptrace_tui.system.opcodes import assemble
 
 
 def untyped_cast(btf: Btf) -> int:

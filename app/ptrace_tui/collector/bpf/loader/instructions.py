@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.collector.bpf.loader import opcodes as op
+from ptrace_tui.system import opcodes as op
 
 _FIELDS = np.dtype([("opcode", "u1"), ("registers", "u1"), ("offset", "<i2"), ("value", "<i4")])
 _JUMP_CLASSES = 5, 6

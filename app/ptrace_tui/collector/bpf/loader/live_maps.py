@@ -7,15 +7,15 @@ preempts the caller there, that lasts until its next turn. So a small program do
 import mmap
 import os
 
-from ptrace_tui.collector.bpf.loader import opcodes as op
-from ptrace_tui.collector.bpf.loader.maps import (
+from ptrace_tui.system import opcodes as op
+from ptrace_tui.system.bpf import (
     RAW_TRACEPOINT_PROGRAM,
     BpfMap,
     create_mappable,
     load_program,
     run_once,
 )
-from ptrace_tui.collector.bpf.loader.opcodes import assemble
+from ptrace_tui.system.opcodes import assemble
 
 _LOOKUP, _READ_KERNEL = 1, 113  # helpers
 _SECOND_HALF = 0, 0, 0, 0

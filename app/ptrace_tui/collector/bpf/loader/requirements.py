@@ -5,12 +5,12 @@ A kernel is judged by its features and never by its number, since distributions 
 
 import os
 
-from ptrace_tui.collector.bpf.loader import opcodes as op
-from ptrace_tui.collector.bpf.loader.maps import RAW_TRACEPOINT_PROGRAM, load_program
-from ptrace_tui.collector.bpf.loader.opcodes import assemble
 from ptrace_tui.collector.privileges import Obstacle, kernel_lockdown, may_use_bpf
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.symbols.btf import VMLINUX
+from ptrace_tui.system import opcodes as op
+from ptrace_tui.system.bpf import RAW_TRACEPOINT_PROGRAM, load_program
+from ptrace_tui.system.opcodes import assemble
 
 _NEWEST_HELPERS = "task_pt_regs", "get_attach_cookie"  # those of bpf/helpers.h
 _CURRENT_TASK, _TASK_REGISTERS = 158, 175

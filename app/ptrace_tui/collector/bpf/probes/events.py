@@ -9,13 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import (
-    ATTACH_UPROBES,
-    KPROBE_PROGRAM,
-    attach_perf_event,
-    attach_uprobes,
-    recursion_misses,
-)
 from ptrace_tui.collector.bpf.probes.plans import cookie
 from ptrace_tui.collector.perf_events import PerfEvent
 from ptrace_tui.errors import TracingError
@@ -23,6 +16,13 @@ from ptrace_tui.probes.returns import kernel_version
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.symbols.elf import Elf
+from ptrace_tui.system.bpf import (
+    ATTACH_UPROBES,
+    KPROBE_PROGRAM,
+    attach_perf_event,
+    attach_uprobes,
+    recursion_misses,
+)
 
 _SOURCES = Path("/sys/bus/event_source/devices")
 _SLEEPABLE = 1 << 4

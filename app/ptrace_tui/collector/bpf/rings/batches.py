@@ -5,7 +5,7 @@ import errno
 from ptrace_tui.collector.bpf.constants import BATCH_ROOM
 from ptrace_tui.collector.bpf.layouts import BATCH_STATE
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import run_once
+from ptrace_tui.system.bpf import run_once
 
 _BATCH_MAX = BATCH_ROOM - 8
 _SHARE_OF_RING = 16

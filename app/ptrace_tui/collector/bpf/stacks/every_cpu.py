@@ -4,9 +4,9 @@ import errno
 import fcntl
 import os
 
-from ptrace_tui.collector.bpf.loader.maps import attach_perf_event
 from ptrace_tui.collector.perf_events import DISABLED, PerfEvent
 from ptrace_tui.errors import TracingError
+from ptrace_tui.system.bpf import attach_perf_event
 from ptrace_tui.system.cpus import cpus_that_are
 
 _ENABLE, _DISABLE = 0x2400, 0x2401

@@ -2,10 +2,10 @@
 
 from ptrace_tui.collector.bpf.layouts import SEEN
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import PERF_EVENT_PROGRAM, run_once
 from ptrace_tui.collector.bpf.stacks.every_cpu import OnEveryCpu
 from ptrace_tui.collector.perf_events import MAJOR_FAULTS, MINOR_FAULTS, PAGE_FAULTS, PerfEvent
 from ptrace_tui.protocol import Recording
+from ptrace_tui.system.bpf import PERF_EVENT_PROGRAM, run_once
 from ptrace_tui.system.cpus import cpus_that_are
 
 _ENDS = {"maj": ("on_major_fault", MAJOR_FAULTS), "min": ("on_minor_fault", MINOR_FAULTS)}

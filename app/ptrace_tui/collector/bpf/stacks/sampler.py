@@ -6,12 +6,12 @@ from functools import cached_property
 
 from ptrace_tui.collector.bpf.constants import WAIT_STACK_STAGE
 from ptrace_tui.collector.bpf.loader.compiler import Programs
-from ptrace_tui.collector.bpf.loader.maps import PERF_EVENT_PROGRAM
 from ptrace_tui.collector.bpf.stacks.every_cpu import OnEveryCpu
 from ptrace_tui.collector.bpf.tracepoints import add_stage
 from ptrace_tui.collector.perf_events import CPU_CLOCK, EXCLUDE_IDLE, PerfEvent
 from ptrace_tui.format.stints import SwitchedOn
 from ptrace_tui.format.writer import encode_records
+from ptrace_tui.system.bpf import PERF_EVENT_PROGRAM
 
 
 class Sampler:

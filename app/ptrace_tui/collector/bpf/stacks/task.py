@@ -19,7 +19,6 @@ from threading import Thread
 from typing import NamedTuple, cast
 
 from ptrace_tui.collector.bpf.layouts import STACK_COUNTS
-from ptrace_tui.collector.bpf.loader.maps import BpfMap
 from ptrace_tui.collector.bpf.stacks.mappings import Change, MappingChanges
 from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
 from ptrace_tui.collector.privileges import raise_limit
@@ -30,6 +29,7 @@ from ptrace_tui.symbols.address_space import AddressSpace, Layouts
 from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample
 from ptrace_tui.symbols.unwind import Backtrace, Snapshot, unwind
+from ptrace_tui.system.bpf import BpfMap
 
 _SWEEP_S = 2.0
 _SWITCH_S = 0.0005
