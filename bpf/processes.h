@@ -3,12 +3,16 @@
 int on_sched_process_fork(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (!run || !run->enabled)
+    if (!run || !(run->enabled || TREE))
         return PASS_ON;
     u64 parent = bpf_get_current_task(), child = forked_child(context);
     /* If the kernel skipped an exit, this task may have the address or the id of that one. */
     threads.delete(&child);
     deselect(run, child, pid_of(run, child) == tid_of(run, child));
+    if (TREE && !run->enabled) {
+        gather_child(run, parent, child);
+        return PASS_ON;
+    }
     if (selection_of(run, parent) != SELECTION_TRACED)
         return PASS_ON;
     if (!select_child(run, child))

@@ -4,11 +4,13 @@
  *
  *   WIDE     every task is traced, and `targets` lists the exceptions
  *   MOVABLE  but only while it fits the `rule`, which it can enter or leave at any time
+ *   TREE     until tracing is on, a process that is born anywhere below a target becomes one
  */
 
 #define MAX_TARGETS 262144
 #define IGNORED_SLOTS 4096
 #define CGROUP_DEPTH 32
+#define TREE_DEPTH 64
 
 struct rule {
     s64 uid;    /* real or effective; negative for any */
@@ -187,6 +189,30 @@ static __always_inline bool select_child(const struct run *run, u64 child)
         return true;
     tid |= THREAD_TARGET;
     return targets.update(&tid, &traced) == 0;
+}
+
+/*
+ * While the collector lists the targets' descendants, this takes in those that are born, so that no
+ * chain of forks and exits can outrun it. The nearest ancestor that is listed decides.
+ */
+static __always_inline void gather_child(const struct run *run, u64 parent, u64 child)
+{
+    u32 pid = pid_of(run, child), traced = SELECTION_TRACED;
+    if (pid != tid_of(run, child))
+        return;
+#pragma nounroll
+    for (int depth = 0; depth < TREE_DEPTH; depth++) {
+        u32 ancestor = pid_of(run, parent);
+        if (!ancestor)
+            return;
+        u32 *selection = targets.lookup(&ancestor);
+        if (selection) {
+            if (*selection == traced)
+                targets.update(&pid, &traced);
+            return;
+        }
+        parent = READ(task_struct, real_parent, u64, parent);
+    }
 }
 
 /* After an execve: a held workload starts, and a thread target has taken its leader's id. */

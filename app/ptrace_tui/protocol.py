@@ -35,6 +35,7 @@ class Request:
     cpus: list[int] = field(default_factory=list)
     excluded: list[int] = field(default_factory=list)
     inherit: bool = True
+    tree: bool = False
 
     @property
     def label(self) -> str:
@@ -47,6 +48,7 @@ class Request:
             self.everything and "every process",
             command,
             processes,
+            processes and self.tree and "with descendants",
             self.tids and f"thread {joined(self.tids)}",
             self.user and f"user {self.user}",
             self.cgroup and f"cgroup {self.cgroup}",
@@ -66,6 +68,7 @@ class Target:
     pids: list[int] = field(default_factory=list)
     tids: list[int] = field(default_factory=list)
     inherit: bool = True
+    tree: bool = False  # the descendants that `pids` already have are targets too
     everything: bool = False
     uid: int | None = None
     cgroup: str = ""  # its directory
@@ -82,6 +85,9 @@ class Target:
     def roots(self) -> list[int]:
         """The processes and threads that tracing begins with."""
         return [self.workload] if self.workload else self.pids + self.tids
+
+    def adding(self, pids: list[int]) -> "Target":
+        return dataclasses.replace(self, pids=self.pids + pids)
 
     def restrictions(self) -> list[str]:
         """The options in force that leave out some calls of a traced process."""

@@ -102,9 +102,9 @@ def test_whatever_carries_our_output_is_found_through_pipes_and_nested_terminals
     sandbox.path("carriers.py").write_text(
         "import os, sys\n"
         "from ptrace_tui.collector.feedback import carriers\n"
-        "from ptrace_tui.system.procfs import status_of\n"
+        "from ptrace_tui.system.procfs import all_pids, status_of\n"
         "while not os.path.exists('go'): os.system('sleep 0.05')\n"
-        "names = sorted(status_of(pid)['Name'] for pid in carriers(os.getpid()))\n"
+        "names = sorted(status_of(pid)['Name'] for pid in carriers(os.getpid(), all_pids()))\n"
         "open('found', 'w').write(','.join(names) + '\\n')"
     )
     sandbox.run("tmux", "-L", "chain", "new-session", "-d", f"{sys.executable} carriers.py | tee")

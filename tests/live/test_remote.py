@@ -93,16 +93,18 @@ def test_a_dropped_link_keeps_what_arrived_and_stops_the_far_collector(far, atta
     assert ticker.communicate()[0] == "fine\n"
 
 
-def test_the_far_targets_workers_are_counted(far, trace):
+def test_the_far_targets_workers_are_counted_or_taken_in(far, trace):
     far.run("cp", "/bin/sh", f"{HOME}/foreman")
     script = "tail -f --pid=$$ -s 0.1 /dev/null & echo $$,$!; read line <gate"
     far.run("mkfifo", "gate")
     foreman = far.start("./foreman", "-c", script)
-    ids = foreman.stdout.readline().strip()
-    traced = trace("--remote", "far", "--time-limit", "100ms", "-p", "foreman", env=far.env)
+    pid, worker = map(int, foreman.stdout.readline().split(","))
+    line = ("--remote", "far", "--time-limit", "300ms", "-p", "foreman")
+    traced, whole = trace(*line, env=far.env), trace(*line, "--tree", env=far.env)
     far.path("gate").write_text("\n")
     foreman.communicate()
-    assert f"already running and is not traced; to add it, use -p {ids}\n" in traced.stderr
+    assert f"already running and is not traced; to add it, use --tree -p {pid}\n" in traced.stderr
+    assert {row["pid"] for row in whole.calls()} == {pid, worker}
 
 
 def test_the_workload_runs_on_after_the_trace_ends(far, trace):

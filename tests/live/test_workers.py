@@ -43,8 +43,8 @@ def server(spawn):
 
 
 def note_for(server):
-    ids = ",".join(map(str, [server.pid, *server.workers]))
-    return f"3 child processes were already running and are not traced; to add them, use -p {ids}"
+    advice = f"to add them, use --tree -p {server.pid}"
+    return f"3 child processes were already running and are not traced; {advice}"
 
 
 @pytest.mark.parametrize("engine", ["bpf", "ptrace"])
@@ -67,10 +67,10 @@ def test_the_screen_says_so(server, tmp_path):
 def test_those_that_the_user_left_out_are_not_counted(server):
     line = ("--engine", "ptrace", *BRIEFLY, "-p", server.pid)
     assert run(*line, "--no-inherit").stderr == ""
-    first, *others = server.workers
+    _, *others = server.workers
     said = run(*line, "--filter-pids", ",".join(map(str, others))).stderr
     assert "1 child process was already running" in said
-    assert said.endswith(f"use -p {server.pid},{first}\n")
+    assert said.endswith(f"use --tree -p {server.pid}\n")
 
 
 def test_a_tracer_does_not_count_itself_among_its_shells_children():

@@ -10,8 +10,8 @@ from ptrace_tui.tui.picker.processes import ListedProcess
 from tests.support.running import ENVIRONMENT
 
 PROCESSES = [
-    ListedProcess(4211, "ada", "S", 1, 5, 0, "tail", "tail -f /var/log/nginx/error.log"),
-    ListedProcess(812, "www-data", "R", 4, 7200, 3, "nginx", "nginx: worker [bold]process"),
+    ListedProcess(4211, "ada", "S", 1, 5, 0, "tail", "tail -f /var/log/nginx/error.log", 812),
+    ListedProcess(812, "www-data", "R", 4, 7200, 3, "nginx", "nginx: worker [bold]process", 42),
     ListedProcess(42, "root", "D", 1, 90000, 1, "rsync", "rsync -a /srv /mnt"),
 ]
 
@@ -52,6 +52,18 @@ async def test_commands_stay_text_and_the_cursor_keeps_its_process():
         picker.query_one(ProcessList).update(PROCESSES[1:])
         await pilot.press("enter")
     assert picker.return_value == [812]
+
+
+async def test_the_descendants_are_offered_and_shown():
+    picker = Picker(look=lambda: PROCESSES)
+    async with picker.run_test() as pilot:
+        await pilot.press("down", "down")
+        assert "^T without 2 descendants" in picker.query_one("_Keys").render_line(0).text
+        await pilot.press("ctrl+t")
+        assert "^T with 2 descendants" in picker.query_one("_Keys").render_line(0).text
+        assert ["○" in line for line in lines(picker)[1:4]] == [True, True, False]
+        await pilot.press("enter")
+    assert (picker.return_value, picker.listing.takes_tree) == ([42], True)
 
 
 def test_an_unknown_theme_is_refused():

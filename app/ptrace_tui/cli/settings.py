@@ -53,6 +53,7 @@ class Showing:
     answers: list[str]
     wall_clock: bool
     full_constants: bool
+    all_frames: bool
     theme: str | None
 
 

@@ -1,37 +1,73 @@
-"""The processes that a target had started before the attach. Only later ones are followed."""
+"""The processes that a target had started before the attach. Only --tree takes them in."""
 
 import os
+import time
+from collections.abc import Callable
 
-from ptrace_tui.collector.feedback import ancestors
-from ptrace_tui.collector.recorder import Recorder
-from ptrace_tui.format.left_out import LeftOut
+from ptrace_tui.collector.feedback import ancestors, carriers
 from ptrace_tui.graphs import reachable
-from ptrace_tui.protocol import Target, joined
+from ptrace_tui.protocol import Target
 from ptrace_tui.system.procfs import children_of, has_exited, status_of
 
+# One walk can miss a process: the kernel passes over a child when the one before it goes just
+# then, and an orphan may move to a parent whose children have been read.
+_QUIET_WALKS = 3
 
-def find_left_out(target: Target) -> list[int]:
-    """Call it just before tracing is switched on, so that no child that is followed counts."""
-    if not target.pids or not target.inherit:
-        return []
-    unwanted = {*target.pids, *target.excluded, *ancestors(os.getpid())}
-    # Without the viewer and what it started: it can be a child of the shell that it traces.
-    family = reachable(target.pids, lambda pid: (c for c in children_of(pid) if c != target.viewer))
-    found = set(family) - unwanted
-    return sorted(pid for pid in found if not has_exited(status_of(pid)))
+UNSETTLED = (
+    "the targets' descendants came and went faster than they could be taken in, so some may not be "
+    "traced"
+)
 
 
-def _note(target: Target, pids: list[int]) -> str:
-    option = f"-p {joined(target.pids + pids)}"
-    if len(pids) == 1:
-        return f"1 child process was already running and is not traced; to add it, use {option}"
-    return (
-        f"{len(pids):,} child processes were already running and are not traced; "
-        f"to add them, use {option}"
-    )
+class Descendants:
+    """They never include ptrace-tui, which can be a child of the shell that it traces."""
 
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self.ours = {os.getpid(), target.viewer or os.getpid()}  # as is whatever these start
+        self._helpers = set(ancestors(os.getpid()))
+        self._passed_over = {*target.pids, *target.excluded}
+        self._met = set(target.pids)
 
-def record_left_out(recorder: Recorder, target: Target, pids: list[int]) -> None:
-    if pids:
-        recorder.records([LeftOut(pid) for pid in pids])
-        recorder.note(_note(target, pids))
+    def _children(self, pid: int) -> list[int]:
+        return [child for child in children_of(pid) if child not in self.ours]
+
+    def _is_wanted(self, pid: int) -> bool:
+        return pid not in self._passed_over and pid not in self._helpers
+
+    def living(self) -> list[int]:
+        family = filter(self._is_wanted, reachable(self._target.pids, self._children))
+        return sorted(pid for pid in family if not has_exited(status_of(pid)))
+
+    def avoid_feedback(self) -> list[str]:
+        """Leaves out those that carry our output. Gives the notes for the user."""
+        family = set(reachable(self._target.pids, self._children))
+        viewer = self._target.viewer or os.getppid()
+        self._helpers |= carriers(viewer, {viewer, *family, *self._helpers})
+        left = sorted(self._helpers & family - self._passed_over)
+        names = ", ".join(f"{status_of(pid).get('Name')} ({pid})" for pid in left)
+        return [f"left out, since they run us or carry our output: {names}"] if left else []
+
+    def _take_new(self, take: Callable[[int], bool], deadline: float) -> bool:
+        """Says whether there was news. It stays where there is, to catch up with quick forks."""
+        any_news, parents = False, list(self._met)
+        while parents and time.monotonic() < deadline:
+            parent = parents.pop()
+            new = [pid for pid in self._children(parent) if pid not in self._met]
+            self._met.update(new)
+            if [pid for pid in reversed(new) if self._is_wanted(pid) and take(pid)]:
+                any_news = True
+                parents.append(parent)
+            parents += new
+        return any_news or bool(parents)
+
+    def take_all(
+        self, take: Callable[[int], bool], deadline: float, pause: Callable[[], None] = lambda: None
+    ) -> bool:
+        """Offers each to `take`, zombies too, which says whether that one is news. It walks until
+        there is no more, with a `pause` before each walk. False if the deadline comes first."""
+        quiet = 0
+        while quiet < _QUIET_WALKS and time.monotonic() < deadline:
+            pause()
+            quiet = 0 if self._take_new(take, deadline) else quiet + 1
+        return quiet == _QUIET_WALKS

@@ -10,7 +10,8 @@ PASS_MS = 50
 class Engine(Protocol):
     """Made with a Target, a Recording and a Recorder; raises a UserError if it cannot trace."""
 
-    left_out: list[int]  # set by `start`: the targets' descendants that were already running
+    # Set by `start`: the targets' descendants that were already running. --tree traces them.
+    descendants: list[int]
 
     def start(self) -> list[str]:
         """Switches tracing on, starts the recorder's clock, and gives its notes for the user.

@@ -5,10 +5,10 @@ import os
 import re
 import stat
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ptrace_tui.system.descriptors import OpenFile, descriptors_of
-from ptrace_tui.system.procfs import all_pids, status_of
+from ptrace_tui.system.procfs import status_of
 
 _PTMX = os.makedev(5, 2)
 _PTY_SLAVE = re.compile(rb"/dev/pts/(\d+)")
@@ -32,9 +32,9 @@ def _read_from(held: OpenFile) -> bytes | None:
     return None
 
 
-def carriers(viewer: int) -> set[int]:
+def carriers(viewer: int, among: Iterable[int]) -> set[int]:
     """Those that read what the viewer writes, those that read what they write, and so on."""
-    tables = {pid: list(descriptors_of(pid)) for pid in all_pids()}
+    tables = {pid: list(descriptors_of(pid)) for pid in among}
     readers = defaultdict(set)
     for pid, table in tables.items():
         for source in filter(None, map(_read_from, table)):

@@ -9,9 +9,9 @@ import traceback
 from ptrace_tui import __version__
 from ptrace_tui.collector.blocked.preexisting import leaders
 from ptrace_tui.collector.channel import Channel
-from ptrace_tui.collector.descendants import record_left_out
 from ptrace_tui.collector.engine import Engine
 from ptrace_tui.collector.leaving_sudo import leave_sudo
+from ptrace_tui.collector.left_out import record_left_out
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.errors import TracingError, UserError
@@ -103,8 +103,11 @@ def _collect(channel: Channel, order: Message) -> None:
         recorder.begin(_header(target, recording, recorder.now()))
         for text in filter(None, [vdso_hint(recording.calls), *notes]):
             recorder.note(text)
-        recorder.records(leaders(target))
-        record_left_out(recorder, target, engine.left_out)
+        if target.tree:
+            recorder.records(leaders(target.adding(engine.descendants)))
+        else:
+            recorder.records(leaders(target))
+            record_left_out(recorder, target, engine.descendants)
         reason = _run(engine, channel, recorder, target, recording)
     finally:
         engine.stop()

@@ -19,9 +19,13 @@ def resolve(request: Request) -> Target:
     """Raises if anything that is named is not there."""
     if not request.command or request.everything:
         _require_our_proc()
-    pids = [pid for word in request.processes for pid in _processes(word, request.excluded)]
+    pids = [pid for word in request.processes for pid in _processes(word, request)]
     if request.processes and not pids:
         raise UsageError("--filter-pids leaves out everything that -p names")
+    if request.tree and not os.path.exists("/proc/thread-self/children"):
+        raise TracingError(
+            "--tree needs a kernel with CONFIG_PROC_CHILDREN; name each process with -p, or use -G"
+        )
     for tid in request.tids:
         _process_of(tid, "thread")
     return Target(
@@ -31,6 +35,7 @@ def resolve(request: Request) -> Target:
         pids=list(dict.fromkeys(pids)),
         tids=list(dict.fromkeys(request.tids)),
         inherit=request.inherit,
+        tree=request.tree,
         everything=request.everything,
         uid=None if request.user is None else _uid(request.user),
         cgroup=find_cgroup(request.cgroup) if request.cgroup else "",
@@ -61,7 +66,8 @@ def _process_of(number: int, what: str) -> int:
     return int(status["Tgid"])
 
 
-def _processes(word: str, excluded: list[int]) -> list[int]:
+def _processes(word: str, request: Request) -> list[int]:
+    excluded = request.excluded
     if word.isascii() and word.isdecimal():
         pid = _process_of(int(word[:20]), "process")
         return [] if pid in excluded else [pid]
@@ -70,12 +76,17 @@ def _processes(word: str, excluded: list[int]) -> list[int]:
     found = [pid for pid in all_pids() if pid not in passed_over and _is_named(pid, word)]
     if not found:
         raise TracingError(f"no process is named {word}; look for it with: pgrep -af {word}")
+    namesakes = set(found)
+    eldest = [pid for pid in found if namesakes.isdisjoint(ancestors(pid))]
+    if request.tree:  # a server's workers have its name
+        found = eldest
     if len(found) > 1:
         lines = [f"  {pid:>7}  {' '.join(_arguments(pid))[:100]}" for pid in found[:_LISTED]]
         if len(found) > _LISTED:
             lines.append(f"  and {len(found) - _LISTED} more")
         heading = f"{len(found)} processes are named {word}; choose one, or all with -p"
-        raise UsageError("\n".join([f"{heading} {joined(found)}", *lines]))
+        tree = f", or {eldest[0]} and its descendants with --tree" if len(eldest) == 1 else ""
+        raise UsageError("\n".join([f"{heading} {joined(found)}{tree}", *lines]))
     return found
 
 

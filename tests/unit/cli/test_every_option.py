@@ -55,7 +55,7 @@ OPTIONS = {
     if action.option_strings and action.option_strings[0] not in ENDS_AT_ONCE
 }
 # A trace and the screen stop short of starting here, so what they show is not compared.
-SHOWING = "--filter -P -T --show-prefix --color"
+SHOWING = "--filter -P -T --show-prefix --all-frames --color"
 PRINTING = "-o --format -s -S --errno-summary --summary-mode --findings --report"
 # Each job's command line, and the options that cannot be seen to change its result.
 JOBS = {
@@ -66,7 +66,7 @@ JOBS = {
     "--diff a b": "",
     "--probe-list libc:getpid": "-p -t",
     "--dry-run --probe libc:getpid": "-p -t",
-    "-i a": "",
+    "-i a": "--all-frames",
     "-i a -s": "",
     "-i a --report time": "-e -Z",
     "-i a -w copy": "",

@@ -62,9 +62,11 @@ def _show(settings: Settings) -> int:
     if not settings.inputs and not settings.tracing.request.label:
         from ptrace_tui.tui.picker.app import pick_process
 
-        if not (pids := pick_process(theme=settings.showing.theme)):
+        request = settings.tracing.request
+        pids, tree = pick_process(settings.showing.theme, tree=request.tree)
+        if not pids:
             return 0
-        request = dataclasses.replace(settings.tracing.request, processes=list(map(str, pids)))
+        request = dataclasses.replace(request, processes=list(map(str, pids)), tree=tree)
         tracing = dataclasses.replace(settings.tracing, request=request)
         settings = dataclasses.replace(settings, tracing=tracing)
     with open_source(settings, terminal=True) as source:

@@ -2,6 +2,7 @@
 
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.settings import Tracing
+from ptrace_tui.collector.descendants import Descendants
 from ptrace_tui.control.request import resolve
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
@@ -18,7 +19,8 @@ def _owners(request: Request) -> Owners:
     if request.command:
         return Owners(command=request.command[0])
     if request.processes or request.tids:
-        return Owners(resolve(request).roots)
+        target = resolve(request)
+        return Owners(target.adding(Descendants(target).living() if target.tree else []).roots)
     return Owners()
 
 

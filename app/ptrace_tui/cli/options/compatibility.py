@@ -40,7 +40,7 @@ class Use(NamedTuple):
 
 
 _USES = (
-    Use("command pid tid filter_pids", _TRACES | _FINDS_PROBES),
+    Use("command pid tid tree filter_pids", _TRACES | _FINDS_PROBES),
     Use("all", _TRACES, _FINDS_PROBES),
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
     Use("string_limit keep_secrets probe_everywhere", _TRACES, _DRY),
@@ -51,7 +51,7 @@ _USES = (
     Use("calls failure duration no_syscalls", _TRACES | _READS_ROWS, _DRY),
     Use("probe", _TRACES | Job.DRY_RUN),
     Use("filter paths", _READS_ROWS, _DRY),
-    Use("time show_prefix", _SCREEN | _PRINTS, _ANY),
+    Use("time show_prefix all_frames", _SCREEN | _PRINTS, _ANY),
     Use("theme", _SCREEN, _ANY),
     Use("save", _TRACES | _OPENS, _DRY),
     Use("output format", _PRINTS | Job.DIFF),
@@ -137,6 +137,8 @@ def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
         yield "--user runs a command as that user; to trace a user's processes, use -u"
     if options.no_inherit and everything:
         yield "-C by itself means every process, so it cannot go with --no-inherit"
+    if options.tree and not (options.pid or picks or options.command or everything):
+        yield "--tree takes in the descendants of the processes that -p names; give -p"
     several = everything or picks or options.uid or options.cgroup or options.pid
     if options.filter_pids and not several:
         yield "--filter-pids needs -a, -u, -G, -C or -p; to hide rows, use --filter"
@@ -184,10 +186,14 @@ def _idle(options: Namespace, job: Job) -> Iterator[tuple[str, str]]:
     if job in _PRINTS and (form := _OF_ONE_FORM.get(format_of(options))):
         for name in ("time", "show_prefix"):
             yield name, f"{form} has one form"
+    if job in _PRINTS and not (wants_rows(options) and format_of(options) in ("text", "folded")):
+        yield "all_frames", "frames are folded away only in text rows and folded stacks"
     rows_matter = wants_rows(options) or wants_answers(options) or options.save or options.filter
     if job is Job.PRINT and not rows_matter:
         for name in ("stacks", "sched", "sample", "sample_rate", "string_limit", "keep_secrets"):
             yield name, "a summary only counts and times calls"
+    if options.command or means_every_process(options):
+        yield "tree", "every descendant is traced anyway"
     if job in _TRACES and options.engine == "ptrace":
         for name in ("buffers", "mmap_pages"):
             yield name, "the ptrace engine has no buffers"

@@ -115,6 +115,7 @@ def _add_targets(parser: argparse.ArgumentParser) -> None:
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     words, ids = _checked(_words), _checked(_ids)
     add("-p", "--pid", action="extend", type=words, help="attach to these ids, or a process name")
+    add("--tree", action="store_true", help="with -p, the descendants that already exist too")
     add("-t", "--tid", action="extend", type=ids, help="attach to these threads alone")
     add("-a", "--all", action="store_true", help="every process")
     add("-u", "--uid", metavar="USER", help="every process of this user")
@@ -171,6 +172,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     add("-P", action="append", dest="paths", metavar="PATH", help="only calls on this file")
     add("-T", "--time", action="store_true", help="wall-clock times")
     add("--show-prefix", action="store_true", help="constants in full: O_WRONLY, not WRONLY")
+    add("--all-frames", action="store_true", help="keep an interpreter's own frames in stacks")
     add("--theme", metavar="NAME", help="the screen's colours")
     add("--color", choices=("auto", "always", "never"), default="auto", help="colour in text")
 

@@ -22,6 +22,7 @@ def _request(options: Namespace) -> Request:
         cpus=options.cpu or [],
         excluded=options.filter_pids or [],
         inherit=not options.no_inherit,
+        tree=options.tree and not options.command and not means_every_process(options),
     )
 
 
@@ -114,6 +115,7 @@ def _showing(options: Namespace) -> Showing:
         answers=[name for name in (options.report, options.findings and "findings") if name],
         wall_clock=options.time,
         full_constants=options.show_prefix,
+        all_frames=options.all_frames,
         theme=options.theme,
     )
 

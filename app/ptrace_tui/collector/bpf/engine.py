@@ -14,7 +14,6 @@ from ptrace_tui.collector.bpf.rings.all import Rings, ring_settings
 from ptrace_tui.collector.bpf.rings.drain import Drain, touch_memory
 from ptrace_tui.collector.bpf.targets import Targets
 from ptrace_tui.collector.bpf.tracepoints import Tracepoints
-from ptrace_tui.collector.descendants import find_left_out
 from ptrace_tui.collector.engine import PASS_MS
 from ptrace_tui.collector.priority import raise_priority
 from ptrace_tui.collector.privileges import require_bpf_privileges
@@ -31,7 +30,7 @@ from ptrace_tui.system.streams import readable
 _SETTLE_S = 0.005  # for programs that were running when tracing was switched off
 _HOLD_NS = 500_000_000
 _NEVER = 2**63 - 1
-_LATE_SETTINGS = "DATA_LIMIT", "ONLY_FAILURES", "MIN_DURATION_NS", "INHERIT", "MAY_SKIP"
+_LATE_SETTINGS = "DATA_LIMIT", "ONLY_FAILURES", "MIN_DURATION_NS", "INHERIT", "TREE", "MAY_SKIP"
 
 
 def _every_feature() -> list[type[Feature]]:
@@ -71,8 +70,9 @@ class BpfEngine:
         self._flushed_ns = 0
         self._lost = 0, 0
         self._skipped = 0
+        foreseen = self._targets.foreseen()
         for feature in self._features:
-            feature.loaded = self._loaded
+            feature.target, feature.loaded = foreseen, self._loaded
             feature.load()
         # The first chunk takes pyarrow long enough for a ring to overflow.
         encode_events(EVENTS, Events.from_rows([RawEvent(Kind.LOST, 0)]).take([0]))  # type: ignore[arg-type]
@@ -88,18 +88,19 @@ class BpfEngine:
             feature.prepare()
         touch_memory()
         raise_priority()
-        self._rings.provide(self._targets.threads)
+        self._rings.provide(lambda: self._targets.threads(loaded.module))
         for feature in self._features:
             feature.attach()
         self._tracepoints.attach()
         self._targets.select(loaded.module)
-        notes = [closed_targets_note(self._target)]
-        self.left_out = find_left_out(self._target)
+        self.descendants = self._targets.gather(loaded.module)
         loaded.switch(on=True)
         self._recorder.clock.start(loaded.state().calibration_ns - loaded.clock_offset)
+        self._targets.prune()
         for feature in self._features:
             feature.start()
-        self._targets.prune()
+        traced = self._target.adding(self.descendants if self._target.tree else [])
+        notes = [closed_targets_note(traced)]
         return [*self._targets.notes, *self._rings.notes, *filter(None, notes)]
 
     def step(self, orders: int) -> bool:

@@ -17,7 +17,7 @@ class Feature:
     # As SYSTEM:NAME, those that fire so often that they go the way of the syscalls' own.
     BUSY_TRACEPOINTS: ClassVar[tuple[str, ...]] = ()
 
-    loaded: Loaded  # from `load` on
+    loaded: Loaded  # from `load` on, when `target` gains the descendants that --tree has found
 
     def __init__(self, target: Target, recording: Recording, recorder: Recorder) -> None:
         self.target, self.recording, self.recorder = target, recording, recorder

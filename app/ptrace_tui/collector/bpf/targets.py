@@ -9,13 +9,24 @@ from pathlib import Path
 from ptrace_tui.collector.bpf.constants import THREAD_TARGET, TaskRule
 from ptrace_tui.collector.bpf.layouts import RULE
 from ptrace_tui.collector.bpf.loader.compiler import Programs
+from ptrace_tui.collector.descendants import UNSETTLED, Descendants
 from ptrace_tui.collector.feedback import ancestors, carriers
+from ptrace_tui.collector.left_out import find_left_out
 from ptrace_tui.errors import TracingError
 from ptrace_tui.protocol import Target
-from ptrace_tui.system.procfs import all_pids, has_exited, proc_is_ours, status_of, threads_of
+from ptrace_tui.system.procfs import (
+    all_pids,
+    has_exited,
+    is_alive,
+    living_thread,
+    proc_is_ours,
+    status_of,
+    threads_of,
+)
 
 _FIRST_PID_NAMESPACE = 0xEFFFFFFC
 _SWEEP_EVERY_S = 1
+_GATHERING_S = 10
 
 
 def _has_vanished(key: int) -> bool:
@@ -54,6 +65,9 @@ class Targets:
         if target.wide:
             self._entries |= dict.fromkeys([*target.excluded, *self._our_own()], TaskRule.EXCLUDED)
             self._entries[os.getpid()] = TaskRule.COLLECTOR
+        self._tree = Descendants(target) if target.tree else None
+        if self._tree:
+            self.notes += self._tree.avoid_feedback()
         if target.workload:
             self._entries[target.workload] = TaskRule.HELD
         self._next_sweep = 0.0
@@ -64,7 +78,7 @@ class Targets:
         """The viewer, sudo, and the terminal's chain."""
         target, viewer = self._target, self._target.viewer or os.getppid()
         own = {viewer, *takewhile(lambda pid: pid != viewer, ancestors(os.getpid()))}
-        chain = carriers(viewer) - own - {os.getpid(), target.workload or 0}
+        chain = carriers(viewer, all_pids()) - own - {os.getpid(), target.workload or 0}
         if names := [f"{status_of(pid).get('Name')} ({pid})" for pid in sorted(self._fit(chain))]:
             self.notes.append(f"left out, since our output passes through: {', '.join(names)}")
         if not target.cgroup and os.stat("/proc/self/ns/pid").st_ino != _FIRST_PID_NAMESPACE:
@@ -91,19 +105,30 @@ class Targets:
         target = self._target
         return {
             "INHERIT": int(target.inherit),
+            "TREE": int(target.tree),
             "WIDE": int(target.wide),
             "MOVABLE": int(target.uid is not None or bool(target.cgroup)),
             "SOME_CPUS": int(bool(target.cpus)),
         }
 
-    def threads(self) -> list[int]:
+    def foreseen(self) -> Target:
+        """With --tree, the descendants of this moment are among its pids. `gather` has the say."""
+        return self._target.adding(self._tree.living()) if self._tree else self._target
+
+    def threads(self, module: Programs) -> list[int]:
         """The targets' threads as they are now."""
         target = self._target
-        pids = target.pids
+        pids = (target.tree and self._processes(module)) or self.foreseen().pids
         if target.wide:
             ours = {pid for pid in all_pids() if status_of(pid).get("PPid") == self._collector}
             pids = sorted(self._fit(set(all_pids())) - self._entries.keys() - ours)
         return [*target.tids, *(tid for pid in pids for tid in threads_of(pid))]
+
+    def _processes(self, module: Programs) -> list[int]:
+        """None before `select`."""
+        keys = {int.from_bytes(key, "little") for key in module.map("targets")}
+        ours = self._tree.ours if self._tree else set()
+        return sorted(key for key in keys - ours if not key & THREAD_TARGET)
 
     def current(self, module: Programs) -> list[int]:
         """The processes and lone threads that are traced now, unless a rule picks them."""
@@ -115,13 +140,35 @@ class Targets:
         uid = self._target.uid
         module.map("rules")[0] = RULE.pack(-1 if uid is None else uid, self._cgroup)
         self._map = module.map("targets")
+        for pid in self._tree.ours if self._tree else ():
+            self._map[pid] = TaskRule.EXCLUDED
         for key, selection in self._entries.items():
             self._map[key] = selection
         for cpu in self._target.cpus:
             module.map("wanted_cpus")[cpu] = 1
 
+    def gather(self, module: Programs) -> list[int]:
+        """The descendants that are running. Call it after `select`, just before tracing is on.
+
+        With --tree it makes targets of them. Since `select` the kernel has done so for each that
+        was born, which leaves us a set that cannot grow.
+        """
+        if not self._tree:
+            return find_left_out(self._target)
+        if not self._tree.take_all(self._take_in, time.monotonic() + _GATHERING_S):
+            self.notes.append(UNSETTLED)
+        return [pid for pid in self._processes(module) if pid not in self._target.pids]
+
+    def _take_in(self, pid: int) -> bool:
+        if self._map.get(pid) or not is_alive(living_thread(pid)):
+            return False
+        self._map[pid] = self._entries[pid] = TaskRule.TRACED
+        return True
+
     def prune(self) -> None:
         """Call it once tracing is on: drops the targets that ended while it was starting."""
+        for pid in self._tree.ours if self._tree else ():
+            self._map.discard(pid)
         for key in filter(_is_gone, self._entries):
             self._map.discard(key)
 

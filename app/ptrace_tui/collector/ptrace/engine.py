@@ -4,11 +4,12 @@ import os
 import time
 from collections import deque
 from functools import partial
+from typing import cast
 
 from ptrace_tui.collector.blocked.changes import BlockedCalls
 from ptrace_tui.collector.blocked.waits.call import InProgress
-from ptrace_tui.collector.descendants import find_left_out
 from ptrace_tui.collector.engine import PASS_MS
+from ptrace_tui.collector.left_out import find_left_out
 from ptrace_tui.collector.ptrace.process import run_tracer
 from ptrace_tui.collector.ptrace.refusals import check_options
 from ptrace_tui.collector.ptrace.rows import Batch
@@ -43,7 +44,7 @@ class PtraceEngine:
             recorder.cannot_see_rings("only the BPF engine sees them")
 
     def start(self) -> list[str]:
-        self.left_out = find_left_out(self._target)
+        left_out = [] if self._target.tree else find_left_out(self._target)
         self._tracer.send(None)
         while not self._arrived and self._tracer.alive and self._tracer.wait():
             self._arrived += self._tracer.receive()
@@ -52,8 +53,9 @@ class PtraceEngine:
                 "the tracer was killed as it attached, probably by a container's seccomp policy; "
                 "start the container with --cap-add SYS_PTRACE"
             )
-        if isinstance(refusal := self._arrived.popleft(), TracingError):
-            raise refusal
+        if isinstance(answer := self._arrived.popleft(), TracingError):
+            raise answer
+        self.descendants = left_out + cast(list[int], answer)
         return []
 
     def step(self, orders: int) -> bool:

@@ -23,8 +23,8 @@ _BATCH_S = 0.025
 
 
 def run_tracer(target: Target, recording: Recording, clock: Clock, collector: Connection) -> None:
-    """Waits for a word, and answers None once attached, then sends Batches. A TracingError may
-    come in place of either. When its input ends, it stops."""
+    """Waits for a word, and answers with the descendants that it took in, then sends Batches. A
+    TracingError may come in place of either. When its input ends, it stops."""
     tracer = None
     try:
         with reporting_failure(collector, "the tracer"):
@@ -34,8 +34,7 @@ def run_tracer(target: Target, recording: Recording, clock: Clock, collector: Co
             tracer = Tracer(target, recording, rows)
             collector.recv()
             clock.start(time.monotonic_ns())
-            tracer.attach()
-            collector.send(None)
+            collector.send(tracer.attach())
             _trace(tracer, rows, clock, collector)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

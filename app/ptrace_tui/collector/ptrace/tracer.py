@@ -14,6 +14,7 @@ from ptrace_tui.collector.ptrace.refusals import explain_refusal
 from ptrace_tui.collector.ptrace.relay import Relay
 from ptrace_tui.collector.ptrace.requests import PtraceEvent, request
 from ptrace_tui.collector.ptrace.rows import Rows, Tracee
+from ptrace_tui.collector.ptrace.tree import TreeSeizure
 from ptrace_tui.collector.ptrace.untraced import CLONING_CALLS, UntracedClones
 from ptrace_tui.collector.ptrace.workload import EXECUTING_CALLS, uses_filter
 from ptrace_tui.errors import TracingError
@@ -37,14 +38,16 @@ class Tracer:
         self._filter_works = False
         self._sandboxed = False
         self._tracees: dict[int, Tracee] = {}
+        self._processes = {*target.pids, target.workload}  # whose new threads are always followed
         self._unwanted: set[int] = set()
         self._untraced = UntracedClones()
         # Stops that are not answered yet: a child's first, if it came before its parent's report.
         self._early: dict[int, tuple[int, int]] = {}
 
-    def attach(self) -> None:
-        """Raises TracingError. Threads may be born while the others are being seized."""
+    def attach(self) -> list[int]:
+        """Gives the descendants that it took in, or raises TracingError."""
         target = self._target
+        tree = TreeSeizure(target, self._seize_descendant, self._rows.note) if target.tree else None
         if target.workload:
             self._seize(target.workload)
             self._tracees[target.workload].held = True
@@ -53,18 +56,32 @@ class Tracer:
                     "a seccomp policy is in force here, and with -e the calls that it refuses "
                     "are not recorded; use --filter instead of -e to see them"
                 )
+        self._seize_threads(target)
+        attached = {*self._tracees, *(tracee.thread.pid for tracee in self._tracees.values())}
+        for missing in {*target.pids, *target.tids} - attached:
+            raise TracingError(explain_refusal(missing, workload=False))
+        if tree:
+            tree.run(self._tracees)
+        seized = {tracee.thread.pid for tracee in self._tracees.values()}
+        return sorted(seized & self._processes - {*target.pids, target.workload})
+
+    def _seize_threads(self, target: Target) -> None:
+        """Threads may be born while the others are being seized."""
         tried: set[int] = set()
         while fresh := [tid for tid in attached_threads(target) if tid not in tried]:
             tried.update(fresh)
             for tid in dict.fromkeys(fresh):
                 self._seize_if_alive(tid)
-        attached = {*self._tracees, *(tracee.thread.pid for tracee in self._tracees.values())}
-        for missing in {*target.pids, *target.tids} - attached:
-            raise TracingError(explain_refusal(missing, workload=False))
+
+    def _seize_descendant(self, pid: int) -> None:
+        self._seize_if_alive(pid)  # at once, since it may be about to fork and exit
+        self._seize_threads(Target(pids=[pid]))
+        self._processes.add(pid)
 
     def _seize_if_alive(self, tid: int) -> None:
         try:
-            self._seize(tid)
+            if tid not in self._tracees:
+                self._seize(tid)
         except TracingError:
             status = status_of(tid)
             alive = status and status["State"][0] not in "ZX"
@@ -210,8 +227,7 @@ class Tracer:
     def _on_fork(self, parent: Tracee, tid: int) -> None:
         child = self._rows.fork(parent, tid)
         self._untraced.pass_on(parent.thread.tid, tid)
-        whole_process = child.thread.pid in (*self._target.pids, self._target.workload)
-        if self._target.inherit or whole_process:
+        if self._target.inherit or child.thread.pid in self._processes:
             self._tracees.setdefault(tid, child)
         else:
             self._unwanted.add(tid)

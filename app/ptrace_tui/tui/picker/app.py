@@ -13,9 +13,10 @@ from ptrace_tui.report.layout import fit, marked, spread
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.tui.driver import TerminalDriver
 from ptrace_tui.tui.lines import Canvas, Lines, Move
-from ptrace_tui.tui.picker.processes import ListedProcess, list_processes
+from ptrace_tui.tui.picker.processes import ListedProcess, descendants_of, list_processes
 from ptrace_tui.tui.settings import load_settings
 from ptrace_tui.tui.themes import DEFAULT_THEME, Themes, colorless
+from ptrace_tui.units import counted
 
 _REFRESH_S = 2.0
 _STATES = {"R": "running", "S": "sleeping", "D": "in I/O", "T": "stopped", "t": "traced"}
@@ -42,6 +43,8 @@ class ProcessList(Lines, can_focus=False):
         self.processes: list[ListedProcess] = []
         self.shown: list[ListedProcess] = []
         self.marks: set[int] = set()
+        self.takes_tree = False
+        self.below: set[int] = set()  # the descendants of those that Enter would choose
         self._words: list[str] = []
         self._load: dict[int, float] = {}  # percent of a CPU, since the look before
         self._looked = time.monotonic()
@@ -73,6 +76,12 @@ class ProcessList(Lines, can_focus=False):
     def current(self) -> list[int]:
         return [process.pid for process in self.shown[self.cursor : self.cursor + 1]]
 
+    def chosen(self) -> list[int]:
+        return sorted(self.marks) or self.current()
+
+    def _mark(self, pid: int) -> str:
+        return " ●" if pid in self.marks else " ○" if self.takes_tree and pid in self.below else ""
+
     def count(self) -> int:
         return len(self.shown)
 
@@ -91,7 +100,7 @@ class ProcessList(Lines, can_focus=False):
         for word in self._words:
             command = marked(command, word)
         return _columns(
-            [("accent", " ●" if process.pid in self.marks else "")],
+            [("accent", self._mark(process.pid))],
             [("strong", str(process.pid))],
             [("muted", process.user)],
             [(_STATE_STYLES.get(process.state, "muted"), _STATES.get(process.state, "idle"))],
@@ -110,7 +119,7 @@ class ProcessList(Lines, can_focus=False):
         return super().render_line(y)
 
     def choose(self) -> None:
-        if pids := sorted(self.marks) or self.current():
+        if pids := self.chosen():
             self.app.exit(pids)
 
 
@@ -118,7 +127,9 @@ class _Keys(Canvas):
     def render_line(self, y: int) -> Strip:
         listing = self.app.query_one(ProcessList)
         attach = f"attach to {len(listing.marks)} marked" if listing.marks else "attach"
-        keys = ("Enter", attach), ("Tab", "mark several"), ("Esc", "leave")
+        below = counted(len(listing.below), "descendant")
+        tree = f"{'with' if listing.takes_tree else 'without'} {below}"
+        keys = ("Enter", attach), ("^T", tree), ("Tab", "mark"), ("Esc", "leave")
         left = [span for key, does in keys for span in (("key", f" {key} "), ("plain", f"{does} "))]
         right = [("muted", f"{len(listing.shown)} of {len(listing.processes)} processes ")]
         return self.strip(spread(left, right, self.size.width), "row-bar")
@@ -134,6 +145,7 @@ class Picker(App[list[int]]):
     BINDINGS = [
         Binding("escape,ctrl+c", "quit", priority=True),
         Binding("tab", "mark", priority=True),
+        Binding("ctrl+t", "toggle_tree", priority=True),
         *(Binding(key, f"move('{how}')", priority=True) for key, how in _MOVES.items()),
     ]
 
@@ -149,39 +161,51 @@ class Picker(App[list[int]]):
         self.register_theme(self.palette.textual)
         self.theme = self.palette.textual.name
         self._look = look
-        self._listing = ProcessList()
+        self.listing = ProcessList()
         self._keys = _Keys()
 
     def compose(self) -> ComposeResult:
         search = Input(placeholder="type a name, a pid, a user or part of a command line")
         search.border_title = "ptrace-tui: attach to a process"
-        yield from (search, self._listing, self._keys)
+        yield from (search, self.listing, self._keys)
 
     def on_mount(self) -> None:
         self._update()
         self.set_interval(_REFRESH_S, self._update)
 
     def _update(self) -> None:
-        self._listing.update(self._look())
+        self.listing.update(self._look())
+        self._show_choice()
+
+    def _show_choice(self) -> None:
+        listing = self.listing
+        listing.below = descendants_of(listing.chosen(), listing.processes)
+        listing.refresh()
         self._keys.refresh()
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self._listing.search(event.value)
-        self._keys.refresh()
+        self.listing.search(event.value)
+        self._show_choice()
 
     def on_input_submitted(self) -> None:
-        self._listing.choose()
+        self.listing.choose()
 
     def action_move(self, how: Move) -> None:
-        self._listing.move(how)
+        self.listing.move(how)
+        self._show_choice()
+
+    def action_toggle_tree(self) -> None:
+        self.listing.takes_tree = not self.listing.takes_tree
+        self._show_choice()
 
     def action_mark(self) -> None:
-        self._listing.marks ^= set(self._listing.current())
-        self._listing.move("down")
-        self._listing.refresh()
-        self._keys.refresh()
+        self.listing.marks ^= set(self.listing.current())
+        self.listing.move("down")
+        self._show_choice()
 
 
-def pick_process(theme: str | None = None) -> list[int] | None:
-    """The ids chosen, or None if the user left."""
-    return Picker(theme).run()
+def pick_process(theme: str | None, *, tree: bool) -> tuple[list[int], bool]:
+    """The ids chosen, none if the user left, and whether with their descendants."""
+    picker = Picker(theme)
+    picker.listing.takes_tree = tree
+    return picker.run() or [], picker.listing.takes_tree

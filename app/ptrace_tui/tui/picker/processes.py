@@ -3,10 +3,12 @@
 import os
 import pwd
 import time
+from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
 from ptrace_tui.escape import printable
+from ptrace_tui.graphs import reachable
 from ptrace_tui.system import procfs
 
 _COMMAND_MAX = 4096
@@ -21,6 +23,7 @@ class ListedProcess(NamedTuple):
     cpu_s: float
     name: str
     command: str
+    parent: int = 0
 
     def matches(self, words: list[str]) -> bool:
         text = f"{self.pid} {self.user} {self.name} {self.command}".lower()
@@ -47,8 +50,23 @@ def _candidate(pid: int) -> ListedProcess | None:
     command = printable(arguments) or name
     user = _user_name(int(status["Uid"].split()[1]))
     return ListedProcess(
-        pid, user, state, stat.threads, age_s, stat.cpu_ticks / tick, name, command
+        pid,
+        user,
+        state,
+        stat.threads,
+        age_s,
+        stat.cpu_ticks / tick,
+        name,
+        command,
+        int(status["PPid"]),
     )
+
+
+def descendants_of(pids: list[int], processes: list[ListedProcess]) -> set[int]:
+    children = defaultdict(list)
+    for process in processes:
+        children[process.parent].append(process.pid)
+    return set(reachable(pids, children.__getitem__)) - set(pids)
 
 
 def list_processes() -> list[ListedProcess]:

@@ -47,7 +47,10 @@ class BlockedFeature(RoundsFeature):
 
     def prepare(self) -> None:
         loaded, roots = self.loaded, self.target.roots
-        tids = list if self.target.workload else loaded.targets.threads
+
+        def tids() -> list[int]:
+            return [] if self.target.workload else loaded.targets.threads(loaded.module)
+
         job = BlockedWithPreexisting(
             self._look,
             self.recorder.now,

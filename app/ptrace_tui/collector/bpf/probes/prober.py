@@ -138,6 +138,12 @@ class Prober:
         else:
             self._gap(f"process {pid} ended before it could be probed")
 
+    def _catch_up(self, placed: Placed) -> None:
+        """With the descendants that were born between the placing and the start of tracing."""
+        for pid in self._pids():
+            if placed.follows_processes and not placed.has(pid) and self._enter(placed, pid):
+                self._gap(f"process {pid} began during the attach, and had no probes at first")
+
     def _hung_up(self, placed: Placed, pid: int) -> None:
         """The thread that held the probes has gone, though its process may not have."""
         began_ns = time.monotonic_ns()
@@ -197,6 +203,8 @@ class Prober:
                     self._doubt(pid)
             elif "started" in order:
                 self._started = True
+                if self._target.tree and self._placed:
+                    self._catch_up(self._placed)
             elif "ticket" in order:
                 self._send(ticket=order["ticket"], answer=self._answer(order))
         if self._placed:
