@@ -63,7 +63,8 @@ class _Printer:
         self._filter = _checked_filter(choice, source)
         self._selector = Selector(session, self._filter, choice.max_events, choice.time_limit_ns)
         output.empty()
-        look = Look(output.wants_color(to.color), showing.full_constants, showing.wall_clock)
+        color = output.wants_color(to.color)
+        look = Look(color, showing.full_constants, showing.wall_clock, showing.all_frames)
         self._writer = FORMATS[to.format].writer()(session, output, look)
         self._prints_rows = showing.rows
         self._summary = showing.summary and Summary(

@@ -32,6 +32,7 @@ def run_screen(settings: Settings, source: Source) -> None:
         os.environ["NO_COLOR"] = "1"
     model = Model(source, filter_of(settings.choice).text)
     model.wall_clock, model.full_constants = showing.wall_clock, showing.full_constants
+    model.all_frames = showing.all_frames
     early: list[int] = []
     source.begin(lambda: _gather_signals(early))
     app = TraceApp(model, look)
