@@ -30,6 +30,16 @@
         late_value;                                                                                \
     })
 
+/*
+ * Calls `callback_NAME(&pointer)` so many times, or until it returns 1. The verifier then need not
+ * follow each turn. bcc compiles the callback as a program, and loader/callbacks.py links the two.
+ */
+#define REPEAT(times, name, pointer)                                                               \
+    ({                                                                                             \
+        void *repeated_with = pointer;                                                             \
+        repeat(times, LATE(callback_number_##name), &repeated_with, 0);                            \
+    })
+
 /* Keeps clang from moving or merging a bounds check that the verifier has to see. */
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 

@@ -27,16 +27,16 @@ enum stack_place {
 
 /* The stack's bytes follow. */
 struct snapshot {
+    u32 kind;
+    u32 tag;
     u64 time_ns;
     u64 start_stack; /* with end_code, tells one program of a process from the next */
     u64 end_code;
     u64 base; /* the address of the first byte */
     u32 pid;
-    u32 tag;
     u32 size;
-    u16 kernel_size;
-    u8 exact; /* the instruction pointer is on an instruction, not after it */
-    u8 unused;
+    u32 kernel_size;
+    u32 exact; /* the instruction pointer is on an instruction, not after it */
     u64 kernel[KERNEL_FRAMES_MAX];
     u64 registers[34];
     u64 trampoline;
@@ -70,16 +70,24 @@ static __always_inline u32 next_tag(struct stack_counts *counts)
     return LOST_TAG;
 }
 
+static __always_inline u64 thread_pointer(u64 task)
+{
+    u64 thread = task + OFFSET(task_struct, thread);
+#if HAS(thread_struct, fsbase)
+    return READ(thread_struct, fsbase, u64, thread);
+#elif HAS(thread_struct, uw)
+    return READ(thread_struct, uw, u64, thread);
+#else
+    return 0;
+#endif
+}
+
+#include "python.h"
+
 /* The main stack ends where exec began it. C libraries put a thread's own data above its stack. */
 static __always_inline u64 live_stack_bytes(u64 task, u64 start_stack, u64 base)
 {
-    u64 thread = task + OFFSET(task_struct, thread), own_data = 0;
-#if HAS(thread_struct, fsbase)
-    own_data = READ(thread_struct, fsbase, u64, thread);
-#elif HAS(thread_struct, uw)
-    own_data = READ(thread_struct, uw, u64, thread);
-#endif
-    u64 bytes = smaller(start_stack + RED_ZONE - base, own_data - base);
+    u64 bytes = smaller(start_stack + RED_ZONE - base, thread_pointer(task) - base);
     return bytes < STACK_REACH ? bytes : UNKNOWN_STACK_BYTES;
 }
 
@@ -108,8 +116,8 @@ static __always_inline void add_returns(struct snapshot *snapshot, u64 task, u64
 #endif
 }
 
-/* Reserves room for `bytes` of the stack at `base`, and copies them. */
-static __always_inline struct snapshot *copy_stack(u64 task, u64 base, u64 bytes,
+/* Sends the Python frames, reserves room for `bytes` of the stack at `base`, and copies them. */
+static __always_inline struct snapshot *copy_stack(u64 task, u32 tag, u64 base, u64 bytes,
                                                    enum stack_place place)
 {
     /* A kprobe inside the ring's lock would wait for its own thread for ever. No timer fires there.
@@ -119,6 +127,11 @@ static __always_inline struct snapshot *copy_stack(u64 task, u64 base, u64 bytes
     if (!reserving || (*reserving == task && place != STACK_IN_SAMPLE))
         return NULL;
     u64 interrupted = place == STACK_IN_SAMPLE ? *reserving : 0;
+    *reserving = task;
+    if (place != STACK_AT_FAULT && !send_python_frames(task, tag)) {
+        *reserving = interrupted;
+        return NULL;
+    }
     /* The verifier must know the size, so it follows each of these few in turn. */
     u64 room = 2 * STACK_BLOCK;
 #pragma nounroll
@@ -155,11 +168,12 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
     u64 base = (READ(pt_regs, sp, u64, registers) - RED_ZONE) & -STACK_BLOCK;
     u64 bytes = place == STACK_AT_FAULT ? 0 : live_stack_bytes(task, start_stack, base);
     volatile u32 tag = next_tag(counts); /* volatile: the verifier then sees one path, not eight */
-    struct snapshot *snapshot = tag == LOST_TAG ? NULL : copy_stack(task, base, bytes, place);
+    struct snapshot *snapshot = tag == LOST_TAG ? NULL : copy_stack(task, tag, base, bytes, place);
     if (!snapshot) {
         __sync_fetch_and_add(&counts->lost, 1);
         return LOST_TAG;
     }
+    snapshot->kind = STACK_RECORD_SNAPSHOT;
     snapshot->time_ns = bpf_ktime_get_ns();
     snapshot->start_stack = start_stack;
     snapshot->end_code = READ(mm_struct, end_code, u64, memory);

@@ -7,6 +7,8 @@ import os
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from ptrace_tui.system.linux import syscall
 
@@ -15,7 +17,7 @@ KPROBE_PROGRAM, TRACEPOINT_PROGRAM, PERF_EVENT_PROGRAM, RAW_TRACEPOINT_PROGRAM =
 _CREATE, _LOOKUP, _UPDATE, _DELETE, _NEXT_KEY = 0, 1, 2, 3, 4
 _ARRAY, _MAPPABLE = 2, 1 << 10
 _TEST_RUN, _GET_INFO, _RAW_TRACEPOINT_OPEN, _LINK_CREATE = 10, 15, 17, 28
-_PROGRAM_LOAD = 5
+_PROGRAM_LOAD, _BTF_LOAD = 5, 18
 _ON_CPU = 1
 _ATTACH_PERF_EVENT, ATTACH_UPROBES = 41, 48
 _LOG_BYTES = 1 << 24
@@ -107,21 +109,41 @@ def attach_uprobes(
     return _bpf(_LINK_CREATE, layout, program, ATTACH_UPROBES, *places, len(points), flags, pid)
 
 
-def load_program(kind: int, code: bytes, flags: int, attach_type: int, name: str = "") -> int:
+@cache
+def _function_types() -> int:
+    """A descriptor of BTF whose type 3 is `static int f(void)`. Callbacks must have a type."""
+    integer, prototype, function = (1, 1 << 24, 4, 32), (0, 13 << 24, 1), (1, 12 << 24, 2)
+    types, strings = struct.pack("=10I", *integer, *prototype, *function), b"\0f\0"
+    header = struct.pack("=HBB5I", 0xEB9F, 1, 0, 24, 0, len(types), len(types), len(strings))
+    data = header + types + strings
+    return _bpf(_BTF_LOAD, "=Q8xI", _buffer(data), len(data))
+
+
+def load_program(
+    kind: int,
+    code: bytes,
+    flags: int,
+    attach_type: int,
+    name: str = "",
+    callbacks: Sequence[int] = (),
+    log: "ctypes.Array[ctypes.c_char] | None" = None,
+) -> int:
+    """`callbacks` are the instructions at which further functions begin."""
     program = kind, len(code) // 8, _buffer(code), _buffer(b"GPL\0")
+    logging = (1, len(log), log) if log else (0, 0, 0)
+    starts = b"".join(struct.pack("=II", start, 3) for start in (0, *callbacks))
+    functions = (_function_types(), 8, _buffer(starts), len(starts) // 8) if callbacks else (0,) * 4
+    values: list[Any] = [*program, *logging, flags, name.encode(), attach_type, *functions]
     while True:
         with contextlib.suppress(BlockingIOError):  # a signal interrupted the verifier
-            return _bpf(
-                _PROGRAM_LOAD, "=IIQQ20xI15s5xI", *program, flags, name.encode(), attach_type
-            )
+            return _bpf(_PROGRAM_LOAD, "=IIQQIIQ4xI15s5xIIIQI", *values)
 
 
-def verifier_log(kind: int, code: bytes) -> str:
+def verifier_log(kind: int, code: bytes, callbacks: Sequence[int]) -> str:
     """Why `load_program` refused it."""
     log = ctypes.create_string_buffer(_LOG_BYTES)
-    program = kind, len(code) // 8, _buffer(code), _buffer(b"GPL\0")
     with contextlib.suppress(OSError):
-        os.close(_bpf(_PROGRAM_LOAD, "=IIQQIIQ", *program, 1, len(log), log))
+        os.close(load_program(kind, code, 0, 0, callbacks=callbacks, log=log))
     return log.value.decode(errors="replace")
 
 

@@ -10,6 +10,7 @@ from ptrace_tui.format.faults import Fault, Memory
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.probes import spec
+from ptrace_tui.symbols.python import layouts
 from ptrace_tui.syscalls import operations, plan
 from ptrace_tui.syscalls.abi import Abi
 
@@ -27,6 +28,8 @@ OPERATION_PAYLOAD_ROOM = 672  # what an operation in flight holds; more is sent 
 OPERATION_STAGE, OPERATION_END_STAGE = 12, 13  # their slots are empty without io_uring
 ARRIVAL_STAGE = 14  # among those of Stage; its slot is empty without --sched
 WAIT_STACK_STAGE = 15  # and this one without --sample
+PYTHON_LAYOUTS = len(layouts.LAYOUTS)
+PYTHON_HASHED = 1 << 63  # in an object's id; without it, the id is an address with its low bit set
 
 
 class Aside(IntEnum):
@@ -37,6 +40,14 @@ class Aside(IntEnum):
     NAME = 18
     BATCH = 19  # a head, followed by rows that look like records of the ring
     OUTSIDER = 20  # as a thread
+
+
+class StackRecordKind(IntEnum):
+    """In the ring of snapshots."""
+
+    SNAPSHOT = 0
+    PYTHON_STACK = 1
+    PYTHON_OBJECT = 2
 
 
 class SplitFlag(IntFlag):
@@ -98,6 +109,7 @@ _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "ABI": Abi,
     "KIND": Kind,
     "ASIDE": Aside,
+    "STACK_RECORD": StackRecordKind,
     "EVENT_FLAG": EventFlag,
     "SPLIT_FLAG": SplitFlag,
     "PAUSE": Pause,
@@ -130,6 +142,8 @@ def macros() -> str:
     numbers |= _of(capture, "PAYLOAD_MAX WANTED_MAX")
     numbers |= _of(vectors, "LIST_BYTES_MAX IOVEC_MAX MESSAGES_MAX ADDRESS_MAX CONTROL_MAX")
     numbers |= _of(stacks, "LOST_TAG FIRST_SLEEPING_TAG")
+    numbers |= _of(layouts, "ABSENT FRAMES_MAX OBJECT_MAX KEY_WORDS", "PYTHON_")
+    numbers |= {name: n for name, n in vars(layouts).items() if name.startswith(("X86", "AARCH"))}
     numbers |= _of(spec, "ARGUMENTS_MAX STEPS_MAX")
     numbers |= _of(tracepoints, "FIRST_OWN_BYTE")
     numbers |= _of(operations, "OTHER_FORM FIXED_FILE FIXED_SLOTS")

@@ -72,10 +72,24 @@ COUNT = CStruct("count", "Q calls, Q total_ns, Q min_ns, Q max_ns")
 # stacks.h
 SNAPSHOT = CStruct(
     "snapshot",
-    """Q time_ns, Q start_stack, Q end_code, Q base, I pid, I tag, I size, H kernel_size, B exact,
-    x, 512x kernel, 272x registers, 8x trampoline, 8x return_count, 1024x returns""",
+    """4x kind, I tag, Q time_ns, Q start_stack, Q end_code, Q base, I pid, I size, I kernel_size,
+    I exact, 512x kernel, 272x registers, 8x trampoline, 8x return_count, 1024x returns""",
 )
 STACK_COUNTS = CStruct("stack_counts", "8x, Q lost")
+
+# python.h and python_objects.h
+PYTHON_LAYOUT = CStruct(
+    "python_layout",
+    """B thread_id, B frame, B frame_in_cframe, B previous_cframe, B frame_bytes, B previous,
+    B code, B instruction, B owner, B is_entry, B copy_index, B first_line, B file, B name, B lines,
+    B copies, B bytecode, B type, B length, B bytes, B state, B state_shift, B ascii_text,
+    B wide_text, I type_size""",
+)
+PYTHON_STACK = CStruct("python_stack", "4x kind, I tag, I layout, I complete")
+PYTHON_FRAME = CStruct(
+    "python_frame", "Q name, Q file, Q lines, i first_line, i instruction, Q entered"
+)
+PYTHON_OBJECT = CStruct("python_object", "4x kind, I epoch, Q id, I start, I size, I width, 4x")
 
 # faults.c
 SEEN = CStruct("seen", "Q count, 56x")

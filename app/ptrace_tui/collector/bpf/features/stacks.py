@@ -3,12 +3,12 @@
 The order `{"order": "sample"}` switches sampling on later.
 """
 
-import mmap
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 
 from ptrace_tui.collector.bpf.rings.all import DEFAULT_RING
 from ptrace_tui.collector.bpf.rounds import REST, RoundsFeature, await_order, run_rounds
+from ptrace_tui.collector.bpf.stacks.python import load_layouts, stack_settings
 
 _INTERVAL_S, _UNHURRIED_INTERVAL_S = 0.05, 0.3
 _SMALLEST_RING = 512 << 10  # holds the largest snapshot
@@ -28,8 +28,9 @@ class StacksFeature(RoundsFeature):
         return min(max(wanted, _SMALLEST_RING), 1 << 30)
 
     def settings(self) -> dict[str, int]:
-        pages = self._ring_bytes() // mmap.PAGESIZE
-        return {"STACK_RING_PAGES": pages if self.recording.stacks else 0}
+        if self.recording.stacks:
+            return stack_settings(self._ring_bytes())
+        return {"STACK_RING_PAGES": 0}
 
     def _work(self, collector: Connection) -> None:
         """The job is made after the fork, which perf's rings do not survive."""
@@ -42,11 +43,12 @@ class StacksFeature(RoundsFeature):
         loaded, size = self.loaded, self._ring_bytes()
         recording, module, faults = self.recording, loaded.module, None
         if recording.faults:
-            faults = Faults(module, size // mmap.PAGESIZE, recording)
+            faults = Faults(module, size, recording)
             module = faults.module
         sampler = Sampler(module, size, recording.sample_rate, self.recorder.now)
         if samples := recording.sample or not self._at_once():
             module = sampler.module
+        load_layouts(module)
         ring = module.map("snapshots").descriptor, size
         pids = loaded.targets.current(loaded.module) if loaded.is_on() else self.target.roots
         unwinding = Unwinding(self.target, pids, *ring, loaded.clock_offset)

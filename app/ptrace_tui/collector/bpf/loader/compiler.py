@@ -9,6 +9,7 @@ from ptrace_tui.collector.bpf.constants import macros
 from ptrace_tui.collector.bpf.layouts import with_assertions
 from ptrace_tui.collector.bpf.loader.bcc_package import bcc_version, usable_bcc
 from ptrace_tui.collector.bpf.loader.cache import cached
+from ptrace_tui.collector.bpf.loader.callbacks import placeholders, with_callbacks
 from ptrace_tui.collector.bpf.loader.clang import compile_source, failure, read_source
 from ptrace_tui.collector.bpf.loader.instructions import (
     with_constants,
@@ -53,6 +54,8 @@ class Programs:
         defines: dict[str, int | str] = {"PAGE_SIZE": mmap.PAGESIZE, **settings}
         defines |= {name: f"LATE({number}ULL)" for name, number in late.items()}
         self._late = {number: settings[name] for name, number in late.items()}
+        self._callbacks = placeholders(source)
+        defines |= {f"callback_number_{name}": f"{n}ULL" for name, n in self._callbacks.items()}
         cpus = cpus_that_are("possible")  # by which bcc sizes the table of rings
         inputs = __version__, source, sorted(defines.items()), bcc_version(bcc), cpus
         key = hashlib.sha256(repr(inputs).encode() + btf).hexdigest()
@@ -87,24 +90,28 @@ class Programs:
     def program(self, name: str, kind: int = RAW_TRACEPOINT_PROGRAM) -> int:
         """Loads a program, once, and returns its descriptor."""
         if name not in self._programs:
-            code = self._linked(name)
+            code, callbacks = self._linked(name)
             try:
-                self._programs[name] = load_program(kind, code, 0, 0, name)
+                self._programs[name] = load_program(kind, code, 0, 0, name, callbacks)
             except OSError as error:
                 what = f"load the BPF program {name} ({error.strerror})"
-                raise failure(what, verifier_log(kind, code)) from None
+                raise failure(what, verifier_log(kind, code, callbacks)) from None
         return self._programs[name]
 
     def special_program(self, name: str, kind: int, flags: int, attach_type: int) -> int | None:
         """With flags, or for one way of attaching; None if this kernel does not take it so."""
+        code, callbacks = self._linked(name)
         try:
-            return load_program(kind, self._linked(name), flags, attach_type, name)
+            return load_program(kind, code, flags, attach_type, name, callbacks)
         except OSError:
             return None
 
-    def _linked(self, name: str) -> bytes:
+    def _function(self, name: str) -> bytes:
         """The instructions, with this process's descriptors for the maps."""
         ours = {facts[0]: self._maps[n].descriptor for n, facts in self._compiled.maps.items()}
         code = with_maps(bytes.fromhex(self._compiled.programs[name]), ours)
-        code = with_kernel_functions(with_constants(code, self._late))
-        return with_explicit_jumps(with_the_threads_stack(code))
+        return with_explicit_jumps(with_kernel_functions(with_constants(code, self._late)))
+
+    def _linked(self, name: str) -> tuple[bytes, Sequence[int]]:
+        main = with_the_threads_stack(self._function(name))
+        return with_callbacks(main, self._callbacks, self._function)

@@ -3,6 +3,7 @@
 from ptrace_tui.collector.bpf.layouts import SEEN
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.stacks.every_cpu import OnEveryCpu
+from ptrace_tui.collector.bpf.stacks.python import stack_settings
 from ptrace_tui.collector.perf_events import MAJOR_FAULTS, MINOR_FAULTS, PAGE_FAULTS, PerfEvent
 from ptrace_tui.protocol import Recording
 from ptrace_tui.system.bpf import PERF_EVENT_PROGRAM, run_once
@@ -12,10 +13,10 @@ _ENDS = {"maj": ("on_major_fault", MAJOR_FAULTS), "min": ("on_minor_fault", MINO
 
 
 class Faults:
-    def __init__(self, tracer: Programs, ring_pages: int, recording: Recording) -> None:
+    def __init__(self, tracer: Programs, ring_bytes: int, recording: Recording) -> None:
         self._wanted = [end for name, end in _ENDS.items() if recording.faults in (name, "all")]
         late = {"ALL_STACKS": int(recording.stacks)}
-        self.module = tracer.sibling("faults.c", late, STACK_RING_PAGES=ring_pages)
+        self.module = tracer.sibling("faults.c", late, **stack_settings(ring_bytes))
 
     def _follow(self, name: str, config: int) -> OnEveryCpu:
         program = self.module.program(name, PERF_EVENT_PROGRAM)

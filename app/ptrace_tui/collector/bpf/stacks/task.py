@@ -16,9 +16,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from operator import itemgetter
 from threading import Thread
-from typing import NamedTuple, cast
+from typing import cast
 
 from ptrace_tui.collector.bpf.layouts import STACK_COUNTS
+from ptrace_tui.collector.bpf.loader.callbacks import can_call_back
 from ptrace_tui.collector.bpf.stacks.mappings import Change, MappingChanges
 from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
 from ptrace_tui.collector.privileges import raise_limit
@@ -28,6 +29,8 @@ from ptrace_tui.protocol import Target
 from ptrace_tui.symbols.address_space import AddressSpace, Layouts
 from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample
+from ptrace_tui.symbols.python.frames import FoundFrames
+from ptrace_tui.symbols.python.weaving import Weaver
 from ptrace_tui.symbols.unwind import Backtrace, Snapshot, unwind
 from ptrace_tui.system.bpf import BpfMap
 
@@ -37,11 +40,13 @@ _BATCH_MAX = 1 << 18
 _PASS_MS, _UNHURRIED_PASS_MS = 10, 60
 _PUT_OFF_WORDS = 32 << 20
 _UNHURRIED_NICE = 15
+_OLD_KERNEL = (
+    "ran Python code, whose frames need Linux 5.17 (6.0 on Arm) with net.core.bpf_jit_enable=1"
+)
 
-
-class _PutOff(NamedTuple):
-    layout: AddressSpace
-    snapshot: Snapshot
+# A tag, the native stack or a snapshot that was put off, the kernel's addresses, Python's frames,
+# the mappings and the pid
+_Taken = tuple[int, Backtrace | Snapshot, bytes, FoundFrames | None, AddressSpace, int]
 
 
 class Unwinding:
@@ -53,7 +58,7 @@ class Unwinding:
         """`pids` are the processes that are traced now."""
         raise_limit(resource.RLIMIT_NOFILE)
         self.unhurried = False
-        self._samples: deque[tuple[int, Backtrace | _PutOff, bytes]] = deque()
+        self._samples: deque[_Taken] = deque()
         self._words_put_off = self._words_taken = 0  # each is counted by one thread
         self.problems: list[str] = []
         self.stopping = False
@@ -62,7 +67,8 @@ class Unwinding:
         self._layouts = Layouts(modules)
         self._changes = MappingChanges(modules, self._layouts, clock_offset)
         self._waiting: deque[Change] = deque()
-        self._no_user_stack = Backtrace([], True)
+        self._no_user_stack, self._no_layout = Backtrace([], True), AddressSpace()
+        self.weaver = Weaver() if can_call_back() else Weaver(_OLD_KERNEL)
         if program := target.command and shutil.which(target.command[0]):
             modules.expect(program)
         try:
@@ -91,7 +97,7 @@ class Unwinding:
         if new := list(self._changes.read()):
             self._waiting = deque(sorted([*self._waiting, *new], key=itemgetter(0)))
 
-    def _put_off(self, layout: AddressSpace, snapshot: Snapshot) -> _PutOff | None:
+    def _put_off(self, layout: AddressSpace, snapshot: Snapshot) -> Snapshot | None:
         """Not if a mapping is missing, which only the living process can tell of."""
         machine, words, _, _ = snapshot
         if not self.unhurried or self._words_put_off - self._words_taken > _PUT_OFF_WORDS:
@@ -99,16 +105,16 @@ class Unwinding:
         if not layout.at(words[machine.places[machine.pc]]):
             return None
         self._words_put_off += len(words)
-        return _PutOff(layout, snapshot._replace(words=array("Q", bytes(cast(memoryview, words)))))
+        return snapshot._replace(words=array("Q", bytes(cast(memoryview, words))))
 
     def take(self, most: int) -> Iterator[Sample]:
         """For the other thread."""
         for _ in range(min(len(self._samples), most)):
-            tag, found, kernel = self._samples.popleft()
-            if isinstance(found, _PutOff):
-                self._words_taken += len(found.snapshot.words)
-                found = unwind(*found)
-            yield tag, found, kernel
+            tag, found, kernel, python, layout, pid = self._samples.popleft()
+            if not isinstance(found, Backtrace):
+                self._words_taken += len(found.words)
+                found = unwind(layout, found)
+            yield tag, self.weaver.weave(found, python, layout, pid), kernel
 
     def _pass(self) -> bool:
         """True if it caught up with the ring."""
@@ -119,20 +125,24 @@ class Unwinding:
         end = self._ring.end()
         self._read_changes()
         waiting, layouts, asked = self._waiting, self._layouts, set[int]()
-        for time_ns, pid, image, tag, kernel, snapshot in self._ring.read(end):
+        for time_ns, pid, image, tag, kernel, python, snapshot in self._ring.read(end):
             while waiting and waiting[0][0] <= time_ns:
                 waiting.popleft()[1]()
-            found = self._no_user_stack  # a kernel thread, or a task amid exec or exit
+            found, layout = (
+                self._no_user_stack,
+                self._no_layout,
+            )  # a kernel thread, or a task amid exec or exit
             if image[1]:
                 layout = layouts.of(pid, image)
                 if later := self._put_off(layout, snapshot):
-                    self._samples.append((tag, later, kernel))
+                    self._samples.append((tag, later, kernel, python, layout, pid))
                     continue
                 found = unwind(layout, snapshot)
             if found.strayed and pid not in asked:
                 asked.add(pid)
-                found = unwind(layouts.complete(pid), snapshot)
-            self._samples.append((tag, found, kernel))
+                layout = layouts.complete(pid)
+                found = unwind(layout, snapshot)
+            self._samples.append((tag, found, kernel, python, layout, pid))
         if not self._ring.has_reached(end):
             return False
         while waiting and waiting[0][0] <= passed_ns:
@@ -174,6 +184,7 @@ class StackJob:
     def _news(self, last: bool) -> Iterator[str]:
         while self._unwinding.problems:
             yield self._unwinding.problems.pop(0)
+        yield from self._unwinding.weaver.new_problems()
         yield from self._namer.new_problems()
         if last and (lost := STACK_COUNTS.unpack_from(self._counts.get(0) or b"")[0]):
             yield (

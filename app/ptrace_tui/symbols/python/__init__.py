@@ -1,0 +1,1 @@
+"""CPython's frames: finding them, naming them, and their place among the native ones."""

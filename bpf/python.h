@@ -1,0 +1,312 @@
+/*
+ * The Python frames of the current thread, sent ahead of its snapshot. Nothing need be known of the
+ * process, so its very first frames are seen: the thread's state is sought among its values of
+ * pthread_setspecific, under each layout in turn. The collector believes the result only if the
+ * interpreter's file has that layout. symbols/python/live.py walks a sleeping thread likewise.
+ *
+ *   PYTHON_WALKS  how many threads can be at this at once; 0 if the kernel cannot call back
+ */
+
+#if PYTHON_WALKS
+
+#define WALK_ATTEMPTS 8
+#define PYTHON_EPOCH_BITS 33
+#define THREAD_STATE_BYTES 184
+#define CODE_BYTES 168
+#define LOWEST_ADDRESS 65536
+#define ENTRY_OWNER 3 /* and above: a frame on the C stack, which marks a call from C */
+
+/* symbols/python/layouts.py has the meaning of each offset. */
+struct python_layout {
+    u8 thread_id;
+    u8 frame;
+    u8 frame_in_cframe;
+    u8 previous_cframe;
+    u8 frame_bytes;
+    u8 previous;
+    u8 code;
+    u8 instruction;
+    u8 owner;
+    u8 is_entry;
+    u8 copy_index;
+    u8 first_line;
+    u8 file;
+    u8 name;
+    u8 lines;
+    u8 copies;
+    u8 bytecode;
+    u8 type;
+    u8 length;
+    u8 bytes;
+    u8 state;
+    u8 state_shift;
+    u8 ascii_text;
+    u8 wide_text;
+    u32 type_size;
+};
+
+#include "python_objects.h"
+
+struct python_frame {
+    u64 name;
+    u64 file;
+    u64 lines;
+    s32 first_line;
+    s32 instruction;
+    u64 entered; /* an address in the native frame that runs it, if C called it; else 0 */
+};
+
+/* Its frames follow, innermost first. */
+struct python_stack {
+    u32 kind;
+    u32 tag;
+    u32 layout;
+    u32 complete;
+};
+
+struct python_walk {
+    u64 users;
+    u64 self; /* as pthread_self gives it */
+    u64 next_key;
+    u64 frame; /* the next to read */
+    u64 cframe;
+    u64 code_type;
+    u64 last_code;
+    u64 last_file;
+    u64 count;
+    u64 ring_full;
+    struct python_frame current;
+    struct python_layout layout;
+    u64 keys[PYTHON_KEY_WORDS];
+    u8 thread_state[256];
+    u8 frame_bytes[256];
+    u8 code_bytes[256];
+    struct object_reader reader;
+    struct python_stack stack;
+    u8 frames[PYTHON_FRAMES_MAX * sizeof(struct python_frame)];
+};
+
+BPF_ARRAY(python_layouts, struct python_layout, PYTHON_LAYOUTS);
+BPF_ARRAY(python_walks, struct python_walk, PYTHON_WALKS);
+
+/* 0 if it cannot be read. A read that faults is slow, so what is plainly no address is not tried.
+ */
+static __always_inline u64 word_at(u64 base, u64 offset)
+{
+    u64 word = 0;
+    if (base >= LOWEST_ADDRESS && base % 8 == 0)
+        bpf_probe_read_user(&word, sizeof(word), (void *)(base + offset));
+    return word;
+}
+
+/* Where glibc or musl keeps the thread's first values of pthread_setspecific; 0 under neither. */
+static __always_inline u64 find_keys(struct python_walk *walk, u64 task)
+{
+    u64 pointer = thread_pointer(task);
+#if HAS(pt_regs, orig_ax)
+    walk->self = pointer;
+    if (word_at(pointer, 0) != pointer)
+        return 0;
+    return word_at(pointer, X86_64_MUSL_KEYS) ?: pointer + X86_64_GLIBC_KEYS;
+#elif HAS(task_struct, robust_list)
+    walk->self = pointer - AARCH64_MUSL_THREAD_SIZE;
+    if (word_at(walk->self, 0) == walk->self)
+        return word_at(walk->self, AARCH64_MUSL_KEYS);
+    u64 robust_list = READ(task_struct, robust_list, u64, task);
+    walk->self = robust_list - AARCH64_GLIBC_ROBUST_LIST;
+    return robust_list ? walk->self + AARCH64_GLIBC_KEYS : 0;
+#else
+    return 0;
+#endif
+}
+
+static __always_inline bool read_frame(struct python_walk *walk, u64 frame)
+{
+    return !bpf_probe_read_user(walk->frame_bytes, walk->layout.frame_bytes, (void *)frame);
+}
+
+static __always_inline bool marks_entry(struct python_walk *walk)
+{
+    return walk->layout.owner && MEMBER(u8, walk->frame_bytes, walk->layout.owner) >= ENTRY_OWNER;
+}
+
+/* From 3.14 on, the low bits say how it is counted. */
+static __always_inline u64 code_of_frame(struct python_walk *walk)
+{
+    return MEMBER(u64, walk->frame_bytes, walk->layout.code) & -8;
+}
+
+/* Versions differ in the size of a frame object, and from 3.11 on in that of a code object. */
+static __always_inline bool fits_layout(struct python_walk *walk)
+{
+    struct python_layout *layout = &walk->layout;
+    u64 frame = walk->cframe = MEMBER(u64, walk->thread_state, layout->frame);
+    if (layout->frame_in_cframe != PYTHON_ABSENT)
+        frame = word_at(frame, layout->frame_in_cframe);
+    if (frame < LOWEST_ADDRESS || !read_frame(walk, frame))
+        return false;
+    if (marks_entry(walk)) {
+        frame = MEMBER(u64, walk->frame_bytes, layout->previous);
+        if (frame < LOWEST_ADDRESS || !read_frame(walk, frame))
+            return false;
+    }
+    u64 type = walk->code_type = word_at(code_of_frame(walk), layout->type);
+    if (!layout->bytecode)
+        type = MEMBER(u64, walk->frame_bytes, layout->type);
+    if (word_at(type, layout->length + 16) != layout->type_size)
+        return false;
+    walk->frame = frame;
+    return true;
+}
+
+/* Begins with the layout that fitted last. */
+int callback_try_key(struct python_walk **argument)
+{
+    struct python_walk *walk = *argument;
+    u64 state = walk->keys[below(walk->next_key++, PYTHON_KEY_WORDS)];
+    if (state < LOWEST_ADDRESS || state % 8 ||
+        bpf_probe_read_user(walk->thread_state, THREAD_STATE_BYTES, (void *)state))
+        return 0;
+#pragma nounroll
+    for (int attempt = 0; attempt < PYTHON_LAYOUTS; attempt++) {
+        u32 index = walk->stack.layout;
+        struct python_layout *layout = python_layouts.lookup(&index);
+        if (layout && MEMBER(u64, walk->thread_state, layout->thread_id) == walk->self) {
+            walk->layout = *layout;
+            if (fits_layout(walk))
+                return 1;
+        }
+        walk->stack.layout = (walk->stack.layout + 1) % PYTHON_LAYOUTS;
+    }
+    return 0;
+}
+
+static __always_inline bool read_code(struct python_walk *walk, u64 code)
+{
+    struct python_layout *layout = &walk->layout;
+    struct python_frame *frame = &walk->current;
+    if (bpf_probe_read_user(walk->code_bytes, CODE_BYTES, (void *)code) ||
+        MEMBER(u64, walk->code_bytes, layout->type) != walk->code_type)
+        return false;
+    frame->first_line = MEMBER(s32, walk->code_bytes, layout->first_line);
+    frame->name =
+        send_object(&walk->reader, layout, MEMBER(u64, walk->code_bytes, layout->name), true);
+    frame->lines =
+        send_object(&walk->reader, layout, MEMBER(u64, walk->code_bytes, layout->lines), false);
+    u64 file = MEMBER(u64, walk->code_bytes, layout->file);
+    if (file != walk->last_file)
+        frame->file = send_object(&walk->reader, layout, file, true);
+    walk->last_code = code;
+    walk->last_file = MEMBER(u64, walk->code_bytes, layout->file);
+    walk->ring_full = !frame->name || !frame->lines || !frame->file;
+    return !walk->ring_full;
+}
+
+/* As the version's line table counts. Without the GIL, threads run copies of the bytecode. */
+static __always_inline s32 instruction_of_frame(struct python_walk *walk)
+{
+    struct python_layout *layout = &walk->layout;
+    if (!layout->bytecode)
+        return MEMBER(s32, walk->frame_bytes, layout->instruction);
+    u64 start = walk->last_code + layout->bytecode;
+    u32 copy = layout->copies ? MEMBER(u32, walk->frame_bytes, layout->copy_index) : 0;
+    if (copy)
+        start = word_at(word_at(walk->last_code, layout->copies), 8 + 8 * copy);
+    return (s64)(MEMBER(u64, walk->frame_bytes, layout->instruction) - start) >> 1;
+}
+
+static __always_inline struct python_frame *frame_number(struct python_walk *walk, u64 number)
+{
+    OPAQUE(number);
+    return number < PYTHON_FRAMES_MAX ? (struct python_frame *)walk->frames + number : NULL;
+}
+
+int callback_add_frame(struct python_walk **argument)
+{
+    struct python_walk *walk = *argument;
+    struct python_layout *layout = &walk->layout;
+    struct python_frame *frame;
+    if (!read_frame(walk, walk->frame))
+        return 1;
+    if (marks_entry(walk)) {
+        if ((frame = frame_number(walk, walk->count - 1)) && !frame->entered)
+            frame->entered = walk->frame;
+    } else {
+        u64 code = code_of_frame(walk);
+        if (code != walk->last_code && !read_code(walk, code))
+            return 1;
+        walk->current.instruction = instruction_of_frame(walk);
+        walk->current.entered = 0;
+        if (layout->is_entry && MEMBER(u8, walk->frame_bytes, layout->is_entry)) {
+            walk->current.entered = walk->cframe;
+            walk->cframe = word_at(walk->cframe, layout->previous_cframe);
+        }
+        if (!(frame = frame_number(walk, walk->count)))
+            return 1;
+        *frame = walk->current;
+        walk->count++;
+    }
+    walk->frame = MEMBER(u64, walk->frame_bytes, layout->previous);
+    return !walk->frame;
+}
+
+/* A thread that is preempted or interrupted here keeps its own, so each CPU has two to start at. */
+static __always_inline struct python_walk *borrow_walk(void)
+{
+    u32 first = 2 * bpf_get_smp_processor_id();
+#pragma nounroll
+    for (u32 attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
+        u32 index = (first + attempt) % PYTHON_WALKS;
+        struct python_walk *walk = python_walks.lookup(&index);
+        if (!walk)
+            break;
+        __sync_fetch_and_add(&walk->users, 1);
+        if (*(volatile u64 *)&walk->users == 1)
+            return walk;
+        __sync_fetch_and_add(&walk->users, -1);
+    }
+    return NULL;
+}
+
+static __always_inline bool walk_python(struct python_walk *walk, u64 task)
+{
+    u64 keys = find_keys(walk, task), any = 0;
+    if (!keys || bpf_probe_read_user(walk->keys, sizeof(walk->keys), (void *)keys))
+        return true;
+#pragma unroll
+    for (int index = 0; index < PYTHON_KEY_WORDS; index++)
+        any |= walk->keys[index];
+    walk->next_key = walk->frame = 0;
+    REPEAT(any ? PYTHON_KEY_WORDS : 0, try_key, walk);
+    if (!walk->frame)
+        return true;
+    walk->count = walk->last_code = walk->last_file = walk->ring_full = 0;
+    walk->reader.object.epoch = bpf_ktime_get_ns() >> PYTHON_EPOCH_BITS;
+    REPEAT(2 * PYTHON_FRAMES_MAX + 1, add_frame, walk);
+    u64 count = walk->count;
+    OPAQUE(count);
+    if (walk->ring_full || count > PYTHON_FRAMES_MAX)
+        return false;
+    walk->stack.kind = STACK_RECORD_PYTHON_STACK;
+    walk->stack.complete = !walk->frame;
+    u64 size = sizeof(walk->stack) + count * sizeof(struct python_frame);
+    return !snapshots.ringbuf_output(&walk->stack, size, BPF_RB_NO_WAKEUP);
+}
+
+/* False if the thread may have Python frames that were not sent. */
+static __always_inline bool send_python_frames(u64 task, u32 tag)
+{
+    struct python_walk *walk = borrow_walk();
+    if (!walk)
+        return false;
+    walk->stack.tag = tag;
+    bool sent = walk_python(walk, task);
+    __sync_fetch_and_add(&walk->users, -1);
+    return sent;
+}
+
+#else
+
+#define send_python_frames(task, tag) true
+
+#endif
