@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 MOVE, COPY, ADD = 0xB7, 0xBF, 0x07  # a constant; a register; a constant
 LOAD_WORD, LOAD_WIDE = 0x79, 0x18  # from memory; a constant, which takes two instructions
+STORE_WORD = 0x7B
 GOTO, IF_EQUAL, CALL, EXIT = 0x05, 0x15, 0x85, 0x95
 
 # In place of the source register, these say what a constant stands for.

@@ -1,16 +1,20 @@
 """The stacks of threads that were already blocked at an attach, read from their live memory."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
+from ptrace_tui.collector.blocked.registers import RegisterReader, SavedRegisters
 from ptrace_tui.format.records import Note
 from ptrace_tui.format.stacks import FIRST_SLEEPING_TAG
 from ptrace_tui.format.writer import encode_records
 from ptrace_tui.symbols.address_space import AddressSpace, Layouts
 from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample
+from ptrace_tui.symbols.python.live import sleeping_frames
+from ptrace_tui.symbols.python.weaving import Weaver
 from ptrace_tui.symbols.unwind import STACK_AT, Snapshot, walk
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.system.machines import MACHINES
+from ptrace_tui.system.machines import MACHINES, Machine
 from ptrace_tui.system.memory import read_number
 
 _FIRST_ID = 1 << 30  # clear of those that the snapshots' worker gives out
@@ -31,14 +35,27 @@ class _LiveWords(dict[int, int]):
 
 
 class SleepingStacks:
-    """/proc tells two registers, so unwinding ends at a frame that needs one not saved so far."""
+    """Without BPF only two registers are known, and unwinding ends where it needs another."""
 
     def __init__(self) -> None:
         self._layouts = Layouts(Modules())
         self._loaded: dict[int, AddressSpace] = {}
         self._namer = Namer(_FIRST_ID)
+        self._weaver = Weaver()
         self._samples: list[Sample] = []
         self._tag = FIRST_SLEEPING_TAG
+
+    @cached_property
+    def _reader(self) -> RegisterReader | None:
+        try:
+            return RegisterReader()
+        except OSError:
+            return None
+
+    def _registers(self, tid: int, machine: Machine, sp: int, pc: int) -> SavedRegisters | None:
+        saved = self._reader.of(tid) if self._reader else None
+        places = machine.places[machine.sp], machine.places[machine.pc]
+        return saved if saved and [saved.words[at] for at in places] == [sp, pc] else None
 
     def take(self, pid: int, tid: int, abi: Abi, sp: int, pc: int) -> int:
         """Gives the row's tag. The stack is true if the thread is still in that call afterwards."""
@@ -47,7 +64,13 @@ class SleepingStacks:
         machine, base = MACHINES[abi], sp - sp % 8
         words = _LiveWords(tid, base)
         words.update({machine.places[machine.sp]: sp, machine.places[machine.pc]: pc})
-        found = walk(self._loaded[pid], Snapshot(machine, words, base, False))
+        if saved := self._registers(tid, machine, sp, pc):
+            words.update(enumerate(saved.words))
+        space, python = self._loaded[pid], None
+        found = walk(space, Snapshot(machine, words, base, False))
+        if (known := self._weaver.interpreter_of(found, space)) and (layout := known[1].layout):
+            python = sleeping_frames(tid, layout, saved.thread_pointer if saved else 0)
+        found = self._weaver.weave(found, python, space, pid)
         self._tag += 1
         self._samples.append((self._tag, found, b""))
         return self._tag
@@ -56,4 +79,5 @@ class SleepingStacks:
         samples, self._samples, self._loaded = self._samples, [], {}
         for records in self._namer.records(samples):
             yield from encode_records(records)
-        yield from encode_records([Note(0, text) for text in self._namer.new_problems()])
+        problems = self._weaver.new_problems() + self._namer.new_problems()
+        yield from encode_records([Note(0, text) for text in problems])

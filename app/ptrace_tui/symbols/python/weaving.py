@@ -24,7 +24,7 @@ _line_at = lru_cache(1 << 14)(line_at)
 
 
 def _places_by_address(native: Backtrace, frames: Sequence[FoundFrame]) -> list[int]:
-    """For each frame, the index of the native site that runs it; past the last, if none is known."""
+    """For each frame, the index of the native site that runs it, or else one past the last."""
     spans = list(pairwise(native.stack_pointers))
     places: list[int] = []
     site = 0
