@@ -12,7 +12,7 @@ from ptrace_tui.format.operations import Landed
 from ptrace_tui.format.payload import OUT, Field, pack_fields
 from ptrace_tui.format.probes import Probe, ValueShape, encode_shapes
 from ptrace_tui.format.records import Count, End, Id, Name, Note, Resumed, Thread
-from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import FrameRecord, SourceRecord, StackLinks, StackRecord
 from ptrace_tui.format.stints import Outsider, SwitchedOn
 from ptrace_tui.format.tracepoints import Tracepoint
 from ptrace_tui.format.waits import Reason, Wait
@@ -35,6 +35,7 @@ _RECORDS = (
     FrameRecord,
     StackRecord,
     StackLinks,
+    SourceRecord,
     Outsider,
     SwitchedOn,
     Landed,

@@ -61,6 +61,7 @@ _VIEWS = (
     ["--filter", "args.fd > 1 or args.path ~ a* or offset > -1 or memory == heap or symbol == a"],
 )
 _FILTER_WORDS = """name pid tid comm cpu fd file data ret errno dur time type port row stack failed
+    stack.function stack.file stack.line stack.like stack.folded language python
 run_ns waker woken_by function timer args.fd args.a[0].b major offset memory symbol true
 == != < >= ~ =~ contains in ( ) , and or not ! %net %file read ENOENT 10ms 1e999 0x10 -1 4K
 99999999999999999999 "a*" '[' "\\x00" "(a*)*" signal""".split()  # noqa: SIM905

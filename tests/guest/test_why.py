@@ -47,7 +47,9 @@ def test_a_chain(traced, scenario):
     found = traced[0](scenario)
     slept = next(cause for cause in found if cause.kind == "sleep")
     assert (slept.thread.comm, slept.ns) == (b"sleeper", pytest.approx(1400 * MS, rel=0.1))
-    assert slept.what == f"slept in clock_nanosleep (delays.c:{line_of('the sleep')})"
+    assert (
+        slept.what == f"slept in clock_nanosleep, from back_off (delays.c:{line_of('the sleep')})"
+    )
     computed = next(cause for cause in found if "tokenize" in cause.what)
     assert (computed.thread.comm, computed.ns) == (b"parser", pytest.approx(600 * MS, rel=0.1))
 

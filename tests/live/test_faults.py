@@ -72,7 +72,9 @@ def test_a_summary_counts_them(traced):
 
 def test_why_names_the_file_behind_a_disk_wait(build, tmp_path):
     alone(f"{TRACER} --report why -w session {build('faults')} mapped 2000", tmp_path)
-    wanted = f"in page faults on {tmp_path}/mapped (faults.c:{line_of('the read')})"
+    wanted = (
+        f"in page faults on {tmp_path}/mapped, from read_pages (faults.c:{line_of('the read')})"
+    )
     [cause] = (one for one in causes(tmp_path / "session") if wanted in one["text"])
     assert cause["kind"] == "disk"
     assert len(objects(tmp_path / "session", "fault", "--filter", cause["filter"])) > 100

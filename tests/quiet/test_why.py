@@ -59,7 +59,8 @@ def explain(build, tmp_path_factory):
 def test_a_chain_is_followed_to_the_sleep_and_the_computing(explain, scenario):
     (slept, *rest), own, _ = explain(scenario)
     assert (named(slept), slept["ns"]) == (("sleep", "sleeper"), about(700 * MS))
-    assert slept["text"] == f"sleeper slept in clock_nanosleep (delays.c:{line_of('the sleep')})"
+    where = f"from back_off (delays.c:{line_of('the sleep')})"
+    assert slept["text"] == f"sleeper slept in clock_nanosleep, {where}"
     computed = next(cause for cause in rest if cause["kind"] == "cpu")
     assert (computed["comm"], computed["symbol"]) == ("parser", "tokenize")
     assert computed["ns"] == about(300 * MS)
@@ -81,7 +82,7 @@ def test_a_replay_gives_the_same_causes_and_each_leads_to_its_rows(explain):
 
 def test_the_text_begins_with_the_whole_answer(explain):
     first = run("-i", explain("pipes")[2], "--report", "why").stdout.splitlines()[0]
-    sleep = r"\d+ ms sleeper slept in clock_nanosleep \(delays.c:\d+\)"
+    sleep = r"\d+ ms sleeper slept in clock_nanosleep, from back_off \(delays.c:\d+\)"
     assert re.match(rf"\d\.\d\d s: .*{sleep}; .*\d+ ms parser computed in tokenize", first)
 
 
@@ -168,7 +169,7 @@ def test_cold_reads(explain):
 def test_a_contended_lock_has_its_holder_and_its_line(explain):
     [(rule, finding)] = findings(explain("contended")[2]).items()
     assert rule == "contended-lock"
-    where = rf"the lock at 0x\w+ \(delays.c:{line_of('the lock')}\)"
+    where = rf"the lock at 0x\w+, from take_turns \(delays.c:{line_of('the lock')}\)"
     assert re.match(rf"waiter/\d+.* waited .* for {where}, .* held by holder/", finding["text"])
 
 

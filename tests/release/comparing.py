@@ -20,6 +20,8 @@ def covers(new, old):
         return all(key in new and covers(new[key], value) for key, value in old.items())
     if isinstance(old, list) and isinstance(new, list):
         return len(new) == len(old) and all(map(covers, new, old))
+    if isinstance(old, str) and isinstance(new, str) and old[:3] == new[:3] == '[{"':
+        return covers(json.loads(new), json.loads(old))  # a stack, in a cell of an export
     return type(new) is type(old) and new == old
 
 

@@ -49,6 +49,7 @@ def test_outputs(release):
         ("", ["one", "two"], ["two", "one"], ["+ two", "- two"]),
         ("", ["one"], ["one", "one"], ["+ one"]),
         ("--format csv", ["a"], ["a,b"], []),
+        ("--format csv", ['"[{""a"":1}]"'], ['"[{""a"":1,""b"":2}]"'], []),
         ("--format csv", ["a"], ["b,a"], ['- {"0": "a"}', '+ {"0": "b", "1": "a"}']),
     ],
 )

@@ -4,10 +4,11 @@ import numpy as np
 
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import StackLinks, StackRecord
 from ptrace_tui.format.stints import Pause, SwitchedOn, Waker
 from ptrace_tui.format.writer import encode_records
 from tests.support.builder import SessionBuilder
+from tests.support.stack_builder import frame_record, native
 
 MS = 1_000_000
 
@@ -16,6 +17,7 @@ class StintBuilder(SessionBuilder):
     def __init__(self, **header):
         super().__init__(**{"pids": [100]} | header)
         self._clocks, self._frames, self._stacks = {}, {}, []
+        self.code = {}  # the frames, by name, of functions that are not in shop.c
         self.extra.append([SwitchedOn(0, "sched"), SwitchedOn(0, "sample", 2 * MS)])
 
     def turn(self, thread, left, woken=None, until=None, *, by=Waker.TIMER, ran=None, **more):
@@ -67,7 +69,7 @@ class StintBuilder(SessionBuilder):
         distinct = list(dict.fromkeys(self._stacks))
         frames = self._frames.items()
         yield [
-            FrameRecord(n, name.encode(), b"/srv/shop", 0, b"shop.c", 10 * n, False)
+            frame_record(n, self.code.get(name) or native(name, place=f"shop.c:{10 * n}"))
             for name, n in frames
         ]
         ids = ([self._frames[name] for name in stack.split(";")[::-1]] for stack in distinct)

@@ -22,7 +22,9 @@ async def test_a_row_is_explained_and_each_cause_leads_to_its_rows(tmp_path):
         await ui.press("enter")
         assert (ui.events.count(), ui.events.selected[0].call.name) == (1, "nanosleep")
         await ui.press("down", "enter")
-        assert ui.events.count() == 100 and "slept in nanosleep (shop.c:20)" in ui.text()
+        assert (
+            ui.events.count() == 100 and "slept in nanosleep, from retry (shop.c:20)" in ui.text()
+        )
         await ui.press("escape", "escape", "w")
         assert ui.filter == "name == read" and "to its end" in ui.text()
 

@@ -15,7 +15,7 @@ from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.calls import distinct
-from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags, source_line
+from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
 
 
 class Origin(NamedTuple):
@@ -23,7 +23,7 @@ class Origin(NamedTuple):
 
     by: Literal["file", "memory", "function"]
     name: bytes  # empty if unknown
-    caller: str = ""  # the program's own function, if this one is the system's
+    caller: str = ""  # the program's own function, if this one is a library's
 
     @property
     def label(self) -> str:
@@ -66,8 +66,8 @@ def _function(stack: Stack | None) -> Origin:
     frames = stack.user_frames() if stack else []
     if not stack or not frames:
         return Origin("function", b"")
-    own = stack.own_frames()[-1]
-    caller = "" if own is frames[-1] else own.function
+    own = stack.own_frames()
+    caller = "" if own[-1] in frames else own[-1].function
     return Origin("function", frames[-1].symbol or frames[-1].function.encode(), caller)
 
 
@@ -101,10 +101,8 @@ def past_faults(scope: Scope, stop: int) -> PastFaults:
     return PastFaults(fault_sums(scope.before(stop)))
 
 
-def costliest_line(total: FaultSum, stacks: Mapping[int, Stack]) -> str:
-    """As `source_line` has it."""
-    number = max(total.stack_ns, key=total.stack_ns.__getitem__, default=0)
-    return source_line(stacks[number].own_frames()) if number in stacks else ""
+def costliest_stack(total: FaultSum, stacks: Mapping[int, Stack]) -> Stack | None:
+    return stacks.get(max(total.stack_ns, key=total.stack_ns.__getitem__, default=0))
 
 
 def filter_for(origin: Origin, total: FaultSum) -> str:

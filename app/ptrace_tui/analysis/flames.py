@@ -14,6 +14,7 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stacks import LOST_TAG
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.code.frame import StackFrame
+from ptrace_tui.store.code.outline import Elision, Outline
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import NO_STACK, Stack, has_stacks, ids_of_tags, stack_for
@@ -74,18 +75,18 @@ class StackTally:
         return +found
 
 
-def labels(
-    comm: bytes, stack: Stack | None, every_frame: bool
-) -> list[tuple[str, StackFrame | None]]:
-    """The thread's name, then its functions from the outermost on."""
+def labels(comm: bytes, stack: Stack | None, lines: Outline) -> list[tuple[str, StackFrame | None]]:
+    """The thread's name, then the stack's functions from the outermost on."""
     if not stack:
         return [(printable(comm), None), (_LOST, None)]
     cut = [(_CUT, None)] if stack.remark else []
-    return [
-        (printable(comm), None),
-        *cut,
-        *((f.function, f) for f in reversed(stack.shown(every_frame))),
-    ]
+    return [(printable(comm), None), *cut, *map(_label, reversed(lines))]
+
+
+def _label(line: StackFrame | Elision) -> tuple[str, StackFrame | None]:
+    if isinstance(line, Elision):
+        return "[recursion]" if line.cycle else "[more frames]", None
+    return line.function, line
 
 
 @dataclass
@@ -95,19 +96,31 @@ class Flame:
     ns: int = 0
     stacks: set[int] = field(default_factory=set)
     comm: bytes = b""
-    children: dict[str, "Flame"] = field(default_factory=dict)
+    children: dict[str, "Flame"] = field(default_factory=dict)  # by their titles
+
+    @property
+    def title(self) -> str:
+        return _title(self.name, self.frame)
 
     def ranked(self) -> list["Flame"]:
         return sorted(self.children.values(), key=lambda child: (-child.ns, child.name))
 
 
+def _title(name: str, frame: StackFrame | None) -> str:
+    """Interpreted functions of one name are told apart by their files."""
+    return (
+        f"{name} ({printable(frame.file)})" if frame and frame.interpreted and frame.file else name
+    )
+
+
 def grow_flame(weights: Weights, stacks: Mapping[int, Stack], every_frame: bool = False) -> Flame:
     root = Flame("all", ns=sum(weights.values()))
     for (comm, number), ns in sorted(weights.items(), key=lambda item: -item[1]):
-        node = root
-        for name, frame in labels(comm, stacks.get(number), every_frame):
-            node = node.children.get(name) or node.children.setdefault(
-                name, Flame(name, frame, comm=comm)
+        node, stack = root, stacks.get(number)
+        for name, frame in labels(comm, stack, stack.outline(every_frame) if stack else ()):
+            title = _title(name, frame)
+            node = node.children.get(title) or node.children.setdefault(
+                title, Flame(name, frame, comm=comm)
             )
             node.ns += ns
             node.stacks.add(number)

@@ -74,6 +74,8 @@ def in_function(symbol: bytes) -> str:
 
 
 def code_place(stack: Stack | None) -> str:
-    """The program's own `source_line`, or else ` (its_function)`, or nothing."""
-    frames = stack.own_frames() if stack else []
-    return source_line(frames) or "".join(f" ({f.name})" for f in frames[-1:] if f.symbol)
+    """`, from backoff (retry.c:41)` for the user's innermost frame, or nothing."""
+    frame = stack.own_frame if stack and not stack.only_system else None
+    if not frame or not (frame.symbol or frame.line):
+        return ""
+    return f", from {frame.name}{source_line([frame])}"

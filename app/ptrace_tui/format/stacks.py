@@ -9,6 +9,7 @@ LOST_TAG = 0xFFFFFFFF  # as a row's tag: there was no room for its snapshot
 FIRST_SLEEPING_TAG = 0xFF000000  # from here on, of calls that were blocked before an attach
 KERNEL = b"[kernel]"  # as a module; a loadable one is `[ext4]`
 NATIVE, GO, PYTHON, JAVASCRIPT, JAVA = "native", "go", "python", "javascript", "java"  # languages
+LANGUAGES = NATIVE, GO, PYTHON, JAVASCRIPT, JAVA
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """What could come next in a filter that is being typed."""
 
 import heapq
+import os
 import re
 from collections.abc import Iterable
 
@@ -8,11 +9,13 @@ import numpy as np
 
 from ptrace_tui.format.faults import MEMORY_NAMES
 from ptrace_tui.format.kinds import TYPES
+from ptrace_tui.format.stacks import LANGUAGES
 from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.query.parser import OPERATORS
 from ptrace_tui.query.tokens import FilterError, Token, quote, tokenize
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.session import Session
+from ptrace_tui.store.stacks import known_frames
 from ptrace_tui.syscalls.errnos import NUMBERS, errno_name
 from ptrace_tui.syscalls.selection import CLASSES
 from ptrace_tui.syscalls.table import all_names
@@ -20,6 +23,12 @@ from ptrace_tui.syscalls.table import all_names
 _MOST = 50
 _RECENT = 200_000  # rows and names looked at, so that a key is answered at once
 _PLAIN = re.compile(rb"(?!(and|or)$)[\w./:@+-]+", re.IGNORECASE)
+_OF_FRAMES = {
+    "stack.function": "symbol",
+    "stack.symbol": "symbol",
+    "stack.file": "file",
+    "stack.module": "module",
+}
 
 
 def _texts(values: Iterable[bytes], typed: Token) -> list[str]:
@@ -30,6 +39,12 @@ def _texts(values: Iterable[bytes], typed: Token) -> list[str]:
         return []
     found = heapq.nsmallest(_MOST, {value for value in values if value.startswith(prefix)} - {b""})
     return [v.decode() if not quoted and _PLAIN.fullmatch(v) else quote(v) for v in found]
+
+
+def _in_frames(attribute: str, session: Session) -> Iterable[bytes]:
+    """A path may be begun at its start, or at its file's name."""
+    values = {getattr(frame, attribute) for frame in known_frames(session)[-_RECENT:]}
+    return values if attribute == "symbol" else values | set(map(os.path.basename, values))
 
 
 def _words(field: str, session: Session) -> Iterable[str]:
@@ -47,7 +62,9 @@ def _words(field: str, session: Session) -> Iterable[str]:
             return (str(n) for n in np.unique(getattr(recent, field)).tolist() if n >= 0)
         case "dur" | "time":
             return "100us", "1ms", "10ms", "100ms", "1s"
-        case "major":
+        case "stack.language" | "language":
+            return LANGUAGES
+        case "major" | "stack.folded":
             return "true", "false"
         case "memory":
             return MEMORY_NAMES.values()
@@ -89,6 +106,8 @@ def complete(text: str, cursor: int, session: Session) -> tuple[int, list[str]]:
         return typed.start, _texts(session.files[-_RECENT:], typed)
     if field == "comm":
         return typed.start, _texts((thread.comm for thread in session.threads[:]), typed)
+    if field in _OF_FRAMES:
+        return typed.start, _texts(_in_frames(_OF_FRAMES[field], session), typed)
     words = _words(field, session) if field else _grammar(before)
     prefix = typed.text.lower().lstrip("\"'")
     fitting = dict.fromkeys(word for word in words if word.lower().startswith(prefix))

@@ -19,15 +19,25 @@ from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
 from ptrace_tui.format.kinds import KINDS, TYPES, Kind
 from ptrace_tui.format.payload import gather, scan_fields
 from ptrace_tui.format.records import Thread
+from ptrace_tui.format.stacks import LANGUAGES
 from ptrace_tui.format.stints import WAKER_NAMES, Outsider
 from ptrace_tui.query import literals
 from ptrace_tui.query.arguments import PREFIX, OnArgument
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Pattern, pattern_of
-from ptrace_tui.query.stacks import OnFunction, OnStack
+from ptrace_tui.query.stacks import (
+    OnFolding,
+    OnFrames,
+    OnFunction,
+    OnLook,
+    OnStackId,
+    function_test,
+    path_test,
+)
 from ptrace_tui.query.stored import OnPayloads, OnStored
 from ptrace_tui.query.tokens import FilterError, Token
 from ptrace_tui.store.calls import Call
+from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.stacks import Stack
 from ptrace_tui.syscalls import errnos
@@ -47,6 +57,7 @@ _PORTS = re.compile(rb"[\w/]+:\[[^>]*:(\d{1,5})(?:->.*:(\d{1,5}))?\]")
 _UNNAMED = re.compile(r"(syscall|probe|op|tracepoint)_-?\d+")
 _INTERNET_FAMILIES = 2, 10
 _NUMBERS_NAMED = 64
+_SYNONYMS = {"dur_ns": "dur", "stack.symbol": "stack.function", "language": "stack.language"}
 
 
 class Comparison(NamedTuple):
@@ -253,8 +264,38 @@ def _port(comparison: Comparison) -> Node:
 
 
 def _stack(comparison: Comparison) -> Node:
-    by_id = comparison.numeric() if comparison.operator == "==" else None
-    return OnStack(by_id, comparison.pattern())
+    if comparison.operator == "==":
+        return OnStackId(comparison.numeric())
+    pattern = comparison.pattern()
+    return OnFrames(lambda frames: pattern.test_list([frame.symbol for frame in frames]))
+
+
+def _stack_function(comparison: Comparison) -> Node:
+    return OnFrames(function_test(comparison.operator, comparison.pattern()))
+
+
+def _stack_path(attribute: str, comparison: Comparison) -> Node:
+    path_of = operators.attrgetter(attribute)
+    return OnFrames(path_test(path_of, comparison.operator, comparison.pattern()))
+
+
+def _stack_line(comparison: Comparison) -> Node:
+    test = comparison.numeric()
+
+    def has_the_line(frames: list[StackFrame]) -> Mask:
+        lines = np.array([frame.line for frame in frames], np.int64)
+        return test(lines) & (lines > 0)
+
+    return OnFrames(has_the_line, only_lines=True)
+
+
+def _stack_language(comparison: Comparison) -> Node:
+    wanted = _codes(comparison, "language", {name: name for name in LANGUAGES})
+    return OnFrames(lambda frames: np.array([frame.language in wanted for frame in frames], bool))
+
+
+def _stack_folded(comparison: Comparison) -> Node:
+    return OnFolding(_codes(comparison, "truth value", {"true": True, "false": False}))
 
 
 def _function(comparison: Comparison) -> Node:
@@ -366,6 +407,15 @@ FIELDS = {
     "port": FilterField("either port of a socket", ORDERED, _port),
     "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
     "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _stack),
+    "stack.function": FilterField("a function in the stack", TEXTUAL, _stack_function),
+    "stack.file": FilterField("a source file in the stack", TEXTUAL, partial(_stack_path, "file")),
+    "stack.line": FilterField("a line in the stack", ORDERED, _stack_line),
+    "stack.module": FilterField("a binary in the stack", TEXTUAL, partial(_stack_path, "module")),
+    "stack.language": FilterField(", ".join(LANGUAGES), _AMONG, _stack_language),
+    "stack.folded": FilterField("whether a frame folds away: true or false", _AMONG, _stack_folded),
+    "stack.like": FilterField(
+        "the id of a stack that looks the same once folded", _AMONG, lambda c: OnLook(c.numeric())
+    ),
     "function": FilterField("the function that a sample found", TEXTUAL, _function, False),
     "waker": FilterField(", ".join(WAKER_NAMES.values()), _AMONG, _waker, False),
     "woken_by": FilterField("the id or name of the thread that woke it", TEXTUAL, _WokenBy, False),
@@ -374,7 +424,8 @@ FIELDS = {
     "memory": FilterField(", ".join(MEMORY_NAMES.values()), _AMONG, _memory, False),
     "symbol": FilterField("the function that took a page fault", TEXTUAL, _symbol, False),
 }
-FIELDS["dur_ns"] = dataclasses.replace(FIELDS["dur"], help="as dur", reserved=False)
+for _key, _same in _SYNONYMS.items():
+    FIELDS[_key] = dataclasses.replace(FIELDS[_same], help=f"as {_same}", reserved=False)
 for _key, _column in FIGURES.items():
     FIELDS.setdefault(_key, FilterField(_column.meaning, ORDERED, partial(_figure, _key), False))
 for _about in KINDS.values():

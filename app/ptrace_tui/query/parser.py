@@ -11,6 +11,7 @@ from collections.abc import Collection
 from ptrace_tui.query.fields import FAILED, FIELDS, Comparison, anywhere, field_named, in_class
 from ptrace_tui.query.literals import unknown
 from ptrace_tui.query.nodes import All, AnyOf, Node, Not
+from ptrace_tui.query.stacks import with_lines_bound
 from ptrace_tui.query.tokens import FilterError, Token, tokenize
 
 MAX_LENGTH = 32768  # room for the longest path with every byte escaped
@@ -56,7 +57,7 @@ class _Parser:
         parts = [self._term(depth)]
         while self._accept("and") or self._peek().key not in ("or", ")", ""):
             parts.append(self._term(depth))
-        return All(parts) if len(parts) > 1 else parts[0]
+        return All(with_lines_bound(parts)) if len(parts) > 1 else parts[0]
 
     def _term(self, depth: int) -> Node:
         negated = False

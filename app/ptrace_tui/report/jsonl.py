@@ -10,6 +10,7 @@ from ptrace_tui.escape import unicode
 from ptrace_tui.format.columns import FIGURES, RawEvent
 from ptrace_tui.format.kinds import CALLS, KINDS, Kind
 from ptrace_tui.format.left_out import LeftOut
+from ptrace_tui.report.frames import stack_encoder
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.splits import waker_members
 from ptrace_tui.report.summary import Summary
@@ -40,6 +41,7 @@ class JsonLines:
         self._session = session
         self._wall_clock = wall_clock
         self._call = Remembered(self._what_was_called).get
+        self._stack_json = stack_encoder()
 
     def _what_was_called(self, row: Row) -> str:
         values = values_of(self._session, row)
@@ -69,13 +71,15 @@ class JsonLines:
     def _extras(self, row: Row) -> str:
         session = self._session
         found: dict[str, Any] = {}
+        before = ""
         if self._wall_clock:
             found["wall_ns"] = session.header.wall_ns + row.ts_ns
         if row.raw.run_ns >= 0:
             found |= waker_members(session, row)
         if row.call.about.stacked and (has_stacks(session) or not row.call.about.is_call):
             stack = stack_for(session, row)
-            found["stack"] = stack.json()
+            before = f'{_members(found)},"stack":{self._stack_json(stack)}'
+            found = {}
             found["stack_id"] = stack.id or None
             found["stack_complete"] = bool(stack.frames) and not stack.remark
         if row.unfinished:
@@ -86,7 +90,7 @@ class JsonLines:
             found |= {"unfinished": True, "waits_on": waits_on(session, row).pids}
         elif row.began_before_attach and row.raw.dur_ns >= 0:
             found["dur_at_least_ns"] = row.raw.dur_ns
-        return _members(found)
+        return before + _members(found)
 
     def lines(self, rows: Iterable[Row]) -> list[str]:
         """Each with its newline."""

@@ -9,7 +9,9 @@ from ptrace_tui.analysis.wording import duration_of
 from ptrace_tui.escape import printable
 from ptrace_tui.report.layout import fit, format_count, width_of
 from ptrace_tui.spans import Span, Spans
+from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.row import Row
+from ptrace_tui.store.stacks import Stack
 from ptrace_tui.units import format_size
 
 if TYPE_CHECKING:
@@ -95,6 +97,8 @@ class Entry(NamedTuple):
     explain: Callable[[], Sequence[Spans]] = list  # paragraphs for the details
     call: Row | None = None  # for the details, if there are no paragraphs
     subject: "Choice | None" = None  # what to explain, if not that call
+    stack: Stack | None = None  # for the details, after the paragraphs
+    frame: StackFrame | None = None  # whose source they show, if not the user's innermost
 
 
 def table_lines(columns: Sequence[TableColumn], entries: Iterable[Entry]) -> Iterator[Spans]:

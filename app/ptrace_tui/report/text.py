@@ -80,7 +80,7 @@ class TextWriter(Writer):
     def _waiting(self, row: Row) -> list[str]:
         from ptrace_tui.analysis.waits.waiters import waits_on  # slow to import, and seldom needed
 
-        frames = [frame.text for frame in stack_for(self.session, row).shown(self.look.all_frames)]
+        frames = stack_for(self.session, row).lines(self.look.all_frames)
         return list(filter(None, [waits_on(self.session, row).text, *frames]))
 
     def _unfinished(self, row: Row) -> list[str]:

@@ -12,12 +12,20 @@ from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.format.reader import FrameReader, check_preamble
 from ptrace_tui.format.records import End, R, Record
-from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import FrameRecord, SourceRecord, StackLinks, StackRecord
 from ptrace_tui.format.waits import Wait
 from ptrace_tui.units import format_size
 
 # The kinds of record that stay in the file until somebody asks for them.
-_ON_DEMAND: tuple[type[Record], ...] = LeftOut, Probe, FrameRecord, StackRecord, StackLinks, Wait
+_ON_DEMAND: tuple[type[Record], ...] = (
+    LeftOut,
+    Probe,
+    FrameRecord,
+    StackRecord,
+    StackLinks,
+    SourceRecord,
+    Wait,
+)
 _DAMAGE_LISTED = 10
 
 

@@ -1,87 +1,146 @@
 """The stacks of a session's rows. In a live session they arrive a little after the rows."""
 
-import os
-import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.escape import printable
 from ptrace_tui.format.faults import Fault
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, StackLinks, StackRecord
 from ptrace_tui.store.code.folding import folded_away
 from ptrace_tui.store.code.frame import StackFrame
+from ptrace_tui.store.code.outline import Outline, outline_of
+from ptrace_tui.store.code.owners import Owner, own_depths
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
 NO_STACK = 0  # as an id
-_FRAMES_MAX = 4096
+_FRAMES_MAX = 8192
 _RUN_MAX = 1 << 16
-_SYSTEM = re.compile(
-    rb"\[vdso\]|ld-.*\.so.*|lib(c|m|rt|dl|pthread|stdc\+\+|c\+\+|gcc_s)(-[\d.]+)?\.so[\d.]*"
-)
 
 
 def source_line(frames: Sequence[StackFrame]) -> str:
     """` (retry.c:41)` for the innermost of these, or nothing."""
     known = frames and frames[0].file and frames[0].line
-    return f" ({printable(os.path.basename(frames[0].file))}:{frames[0].line})" if known else ""
+    return f" ({frames[0].short_file}:{frames[0].line})" if known else ""
 
 
 def _one_function(frames: list[StackFrame]) -> list[StackFrame]:
-    whole = next((depth for depth, frame in enumerate(frames, 1) if not frame.inlined), 0)
+    whole = next((depth for depth, frame in enumerate(frames, 1) if not frame.inlined), None)
     return frames[:whole]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stack:
     id: int
     frames: list[StackFrame]  # innermost first
     remark: str  # why frames are missing, if any are
 
     @cached_property
-    def _folded(self) -> list[bool]:
+    def folded(self) -> list[bool]:
+        """For each frame, whether it is a runtime's own."""
         return folded_away(self.frames)
 
     @cached_property
     def _unfolded(self) -> list[StackFrame]:
-        return [frame for frame, gone in zip(self.frames, self._folded, strict=True) if not gone]
+        return [frame for frame, gone in zip(self.frames, self.folded, strict=True) if not gone]
 
     def shown(self, every_frame: bool) -> list[StackFrame]:
         """All of them, or those that are left once a runtime's own have folded away."""
         return self.frames if every_frame else self._unfolded
 
+    @cached_property
+    def _outline(self) -> Outline:
+        return outline_of(self._unfolded)
+
+    @cached_property
+    def _whole_outline(self) -> Outline:
+        return outline_of(self.frames)
+
+    def outline(self, every_frame: bool) -> Outline:
+        """As `shown`, with a line in place of a recursion's many frames."""
+        return self._whole_outline if every_frame else self._outline
+
+    @cached_property
+    def of_minor_fault(self) -> "Stack":
+        return replace(self, remark="the callers of a minor fault are recorded with -k")
+
+    @property
+    def look(self) -> Hashable:
+        """Equal for stacks that differ only in frames that fold away."""
+        return *self._unfolded, self.remark
+
+    def lines(self, every_frame: bool) -> list[str]:
+        """For text: its outline, or one for each of all its frames."""
+        return [frame.text for frame in self.frames] if every_frame else [*self._lines]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return [line.text for line in self._outline]
+
     def json(self) -> list[dict[str, Any]]:
-        pairs = zip(self.frames, self._folded, strict=True)
+        pairs = zip(self.frames, self.folded, strict=True)
         return [frame.json() | {"folded": folded} for frame, folded in pairs]
 
-    def _own(self) -> list[StackFrame]:
-        """Those outside the kernel and the system's libraries, if any are."""
-        user = [frame for frame in self.frames if not frame.in_kernel] or self.frames
-        return [f for f in user if not _SYSTEM.fullmatch(os.path.basename(f.module))] or user
+    @cached_property
+    def _own(self) -> tuple[Owner, list[int]]:
+        return own_depths(self._unfolded)
+
+    @property
+    def _own_depths(self) -> list[int]:
+        return self._own[1]
+
+    @property
+    def only_system(self) -> bool:
+        """It has no frame but those of the kernel and the C library."""
+        return self._own[0] >= Owner.SYSTEM
+
+    def own_callers(self) -> list[StackFrame]:
+        """All the frames of the user's own code, or failing that, of what comes nearest to it."""
+        return [self._unfolded[depth] for depth in self._own_depths]
+
+    @property
+    def own_frame(self) -> StackFrame | None:
+        """The innermost of those."""
+        return self._unfolded[self._own_depths[0]] if self.frames else None
+
+    def below_own(self) -> list[StackFrame]:
+        """What that frame had called, down to the kernel."""
+        below = self._unfolded[: self._own_depths[0]] if self.frames else []
+        return [frame for frame in below if not frame.in_kernel]
 
     def user_frames(self) -> list[StackFrame]:
         """The innermost function outside the kernel, after those that are inlined into it."""
         return _one_function([frame for frame in self.frames if not frame.in_kernel])
 
     def own_frames(self) -> list[StackFrame]:
-        """The program's innermost function, after those that are inlined into it."""
-        return _one_function(self._own())
+        """The user's innermost function, after those of the user's that are inlined into it."""
+        if not self.frames:
+            return []
+        stop = (start := self._own_depths[0]) + len(_one_function(self._unfolded[start:]))
+        return [self._unfolded[d] for d in takewhile(lambda d: d < stop, self._own_depths)]
 
     def own_function(self) -> str:
         """Its name. One that was stripped goes by the nearest caller that has one."""
-        whole = [frame for frame in self._own() if not frame.inlined]
-        named = next((frame for frame in whole if frame.symbol), None)
-        if named and named is not whole[0]:
-            return f"{whole[0].function} under {named.function}"
-        return whole[0].function if whole else ""
+        if not (frames := self.own_frames()):
+            return ""
+        if frames[-1].symbol:
+            return frames[-1].function
+        named = next((f for f in self.own_callers() if f.symbol and not f.inlined), None)
+        return frames[-1].function + (f" under {named.function}" if named else "")
+
+
+def first_alike(stacks: Iterable[Stack]) -> dict[int, int]:
+    """By each one's id, that of the first which looks the same."""
+    firsts: dict[Hashable, int] = {}
+    return {stack.id: firsts.setdefault(stack.look, stack.id) for stack in stacks}
 
 
 _CUT = "some frames could not be unwound"
@@ -128,7 +187,8 @@ class _Index:
         ids = _numbers(record.frames)[:_FRAMES_MAX].tolist()
         if record.id > NO_STACK and all(number in self._frames for number in ids):
             frames = [self._frames[number] for number in ids]
-            self.stacks[record.id] = Stack(record.id, frames, "" if record.complete else _CUT)
+            whole = record.complete and len(record.frames) <= 4 * _FRAMES_MAX
+            self.stacks[record.id] = Stack(record.id, frames, "" if whole else _CUT)
 
     def _add_run(self, tags: NDArray[Any], ids: NDArray[Any]) -> None:
         if not len(tags) or len(tags) != len(ids):
@@ -162,6 +222,11 @@ class _Index:
                     if known[place] == tag:
                         return int(ids[place])
         return NO_STACK
+
+    def frames(self, session: Session) -> list[StackFrame]:
+        with self._lock:
+            self._update(session)
+            return list(self._frames.values())
 
     def all(self, session: Session) -> dict[int, Stack]:
         with self._lock:
@@ -207,7 +272,7 @@ def stack_for(session: Session, row: Row) -> Stack:
     stack = index.stacks.get(index.id(session, row.raw.tag), _LOST if ended else _PENDING)
     is_minor_fault = row.call.kind is Kind.FAULT and row.call.number == Fault.MINOR
     if is_minor_fault and stack.frames and not has_stacks(session):
-        return replace(stack, remark="the callers of a minor fault are recorded with -k")
+        return stack.of_minor_fault
     return stack
 
 
@@ -220,12 +285,17 @@ def stack_lines(session: Session, row: Row, every_frame: bool = False) -> list[s
     """A line for each frame, and one in brackets if any are missing."""
     stack = stack_for(session, row)
     remark = _LOST.remark if stack is _PENDING else stack.remark
-    return [frame.text for frame in stack.shown(every_frame)] + ([f"[{remark}]"] if remark else [])
+    return stack.lines(every_frame) + ([f"[{remark}]"] if remark else [])
 
 
 def all_stacks(session: Session) -> dict[int, Stack]:
     """By id."""
     return _index(session).all(session)
+
+
+def known_frames(session: Session) -> list[StackFrame]:
+    """Those of all its stacks, once each."""
+    return _index(session).frames(session)
 
 
 def stack_ids(session: Session, start: int, stop: int) -> NDArray[np.uint32]:

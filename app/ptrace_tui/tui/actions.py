@@ -44,6 +44,8 @@ GROUPS: dict[str, list[Action]] = {
         Action("only_call", "H", "Only this call"),
         Action("only_process", "p", "Only this process"),
         Action("only_file", "F", "Only this file"),
+        Action("only_function", "u", "Only rows from the chosen frame's function"),
+        Action("only_line", "L", "Only rows from the chosen frame's line"),
         Action("clear_filter", "c", "Clear the filter"),
     ],
     "Panes": [
@@ -69,6 +71,12 @@ GROUPS: dict[str, list[Action]] = {
         Action("man", "m", "The man page of this call"),
         Action("about", "i", "About this session, with all its warnings"),
         Action("next_theme", "C", "The next theme"),
+    ],
+    "Code": [
+        Action("outer_frame", "J", "Choose the frame below, its caller, and show its source"),
+        Action("inner_frame", "K", "Choose the frame above"),
+        Action("all_frames", "a", "Every frame, or without an interpreter's own"),
+        Action("edit", "E", "Open the chosen frame in $EDITOR"),
     ],
     "Session": [
         Action("copy", "y", "Copy"),

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import cast, get_args
 
 import numpy as np
+from textual.app import SuspendNotSupported
 from textual.markup import escape
 
 from ptrace_tui.analysis.why.subjects import Choice, of_process, of_row, of_run
@@ -16,13 +17,17 @@ from ptrace_tui.escape import printable
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
+from ptrace_tui.store.code.frame import StackFrame
+from ptrace_tui.store.code.sources import source_around
 from ptrace_tui.store.new_file import check_replaceable
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.saving import save_session
+from ptrace_tui.store.stacks import has_stacks
 from ptrace_tui.tui.actions import GROUPS
-from ptrace_tui.tui.conditions import equals
+from ptrace_tui.tui.conditions import equals, in_frame, on_line
 from ptrace_tui.tui.dialogs import Dialog, help_text, man_page
+from ptrace_tui.tui.editor import editor_command, run_editor
 from ptrace_tui.tui.lines import Canvas, Move
 from ptrace_tui.tui.model import finding
 from ptrace_tui.tui.model.lane import Check
@@ -231,6 +236,14 @@ class Commands:
             raise Refused(f"This {row.call.name} has no file.")
         self.narrow(equals("file", row.file))
 
+    def only_function(self) -> None:
+        self.narrow(in_frame(self._frame()))
+
+    def only_line(self) -> None:
+        if not ((frame := self._frame()).file and frame.line):
+            raise Refused(f"No line is known for {frame.name}.")
+        self.narrow(on_line(frame))
+
     def clear_filter(self) -> None:
         self.model.set_filter("")
 
@@ -340,6 +353,46 @@ class Commands:
         names = list(self.app.themes)
         at = names.index(self.app.theme) if self.app.theme in names else -1
         self.app.choose_theme(names[(at + 1) % len(names)])
+
+    # Code
+
+    def _frame(self, step: int = 0) -> StackFrame:
+        self.workspace.aim_details()
+        if frame := self.workspace.details.chosen_frame(step):
+            return frame
+        remedy = "" if has_stacks(self.session) else " Trace with -k to record stacks."
+        raise Refused(f"There is no frame here.{remedy}")
+
+    def outer_frame(self, step: int = 1) -> None:
+        self._frame(step)
+        self.events.freeze()
+        self.workspace.open_details(True)
+
+    def inner_frame(self) -> None:
+        self.outer_frame(-1)
+
+    def all_frames(self) -> None:
+        every = self.model.all_frames = not self.model.all_frames
+        self.app.say(
+            "Every frame shows." if every else "An interpreter's own frames are folded away."
+        )
+
+    def edit(self) -> None:
+        if not (frame := self._frame()).file:
+            remedy = "" if frame.interpreted else ": build with -g, or install its debug file"
+            raise Refused(f"no source is known for {frame.name}{remedy}")
+        command = editor_command(source_around(self.session, frame).path or frame.file, frame.line)
+        problem = ""
+        try:
+            with self.app.suspend():
+                try:
+                    run_editor(command)
+                except OSError as error:  # leaving `suspend` by an exception would not resume
+                    problem = f"cannot run {printable(command[0])}: {error.strerror}; check $EDITOR"
+        except SuspendNotSupported as error:
+            problem = str(error)
+        if problem:
+            raise Refused(problem)
 
     # The session
 

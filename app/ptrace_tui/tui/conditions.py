@@ -3,7 +3,8 @@
 import re
 
 from ptrace_tui.analysis.wording import time_literal
-from ptrace_tui.query.filter import quote
+from ptrace_tui.query.filter import conjoin, quote
+from ptrace_tui.store.code.frame import StackFrame
 
 
 def equals(field: str, value: str | bytes, operator: str = "==") -> str:
@@ -14,3 +15,17 @@ def equals(field: str, value: str | bytes, operator: str = "==") -> str:
 
 def between(start_ns: int, stop_ns: int) -> str:
     return f"time >= {time_literal(start_ns)} and time < {time_literal(stop_ns)}"
+
+
+def in_frame(frame: StackFrame) -> str:
+    """For the rows that have its function in their stack. Many interpreted ones have one name."""
+    if not frame.symbol:
+        return equals("stack.module", frame.module)
+    function = equals("stack.function", frame.symbol)
+    return conjoin(
+        function, equals("stack.file", frame.file) if frame.interpreted and frame.file else ""
+    )
+
+
+def on_line(frame: StackFrame) -> str:
+    return f"{equals('stack.file', frame.file)} and stack.line == {frame.line}"

@@ -14,9 +14,12 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.splits import split_text, waker_name
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.spans import Span as ValueSpan
+from ptrace_tui.store.code.frame import StackFrame
+from ptrace_tui.store.code.sources import Excerpt, source_around
 from ptrace_tui.store.row import Row
-from ptrace_tui.store.stacks import stack_for
+from ptrace_tui.store.stacks import Stack, stack_for
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
+from ptrace_tui.tui.code import Code, FrameChoice, source_lines, stack_lines
 from ptrace_tui.tui.event_line import clock_time, thread_spans
 from ptrace_tui.tui.lines import Document
 from ptrace_tui.tui.model.finding import descriptor_of, origin_of
@@ -57,24 +60,84 @@ class Details(Document):
         self.as_hex = False
         self.row: Row | None = None
         self.text: list[Spans] = []  # shown instead, if there is any
-        self._lane = model.lane()
-        self._around: tuple[Row | None, list[Spans]] = None, []  # what takes a scan to find
+        self.has_stack = False  # in what is drawn
+        self.code = Code()  # that goes with the text
+        self._lane, self._reader = model.lane(), model.lane()
+        # What takes a scan to find, and what takes the disk:
+        self._around: tuple[Row | None, list[Spans], Code] = None, [], Code()
+        self._source: tuple[StackFrame | None, Excerpt] = None, Excerpt()
         self._asked: object = None
+        self._asked_source: object = None
         self._drawn: object = None
+        self._choice: tuple[object, FrameChoice] = None, FrameChoice()
+        self._wants_source_in_sight = False
+
+    def _choice_in(self, code: Code) -> FrameChoice:
+        """It stays from row to row for as long as the stack does."""
+        if self._choice[0] != (key := (code, self.model.all_frames)):
+            self._choice = key, FrameChoice.first(*key)
+        return self._choice[1]
+
+    def chosen_frame(self, step: int = 0) -> StackFrame | None:
+        """After so many steps outward."""
+        of_row = Code(stack_for(self.session, self.row)) if self.row else Code()
+        choice = self._choice_in(self.code if self.text else of_row)
+        if step:
+            self._choice = self._choice[0], (choice := choice.moved(step))
+            self._wants_source_in_sight = True
+        return choice.frame
 
     def tick(self) -> None:
         row = None if self.text else self.row
-        asked = row, len(self.session.file.side_frames)  # stacks and waits come after their rows
-        if row and asked != self._asked and not self._lane.busy:
-            self._asked = asked
+        records = len(self.session.file.side_frames)  # stacks and waits come after their rows
+        if row and (row, records) != self._asked and not self._lane.busy:
+            self._asked = row, records
             self._lane.submit(lambda check: self._look_around(row, check))
-        context = self._around[1] if self._around[0] == row else []
+        context, code = self._around[1:] if row and self._around[0] == row else ([], Code())
+        code = self.code if self.text else code
+        choice = self._choice_in(code) if any(code) else FrameChoice()
+        source = self._source_of(choice.frame, (row, records))
         clock = self.model.source.now_ns() // 10**8 if row and row.unfinished else 0
-        drawn = row, self.as_hex, self.size.width, context, clock, self.text
+        drawn = row, self.as_hex, self.size.width, context, clock, self.text, code, choice, source
         if drawn != self._drawn:
             same_row = isinstance(self._drawn, tuple) and self._drawn[0] == row
             self._drawn = drawn
-            self.show([*self._describe(row), *context] if row else self.text, keep_place=same_row)
+            text = [*self._describe(row), *context] if row else self.text
+            self._draw(text, code.stack, choice, source, keep_place=same_row)
+
+    def _source_of(self, frame: StackFrame | None, occasion: object) -> Excerpt:
+        """The file is looked at again on each new occasion, since it may have been edited."""
+
+        def read(wanted: StackFrame) -> None:
+            self._source = wanted, source_around(self.session, wanted)
+
+        if frame and (frame, occasion) != self._asked_source and not self._reader.busy:
+            self._asked_source = frame, occasion
+            self._reader.submit(lambda _: read(frame))
+        known, excerpt = self._source
+        return excerpt if known == frame else Excerpt()
+
+    def _draw(
+        self,
+        text: list[Spans],
+        stack: Stack | None,
+        choice: FrameChoice,
+        source: Excerpt,
+        *,
+        keep_place: bool,
+    ) -> None:
+        """With no stack to stand above, the source follows the first part of the text."""
+        split = text.index([]) if not stack and [] in text else len(text)
+        before, after = text[:split], text[split:]
+        if stack and (stack.frames or stack.remark):
+            after = [*_section("Stack"), *stack_lines(choice), [("comment", stack.remark)]]
+        if choice.frame and (choice.frame.line or self._wants_source_in_sight):
+            after = [[], *source_lines(choice.frame, source, self.size.width - 2), *after]
+        self.has_stack = bool(choice.lines)
+        self.show(before + after, keep_place=keep_place)
+        if self._wants_source_in_sight and source != Excerpt():
+            self._wants_source_in_sight = False
+            self.scroll_to_paragraph(split + 1)
 
     def heading(self, width: int) -> Spans:
         return [(self.title_style, " details"), ("muted", " (hex)" if self.as_hex else "")]
@@ -155,9 +218,10 @@ class Details(Document):
 
     def _look_around(self, row: Row, check: Check) -> None:
         try:
-            self._around = row, list(self._surroundings(row, check))
+            code = Code(stack_for(self.session, row))
+            self._around = row, list(self._surroundings(row, check)), code
         except (IndexError, Damaged):  # dropped meanwhile
-            self._around = row, []
+            self._around = row, [], Code()
 
     def _surroundings(self, row: Row, check: Check) -> Iterator[Spans]:
         session = self.session
@@ -173,10 +237,3 @@ class Details(Document):
                 yield decode(session, origin).spans()
             else:
                 yield [("muted", "The call that made it was not recorded.")]
-        stack = stack_for(session, row)
-        if stack.frames or stack.remark:
-            yield from _section("Stack")
-            for frame in stack.shown(self.model.all_frames):
-                place = f" inlined, {frame.place}" if frame.inlined else f" {frame.place}"
-                yield [("call" if frame.symbol else "address", frame.name), ("muted", place)]
-            yield [("comment", stack.remark)]

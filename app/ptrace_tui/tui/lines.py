@@ -212,17 +212,26 @@ class Document(Lines):
         self.place(self.top if keep_place else 0)
         self.refresh()
 
+    def _wrap(self, paragraphs: list[Spans], width: int) -> list[list[Span]]:
+        lines = []
+        for spans in paragraphs:
+            text = plain(spans)
+            indent = len(text) - len(text.lstrip(" │├└─▸")) + (2 if len(spans) > 1 else 0)
+            fits = width_of(spans) <= width
+            lines += [list(spans)] if fits else wrap(spans, width, indent)
+        return lines
+
+    @property
+    def _width(self) -> int:
+        return max(self.size.width - 2, 10)
+
     def _lines(self) -> list[list[Span]]:
-        width = max(self.size.width - 2, 10)
-        if self._wrapped[0] != width:
-            lines = []
-            for spans in self._paragraphs:
-                text = plain(spans)
-                indent = len(text) - len(text.lstrip(" │├└─")) + (2 if len(spans) > 1 else 0)
-                fits = width_of(spans) <= width
-                lines += [list(spans)] if fits else wrap(spans, width, indent)
-            self._wrapped = width, lines
+        if self._wrapped[0] != self._width:
+            self._wrapped = self._width, self._wrap(self._paragraphs, self._width)
         return self._wrapped[1]
+
+    def scroll_to_paragraph(self, index: int) -> None:
+        self.scroll_lines(len(self._wrap(self._paragraphs[:index], self._width)) - self.top)
 
     def count(self) -> int:
         return len(self._lines())

@@ -46,6 +46,7 @@ _EVENT_HINTS = (
 _TABLE_HINTS = "choose:narrow sort_next:sort sort_reverse:reverse next_pane:next"
 _TIMELINE_HINTS = "right:move mark:range choose:narrow"
 _FLAME_HINTS = "choose:zoom flame:on/off-CPU"
+_CODE_HINTS = "outer_frame:caller only_function:function all_frames:all-frames edit:edit"
 _PART_HINTS = "next_focus:focus zoom:zoom filter:filter close_pane:close"
 _DETAIL_HINTS = "hex:hex origin:origin man:man copy:copy choose:close next_focus:focus zoom:zoom"
 
@@ -231,6 +232,9 @@ class Window(App[None], inherit_bindings=False):
             text = f"{_TABLE_HINTS} {_PART_HINTS}" if isinstance(part, TablePane) else _PART_HINTS
         else:
             text = _EVENT_HINTS if part is workspace.events else _DETAIL_HINTS
+        if workspace.details_open and workspace.details.has_stack:
+            first, _, rest = text.partition(" ")
+            text = f"{first} {_CODE_HINTS} {rest}"
         hints = dict(hint.split(":") for hint in f"back:back {text} help:help quit:quit".split())
         if not workspace.events.following and "pause" in hints:
             hints["pause"] = "follow"

@@ -5,6 +5,7 @@ from textual.containers import Container, Horizontal, Vertical
 from textual.widget import Widget
 
 from ptrace_tui.store.row import Row
+from ptrace_tui.tui.code import Code
 from ptrace_tui.tui.details import Details
 from ptrace_tui.tui.event_list import EventList
 from ptrace_tui.tui.lines import Canvas
@@ -78,6 +79,13 @@ class Workspace(Vertical):
             return row
         return found[0] if (found := self.events.selected) else None
 
+    def aim_details(self) -> None:
+        pane, details = self.pane if self._subject_is_pane else None, self.details
+        details.row = self.subject()
+        details.text, details.code = (
+            ([*pane.explain()], pane.selected_code()) if pane else ([], Code())
+        )
+
     def open_pane(self, index: int | None) -> None:
         if index is not None and index not in self._panes:
             self._panes[index] = PANES[index](self.model)
@@ -136,9 +144,6 @@ class Workspace(Vertical):
         self.events.tick()
         for part in self.parts():
             if part is self.details:
-                self.details.row = self.subject()
-                self.details.text = (
-                    [*self.pane.explain()] if self._subject_is_pane and self.pane else []
-                )
+                self.aim_details()
             if part.display and part is not self.events:
                 part.tick()

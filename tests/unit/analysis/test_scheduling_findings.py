@@ -28,7 +28,8 @@ def test_a_blocking_call_between_two_polls(b, texts):
     b.called(b.main, "fsync", 2, 302, 5, file=b.name(b"/srv/log"), stack="main;save", run_ns=0)
     poll(b, 303)
     assert texts("stalled-event-loop") == [
-        "the event loop of main/100 stood still for 300 ms in fsync on /srv/log (shop.c:20)"
+        "the event loop of main/100 stood still for 300 ms in fsync on /srv/log, "
+        "from save (shop.c:20)"
     ]
 
 

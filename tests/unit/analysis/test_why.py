@@ -61,7 +61,8 @@ def test_a_command_begins_with_its_execve_though_other_rows_come_first(tmp_path)
 def test_a_chain(tmp_path):
     session = with_a_chain().open(tmp_path / "s")
     assert answer_text(session, "why").splitlines()[0] == (
-        "1.01 s: 700 ms sleeper slept in nanosleep (shop.c:20); "
+        "1.01 s: 700 ms sleeper slept in nanosleep, from retry (shop.c:20); "
+        ""
         "200 ms parser computed in tokenize (shop.c:40); "
         "100 ms parser computed in check (shop.c:50)"
     )

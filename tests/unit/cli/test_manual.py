@@ -39,7 +39,7 @@ def output(*command, **options):
 
 def test_the_man_page_renders_with_every_option():
     page = output("groff", "-man", "-ww", "-Tascii", "-P-cbou", input=man_page())
-    assert set(FLAGS) | set(FIELDS) <= set(re.findall(r"[\w-]+", page))
+    assert set(FLAGS) | set(FIELDS) <= set(re.findall(r"[\w-]+(?:\.\w+)?", page))
     assert "ptrace-tui make -j4" in page
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.analysis.blame import blame
 from ptrace_tui.analysis.findings.calls import can, of_class, position_of, taking
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
@@ -134,4 +135,5 @@ def busy_loops(scope: Scope) -> Iterator[Observation]:
             f"{format_duration(took_ns)}: {listed([kind for kind, _ in kinds.most_common()], 2)}"
         )
         span = rows_between(scope.number(some[0]), scope.number(some[-1]))
-        yield Observation(text, f"tid == {scope.tid(some[0])} and {span}", some)
+        rows = f"tid == {scope.tid(some[0])} and {span}"
+        yield Observation(text, rows, some, *blame(scope, some))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.analysis.blame import blame
 from ptrace_tui.analysis.findings.calls import by_roles, can
 from ptrace_tui.analysis.findings.finding import Observation, rows_filter
 from ptrace_tui.analysis.locks import are_locks, are_waits
@@ -14,7 +15,6 @@ from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import listed
 from ptrace_tui.escape import printable, task_name
 from ptrace_tui.store.calls import distinct
-from ptrace_tui.store.stacks import all_stacks, source_line
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import counted, format_duration
 
@@ -70,13 +70,6 @@ def _holders(scope: Scope, wakers: NDArray[Any], times: NDArray[Any]) -> str:
     return f"; held by {listed(names)}" if names else "; its holder was not seen"
 
 
-def _where(scope: Scope, waits: Places, times: NDArray[Any]) -> str:
-    ids = scope.stacks(waits)
-    numbers, which = distinct(ids)
-    stack = all_stacks(scope.session).get(numbers[np.bincount(which, times * (ids > 0)).argmax()])
-    return source_line(stack.own_frames()) if stack else ""
-
-
 def contended_locks(scope: Scope) -> Iterator[Observation]:
     if scope.session.scheduling.since_ns is None:
         return
@@ -89,9 +82,10 @@ def contended_locks(scope: Scope) -> Iterator[Observation]:
         waiters = Groups(scope.task(waits))
         worst = np.argsort(-waiters.sum(times))
         who = listed([scope.who(waits[last]) for last in waiters.last[worst]])
+        stack, where = blame(scope, waits, times)
         text = (
-            f"{who} waited {format_duration(total_ns)} for {lock}{_where(scope, waits, times)}, "
+            f"{who} waited {format_duration(total_ns)} for {lock}{where}, "
             f"in {counted(len(waits), 'wait')}{_holders(scope, wakers, times)}"
         )
-        found.append((total_ns, Observation(text, rows_filter(scope, waits), waits)))
+        found.append((total_ns, Observation(text, rows_filter(scope, waits), waits, stack)))
     yield from (seen for _, seen in sorted(found, key=lambda pair: -pair[0]))

@@ -25,4 +25,5 @@ def deadlocks(scope: Scope) -> Iterator[Observation]:
             text + ("" if cycle.lasts else " (since ended)"),
             one_of("tid", cycle.tids),
             np.unique(np.concatenate([np.empty(0, np.intp), *rows])),
+            cycle.stack,
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ptrace_tui.analysis.addresses import parse_address
+from ptrace_tui.analysis.blame import blame
 from ptrace_tui.analysis.connects import connect_outcomes
 from ptrace_tui.analysis.findings.calls import can
 from ptrace_tui.analysis.findings.finding import Observation, codes_of, rows_filter
@@ -65,4 +66,4 @@ def failed_connects(scope: Scope) -> Iterator[Observation]:
         places = np.union1d(connects[some], reports[some])
         if len(some) > 1:
             text += f", {counted(len(some), 'time')}"
-        yield Observation(text, rows_filter(scope, places), places)
+        yield Observation(text, rows_filter(scope, places), places, *blame(scope, connects[some]))

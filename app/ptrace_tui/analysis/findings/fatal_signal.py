@@ -1,5 +1,6 @@
 """A process that a signal killed, other than in the ordinary course of things."""
 
+import errno
 import os
 import signal
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from functools import cache
 
 import numpy as np
 
+from ptrace_tui.analysis.blame import blame
 from ptrace_tui.analysis.findings.finding import REQUESTS, Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import command_line
@@ -21,6 +23,8 @@ from ptrace_tui.syscalls.signals import (
 
 _FAULTS = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE
 _CORE_DUMPED = 0x80
+_SENDERS = "kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"  # whose first argument is a pid
+_LOOKED_BACK = 1000  # rows
 
 
 def _sender(delivery: RawEvent | None) -> int | None:
@@ -47,6 +51,19 @@ def _cause(process: Process, number: int, delivery: RawEvent | None) -> str:
     if (sender := _sender(delivery)) and number != signal.SIGPIPE:
         return ", which it raised itself" if sender == process.pid else f" from pid {sender}"
     return ""
+
+
+def _provoking(
+    scope: Scope, own: Places, signals: list[int], process: Process, delivery: RawEvent | None
+) -> Places:
+    """The call of the process that raised the signal, if one did. A signal has no stack."""
+    if not signals or _sender(delivery) != process.pid:
+        return own[:0]
+    calls: Places = own[own < signals[0]][-_LOOKED_BACK:]
+    if scope.name(signals[0]) == "SIGPIPE":
+        return calls[np.equal(scope.errno(calls), errno.EPIPE)][-1:]
+    sends = calls[scope.named(_SENDERS, calls)]
+    return sends[np.flatnonzero(scope.raw(sends, 0)[0].astype(np.uint32) == process.pid)[-1:]]
 
 
 def _rows_by_process(scope: Scope) -> dict[int, Places]:
@@ -83,10 +100,12 @@ def fatal_signals(scope: Scope) -> Iterator[Observation]:
         delivery = last[-1] if last else None
         text = f"{task_name(process.comm, process.pid)} was killed by {signal_name(number)}"
         text += _cause(process, number, delivery)
+        own = rows_of().get(code, signals[:0])
+        stack, where = blame(scope, _provoking(scope, own, places[-1:], process, delivery))
+        text += where
         if status & _CORE_DUMPED:
             text += ", and dumped core"
         if process.images:
             text += f": {command_line(process.images[-1].argv)[:200]}"
-        own = rows_of().get(code, signals[:0])
         last_rows = f" and row >= {scope.number(own[-20:][0])}" if len(own) else ""
-        yield Observation(text, f"pid == {process.pid}{last_rows}", own)
+        yield Observation(text, f"pid == {process.pid}{last_rows}", own, stack)

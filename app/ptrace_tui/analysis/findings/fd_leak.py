@@ -1,6 +1,5 @@
 """Many descriptors of one origin that a process opened, and neither closed nor went on using."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,11 +10,11 @@ from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.wording import listed
 from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable, task_name
-from ptrace_tui.store.stacks import all_stacks, has_stacks, stack_ids
+from ptrace_tui.store.stacks import all_stacks, first_alike, has_stacks, stack_ids
 from ptrace_tui.syscalls.selection import parse_call_set
 
 LEAST = 20
-_LIBC = re.compile(rb"/(libc[.-]|libpthread|ld-musl)[^/]*$")
+_CALLERS = 3
 
 
 def _closes_were_recorded(scope: Scope) -> bool:
@@ -30,18 +29,15 @@ def _closes_were_recorded(scope: Scope) -> bool:
 
 
 def _stacks(scope: Scope, abandoned: list[Abandoned]) -> list[int]:
+    """One id for all the stacks that look alike, or 0."""
     if not has_stacks(scope.session) or not abandoned:
         return [0] * len(abandoned)
     places = np.array([one.place for one in abandoned])
     first, last = scope.number(places[0]), scope.number(places[-1])
-    stacks: list[int] = stack_ids(scope.session, first, last + 1)[places - places[0]].tolist()
-    return stacks
-
-
-def _callers(scope: Scope, stack: int) -> str:
-    frames = all_stacks(scope.session)[stack].frames
-    own = [frame for frame in frames if not _LIBC.search(frame.module)] or frames
-    return " < ".join(frame.text for frame in own[:3])
+    ids: list[int] = stack_ids(scope.session, first, last + 1)[places - places[0]].tolist()
+    known = all_stacks(scope.session)
+    firsts = first_alike(known[number] for number in sorted(known.keys() & ids))
+    return [firsts.get(number, 0) for number in ids]
 
 
 def fd_leaks(scope: Scope) -> Iterator[Observation]:
@@ -50,8 +46,8 @@ def fd_leaks(scope: Scope) -> Iterator[Observation]:
     abandoned = find_abandoned(scope, LEAST)
     # An origin is a table, a call, and its stack, or without one, the sort of thing that it made.
     by_origin: dict[tuple[int, str, int | bytes], list[Abandoned]] = {}
-    for one, stack in zip(abandoned, _stacks(scope, abandoned), strict=True):
-        by_origin.setdefault((one.table, scope.name(one.place), stack or one.sort), []).append(one)
+    for one, number in zip(abandoned, _stacks(scope, abandoned), strict=True):
+        by_origin.setdefault((one.table, scope.name(one.place), number or one.sort), []).append(one)
     exhausted = set(scope.process(scope.failed_with("EMFILE")).tolist())
     for (_, call, sort), some in sorted(by_origin.items(), key=lambda item: -len(item[1])):
         if len(some) < LEAST:
@@ -63,9 +59,10 @@ def fd_leaks(scope: Scope) -> Iterator[Observation]:
         )
         if files := [printable(file) for file in dict.fromkeys(one.file for one in some) if file]:
             text += f" ({listed(files, 2)})"
-        if isinstance(sort, int) and sort in all_stacks(scope.session):
-            text += f", opened in {_callers(scope, sort)}"
+        stack = all_stacks(scope.session)[sort] if isinstance(sort, int) else None
+        if stack and (callers := stack.own_callers()[:_CALLERS]):
+            text += f", opened in {' < '.join(frame.text for frame in callers)}"
         if code in exhausted:
             text += "; it ran out of descriptors (EMFILE)"
         places = np.unique([one.place for one in some])
-        yield Observation(text, rows_filter(scope, places), places)
+        yield Observation(text, rows_filter(scope, places), places, stack)

@@ -12,6 +12,7 @@ from ptrace_tui.analysis.wording import one_of, rows_between
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.processes import Process
+from ptrace_tui.store.stacks import Stack
 
 REQUESTS = signal.SIGTERM, signal.SIGHUP, signal.SIGINT  # to stop
 
@@ -20,6 +21,8 @@ class Observation(NamedTuple):
     text: str  # printable
     filter: str
     evidence: Places
+    stack: Stack | None = None  # whose own frame the text or `where` names
+    where: str = ""  # follows the text
 
 
 def codes_of(values: Iterable[object]) -> Places:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ptrace_tui.analysis.blame import blame
 from ptrace_tui.analysis.findings.calls import can, opens
 from ptrace_tui.analysis.findings.finding import Observation, ended_badly, has_failed
 from ptrace_tui.analysis.lookups import CAPABILITY_DIRECTORY
@@ -87,4 +88,4 @@ def missing_libraries(scope: Scope) -> Iterator[Observation]:
         if others := len({keys[group][0] for group in some}) - 1:
             text += f"; nor did {counted(others, 'other process', 'other processes')}"
         pids = one_of("pid", (scope.pid(firsts[group]) for group in some))
-        yield Observation(text, conjoin(pids, ending_in(name)), places)
+        yield Observation(text, conjoin(pids, ending_in(name)), places, *blame(scope, places))

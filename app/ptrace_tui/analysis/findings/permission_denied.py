@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ptrace_tui.analysis.addresses import parse_address
+from ptrace_tui.analysis.blame import blame
 from ptrace_tui.analysis.findings.calls import by_call, can, having, of_class, position_of
 from ptrace_tui.analysis.findings.finding import Observation, ended_badly, rows_filter
 from ptrace_tui.analysis.findings.missing_library import LIBRARY
@@ -139,4 +140,4 @@ def denials(scope: Scope) -> Iterator[Observation]:
         text = f"{scope.who(places[0])} was refused {what}: {errno_name(scope.errno(places)[0])}"
         if len(places) > 1:
             text += f", {counted(len(places), 'time')}"
-        yield Observation(text, rows_filter(scope, places), places)
+        yield Observation(text, rows_filter(scope, places), places, *blame(scope, places))

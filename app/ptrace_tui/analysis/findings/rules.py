@@ -19,6 +19,7 @@ from ptrace_tui.analysis.findings.short_of_cpu import starved, throttled
 from ptrace_tui.analysis.findings.stalled_loop import stalled_loops
 from ptrace_tui.analysis.findings.tiny_io import tiny_transfers
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.store.stacks import Stack
 
 MOST_PER_RULE = 20
 # Looking at all the rows that stay, at every drop, would hold up the reading of new ones.
@@ -52,6 +53,7 @@ class Finding(NamedTuple):
     text: str
     filter: str
     caveat: str  # empty unless the session is incomplete in a way that weakens it
+    stack: Stack | None
 
 
 _Subject = tuple[int, str]  # a pid, and a text without its figures
@@ -104,7 +106,10 @@ def find_findings(scope: Scope) -> list[Finding]:
         for seen in some:
             earlier.pop(_subject(scope, seen), None)
         some += earlier.values()
-        findings += [Finding(rule.name, s.text, s.filter, caveat) for s in some[:MOST_PER_RULE]]
+        findings += [
+            Finding(rule.name, s.text + s.where, s.filter, caveat, s.stack)
+            for s in some[:MOST_PER_RULE]
+        ]
         if len(some) > MOST_PER_RULE:
             more = f"{findings[-1].text} (more of this kind are not listed; a filter reaches them)"
             findings[-1] = findings[-1]._replace(text=more)

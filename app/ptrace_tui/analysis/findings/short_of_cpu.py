@@ -7,10 +7,12 @@ from functools import reduce
 import numpy as np
 
 from ptrace_tui.analysis.findings.finding import Observation
+from ptrace_tui.analysis.samples import Samples
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.time.schedule import Spent, schedule_of
 from ptrace_tui.analysis.wording import one_of
 from ptrace_tui.escape import printable, task_name
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.units import format_duration
 
@@ -40,7 +42,11 @@ def _observation(scope: Scope, threads: list[Thread], what: str, spent: Spent) -
     own = np.isin([thread.tid for thread in scope.threads], tids)
     text = f"{who} {what}, and had {format_duration(spent.run_ns)} of CPU"
     rows = one_of("tid", tids) or one_of("comm", [first.comm])
-    return Observation(text, rows, np.flatnonzero(own[scope.columns.thread]))
+    places = np.flatnonzero(own[scope.columns.thread])
+    samples = places[scope.calls_that(lambda call: call.kind is Kind.SAMPLE, places)]
+    if not (hot := Samples(scope, samples).hottest()):
+        return Observation(text, rows, places)
+    return Observation(text, rows, places, hot.stack, f", most of it in {hot.text}")
 
 
 def throttled(scope: Scope) -> Iterator[Observation]:

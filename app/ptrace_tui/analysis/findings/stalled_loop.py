@@ -8,16 +8,18 @@ import numpy as np
 
 from ptrace_tui.analysis import families
 from ptrace_tui.analysis.addresses import is_socket
+from ptrace_tui.analysis.blame import blame_of
 from ptrace_tui.analysis.findings.finding import Observation
+from ptrace_tui.analysis.samples import Samples
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.time.schedule import schedule_of
-from ptrace_tui.analysis.why.computing import Samples
+from ptrace_tui.analysis.why.computing import computing_causes
 from ptrace_tui.analysis.wording import began_within, rows_between
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.row import Row
-from ptrace_tui.store.stacks import source_line, stack_for
+from ptrace_tui.store.stacks import Stack, stack_for
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import format_duration
 
@@ -33,6 +35,7 @@ class _Stall(NamedTuple):
     what: str
     filter: str
     evidence: Places
+    stack: Stack | None
 
 
 def _are_syscalls(scope: Scope, places: Places) -> Mask:
@@ -68,9 +71,9 @@ def _in_call(scope: Scope, row: Row, ns: int, evidence: Places) -> _Stall | None
     if parks or row.raw.queue_ns * 2 > ns or may_have_queued:
         return None
     file = f" on {printable(row.file)}" if row.file else ""
-    line = source_line(stack_for(scope.session, row).own_frames())
+    stack, where = blame_of(stack_for(scope.session, row))
     rows = f"tid == {row.thread.tid} and {began_within(row.ts_ns, row.ts_ns)}"
-    return _Stall(ns, f"in {row.call.name}{file}{line}", rows, evidence)
+    return _Stall(ns, f"in {row.call.name}{file}{where}", rows, evidence, stack)
 
 
 def _computing(scope: Scope, turn: Places) -> _Stall | None:
@@ -92,13 +95,19 @@ def _computing(scope: Scope, turn: Places) -> _Stall | None:
     if spent.run_ns * 2 < length_ns if spent.known_ns else length_ns < _UNSPLIT_NS:
         return None
     samples = Samples(scope, own[scope.calls_that(lambda call: call.kind is Kind.SAMPLE, own)])
-    causes = samples.causes(task, scope.threads[columns.thread[first]], length_ns)
+    causes = computing_causes(samples, task, scope.threads[columns.thread[first]], length_ns)
     if hottest := max(causes, key=lambda cause: cause.ns, default=None):
         what = hottest.what.replace("computed", "computing", 1)
     elif spent.known_ns:
         what = "computing"
     rows = rows_between(scope.number(first), scope.number(last))
-    return _Stall(length_ns, what, f"tid == {scope.tid(first)} and {rows}", own)
+    return _Stall(
+        length_ns,
+        what,
+        f"tid == {scope.tid(first)} and {rows}",
+        own,
+        hottest.stack if hottest else None,
+    )
 
 
 def _rows_between(scope: Scope, first: int, last: int) -> Places:
@@ -148,4 +157,4 @@ def stalled_loops(scope: Scope) -> Iterator[Observation]:
                 text = f"the event loop of {scope.who(polls[-1])} stood still for "
                 text += f"{format_duration(stall.ns)} {stall.what}"
                 again = f", the longest of {count} or more such stalls" if count > 1 else ""
-                yield Observation(text + again, stall.filter, stall.evidence)
+                yield Observation(text + again, stall.filter, stall.evidence, stall.stack)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.analysis.blame import blame
 from ptrace_tui.analysis.findings.calls import asked_for, can, opens
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
@@ -150,4 +151,4 @@ def tiny_transfers(scope: Scope) -> Iterator[Observation]:
         )
         names = sorted(scope.calls[code].name for code in np.unique(scope.columns.call[some]))
         where = f"tid == {scope.tid(some[0])}", one_of("name", names), one_of("file", [file])
-        yield Observation(text, conjoin(*where), some)
+        yield Observation(text, conjoin(*where), some, *blame(scope, some))

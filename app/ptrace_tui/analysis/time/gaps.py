@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ptrace_tui.analysis.blame import Blame, blame_of
+from ptrace_tui.analysis.samples import Samples
 from ptrace_tui.analysis.scope import Groups, Scope
 from ptrace_tui.analysis.time.schedule import Spent, schedule_of
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.store.processes import ProcessKey, process_key
+from ptrace_tui.store.stacks import stack_for
 
 MOST_GAPS = 20
 _SHORTEST_GAP_NS = 1_000_000
 _CALL_SHOWN = 100
+_SAMPLED = 0.25  # of a gap, for its samples to speak for it
 
 
 class Gap(NamedTuple):
@@ -28,6 +32,8 @@ class Gap(NamedTuple):
     after: str
     filter: str
     spent: Spent | None = None  # if --sched saw any of it
+    ends: tuple[Blame, Blame] = Blame(), Blame()  # the code that made those calls
+    hot: Blame | None = None  # where most of its samples were
 
 
 class _Side(NamedTuple):
@@ -39,6 +45,7 @@ class _Side(NamedTuple):
     thread: Thread
     text: str
     selected: bool
+    code: Blame
 
 
 @dataclass(frozen=True)
@@ -53,14 +60,14 @@ def _side(scope: Scope, place: int) -> _Side:
     row = scope.row(place)
     text = decode(scope.session, row).text()
     text = text if len(text) <= _CALL_SHOWN else text[: _CALL_SHOWN - 3] + "..."
-    return _Side(
-        row.number, row.ts_ns, row.raw.end_ns, row.thread, text, bool(scope.selected[place])
-    )
+    selected, code = bool(scope.selected[place]), blame_of(stack_for(scope.session, row))
+    return _Side(row.number, row.ts_ns, row.raw.end_ns, row.thread, text, selected, code)
 
 
 def _between(before: _Side, after: _Side) -> Gap:
     length_ns, rows = after.start_ns - before.end_ns, f"row in ({before.row}, {after.row})"
-    return Gap(before.end_ns, length_ns, before.thread, before.text, after.text, rows)
+    ends = before.code, after.code
+    return Gap(before.end_ns, length_ns, before.thread, before.text, after.text, rows, ends=ends)
 
 
 def _task(scope: Scope, place: int) -> tuple[ProcessKey, int]:
@@ -76,6 +83,7 @@ class _Calls:
         self._places = scope.of_kind(Kind.SYSCALL)
         self._groups = Groups(scope.task(self._places))
         self._losses = scope.of_kind(Kind.LOST)
+        self._samples = scope.of_kind(Kind.SAMPLE)
         self._past = scope.past(PastGaps)
 
     def _within(self, most: int) -> list[Gap]:
@@ -106,7 +114,20 @@ class _Calls:
         if self._past.lasts:
             gaps += self._since_the_past()
         gaps += self._within(most)
-        return list(map(self._split, sorted(gaps, key=lambda gap: -gap.length_ns)[:most]))
+        gaps.sort(key=lambda gap: -gap.length_ns)
+        return [self._sampled(self._split(gap)) for gap in gaps[:most]]
+
+    def _sampled(self, gap: Gap) -> Gap:
+        """A stray sample in a gap that was spent off the CPU says nothing of it."""
+        scope, samples = self._scope, self._samples
+        if gap.hot or not len(samples):
+            return gap
+        times, task = scope.columns.ts[samples], scope.task_of_thread(gap.thread)
+        samples = samples[(times >= gap.start_ns) & (times <= gap.start_ns + gap.length_ns)]
+        samples = samples[scope.task(samples) == task]
+        if len(samples) * scope.session.scheduling.sample_period_ns < gap.length_ns * _SAMPLED:
+            return gap
+        return gap._replace(hot=Samples(scope, samples).hottest())
 
     def _split(self, gap: Gap) -> Gap:
         scope = self._scope

@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ptrace_tui.analysis.blame import blame_of
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.waits.ended import long_waits, look_from_rows, reason_of
 from ptrace_tui.analysis.waits.looks import CallKey, Looks, looks_of, sentence
-from ptrace_tui.analysis.wording import one_of
+from ptrace_tui.analysis.wording import code_place, one_of
 from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
+from ptrace_tui.store.stacks import Stack, stack_for
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import counted
 
@@ -68,6 +70,7 @@ class Waiter:
     look: list[Wait]
     reason: str | None
     tids: list[int]
+    stack: Stack | None  # whose own frame the text names
 
     @property
     def who(self) -> str:
@@ -119,8 +122,9 @@ def _waiter(scope: Scope, looks: Looks, row: Row) -> Waiter:
     reason = look[0].reason if look else reason_of(scope.session, row)
     text = _explained(looks, look, row) if look else ""
     waited_ns = _now_ns(scope, looks) - row.ts_ns if row.unfinished else row.raw.dur_ns
-    text = text or _plain(row, reason)
-    return Waiter(row, max(waited_ns, 0), text, look, reason, [row.thread.tid])
+    stack, where = blame_of(stack_for(scope.session, row))
+    text = (text or _plain(row, reason)) + where
+    return Waiter(row, max(waited_ns, 0), text, look, reason, [row.thread.tid], stack)
 
 
 def _as_one(alike: list[Waiter]) -> Waiter:
@@ -134,17 +138,21 @@ def _blocked(scope: Scope, looks: Looks) -> Iterator[Waiter]:
     for row in sorted(scope.selected_blocked + scope.selected_in_flight, key=lambda row: row.ts_ns):
         waiter = _waiter(scope, looks, row)
         alike[row.thread.pid, row.call.label, waiter.text].append(waiter)
-    namesakes: dict[tuple[int, bytes], list[Waiter]] = defaultdict(list)
+    namesakes: dict[tuple[int, bytes, str], list[Waiter]] = defaultdict(list)
     for waiter in map(_as_one, alike.values()):
         if waiter.idle:
-            yield replace(waiter, text=f"{counted(len(waiter.tids), 'thread')} idle on futexes")
+            text = f"{counted(len(waiter.tids), 'thread')} idle on futexes"
+            yield replace(waiter, text=text + code_place(waiter.stack))
         elif not waiter.look and waiter.row.roles.waits is Awaited.FUTEX:
-            namesakes[waiter.row.thread.pid, waiter.row.thread.comm].append(waiter)
+            thread = waiter.row.thread
+            namesakes[thread.pid, thread.comm, code_place(waiter.stack)].append(waiter)
         else:
             yield waiter
-    for waiters in namesakes.values():
+    for (_, _, where), waiters in namesakes.items():
         if len(waiters) > _MOST_NAMESAKES:
-            yield replace(_as_one(waiters), text=f"wait on {len(waiters):,} different futexes")
+            yield replace(
+                _as_one(waiters), text=f"wait on {len(waiters):,} different futexes{where}"
+            )
         else:
             yield from waiters
 
@@ -166,16 +174,16 @@ class Deadlock(NamedTuple):
     began_ns: int
     sentences: list[str]
     lasts: bool  # every call of it is still blocked
+    stack: Stack | None  # the first that a sentence names a frame of
 
 
-def _names_in_cycles(scope: Scope, looks: Looks) -> dict[CallKey, bytes]:
-    """The name that each thread had in that very call, as far as its row is still there."""
+def _rows_in_cycles(scope: Scope, looks: Looks) -> dict[CallKey, Row]:
+    """As far as they are still there."""
     times = [began_ns for _, began_ns in list(looks.cycles)]
     columns = scope.columns
     places = np.flatnonzero(np.isin(columns.ts, times)).tolist() if times else []
-    rows = [(scope.threads[columns.thread[place]], int(columns.ts[place])) for place in places]
-    rows += [(row.thread, row.ts_ns) for row in scope.blocked]
-    return {(thread.tid, began_ns): thread.comm for thread, began_ns in rows}
+    rows = *scope.session.rows(list(map(scope.number, places))), *scope.blocked
+    return {(row.thread.tid, row.ts_ns): row for row in rows}
 
 
 def find_deadlocks(scope: Scope) -> list[Deadlock]:
@@ -188,18 +196,21 @@ def find_deadlocks(scope: Scope) -> list[Deadlock]:
         if wait.tid == wait.cycle or wait.cycle not in latest:
             latest[wait.cycle] = wait.tid, wait.began_ns
         cycles.setdefault(latest[wait.cycle], []).append(look)
-    names = _names_in_cycles(scope, looks)
+    rows = _rows_in_cycles(scope, looks)
+    names = {key: row.thread.comm for key, row in rows.items()}
     blocked = {(row.thread.tid, row.ts_ns) for row in scope.blocked}
 
     def deadlock(members: list[list[Wait]]) -> Deadlock:
         as_holders = {w.holder_tid or w.holder: w.holder_comm for look in members for w in look}
         keys = [(look[0].tid, look[0].began_ns) for look in members]
         comms = [names.get(key) or as_holders.get(key[0], b"") for key in keys]
+        blames = [blame_of(stack_for(scope.session, rows[k]) if k in rows else None) for k in keys]
         sentences = [
-            f"{task_name(comm, look[0].tid)} {sentence(looks, look)}"
-            for comm, look in zip(comms, members, strict=True)
+            f"{task_name(comm, look[0].tid)} {sentence(looks, look)}{found.text}"
+            for comm, look, found in zip(comms, members, blames, strict=True)
         ]
+        stack = next((found.stack for found in blames if found.stack), None)
         tids, times = zip(*keys, strict=True)
-        return Deadlock(list(tids), max(times), sentences, blocked.issuperset(keys))
+        return Deadlock(list(tids), max(times), sentences, blocked.issuperset(keys), stack)
 
     return list(map(deadlock, cycles.values()))

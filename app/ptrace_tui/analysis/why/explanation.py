@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ptrace_tui.analysis.blame import blame_of
+from ptrace_tui.analysis.samples import Samples
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.time.lives import Work
 from ptrace_tui.analysis.time.moments import Times
 from ptrace_tui.analysis.why.calls import NO_CALL
 from ptrace_tui.analysis.why.cause import Cause, CauseKind
-from ptrace_tui.analysis.why.computing import Samples
+from ptrace_tui.analysis.why.computing import computing_causes
 from ptrace_tui.analysis.why.graph import WaitGraph
 from ptrace_tui.analysis.why.path import walk
 from ptrace_tui.analysis.why.subjects import Subject
@@ -20,6 +22,8 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.format.stints import Pause
 from ptrace_tui.query.filter import conjoin
+from ptrace_tui.store.calls import distinct
+from ptrace_tui.store.stacks import all_stacks
 
 _WAITS = Pause.SLEEP, Pause.DEEP_SLEEP, Pause.DISK
 
@@ -80,10 +84,21 @@ class _Account:
 
     def _computing(self, samples: Samples) -> Iterator[Cause]:
         for task, ns, pieces in self._of_tasks(self._phases.run):
-            named = list(samples.causes(task, self._threads[task], ns))
+            named = list(computing_causes(samples, task, self._threads[task], ns))
             yield from named
             rest = ns - sum(cause.ns for cause in named)
             yield self._plain("cpu", "computed", task, rest, pieces)
+
+    def _held_back(
+        self, kind: CauseKind, what: str, times: Times, samples: Samples
+    ) -> Iterator[Cause]:
+        """A thread that was preempted, not woken, was held back in whatever it was computing."""
+        for task, ns, pieces in self._of_tasks(times):
+            cause = self._plain(kind, what, task, ns, pieces)
+            preempted = times[pieces[self._pieces.pause[pieces] == Pause.NONE]].sum()
+            if preempted * 2 > ns and (hot := samples.hottest(task)):
+                cause = cause._replace(what=f"{what}, at work in {hot.text}", stack=hot.stack)
+            yield cause
 
     def _unseen(self, samples: Samples, task: int, holes: Work, pieces: Places) -> Iterator[Cause]:
         """All that is known is which call it was in."""
@@ -92,25 +107,28 @@ class _Account:
         times = np.rint(holes.by(index.end[calls]) - holes.by(index.start[calls])).astype(np.int64)
         calls, times = calls[times > 0], times[times > 0]
         rest = int((holes.ends - holes.starts).sum())
-        groups = Groups(index.call[calls])
+        stacks, (numbers, which) = all_stacks(self._scope.session), distinct(index.stacks(calls))
+        blames = [blame_of(stacks.get(number)) for number in numbers]
+        places = np.unique([found.text for found in blames], return_inverse=True)[1]
+        groups = Groups(index.call[calls], places[which])
         for group, total in enumerate(groups.sum(times).tolist()):
             own, ns = calls[groups.members(group)], min(total, rest)
             name, when = index.name(own[0]), began_within(*index.start[own[[0, -1]]].tolist())
             rest -= ns
             text = conjoin(f"tid == {thread.tid}", f"name == {name}", when)
-            yield Cause("unknown", ns, thread, f"was in {name}", text)
+            stack, where = blames[which[groups.first[group]]]
+            yield Cause("unknown", ns, thread, f"was in {name}{where}", text, stack)
         sampled = min(samples.count(task) * self._scope.session.scheduling.sample_period_ns, rest)
-        yield from samples.causes(task, thread, sampled)
+        yield from computing_causes(samples, task, thread, sampled)
         yield self._plain("unknown", "was between recorded calls", task, rest - sampled, pieces)
 
     def causes(self) -> Iterator[Cause]:
         path, pieces, phases = self._path, self._pieces, self._phases
         running, unscheduled = self._samples()
         yield from self._computing(running)
-        for found in self._of_tasks(phases.queue):
-            yield self._plain("queue", "queued for a CPU", *found)
-        for found in self._of_tasks(phases.throttled):
-            yield self._plain("throttled", "was throttled by its cgroup", *found)
+        yield from self._held_back("queue", "queued for a CPU", phases.queue, running)
+        throttled = "was throttled by its cgroup"
+        yield from self._held_back("throttled", throttled, phases.throttled, running)
         waited = phases.pause * np.isin(pieces.pause, _WAITS)
         totals = np.bincount(path.stint, waited).astype(np.int64)
         if len(waits := np.flatnonzero(totals)):

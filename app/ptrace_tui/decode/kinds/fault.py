@@ -13,9 +13,16 @@ _NONE = Shown(("comment", "none"), None, on_the_line=False)
 
 def _code(session: Session, row: Row) -> Value:
     """Its stack may be lost, or still to come."""
-    if not (frames := stack_for(session, row).user_frames()):
+    stack = stack_for(session, row)
+    if not (frames := stack.user_frames()):
         return UNREAD
-    text = frames[-1].name + source_line(frames)
+    own, text = stack.own_frames(), frames[-1].name
+    if own[-1] in frames:
+        text += source_line(own)
+    elif own[-1].symbol:
+        text += f" under {own[-1].name}{source_line(own)}"
+    else:
+        text += source_line(frames)
     return Shown(("call", text), unicode(frames[-1].symbol) or None)
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ptrace_tui.analysis.faults import costliest_line, fault_sums, filter_for, past_faults
+from ptrace_tui.analysis.faults import costliest_stack, fault_sums, filter_for, past_faults
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.escape import unicode
 from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.frames import own_frame_object
 from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, table_lines
 from ptrace_tui.spans import Spans
-from ptrace_tui.store.stacks import all_stacks, has_stacks
+from ptrace_tui.store.stacks import all_stacks, has_stacks, source_line
 
 _IN_TEXT = 30
 _FIGURES = (
@@ -38,16 +39,21 @@ class FaultsAnswer(Answer):
         stacks, sums = all_stacks(scope.session), fault_sums(scope)
         for origin in sorted(sums, key=lambda origin: origin.by == "function"):
             total, by = sums[origin], "function" if origin.by == "function" else "file"
-            cells = by, *total[:3], origin.label + costliest_line(total, stacks)
-            yield Entry(origin, cells, filter_for(origin, total))
+            stack = costliest_stack(total, stacks)
+            label = origin.label + source_line(stack.own_frames() if stack else [])
+            explain = [[("strong", label)]].copy if stack else list
+            cells = by, *total[:3], label
+            yield Entry(origin, cells, filter_for(origin, total), explain=explain, stack=stack)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
+        stacks = all_stacks(scope.session)
         for origin, total in fault_sums(scope).items():
             yield {
                 "type": "faults",
                 "by": origin.by,
                 "name": unicode(origin.name) or None,
                 "caller": origin.caller or None,
+                "frame": own_frame_object(costliest_stack(total, stacks)),
                 "major": total.major,
                 "minor": total.minor,
                 "total_ns": total.total_ns,

@@ -8,6 +8,7 @@ from ptrace_tui.analysis.findings.rules import Finding, find_findings, past_find
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.wording import shell_word
 from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.frames import code_members
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell
 from ptrace_tui.spans import Spans
 from ptrace_tui.units import counted
@@ -36,12 +37,19 @@ class FindingsAnswer(Answer):
         for place, finding in enumerate(find_findings(scope)):
             spans = [("warning", "uncertain: " if finding.caveat else ""), ("plain", finding.text)]
             cells = finding.rule, Cell(finding.text, spans)
-            yield Entry(place, cells, finding.filter, explain=partial(_explained, finding))
+            explain = partial(_explained, finding)
+            yield Entry(place, cells, finding.filter, explain=explain, stack=finding.stack)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         for finding in find_findings(scope):
             text = f"{finding.text} [{finding.caveat}]" if finding.caveat else finding.text
-            yield {"type": "finding", "rule": finding.rule, "text": text, "filter": finding.filter}
+            yield {
+                "type": "finding",
+                "rule": finding.rule,
+                "text": text,
+                "filter": finding.filter,
+                **code_members(finding.stack),
+            }
 
     def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
         findings = find_findings(scope)

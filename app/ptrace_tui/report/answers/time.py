@@ -14,6 +14,7 @@ from ptrace_tui.analysis.why.subjects import Subject, given, of_process
 from ptrace_tui.analysis.wording import duration_of
 from ptrace_tui.escape import printable, task_name, unicode
 from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.frames import code_members, own_frame_object
 from ptrace_tui.report.splits import split_text
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration
 from ptrace_tui.spans import Span, Spans
@@ -84,7 +85,8 @@ def _split(life: Life) -> str:
 
 
 def _gap_split(gap: Gap) -> str:
-    return split_text(gap.spent.members(gap.length_ns)) if gap.spent else ""
+    split = split_text(gap.spent.members(gap.length_ns)) if gap.spent else ""
+    return "; ".join(filter(None, [split, f"computed in {gap.hot.text}" if gap.hot else ""]))
 
 
 class TimeAnswer(Answer):
@@ -115,16 +117,18 @@ class TimeAnswer(Answer):
             who = task_name(gap.thread.comm, gap.thread.tid)
             calls: list[Spans] = [
                 [("strong", f"{who} made no call for {format_duration(gap.length_ns)}")],
-                [("muted", "after "), ("plain", gap.before)],
-                [("muted", "before "), ("plain", gap.after)],
+                [("muted", "after "), ("plain", gap.before + gap.ends[0].text)],
+                [("muted", "before "), ("plain", gap.after + gap.ends[1].text)],
             ]
-            calls += [[("plain", _gap_split(gap))]] if gap.spent else []
+            calls += [[("plain", spent)]] if (spent := _gap_split(gap)) else []
             text = Cell(who, [("warning", f"gap in {who} "), *calls[1]])
             cells = gap.length_ns, -1, partial(_gap_bar, gap, *times), text
             span = Subject(
                 f"a gap in {who}", gap.thread, gap.start_ns, gap.start_ns + gap.length_ns
             )
-            yield Entry(gap, cells, gap.filter, explain=calls.copy, subject=partial(given, span))
+            key, stack = (gap.thread, gap.start_ns), (gap.hot or gap.ends[0]).stack
+            asked = partial(given, span)
+            yield Entry(key, cells, gap.filter, explain=calls.copy, subject=asked, stack=stack)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         lives = find_lives(scope)
@@ -157,6 +161,9 @@ class TimeAnswer(Answer):
                 "before": gap.before,
                 "after": gap.after,
                 "filter": gap.filter,
+                **code_members(gap.hot.stack if gap.hot else None),
+                "before_frame": own_frame_object(gap.ends[0].stack),
+                "after_frame": own_frame_object(gap.ends[1].stack),
                 **(gap.spent.members(gap.length_ns) if gap.spent else {}),
             }
         if len(lives) > 1:
@@ -197,10 +204,11 @@ class TimeAnswer(Answer):
             ]
         for gap in gaps:
             who = f"{task_name(gap.thread.comm, gap.thread.tid)} at {gap.start_ns / 1e6:.3f} ms"
-            split = f": {_gap_split(gap)}" if gap.spent else ""
+            split = f": {_gap_split(gap)}" if gap.spent or gap.hot else ""
             yield [("plain", f"{format_duration(gap.length_ns):>9}  {who}{split}")]
-            for word, call in (("after ", gap.before), ("before", gap.after)):
-                yield [("comment", f"{'':11}{word} "), ("plain", call)]
+            sides = zip(("after ", "before"), (gap.before, gap.after), gap.ends, strict=True)
+            for word, call, code in sides:
+                yield [("comment", f"{'':11}{word} "), ("plain", call + code.text)]
 
 
 ANSWER = TimeAnswer()

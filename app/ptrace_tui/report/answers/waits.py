@@ -8,6 +8,7 @@ from ptrace_tui.analysis.waits.dropped import all_waiters, past_waits
 from ptrace_tui.escape import unicode
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.frames import code_members
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell
 from ptrace_tui.spans import Spans
 from ptrace_tui.units import format_duration
@@ -57,6 +58,7 @@ class WaitsAnswer(Answer):
                 "deadlock": waiter.deadlocked,
                 "text": waiter.text,
                 "filter": waiter.filter,
+                **code_members(waiter.stack),
             }
 
     def lines(self, scope: Scope, width: int) -> Iterator[Spans]:

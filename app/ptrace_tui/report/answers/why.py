@@ -10,8 +10,9 @@ from ptrace_tui.analysis.why.cause import Cause
 from ptrace_tui.analysis.why.explanation import Explanation, explain
 from ptrace_tui.analysis.why.subjects import of_run, of_slowest
 from ptrace_tui.analysis.wording import listed, shell_word
-from ptrace_tui.escape import printable, task_name, unicode
+from ptrace_tui.escape import printable, task_name
 from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.frames import code_members
 from ptrace_tui.report.splits import who_object
 from ptrace_tui.report.table import Entry, TableColumn, draw_share, show_duration
 from ptrace_tui.spans import Spans
@@ -66,22 +67,19 @@ def shortcomings(session: Session) -> Iterator[str]:
 def _details(cause: Cause, found: Explanation) -> list[Spans]:
     who = task_name(cause.thread.comm, cause.thread.tid)
     share = f"{format_duration(cause.ns)} of {format_duration(_total_ns(found))}, "
-    paragraphs: list[Spans] = [
+    return [
         [("strong", f"{who} {cause.what}")],
         [("plain", share), ("plain", f"{cause.ns / _total_ns(found):.0%}")],
         [("muted", f"In all: {_by_kind(found)}")],
     ]
-    if cause.stack:
-        paragraphs += [[], [("heading", "Stack")]]
-        paragraphs += [[("call", f.name), ("muted", f" {f.place}")] for f in cause.stack.frames]
-    return paragraphs
 
 
 def cause_entries(found: Explanation) -> Iterator[Entry]:
     for cause in found.causes:
         who = task_name(cause.thread.comm, cause.thread.tid)
         cells = cause.ns, cause.ns / _total_ns(found), cause.kind, who, cause.what
-        yield Entry((who, cause.what), cells, cause.filter, explain=partial(_details, cause, found))
+        details = partial(_details, cause, found)
+        yield Entry((who, cause.what), cells, cause.filter, explain=details, stack=cause.stack)
 
 
 def _explanation(scope: Scope) -> Explanation | None:
@@ -128,14 +126,12 @@ class WhyAnswer(Answer):
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         found = _explanation(scope)
         for cause in found.causes if found else ():
-            frames = cause.stack.own_frames() if cause.stack else []
             yield {
                 "type": "cause",
                 "kind": cause.kind,
                 "ns": cause.ns,
                 **(who_object(cause.thread) or {}),
-                "symbol": (unicode(frames[-1].symbol) or None) if frames else None,
-                "frame": frames[0].json() if frames else None,
+                **code_members(cause.stack),
                 "woken_by": who_object(cause.outsider),
                 "text": _sentence(cause),
                 "filter": cause.filter,

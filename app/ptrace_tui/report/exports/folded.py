@@ -40,7 +40,8 @@ class FoldedWriter(Writer):
         stacks, lines = all_stacks(self.session), Counter[str]()
         weights = self._samples or self._waits or self._others
         for (comm, number), weight in weights.items():
-            path = labels(comm, stacks.get(number), self.look.all_frames)
+            stack = stacks.get(number)
+            path = labels(comm, stack, stack.shown(self.look.all_frames) if stack else ())
             names = (name.replace(";", ":") for name, _ in path)
             lines[";".join(names)] += weight
         unit = 1000 if weights is self._waits else 1

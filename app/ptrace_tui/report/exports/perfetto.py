@@ -19,7 +19,7 @@ from ptrace_tui.report.values import values_of
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
-from ptrace_tui.store.stacks import stack_of
+from ptrace_tui.store.stacks import stack_for
 
 
 def _state(name: str) -> bytes:
@@ -145,7 +145,7 @@ class PerfettoWriter(Writer):
             if raw.kind == _OPERATION and thread.tid:
                 track = self._lane(row)
             event = track + self._described(row)
-            if raw.tag and (frames := stack_of(self.session, row)):
+            if raw.tag and (frames := stack_for(self.session, row).shown(self.look.all_frames)):
                 event += pb.annotation("stack", " < ".join(frame.name for frame in frames))
             if 0 <= raw.run_ns < raw.dur_ns:
                 event += pb.annotation("spent", split_text(figures_of(raw)))

@@ -11,12 +11,13 @@ from ptrace_tui.escape import printable, unicode
 from ptrace_tui.format.columns import FIGURES
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stints import WAKER_NAMES
+from ptrace_tui.report.frames import stack_encoder
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.splits import who_object
 from ptrace_tui.report.values import to_json, values_of
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
-from ptrace_tui.store.stacks import stack_of
+from ptrace_tui.store.stacks import stack_for
 
 _INSTANT = pa.timestamp("ns", "UTC")
 _TEXT, _NUMBER = pa.string(), pa.int64()
@@ -61,12 +62,13 @@ class Tabulator:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._values = Remembered(partial(values_of, session)).get
+        self._stack_json = stack_encoder()
 
     def _cells(self, row: Row) -> tuple[Any, ...]:
         values, raw, thread = self._values(row), row.raw, row.thread
         lost = values.type == "lost"
         who = (None, None, None) if lost else (thread.pid, thread.tid, unicode(thread.comm))
-        frames = stack_of(self._session, row) if raw.tag else None
+        stack = stack_for(self._session, row) if raw.tag else None
         duration, early = raw.dur_ns if raw.dur_ns >= 0 else None, row.began_before_attach
         return (
             row.ts_ns,
@@ -83,7 +85,7 @@ class Tabulator:
             bool(values.truncated),
             row.unfinished,
             min(raw.args[0], 2**63 - 1) if lost else None,
-            to_json([frame.json() for frame in frames]) if frames else None,
+            self._stack_json(stack) if stack and stack.frames else None,
             duration if early else None,
             WAKER_NAMES.get(raw.waker),
             to_json(who_object(self._session.waker_of(raw.woken_by))) if raw.woken_by else None,

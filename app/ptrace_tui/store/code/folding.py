@@ -21,8 +21,7 @@ _ITS_SYMBOL = re.compile(
     rb"|(v8|node)::.*|Builtins_\w+"
 )
 _ITS_SOURCE = re.compile(
-    rb"(^|\./|/c?python[^/]*/)(Python|Objects|Modules|Parser|Include)/|(^|/)deps/(v8|uv)/",
-    re.IGNORECASE,
+    rb"(^|\./|/c?[Pp]ython[^/]*/)(Python|Objects|Modules|Parser|Include)/|(^|/)deps/(v8|uv)/"
 )
 
 

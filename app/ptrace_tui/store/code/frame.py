@@ -7,6 +7,7 @@ from ptrace_tui.escape import printable, unicode
 from ptrace_tui.format.stacks import JAVA, JAVASCRIPT, NATIVE, PYTHON
 
 _INTERPRETED = PYTHON, JAVASCRIPT, JAVA
+_USUAL_FILES = b"__init__.py", b"__main__.py", b"index.js", b"mod.rs"
 
 
 class StackFrame(NamedTuple):
@@ -49,6 +50,12 @@ class StackFrame(NamedTuple):
         if self.file:
             return printable(self.file) + (f":{self.line}" if self.line else "")
         return printable(self.module + (self._plus_offset if self.symbol else b""))
+
+    @property
+    def short_file(self) -> str:
+        """Its name, and its directory's too if every package has a file of that name."""
+        parts = self.file.rsplit(b"/", 2)
+        return printable(b"/".join(parts[-2:] if parts[-1] in _USUAL_FILES else parts[-1:]))
 
     @property
     def text(self) -> str:

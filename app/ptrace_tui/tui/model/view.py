@@ -11,6 +11,7 @@ from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.selection import Everything, Listing, Selection, Slowest
 
 SLICE = 1 << 18  # rows between two chances to cancel
+_OF_STACKS = "stack", "function", "symbol", "language"  # fields
 
 
 def parse_for(session: Session, text: str) -> Filter:
@@ -56,7 +57,7 @@ class View:
     def catch_up(self, check: Check) -> None:
         selection, slowest = self.selection, self.slowest
         stop = self.session.columns.stop
-        uses_stacks = "stack" in self.text.lower() or "function" in self.text.lower()
+        uses_stacks = any(word in self.text.lower() for word in _OF_STACKS)
         if uses_stacks and not self.finished():  # they come after their rows
             stop = settled_stop(self.session, selection.scanned)
         while self.filter and isinstance(selection, Selection) and selection.scanned < stop:

@@ -12,6 +12,7 @@ from ptrace_tui.report.layout import fit, skip
 from ptrace_tui.report.table import Entry, TableColumn
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.row import Row
+from ptrace_tui.tui.code import Code
 from ptrace_tui.tui.lines import Canvas, Lines
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
@@ -72,6 +73,10 @@ class Pane(Canvas, can_focus=True):
         """Paragraphs that the details should show instead of a call."""
         return []
 
+    def selected_code(self) -> Code:
+        """What they should show with those paragraphs."""
+        return Code()
+
     def recompute(self) -> None:
         """Asks for a `compute` at once, though no row is new."""
         self._asked = (None,)
@@ -81,7 +86,7 @@ class Pane(Canvas, can_focus=True):
         clock = model.source.now_ns() if self.CLOCKED else 0
         rows = session.columns.start, model.view.selection.scanned
         others = len(session.file.side_frames), len(session.scheduling.frames)
-        return model.view, rows, others, model.finished, clock
+        return model.view, rows, others, model.finished, clock, model.all_frames
 
     @property
     def current(self) -> bool:
@@ -163,6 +168,9 @@ class TablePane(Pane, Lines):
 
     def explain(self) -> Sequence[Spans]:
         return self.selected.explain() if self.selected else []
+
+    def selected_code(self) -> Code:
+        return Code(self.selected.stack, self.selected.frame) if self.selected else Code()
 
     def choose(self) -> None:
         if entry := self.selected:

@@ -18,7 +18,8 @@ from ptrace_tui.store.stacks import (
     has_any_stacks,
     has_stacks,
 )
-from ptrace_tui.tui.conditions import equals
+from ptrace_tui.tui.code import Code
+from ptrace_tui.tui.conditions import equals, in_frame
 from ptrace_tui.tui.lines import Move
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import PaneScope
@@ -46,7 +47,7 @@ def _below(box: _Box, zoom: Names) -> Iterator[_Box]:
     for child in box.flame.ranked():
         start, stop = round(before * scale), round((before := before + child.ns) * scale)
         if start < stop:
-            yield _Box((*box.names, child.name), child, box.x + start, stop - start)
+            yield _Box((*box.names, child.title), child, box.x + start, stop - start)
 
 
 def _lay_out(root: Flame, zoom: Names, width: int) -> list[list[_Box]]:
@@ -157,7 +158,8 @@ class FlamePane(Pane):
         flame = box.flame
         condition = equals("comm", flame.comm)
         if flame.frame and flame.frame.symbol:
-            condition = in_function(flame.frame.symbol)
+            interpreted = flame.frame.interpreted
+            condition = in_frame(flame.frame) if interpreted else in_function(flame.frame.symbol)
         elif len(box.names) > 1:
             condition = one_of("stack", sorted(flame.stacks)) or condition
         self._zooms[condition] = self._cursor = box.names
@@ -172,6 +174,9 @@ class FlamePane(Pane):
 
     def copy_text(self) -> str:
         return plain(self._summary()).strip()
+
+    def selected_code(self) -> Code:
+        return Code(None, box.flame.frame if (box := self._selected()) else None)
 
     def explain(self) -> Sequence[Spans]:
         if not (box := self._selected()):

@@ -3,18 +3,18 @@
 import heapq
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
-from textual.app import SuspendNotSupported
 
 from ptrace_tui.analysis.tallies.latency import AtLeast
-from ptrace_tui.errors import UsageError
 from ptrace_tui.escape import printable
 from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
 from ptrace_tui.spans import Spans
 from ptrace_tui.store.code.frame import StackFrame
+from ptrace_tui.store.code.outline import Elision
 from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.stacks import (
     NO_STACK,
@@ -24,9 +24,9 @@ from ptrace_tui.store.stacks import (
     settled_stop,
     stack_ids,
 )
-from ptrace_tui.tui.editor import editor_command, run_editor
 from ptrace_tui.tui.model.view import PaneScope
 from ptrace_tui.tui.panes.base import TablePane
+from ptrace_tui.units import counted
 
 _SHOWN = 300  # the stacks that lead by each figure
 _CALLERS = 4
@@ -40,6 +40,19 @@ class _StackTotals:
     total_ns: int = 0
     early: bool = False  # one of the calls began before tracing did
     names: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def figures(self) -> tuple[int, int, int]:
+        return self.calls, self.errors, AtLeast(self.total_ns) if self.early else self.total_ns
+
+    def plus(self, other: "_StackTotals") -> "_StackTotals":
+        return _StackTotals(
+            self.calls + other.calls,
+            self.errors + other.errors,
+            self.total_ns + other.total_ns,
+            self.early or other.early,
+            self.names + other.names,
+        )
 
 
 class _Echo(int):
@@ -58,9 +71,8 @@ def _show_line(line: StackFrame | Spans) -> Spans:
 
 
 def _callers(stack: Stack) -> str:
-    """A few frames, from the first outside the library that made the call."""
-    outside = [frame for frame in stack.frames if frame.module != stack.frames[0].module]
-    return " ← ".join(frame.name for frame in (outside or stack.frames)[:_CALLERS])
+    """A few frames, from the user's innermost."""
+    return " ← ".join(frame.name for frame in stack.own_callers()[:_CALLERS])
 
 
 class StacksPane(TablePane):
@@ -77,6 +89,8 @@ class StacksPane(TablePane):
 
     def reset(self) -> None:
         self._groups: dict[int, _StackTotals] = {}
+        self._first_alike: dict[int, int] = {}
+        self._first_by_look: dict[Hashable, int] = {}
         self._tallied = 0
 
     def _add(self, columns: Columns, mask: Mask) -> None:
@@ -106,32 +120,46 @@ class StacksPane(TablePane):
         for columns, mask in scope.view.slices(self._tallied, stop, scope.check):
             self._add(columns, mask)
         self._tallied = stop
-        stacks, figures = all_stacks(self.session), self._figures
+        stacks = all_stacks(self.session)
+        groups = self._groups if self.model.all_frames else self._alike(stacks)
         leading = {
             number
             for index in range(3)
-            for number in heapq.nlargest(_SHOWN, self._groups, lambda n: figures(n)[index])  # noqa: B023
+            for number in heapq.nlargest(_SHOWN, groups, lambda n: groups[n].figures[index])  # noqa: B023
         }
         for number in sorted(leading):
-            yield from self._lines(number, stacks.get(number, _WITHOUT))
-        if rest := len(self._groups) - len(leading):
+            yield from self._lines(number, groups[number], stacks.get(number, _WITHOUT))
+        if rest := len(groups) - len(leading):
             text = f"{rest:,} lesser stacks are left out; a filter brings them in"
             yield Entry("rest", (*[_Echo(-1)] * 3, [("muted", text)]))
 
-    def _figures(self, number: int) -> tuple[int, int, int]:
-        group = self._groups[number]
-        return group.calls, group.errors, AtLeast(group.total_ns) if group.early else group.total_ns
+    def _alike(self, stacks: dict[int, Stack]) -> dict[int, _StackTotals]:
+        """The totals of the stacks that look the same once folded, under the id of the first."""
+        for number in sorted(self._groups.keys() - self._first_alike.keys()):
+            look = stacks[number].look if number in stacks else number
+            self._first_alike[number] = self._first_by_look.setdefault(look, number)
+        found: dict[int, _StackTotals] = {}
+        for number, totals in self._groups.items():
+            first = self._first_alike[number]
+            found[first] = found[first].plus(totals) if first in found else totals
+        return found
 
-    def _lines(self, number: int, stack: Stack) -> Iterator[Entry]:
-        figures, calls = self._figures(number), self._groups[number].names.most_common()
+    def _lines(self, number: int, group: _StackTotals, stack: Stack) -> Iterator[Entry]:
+        every_frame, calls = self.model.all_frames, group.names.most_common()
         names = ", ".join(printable(self.session.calls[call].name) for call, _ in calls)
         head = [("strong", names), ("muted", f"  {_callers(stack)}")]
-        yield Entry(number, (*figures, head), f"stack == {number}")
-        echoes = tuple(map(_Echo, figures))
-        for depth, frame in enumerate(stack.shown(self.model.all_frames)):
-            yield Entry((number, depth), (*echoes, frame))
+        field = "stack.like" if any(stack.folded) and not every_frame else "stack"
+        title: list[Spans] = [[("strong", names), ("plain", f"  {counted(group.calls, 'call')}")]]
+        entry = partial(Entry, explain=title.copy, stack=stack)
+        yield entry(number, (*group.figures, head), f"{field} == {number}")
+        echoes = tuple(map(_Echo, group.figures))
+        for depth, line in enumerate(stack.outline(every_frame)):
+            if isinstance(line, Elision):
+                yield entry((number, depth), (*echoes, [("comment", f"  {line.text}")]))
+            else:
+                yield entry((number, depth), (*echoes, line), frame=line)
         if stack.remark:
-            yield Entry((number, None), (*echoes, [("warning", f"  {stack.remark}")]))
+            yield entry((number, None), (*echoes, [("warning", f"  {stack.remark}")]))
 
     def placeholder(self) -> str:
         if has_stacks(self.session):
@@ -139,23 +167,7 @@ class StacksPane(TablePane):
         return "Stacks were not recorded. Trace with -k to see which code makes each call."
 
     def choose(self) -> None:
-        line = self.selected and self.selected.cells[-1]
-        if not isinstance(line, StackFrame):
+        if self.selected and self.selected.frame:
+            self.app.perform("edit")  # type: ignore[attr-defined]
+        else:
             super().choose()
-        elif problem := self._edit(line):
-            self.app.say(problem)  # type: ignore[attr-defined]
-
-    def _edit(self, frame: StackFrame) -> str:
-        """Says why not, if it cannot."""
-        if not frame.file:
-            return f"no source is known for {frame.name}: build with -g, or install its debug file"
-        try:
-            command = editor_command(frame.file, frame.line)
-            with self.app.suspend():
-                try:
-                    run_editor(command)
-                except OSError as error:  # leaving `suspend` by an exception would not resume
-                    return f"cannot run {printable(command[0])}: {error.strerror}; check $EDITOR"
-        except (UsageError, SuspendNotSupported) as error:
-            return str(error)
-        return ""
