@@ -14,6 +14,8 @@ from ptrace_tui.escape import printable
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags, source_line
 
+_FEWEST = 4  # samples that can speak for a thread
+
 FunctionKey = tuple[str, bytes]  # a name, and the file of an interpreted one: many have one name
 
 
@@ -99,7 +101,8 @@ class Samples:
             for function, stacks in some.items():
                 functions[function].update(stacks)
         total = sum(stacks.total() for stacks in functions.values())
-        most = (pair for pair in functions.items() if pair[1].total() * 2 > total)
+        least = max(total // 2 + 1, _FEWEST)
+        most = (pair for pair in functions.items() if pair[1].total() >= least)
         return next((self._at_hottest_line(*pair) for pair in most), None)
 
     def by_function(self, task: int) -> Iterator[Sampled]:

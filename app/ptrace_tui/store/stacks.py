@@ -117,8 +117,8 @@ class Stack:
         return [frame for frame in below if not frame.in_kernel]
 
     def user_frames(self) -> list[StackFrame]:
-        """The innermost function outside the kernel, after those that are inlined into it."""
-        return _one_function([frame for frame in self.frames if not frame.in_kernel])
+        """The innermost function shown outside the kernel, after those that are inlined into it."""
+        return _one_function([frame for frame in self._unfolded if not frame.in_kernel])
 
     def own_frames(self) -> list[StackFrame]:
         """The user's innermost function, after those of the user's that are inlined into it."""

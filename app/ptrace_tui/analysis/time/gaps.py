@@ -19,7 +19,7 @@ from ptrace_tui.store.stacks import stack_for
 MOST_GAPS = 20
 _SHORTEST_GAP_NS = 1_000_000
 _CALL_SHOWN = 100
-_SAMPLED = 0.25  # of a gap, for its samples to speak for it
+_SAMPLED = 0.25  # of a gap outside the queue, for its samples to speak for it
 
 
 class Gap(NamedTuple):
@@ -125,7 +125,8 @@ class _Calls:
         times, task = scope.columns.ts[samples], scope.task_of_thread(gap.thread)
         samples = samples[(times >= gap.start_ns) & (times <= gap.start_ns + gap.length_ns)]
         samples = samples[scope.task(samples) == task]
-        if len(samples) * scope.session.scheduling.sample_period_ns < gap.length_ns * _SAMPLED:
+        ready_ns = gap.length_ns - (gap.spent.queue_ns if gap.spent else 0)
+        if len(samples) * scope.session.scheduling.sample_period_ns < ready_ns * _SAMPLED:
             return gap
         return gap._replace(hot=Samples(scope, samples).hottest())
 
