@@ -76,4 +76,4 @@ async def test_a_flame_has_one_short_tower_for_deep_stacks(file, tmp_path):
     async with open_screen(b.open(tmp_path / "s"), (160, 40)) as ui:
         await ui.press("enter", "b")
         await ui.until("▸ 2      log('[/b]')")
-        assert "leaf  20.0 ms, 100%" in ui.text() and "[recursion]" in ui.text()
+        assert "leaf  20.0 ms, 100%" in ui.text() and ui.text().count("in walk") == 1

@@ -117,7 +117,8 @@ def grow_flame(weights: Weights, stacks: Mapping[int, Stack], every_frame: bool 
     root = Flame("all", ns=sum(weights.values()))
     for (comm, number), ns in sorted(weights.items(), key=lambda item: -item[1]):
         node, stack = root, stacks.get(number)
-        for name, frame in labels(comm, stack, stack.outline(every_frame) if stack else ()):
+        lines = (stack.outline(True) if every_frame else stack.functions) if stack else ()
+        for name, frame in labels(comm, stack, lines):
             title = _title(name, frame)
             node = node.children.get(title) or node.children.setdefault(
                 title, Flame(name, frame, comm=comm)

@@ -4,7 +4,8 @@ import threading
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import compress, islice
+from operator import not_
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,8 +17,8 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, StackLinks, StackRecord
 from ptrace_tui.store.code.folding import folded_away
 from ptrace_tui.store.code.frame import StackFrame
-from ptrace_tui.store.code.outline import Outline, outline_of
-from ptrace_tui.store.code.owners import Owner, own_depths
+from ptrace_tui.store.code.outline import Outline, outline_of, without_self_calls
+from ptrace_tui.store.code.owners import Owner, own_among
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
@@ -32,9 +33,13 @@ def source_line(frames: Sequence[StackFrame]) -> str:
     return f" ({frames[0].short_file}:{frames[0].line})" if known else ""
 
 
-def _one_function(frames: list[StackFrame]) -> list[StackFrame]:
-    whole = next((depth for depth, frame in enumerate(frames, 1) if not frame.inlined), None)
-    return frames[:whole]
+def _one_function(frames: Iterable[StackFrame]) -> list[StackFrame]:
+    found = []
+    for frame in frames:
+        found.append(frame)
+        if not frame.inlined:
+            break
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +55,7 @@ class Stack:
 
     @cached_property
     def _unfolded(self) -> list[StackFrame]:
-        return [frame for frame, gone in zip(self.frames, self.folded, strict=True) if not gone]
+        return list(compress(self.frames, map(not_, self.folded)))
 
     def shown(self, every_frame: bool) -> list[StackFrame]:
         """All of them, or those that are left once a runtime's own have folded away."""
@@ -67,6 +72,11 @@ class Stack:
     def outline(self, every_frame: bool) -> Outline:
         """As `shown`, with a line in place of a recursion's many frames."""
         return self._whole_outline if every_frame else self._outline
+
+    @cached_property
+    def functions(self) -> Outline:
+        """As its folded outline, but an interpreted function that calls itself is there once."""
+        return outline_of(without_self_calls(self._unfolded))
 
     @cached_property
     def of_minor_fault(self) -> "Stack":
@@ -90,42 +100,39 @@ class Stack:
         return [frame.json() | {"folded": folded} for frame, folded in pairs]
 
     @cached_property
-    def _own(self) -> tuple[Owner, list[int]]:
-        return own_depths(self._unfolded)
+    def _own(self) -> tuple[Owner, set[StackFrame]]:
+        return own_among(self._unfolded)
 
-    @property
-    def _own_depths(self) -> list[int]:
-        return self._own[1]
+    @cached_property
+    def _own_depth(self) -> int:
+        return next((d for d, frame in enumerate(self._unfolded) if frame in self._own[1]), 0)
 
     @property
     def only_system(self) -> bool:
         """It has no frame but those of the kernel and the C library."""
         return self._own[0] >= Owner.SYSTEM
 
-    def own_callers(self) -> list[StackFrame]:
+    def own_callers(self) -> Iterator[StackFrame]:
         """All the frames of the user's own code, or failing that, of what comes nearest to it."""
-        return [self._unfolded[depth] for depth in self._own_depths]
+        return filter(self._own[1].__contains__, self._unfolded)
 
     @property
     def own_frame(self) -> StackFrame | None:
         """The innermost of those."""
-        return self._unfolded[self._own_depths[0]] if self.frames else None
+        return self._unfolded[self._own_depth] if self.frames else None
 
     def below_own(self) -> list[StackFrame]:
         """What that frame had called, down to the kernel."""
-        below = self._unfolded[: self._own_depths[0]] if self.frames else []
-        return [frame for frame in below if not frame.in_kernel]
+        return [frame for frame in self._unfolded[: self._own_depth] if not frame.in_kernel]
 
     def user_frames(self) -> list[StackFrame]:
         """The innermost function shown outside the kernel, after those that are inlined into it."""
-        return _one_function([frame for frame in self._unfolded if not frame.in_kernel])
+        return _one_function(frame for frame in self._unfolded if not frame.in_kernel)
 
     def own_frames(self) -> list[StackFrame]:
         """The user's innermost function, after those of the user's that are inlined into it."""
-        if not self.frames:
-            return []
-        stop = (start := self._own_depths[0]) + len(_one_function(self._unfolded[start:]))
-        return [self._unfolded[d] for d in takewhile(lambda d: d < stop, self._own_depths)]
+        function = _one_function(islice(self._unfolded, self._own_depth, None))
+        return [frame for frame in function if frame in self._own[1]]
 
     def own_function(self) -> str:
         """Its name. One that was stripped goes by the nearest caller that has one."""
@@ -185,8 +192,8 @@ class _Index:
 
     def _add_stack(self, record: StackRecord) -> None:
         ids = _numbers(record.frames)[:_FRAMES_MAX].tolist()
-        if record.id > NO_STACK and all(number in self._frames for number in ids):
-            frames = [self._frames[number] for number in ids]
+        if record.id > NO_STACK and all(map(self._frames.__contains__, ids)):
+            frames = list(map(self._frames.__getitem__, ids))
             whole = record.complete and len(record.frames) <= 4 * _FRAMES_MAX
             self.stacks[record.id] = Stack(record.id, frames, "" if whole else _CUT)
 

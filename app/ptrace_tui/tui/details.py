@@ -60,7 +60,7 @@ class Details(Document):
         self.as_hex = False
         self.row: Row | None = None
         self.text: list[Spans] = []  # shown instead, if there is any
-        self.has_stack = False  # in what is drawn
+        self.has_frame = False  # in what is drawn
         self.code = Code()  # that goes with the text
         self._lane, self._reader = model.lane(), model.lane()
         # What takes a scan to find, and what takes the disk:
@@ -133,7 +133,7 @@ class Details(Document):
             after = [*_section("Stack"), *stack_lines(choice), [("comment", stack.remark)]]
         if choice.frame and (choice.frame.line or self._wants_source_in_sight):
             after = [[], *source_lines(choice.frame, source, self.size.width - 2), *after]
-        self.has_stack = bool(choice.lines)
+        self.has_frame = bool(choice.frame)
         self.show(before + after, keep_place=keep_place)
         if self._wants_source_in_sight and source != Excerpt():
             self._wants_source_in_sight = False

@@ -232,7 +232,7 @@ class Window(App[None], inherit_bindings=False):
             text = f"{_TABLE_HINTS} {_PART_HINTS}" if isinstance(part, TablePane) else _PART_HINTS
         else:
             text = _EVENT_HINTS if part is workspace.events else _DETAIL_HINTS
-        if workspace.details_open and workspace.details.has_stack:
+        if workspace.details_open and workspace.details.has_frame:
             first, _, rest = text.partition(" ")
             text = f"{first} {_CODE_HINTS} {rest}"
         hints = dict(hint.split(":") for hint in f"back:back {text} help:help quit:quit".split())

@@ -52,6 +52,20 @@ def test_a_program_that_embeds_the_runtime_keeps_its_own_frames():
     assert shown(frames) == ["game_save", "on_quit", "run_scripts", "spawn", "main"]
 
 
+def test_in_a_program_with_lines_what_the_runtime_calls_without_one_folds():
+    frames = [
+        native("sqlite3_step"),
+        native("game_save", place="game.c:3"),
+        native("map_next"),
+        native("list_extend"),
+        script("on_quit", "mod.py:3", "/srv/shop"),
+        native("PyRun_SimpleStringFlags"),
+        native("main", place="game.c:9"),
+        native("_start"),
+    ]
+    assert shown(frames) == ["sqlite3_step", "game_save", "on_quit", "main", "_start"]
+
+
 def node(symbol, place):
     return script(symbol, place, "/usr/bin/node", "javascript")
 

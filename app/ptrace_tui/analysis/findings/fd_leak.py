@@ -1,6 +1,7 @@
 """Many descriptors of one origin that a process opened, and neither closed nor went on using."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def fd_leaks(scope: Scope) -> Iterator[Observation]:
         if files := [printable(file) for file in dict.fromkeys(one.file for one in some) if file]:
             text += f" ({listed(files, 2)})"
         stack = all_stacks(scope.session)[sort] if isinstance(sort, int) else None
-        if stack and (callers := stack.own_callers()[:_CALLERS]):
+        if stack and (callers := list(islice(stack.own_callers(), _CALLERS))):
             text += f", opened in {' < '.join(frame.text for frame in callers)}"
         if code in exhausted:
             text += "; it ran out of descriptors (EMFILE)"

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import filterfalse
 
 from ptrace_tui.store.code.frame import StackFrame
 
@@ -35,16 +36,35 @@ def _is_recognised(symbol: bytes, file: bytes) -> bool:
     return bool(_ITS_SYMBOL.fullmatch(symbol) or _ITS_SOURCE.search(file))
 
 
+def _with_their_callees(frames: Sequence[StackFrame], folded: list[bool], host: bytes) -> None:
+    """Where a program's own frames have lines, one that has none and that the runtime called is
+    the runtime's too: it came from an archive."""
+    pairs = zip(frames, folded, strict=True)
+    with_lines = {gone for f, gone in pairs if f.line and f.module == host and not f.interpreted}
+    if with_lines != {False}:
+        return
+    for depth in reversed(range(len(frames) - 1)):
+        frame, in_runtime = frames[depth], folded[depth + 1] or frames[depth + 1].interpreted
+        if in_runtime and frame.module == host and not frame.line and not frame.interpreted:
+            folded[depth] = True
+
+
 def folded_away(frames: Sequence[StackFrame]) -> list[bool]:
     """For each frame. With no interpreted frame to show in their place, none folds."""
-    hosts = {frame.module for frame in frames if frame.interpreted}
+    distinct = set(frames)
+    hosts = {frame.module for frame in distinct if frame.interpreted}
     if not hosts:
         return [False] * len(frames)
-    return [
-        not frame.interpreted
+    its_own = {
+        frame
+        for frame in distinct
+        if not frame.interpreted
         and (
             is_runtime(frame.module)
             or (frame.module in hosts and _is_recognised(frame.symbol, frame.file))
         )
-        for frame in frames
-    ]
+    }
+    folded = list(map(its_own.__contains__, frames))
+    for host in filterfalse(is_runtime, hosts):
+        _with_their_callees(frames, folded, host)
+    return folded

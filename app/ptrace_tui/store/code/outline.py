@@ -1,7 +1,12 @@
 """A deep stack in few lines."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
+
+import numpy as np
 
 from ptrace_tui.store.code.frame import StackFrame
 
@@ -28,27 +33,30 @@ class Elision(NamedTuple):
 Outline = Sequence[StackFrame | Elision]
 
 
-def _recursion_at(frames: Sequence[StackFrame], start: int) -> Elision | None:
-    for cycle in range(1, min(_LONGEST_CYCLE, (len(frames) - start) // 2) + 1):
-        stop = start + cycle
-        while stop < len(frames) and frames[stop] == frames[stop - cycle]:
-            stop += 1
-        repeated = ((stop - start) // cycle - 1) * cycle
-        if repeated >= _LEAST_LEFT_OUT:
-            return Elision(repeated, cycle)
-    return None
-
-
 def _without_recursion(frames: Sequence[StackFrame]) -> Iterator[StackFrame | Elision]:
+    numbers = {frame: number for number, frame in enumerate(set(frames))}
+    codes = np.array(list(map(numbers.__getitem__, frames)))
+    # For each length of a cycle, a byte for each frame: whether it comes again so much later.
+    again = {n: (codes[:-n] == codes[n:]).tobytes() + b"\0" for n in range(1, _LONGEST_CYCLE + 1)}
+    least = {cycle: b"\1" * cycle * math.ceil(_LEAST_LEFT_OUT / cycle) for cycle in again}
     at = 0
-    while at < len(frames):
-        if recursion := _recursion_at(frames, at):
-            yield from frames[at : at + recursion.cycle]
-            yield recursion
-            at += recursion.cycle + recursion.frames
-        else:
-            yield frames[at]
-            at += 1
+    while found := [(s, n) for n in again if (s := again[n].find(least[n], at)) >= 0]:
+        start, cycle = min(found)
+        repeated = (again[cycle].index(0, start) - start) // cycle * cycle
+        yield from frames[at : start + cycle]
+        yield Elision(repeated, cycle)
+        at = start + cycle + repeated
+    yield from frames[at:]
+
+
+def without_self_calls(frames: Sequence[StackFrame]) -> list[StackFrame]:
+    """Of an interpreted function's frames in a row, the innermost stays."""
+    runs = groupby(frames, attrgetter("symbol", "file"))
+    kept: list[StackFrame] = []
+    for _, run in runs:
+        first = next(run)
+        kept += [first] if first.interpreted else [first, *run]
+    return kept
 
 
 def outline_of(frames: Sequence[StackFrame]) -> Outline:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
+from itertools import filterfalse
 
 from ptrace_tui.format.stacks import GO, JAVA, JAVASCRIPT, PYTHON
 from ptrace_tui.store.code.folding import is_runtime
@@ -59,6 +60,7 @@ _FRAMEWORK = re.compile(
 )
 
 
+@lru_cache(1 << 16)
 def _package(frame: StackFrame) -> bytes:
     found = _PACKAGE.match(frame.file)
     return found[found.lastindex or 0] if found else b""
@@ -122,41 +124,39 @@ def _launches(frame: StackFrame, callee: StackFrame) -> bool:
     )
 
 
-def _owners(frames: Sequence[StackFrame]) -> list[Owner]:
-    """With what the frames tell of each other."""
-    owners = list(map(_owner, frames))
-    scripts = [depth for depth, frame in enumerate(frames) if frame.interpreted]
-    users = [frame for frame, owner in zip(frames, owners, strict=True) if owner is Owner.USER]
+def _owners(frames: Sequence[StackFrame]) -> dict[StackFrame, Owner]:
+    """With what the frames tell of each other. Each is there once, the outermost first."""
+    owners = {frame: _owner(frame) for frame in dict.fromkeys(reversed(frames))}
+    scripts = [frame for frame in owners if frame.interpreted]
+    users = [frame for frame, owner in owners.items() if owner is Owner.USER]
     with_lines = {frame.module for frame in users if frame.line}
     named = any(frame.symbol or frame.line for frame in users)
-    for depth, (frame, owner) in enumerate(zip(frames, owners, strict=True)):
+    for frame, owner in owners.items():
         if frame.interpreted or owner > Owner.LIBRARY or (owner is Owner.USER and frame.line):
             continue
         if scripts:  # an extension, which says less than the line that called it
-            owners[depth] = Owner.RUNTIME
+            owners[frame] = Owner.RUNTIME
         elif owner is Owner.USER and frame.module in with_lines:  # linked in from an archive
-            owners[depth] = Owner.LIBRARY
+            owners[frame] = Owner.LIBRARY
         elif owner is Owner.USER and not named:
-            owners[depth] = Owner.STRIPPED
-    callees = [depth for depth in scripts[:-1] if owners[depth] is not Owner.STANDARD]
-    if callees and _launches(frames[scripts[-1]], frames[callees[-1]]):
-        owners[scripts[-1]] = Owner.STANDARD
+            owners[frame] = Owner.STRIPPED
+    callee = next((frame for frame in scripts[1:] if owners[frame] is not Owner.STANDARD), None)
+    if callee and _launches(scripts[0], callee):
+        owners[scripts[0]] = Owner.STANDARD
     return owners
 
 
-def own_depths(frames: Sequence[StackFrame]) -> tuple[Owner, list[int]]:
-    """Which of these frames are the user's own, or failing that, come nearest to it.
+def own_among(frames: Sequence[StackFrame]) -> tuple[Owner, set[StackFrame]]:
+    """Which frames of a stack are the user's own, or failing that, come nearest to it.
 
     Where there are only libraries, the application is one of them: the outermost that is no
     framework.
     """
     owners = _owners(frames)
-    nearest = min(owners, default=Owner.KERNEL)
-    depths = [depth for depth, owner in enumerate(owners) if owner is nearest]
-    if nearest is not Owner.LIBRARY:
-        return nearest, depths
-    package_of = {frame: _package(frame) for frame in {frames[depth] for depth in depths}}
-    packages = [package_of[frames[depth]] for depth in depths]
-    outermost = next((p for p in reversed(packages) if p and not _FRAMEWORK.fullmatch(p)), None)
-    its = [depth for depth, package in zip(depths, packages, strict=True) if package == outermost]
-    return nearest, its or depths
+    nearest = min(owners.values(), default=Owner.KERNEL)
+    own = [frame for frame, owner in owners.items() if owner is nearest]
+    if nearest is Owner.LIBRARY:
+        packages = filter(None, map(_package, own))
+        if application := next(filterfalse(_FRAMEWORK.fullmatch, packages), None):
+            own = [frame for frame in own if _package(frame) == application]
+    return nearest, set(own)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def _show_line(line: StackFrame | Spans) -> Spans:
 
 def _callers(stack: Stack) -> str:
     """A few frames, from the user's innermost."""
-    return " ← ".join(frame.name for frame in stack.own_callers()[:_CALLERS])
+    return " ← ".join(frame.name for frame in islice(stack.own_callers(), _CALLERS))
 
 
 class StacksPane(TablePane):
@@ -149,7 +150,7 @@ class StacksPane(TablePane):
         names = ", ".join(printable(self.session.calls[call].name) for call, _ in calls)
         head = [("strong", names), ("muted", f"  {_callers(stack)}")]
         field = "stack.like" if any(stack.folded) and not every_frame else "stack"
-        title: list[Spans] = [[("strong", names), ("plain", f"  {counted(group.calls, 'call')}")]]
+        title: list[Spans] = [[("strong", names), ("plain", f"  {counted(group.calls, 'time')}")]]
         entry = partial(Entry, explain=title.copy, stack=stack)
         yield entry(number, (*group.figures, head), f"{field} == {number}")
         echoes = tuple(map(_Echo, group.figures))
