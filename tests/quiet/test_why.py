@@ -162,7 +162,7 @@ def test_a_slow_network(explain):
 def test_cold_reads(explain):
     found, own, _ = explain("cold")
     disk = next(cause for cause in found if cause["kind"] == "disk")
-    assert re.search(r"waited for the disk in pread64 on /.*/cold \(delays.c", disk["text"])
+    assert re.search(r"for the disk in pread64 on /.*/cold, from cold \(delays.c", disk["text"])
     assert disk["ns"] == about(own.took_ns - own.cpu_ns - own.queue_ns)
 
 

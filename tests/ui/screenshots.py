@@ -52,8 +52,25 @@ async def photograph_why(source, directory):
         save_png(ui, directory / "flame.png")
 
 
+async def photograph_source(source, directory):
+    async with open_screen(source, (170, 44)) as ui:
+        await ui.until("waiting for customers")
+        await ui.type("f", *"stack.function == do_GET and failed and file ~ *.png", "enter")
+        await ui.press("o", "0", "G")
+        await ui.until("▸ 29")
+        await ui.pane("Stacks")
+        await ui.until("do_GET")
+        await ui.press("tab", "tab")
+        await ui.until("▸ 29")
+        save_png(ui, directory / "source.png")
+
+
 def main(directory):
-    scenes = {photograph: "python3 shop.py", photograph_why: "--sched --sample ./delays pipes"}
+    scenes = {
+        photograph: "python3 shop.py",
+        photograph_why: "--sched --sample ./delays pipes",
+        photograph_source: "-k -e openat python3 shop.py",
+    }
     for scene, words in scenes.items():
         with open_source(settings_of(parse_arguments(words.split())), terminal=True) as source:
             source.begin()

@@ -56,11 +56,12 @@ def test_each_reason(around, tmp_path):
     right, other = source_record(file, TEXT), source_record(file, TEXT.upper())
     cases = {
         "is unknown": (1,),
+        "ran is unknown": (1, SourceRecord(bytes(file), 0, b"")),
         "changed since": (1, other),
         "several versions": (1, right, other),
         "no line 21": (21, right),
         "no line 4000000000": (4_000_000_000, right),
-        "too large": (1, SourceRecord(bytes(file), 1 << 40, b"")),
+        "too large": (1, SourceRecord(bytes(file), 1 << 40, b"any")),
     }
     for reason, arguments in cases.items():
         found = around(file, *arguments)

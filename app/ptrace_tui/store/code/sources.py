@@ -15,7 +15,7 @@ from ptrace_tui.format.stacks import GO, JAVASCRIPT, SourceRecord
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.session import Session
 
-_LARGEST = 32 << 20
+_LARGEST = 16 << 20
 _AROUND = 3  # lines on either side
 _LONGEST_LINE = 1024  # bytes that are shown
 _LONGEST_TAIL = 32  # parts of a path
@@ -92,10 +92,10 @@ def source_around(session: Session, frame: StackFrame) -> Excerpt:
     if not frame.file or frame.line <= 0:
         return Excerpt(problem="its line is unknown")
     records = {one for one in session.file.records(SourceRecord) if one.file == frame.file}
-    if not records:
+    if not any(record.digest for record in records):
         return Excerpt(problem="what the file held when it ran is unknown")
     if len(records) > 1:
-        return Excerpt(problem="several versions of the file ran")
+        return Excerpt(problem="several versions of the file may have run")
     if not 0 <= (record := records.pop()).size <= _LARGEST:
         return Excerpt(problem="the file is too large")
     return _find(record, frame)
