@@ -104,6 +104,7 @@ class Recording:
     min_duration_ns: int = 0
     no_syscalls: bool = False
     string_limit: int = 256
+    snapshot: bool = False  # one look at each thread, and no trace
     count_only: bool = False  # for -s alone: tally calls in the kernel, send no rows
     scan: bool = True  # whether untraced processes may be searched for a lock's or pipe's holder
     keep_secrets: bool = False

@@ -5,7 +5,7 @@ import sys
 
 NAMES = (
     *("peers", "limits", "output", "screen", "answers", "growth"),
-    *("buffers", "probes", "stacks", "why", "unseen", "ptrace", "decoding"),
+    *("buffers", "probes", "stacks", "why", "unseen", "ptrace", "decoding", "snapshot"),
 )
 
 for name in sys.argv[1:] or NAMES:

@@ -70,7 +70,7 @@ def run_in_project(build, tmp_path_factory):
 def test_a_command_succeeds(command, run_in_project):
     script = command
     if "-p 4211" in command:
-        limit = "" if "--time-limit" in command else " --time-limit 300ms"
+        limit = "" if re.search("--time-limit|--snapshot", command) else " --time-limit 300ms"
         script = "start_4211; " + command.replace("-p 4211", "-p 4211" + limit)
     if "--diff" in command:
         script = f"cp run.ptui good.ptui; cp run.ptui bad.ptui; {command}"

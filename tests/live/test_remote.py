@@ -101,10 +101,12 @@ def test_the_far_targets_workers_are_counted_or_taken_in(far, trace):
     pid, worker = map(int, foreman.stdout.readline().split(","))
     line = ("--remote", "far", "--time-limit", "300ms", "-p", "foreman")
     traced, whole = trace(*line, env=far.env), trace(*line, "--tree", env=far.env)
+    picture = run("--remote", "far", "--snapshot", "--tree", "-p", "foreman", env=far.env).stdout
     far.path("gate").write_text("\n")
     foreman.communicate()
     assert f"already running and is not traced; to add it, use --tree -p {pid}\n" in traced.stderr
     assert {row["pid"] for row in whole.calls()} == {pid, worker}
+    assert f"foreman/{pid} openat(" in picture and f"tail/{worker}" in picture
 
 
 def test_the_workload_runs_on_after_the_trace_ends(far, trace):

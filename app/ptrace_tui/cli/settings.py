@@ -22,6 +22,8 @@ class Job(enum.Flag):
     EXTRACT = enum.auto()  # a session, of which rows are only saved
     BROWSE = enum.auto()  # a session on the screen
     REPLAY = enum.auto()  # a session off the screen
+    SNAPSHOT = enum.auto()
+    LAST_STATE = enum.auto()  # --snapshot of a session
 
 
 @dataclass(frozen=True)

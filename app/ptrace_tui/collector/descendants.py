@@ -5,18 +5,27 @@ import time
 from collections.abc import Callable
 
 from ptrace_tui.collector.feedback import ancestors, carriers
+from ptrace_tui.format.snapshot import FoundProcess
 from ptrace_tui.graphs import reachable
 from ptrace_tui.protocol import Target
-from ptrace_tui.system.procfs import children_of, has_exited, status_of
+from ptrace_tui.system.procfs import children_of, comm_of, has_exited, read, status_of
 
 # One walk can miss a process: the kernel passes over a child when the one before it goes just
 # then, and an orphan may move to a parent whose children have been read.
 _QUIET_WALKS = 3
+_COMMAND_MAX = 4096
 
 UNSETTLED = (
     "the targets' descendants came and went faster than they could be taken in, so some may not be "
     "traced"
 )
+
+
+def found_process(pid: int, *, readable: bool = True) -> FoundProcess:
+    """`readable` says whether its memory is, where its arguments are."""
+    arguments = read(pid, "cmdline", _COMMAND_MAX) if readable else b""
+    command = arguments.replace(b"\0", b" ").strip() or comm_of(pid)
+    return FoundProcess(pid, int(status_of(pid).get("PPid", 0)), command)
 
 
 class Descendants:
@@ -38,6 +47,11 @@ class Descendants:
     def living(self) -> list[int]:
         family = filter(self._is_wanted, reachable(self._target.pids, self._children))
         return sorted(pid for pid in family if not has_exited(status_of(pid)))
+
+    def all(self) -> list[int]:
+        """With zombies, and from several walks, since nothing keeps them from changing."""
+        walks = [set(reachable(self._target.pids, self._children)) for _ in range(_QUIET_WALKS)]
+        return sorted(filter(self._is_wanted, set().union(*walks)))
 
     def avoid_feedback(self) -> list[str]:
         """Leaves out those that carry our output. Gives the notes for the user."""

@@ -24,6 +24,10 @@ from ptrace_tui.system.waking import continue_on_input
 
 
 def _make_engine(target: Target, recording: Recording, recorder: Recorder) -> Engine:
+    if recording.snapshot:
+        from ptrace_tui.collector.snapshot.engine import SnapshotEngine
+
+        return SnapshotEngine(target, recording, recorder)
     if recording.engine == "ptrace":
         from ptrace_tui.collector.ptrace.engine import PtraceEngine
 

@@ -9,11 +9,11 @@ from ptrace_tui.system.linux import syscall
 TRACEPOINT = 2  # a kind: `config` is its number
 CPU_CLOCK = 0  # a `config` of the default kind: `period` is in nanoseconds
 PAGE_FAULTS, MINOR_FAULTS, MAJOR_FAULTS = 2, 5, 6  # others: a fault's start, and its two ends
-DISABLED, EXCLUDE_IDLE = 1, 1 << 7  # flags
+DISABLED, EXCLUDE_KERNEL, EXCLUDE_IDLE = 1, 1 << 5, 1 << 7  # flags
 WATERMARK = 1 << 14  # a flag: `wake_at` is in bytes
 
 _TYPE_SOFTWARE, _COUNT_DUMMY, _CLOEXEC = 1, 9, 8
-_ATTRIBUTES = struct.Struct("=IIQQQ8xQI4xQQ20xi32x")  # perf_event_attr
+_ATTRIBUTES = struct.Struct("=IIQQQ8xQI4xQQ8xQIi32x")  # perf_event_attr
 
 
 class PerfEvent(NamedTuple):
@@ -27,6 +27,8 @@ class PerfEvent(NamedTuple):
     wake_at: int = 0
     config1: int = 0
     config2: int = 0
+    user_registers: int = 0  # a bit for each that a sample is to have
+    user_stack: int = 0  # and how many bytes of the stack
     clock: int = 0
 
     def open(self, *, tid: int = -1, cpu: int = -1) -> int:

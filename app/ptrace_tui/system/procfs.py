@@ -17,10 +17,13 @@ _SHARED = ("auxv", "cmdline", "environ", "exe", "fdinfo/", "maps", "mount", "net
 def _read(path: str, limit: int) -> bytes:
     parts = []
     try:
-        with open(path, "rb", buffering=0) as file:
-            while limit and (part := file.read(min(limit, 1 << 16))):
+        file = os.open(path, os.O_RDONLY)  # in half the time of open()
+        try:
+            while limit and (part := os.read(file, min(limit, 1 << 16))):
                 parts.append(part)
                 limit -= len(part)
+        finally:
+            os.close(file)
     except OSError:
         return b""
     return b"".join(parts)

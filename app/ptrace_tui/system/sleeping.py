@@ -17,16 +17,23 @@ class Sleeping(NamedTuple):
     instruction_pointer: int
 
 
-def sleeping_call(tid: int) -> Sleeping | None:
-    """None if it runs, is stopped, is outside any call, or belongs to the kernel."""
-    words = procfs.read(tid, "syscall").split()
-    stat = procfs.thread_stat(tid) if len(words) == 9 else None
-    if not stat or stat.state not in "SD":
+def parse_registers(text: bytes) -> Sleeping | None:
+    """A `syscall` file. Outside a call the number is negative. None if the thread runs, or belongs
+    to the kernel."""
+    number, *words = text.split() or [b""]
+    if len(words) < 2:
         return None
-    *args, stack_pointer, instruction_pointer = (int(word, 16) for word in words[1:])
+    *args, stack_pointer, instruction_pointer = (int(word, 16) for word in words)
     if not instruction_pointer:
         return None
-    return Sleeping(int(words[0]), tuple(args), stack_pointer, instruction_pointer)
+    return Sleeping(int(number), tuple(args), stack_pointer, instruction_pointer)
+
+
+def sleeping_call(tid: int) -> Sleeping | None:
+    """None if it runs, is stopped, is outside any call, or belongs to the kernel."""
+    call = parse_registers(procfs.read(tid, "syscall"))
+    stat = procfs.thread_stat(tid) if call and call.args else None
+    return call if stat and stat.state in "SD" else None
 
 
 def is_running(tid: int) -> bool:
@@ -36,6 +43,12 @@ def is_running(tid: int) -> bool:
 def calls_are_hidden(tid: int) -> bool:
     """They are shown only to those who could attach with ptrace."""
     return procfs.is_alive(tid) and not procfs.read(tid, "syscall")
+
+
+def time_on_cpu(tid: int) -> int | None:
+    """In nanoseconds, as of the scheduler's last tick. Not every kernel tells."""
+    words = procfs.read(tid, "schedstat").split()
+    return int(words[0]) if words else None
 
 
 def times_slept(tid: int) -> int:

@@ -74,6 +74,8 @@ JOBS = {
     "-w - -p 7": "",
     "-w copy -p 7": PRINTING,
     "-p 7": f"{SHOWING} {PRINTING} -w",
+    "--snapshot -p 7": f"{SHOWING} {PRINTING} -w -k",
+    "--snapshot -i a": "--show-prefix --all-frames",
     "screen -i a": f"{SHOWING} --theme -e -Z --duration --no-syscalls",
     "screen -p 7": f"{SHOWING} {PRINTING} --theme -w",
 }

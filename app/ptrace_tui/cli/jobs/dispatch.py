@@ -27,9 +27,15 @@ def run(settings: Settings) -> int:
             from ptrace_tui.cli.jobs.diff import run_diff
 
             return run_diff(settings)
-        case Job.STREAM:
+        case Job.STREAM | Job.SNAPSHOT if settings.save == "-":
             with streaming():
                 return stream_session(settings.tracing)
+        case Job.SNAPSHOT | Job.LAST_STATE:
+            with open_source(settings, terminal=False) as source:
+                from ptrace_tui.cli.jobs.snapshot import print_snapshot
+
+                print_snapshot(settings, source)
+            return 0
         case Job.WATCH | Job.BROWSE:
             return _show(settings)
         case Job.RECORD | Job.PRINT | Job.EXTRACT | Job.REPLAY:

@@ -42,6 +42,8 @@ def _obstacles() -> list[Obstacle]:
 
 def choose_engine(wanted: str, target: Target, recording: Recording) -> str:
     """`bpf` or `ptrace`, for a trace on this machine. `wanted` is the value of --engine."""
+    if recording.snapshot:  # it makes do with whatever privileges there are
+        return recording.engine
     if wanted == "ptrace":
         check_options(target, recording)
     if wanted != "auto":

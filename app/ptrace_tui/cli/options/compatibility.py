@@ -28,6 +28,7 @@ _OPENS = Job.EXTRACT | Job.BROWSE | Job.REPLAY
 _SCREEN = Job.WATCH | Job.BROWSE
 _PRINTS = Job.PRINT | Job.REPLAY
 _READS_ROWS = _OPENS | Job.WATCH | Job.PRINT | Job.DIFF
+_SNAPSHOTS = Job.SNAPSHOT | Job.LAST_STATE
 _FINDS_PROBES = Job.PROBE_LIST | Job.DRY_RUN
 # --dry-run is added to a command line that would trace, and sets the rest of it aside.
 _DRY = Job.DRY_RUN
@@ -40,24 +41,28 @@ class Use(NamedTuple):
 
 
 _USES = (
-    Use("command pid tid tree filter_pids", _TRACES | _FINDS_PROBES),
+    Use("command", _TRACES | _FINDS_PROBES),
+    Use("pid tid tree filter_pids", _TRACES | _FINDS_PROBES | Job.SNAPSHOT),
     Use("all", _TRACES, _FINDS_PROBES),
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
-    Use("string_limit keep_secrets probe_everywhere", _TRACES, _DRY),
-    Use("stacks sched sample sample_rate faults", _TRACES, _DRY),
-    Use("remote", _TRACES),
-    Use("input demo", _OPENS),
+    Use("string_limit keep_secrets stacks", _TRACES | Job.SNAPSHOT, _DRY),
+    Use("sched sample sample_rate faults probe_everywhere", _TRACES, _DRY),
+    Use("remote", _TRACES | Job.SNAPSHOT),
+    Use("input demo", _OPENS | Job.LAST_STATE),
+    Use("snapshot", _SNAPSHOTS),
     Use("ignored color no_tui", _ANY),  # strace's -f and -y ask for what is always done
     Use("calls failure duration no_syscalls", _TRACES | _READS_ROWS, _DRY),
     Use("probe", _TRACES | Job.DRY_RUN),
     Use("filter paths", _READS_ROWS, _DRY),
-    Use("time show_prefix all_frames", _SCREEN | _PRINTS, _ANY),
+    Use("time", _SCREEN | _PRINTS, _ANY),
+    Use("show_prefix all_frames", _SCREEN | _PRINTS | _SNAPSHOTS, _ANY),
     Use("theme", _SCREEN, _ANY),
-    Use("save", _TRACES | _OPENS, _DRY),
-    Use("output format", _PRINTS | Job.DIFF),
+    Use("save", _TRACES | _OPENS | Job.SNAPSHOT, _DRY),
+    Use("output format", _PRINTS | Job.DIFF | _SNAPSHOTS),
     Use("summary with_summary errno_summary summary_mode findings report", _PRINTS, _DRY),
-    Use("max_events time_limit", _TRACES | Job.EXTRACT | Job.REPLAY, _DRY),
-    Use("engine", _TRACES, _ANY),
+    Use("max_events", _TRACES | Job.EXTRACT | Job.REPLAY, _DRY),
+    Use("time_limit", _TRACES | Job.EXTRACT | Job.REPLAY, _DRY | Job.SNAPSHOT),
+    Use("engine", _TRACES | Job.SNAPSHOT, _ANY),
     *(Use(name, job) for name, job in NAMED_BY_AN_OPTION.items()),
 )
 USES = {name: use for use in _USES for name in use.options.split()}
@@ -85,6 +90,8 @@ _JOBS = {
     Job.EXTRACT: ("{input} with -w only saves rows of a recorded session", _AMONG_ITS_ROWS),
     Job.BROWSE: (f"{_OPENS_A_SESSION} on the screen", _AMONG_ITS_ROWS),
     Job.REPLAY: (f"{_OPENS_A_SESSION} off the screen", _AMONG_ITS_ROWS),
+    Job.SNAPSHOT: ("--snapshot takes one look at the threads that -p or -t names", _DROP),
+    Job.LAST_STATE: ("{input} with --snapshot shows every thread as a session ended", _DROP),
 }
 _BETTER_REMEDIES = {
     (Job.DOCTOR, "remote"): "run: ssh {remote} ptrace-tui --doctor",
@@ -133,6 +140,8 @@ def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
         yield "--remote needs a command or -p, since the list to pick from is of this machine"
     if job in _TRACES and not named and not picks:
         yield "give a command to run, or -p PID to attach, or -i FILE (see --help)"
+    if job is Job.SNAPSHOT and not named:
+        yield "--snapshot looks at a running process; give -p PID, or -i FILE for a saved session"
     if options.user and not options.command:
         yield "--user runs a command as that user; to trace a user's processes, use -u"
     if options.no_inherit and everything:
@@ -158,8 +167,11 @@ def _wrong_output(options: Namespace, job: Job) -> Iterator[str]:
     name = format_of(options)
     if job in _OPENS and options.save == "-":
         yield "-i cannot go with -w -; give -w a file"
-    if job is Job.DIFF and name not in ("text", "json"):
-        yield "--diff writes text or json; give --format one of those"
+    if job in Job.DIFF | _SNAPSHOTS and name not in ("text", "json"):
+        flag = "--diff" if job is Job.DIFF else "--snapshot"
+        yield f"{flag} writes text or json; give --format one of those"
+    if job is Job.SNAPSHOT and options.save == "-" and (options.output or options.format):
+        yield "-w - sends the session and prints nothing; pipe it into ptrace-tui -i - --snapshot"
     if job is Job.DIFF and options.diff == ["-", "-"]:
         yield "--diff: only one session can come from standard input"
     if job in _PRINTS and wants_answers(options) and name not in ("text", "json"):
@@ -177,7 +189,7 @@ def _wrong_output(options: Namespace, job: Job) -> Iterator[str]:
 
 def _idle(options: Namespace, job: Job) -> Iterator[tuple[str, str]]:
     """Looks and tunings that other options leave with nothing to act on, each with the reason."""
-    text = job in _PRINTS | Job.DIFF and format_of(options) == "text"
+    text = job in _PRINTS | Job.DIFF | _SNAPSHOTS and format_of(options) == "text"
     if options.color == "always" and job not in _SCREEN and not text:
         yield "color", "only rows, summaries and answers in text have colours"
     if job in _PRINTS and not wants_rows(options):

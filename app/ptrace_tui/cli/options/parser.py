@@ -28,6 +28,7 @@ examples:
   ptrace-tui -e %file -Z -p 4211            the file calls that fail in a running process
   ptrace-tui -w run.ptui ./server           record, then open it anywhere with -i run.ptui
   ptrace-tui --report why ./job             what made it take so long
+  ptrace-tui --tree --snapshot -p 4211      where each thread of a hung service stands
   ptrace-tui -s git status                  count calls, errors and time
   ptrace-tui -i run.ptui --filter 'dur > 10ms' --format json"""
 
@@ -186,6 +187,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     add("--summary-mode", choices=("thread", "total"), help="a table for each thread, or one")
     add("--findings", action="store_true", help="report problems seen, instead of rows")
     add("--report", choices=QUESTIONS, help="answer a question, instead of printing rows")
+    add("--snapshot", action="store_true", help="with -p, print where every thread is, and exit")
     add("--no-tui", action="store_true", help="print text even on a terminal")
 
 

@@ -38,6 +38,8 @@ def job_of(options: Namespace) -> Job:
         if getattr(options, name):
             return job
     replays = options.input is not None or options.demo
+    if options.snapshot:
+        return Job.LAST_STATE if replays else Job.SNAPSHOT
     if options.save == "-" and not replays:
         return Job.STREAM
     if options.output or options.format or wants_summary(options) or wants_answers(options):

@@ -67,7 +67,8 @@ def _recording(options: Namespace, job: Job) -> Recording:
         no_syscalls=options.no_syscalls,
         string_limit=Recording.string_limit if limit is None else limit,
         keep_secrets=options.keep_secrets,
-        stacks=options.stacks,
+        stacks=options.stacks or job is Job.SNAPSHOT,
+        snapshot=job is Job.SNAPSHOT,
         sched=options.sched or "--sched" in implied,
         sample=bool(options.sample or options.sample_rate) or "--sample" in implied,
         sample_rate=options.sample_rate or Recording.sample_rate,
@@ -82,7 +83,7 @@ def _recording(options: Namespace, job: Job) -> Recording:
         buffers=options.buffers,
         ring_bytes=options.mmap_pages,
         max_events=None if counts_matches else options.max_events,
-        time_limit_ns=options.time_limit,
+        time_limit_ns=None if job is Job.SNAPSHOT else options.time_limit,
         max_size=options.max_size if options.save else None,
     )
 

@@ -29,9 +29,9 @@ def only_siblings_wake(call: Blocked) -> bool:
     return call.name == "futex" and bool(call.args[1] & futex.PRIVATE) and not has_timeout(call)
 
 
-def _sibling(call: Blocked, own_id: int) -> int | None:
+def _sibling(call: Blocked, own_id: int, search: Search) -> int | None:
     """`own_id` is as the thread's PID namespace has it."""
-    return procfs.known_as(call.tid, own_id, procfs.threads_of(call.pid)) if own_id > 0 else None
+    return search.siblings(call.pid).get(own_id) if own_id > 0 else None
 
 
 def _mutex_owner(call: Blocked) -> int:
@@ -52,7 +52,7 @@ def _mutex_owner(call: Blocked) -> int:
     return owner if fits else 0
 
 
-def _joined(call: Blocked) -> int | None:
+def _joined(call: Blocked, search: Search) -> int | None:
     """A join waits on the word that the kernel clears when the thread exits.
 
     That holds the thread's id, or from glibc 2.43 a state. The thread is then known by the word's
@@ -61,8 +61,8 @@ def _joined(call: Blocked) -> int | None:
     if call.args[1] & futex.PRIVATE:
         return None
     if (value := call.int_arg(2)) not in _JOIN_STATES:
-        return _sibling(call, value)
-    for tid in procfs.threads_of(call.pid):
+        return _sibling(call, value, search)
+    for tid in search.siblings(call.pid).values():
         if (head := robust_list(tid)) and call.args[0] - head in _JOIN_WORD:
             return tid
     return None
@@ -90,14 +90,14 @@ def _on_thread(call: Blocked, reason: Reason, tid: int, detail: str = "") -> lis
     return [Wait(reason, detail=detail, holder=call.pid, holder_tid=tid, holder_comm=comm)]
 
 
-def look_at_futex(call: Blocked, _search: Search) -> list[Wait]:
+def look_at_futex(call: Blocked, search: Search) -> list[Wait]:
     if call.args[1] & futex.COMMAND not in futex.WAITS:
         return []
-    if tid := _sibling(call, _mutex_owner(call)):
+    if tid := _sibling(call, _mutex_owner(call), search):
         return _on_thread(call, Reason.MUTEX, tid, hex(call.args[0]))
     if call.args[1] & futex.COMMAND in futex.PI_LOCKS:
         return []
-    if (tid := _joined(call)) and tid != call.tid:
+    if (tid := _joined(call, search)) and tid != call.tid:
         return _on_thread(call, Reason.THREAD, tid)
     if address := _shared_condition(call):
         return [Wait(Reason.CONDITION, detail=hex(address))]

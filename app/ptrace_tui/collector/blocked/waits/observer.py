@@ -19,7 +19,7 @@ from ptrace_tui.system import procfs
 NO_SCAN = "PTRACE_TUI_NO_SCAN"
 
 _FIRST_LOOK_NS = 100_000_000
-_SETTLED_NS = 300_000_000  # before this, no scan is made and no deadlock declared
+SETTLED_NS = 300_000_000  # before this, no scan is made and no deadlock declared
 _LONGEST_PAUSE_NS = 5_000_000_000
 _ROUND_SECONDS = 0.05  # no further look begins after this, but in the last round
 _LAST_ROUND_SECONDS = 1.0
@@ -47,7 +47,7 @@ _BY_NAME: dict[str, _Look] = {
 }
 
 
-def _look_for(call: Blocked) -> _Look | None:
+def look_for(call: Blocked) -> _Look | None:
     if look := _BY_NAME.get(call.name):
         return look
     roles = call.roles
@@ -59,7 +59,7 @@ def _first_look_ns(call: Blocked) -> int:
     return call.began_ns + _FIRST_LOOK_NS if call.began_ns else 0
 
 
-def _living_threads(pid: int) -> list[int]:
+def living_threads(pid: int) -> list[int]:
     """Only a leader stays listed once it has exited."""
     return [tid for tid in procfs.threads_of(pid) if tid != pid or procfs.is_alive(tid)]
 
@@ -91,9 +91,9 @@ class WaitObserver:
         now = self._now()
         self._states = states = {
             call: self._states.get(call)
-            or _State(look, _first_look_ns(call), call.began_ns + _SETTLED_NS)
+            or _State(look, _first_look_ns(call), call.began_ns + SETTLED_NS)
             for call in map(Blocked.of, calls)
-            if (look := _look_for(call))
+            if (look := look_for(call))
         }
         suspects = {wait.holder for state in states.values() for wait in state.waits} - {0}
         search = Search([*self._roots, *(call.thread.pid for call in calls)], suspects)
@@ -109,7 +109,7 @@ class WaitObserver:
 
     def _look(self, call: Blocked, search: Search, now: int, last: bool) -> None:
         state, age = self._states[call], now - call.began_ns
-        settled = age >= _SETTLED_NS
+        settled = age >= SETTLED_NS
         rested = last or now >= max(state.scan_due_ns, self._scan_due_ns)
         search.may_scan = self._scan and settled and rested
         waits = state.look(call, search)
@@ -125,9 +125,9 @@ class WaitObserver:
         waiting = {
             call: state.waits
             for call, state in self._states.items()
-            if state.asleep and now - call.began_ns >= _SETTLED_NS
+            if state.asleep and now - call.began_ns >= SETTLED_NS
         }
-        return find_deadlocks(waiting, _living_threads)
+        return find_deadlocks(waiting, living_threads)
 
     def _mark_deadlocks(self, search: Search, now: int, last: bool) -> None:
         """A new cycle counts only if it is still there when its calls are looked at together."""

@@ -48,6 +48,7 @@ class Search:
         self._roots = list(traced)
         self._suspects = set(suspects)
         self._listed: set[int] = set()
+        self._siblings: dict[int, dict[int, int]] = {}
         self.sockets = PeerFinder()
         self.may_scan = False
         self.scan_seconds = 0.0
@@ -71,6 +72,16 @@ class Search:
         files = OpenFiles(newest_first, _SCAN_SECONDS)
         self.scan_seconds = time.monotonic() - began
         return files
+
+    def siblings(self, pid: int) -> dict[int, int]:
+        """The threads of a process, by the ids that its own PID namespace has for them."""
+        if pid not in self._siblings:
+            tids = procfs.threads_of(pid)
+            if len(procfs.nested_ids(pid)) > 1:
+                self._siblings[pid] = {own: t for t in tids for own in procfs.nested_ids(t)[-1:]}
+            else:
+                self._siblings[pid] = {tid: tid for tid in tids}
+        return self._siblings[pid]
 
     def holders(
         self, pid: int, find: Callable[[OpenFiles], Iterable[tuple[OpenFile, T]]]

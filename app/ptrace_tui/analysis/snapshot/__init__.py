@@ -1,0 +1,1 @@
+"""Where every thread stands: at a snapshot, or at the end of a trace."""

@@ -1,0 +1,1 @@
+"""--snapshot: one look at every thread, with no tracer."""

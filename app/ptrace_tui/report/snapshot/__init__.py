@@ -1,0 +1,1 @@
+"""Printing where every thread stands."""
