@@ -111,3 +111,8 @@ static __always_inline u64 smaller(u64 left, u64 right)
 {
     return left < right ? left : right;
 }
+
+static __always_inline u64 larger(u64 left, u64 right)
+{
+    return left > right ? left : right;
+}

@@ -45,6 +45,7 @@ struct python_layout {
     u32 type_size;
 };
 
+#include "windows.h"
 #include "python_objects.h"
 
 struct python_frame {
@@ -66,37 +67,37 @@ struct python_stack {
 
 struct python_walk {
     u64 users;
-    u64 self; /* as pthread_self gives it */
-    u64 next_key;
-    u64 frame; /* the next to read */
+    u64 self;     /* as pthread_self gives it */
+    u64 next_key; /* an address */
+    u64 frame;    /* the next to read */
     u64 cframe;
     u64 code_type;
-    u64 last_code;
-    u64 last_file;
+    u64 code; /* of `current` */
+    u64 file;
     u64 count;
     u64 ring_full;
     struct python_frame current;
     struct python_layout layout;
-    u64 keys[PYTHON_KEY_WORDS];
-    u8 thread_state[256];
-    u8 frame_bytes[256];
-    u8 code_bytes[256];
-    struct object_reader reader;
+    u8 thread_state[256 + 8];
     struct python_stack stack;
     u8 frames[PYTHON_FRAMES_MAX * sizeof(struct python_frame)];
+    struct object_reader reader;
 };
 
 BPF_ARRAY(python_layouts, struct python_layout, PYTHON_LAYOUTS);
 BPF_ARRAY(python_walks, struct python_walk, PYTHON_WALKS);
 
-/* 0 if it cannot be read. A read that faults is slow, so what is plainly no address is not tried.
- */
-static __always_inline u64 word_at(u64 base, u64 offset)
+/* A read that faults is slow, so what is plainly no address is not tried. */
+static __always_inline u8 *bytes_at(struct python_walk *walk, u64 address, u64 size)
 {
-    u64 word = 0;
-    if (base >= LOWEST_ADDRESS && base % 8 == 0)
-        bpf_probe_read_user(&word, sizeof(word), (void *)(base + offset));
-    return word;
+    return address < LOWEST_ADDRESS ? NULL : view(&walk->reader.windows, address, size);
+}
+
+/* 0 if it cannot be read. */
+static __always_inline u64 word_at(struct python_walk *walk, u64 address)
+{
+    u8 *bytes = bytes_at(walk, address, sizeof(u64));
+    return bytes ? *(u64 *)bytes : 0;
 }
 
 /* Where glibc or musl keeps the thread's first values of pthread_setspecific; 0 under neither. */
@@ -105,13 +106,14 @@ static __always_inline u64 find_keys(struct python_walk *walk, u64 task)
     u64 pointer = thread_pointer(task);
 #if HAS(pt_regs, orig_ax)
     walk->self = pointer;
-    if (word_at(pointer, 0) != pointer)
+    u8 *head = bytes_at(walk, pointer, X86_64_MUSL_KEYS + 8);
+    if (!head || MEMBER(u64, head, 0) != walk->self)
         return 0;
-    return word_at(pointer, X86_64_MUSL_KEYS) ?: pointer + X86_64_GLIBC_KEYS;
+    return MEMBER(u64, head, X86_64_MUSL_KEYS) ?: walk->self + X86_64_GLIBC_KEYS;
 #elif HAS(task_struct, robust_list)
     walk->self = pointer - AARCH64_MUSL_THREAD_SIZE;
-    if (word_at(walk->self, 0) == walk->self)
-        return word_at(walk->self, AARCH64_MUSL_KEYS);
+    if (pointer && word_at(walk, walk->self) == walk->self)
+        return word_at(walk, walk->self + AARCH64_MUSL_KEYS);
     u64 robust_list = READ(task_struct, robust_list, u64, task);
     walk->self = robust_list - AARCH64_GLIBC_ROBUST_LIST;
     return robust_list ? walk->self + AARCH64_GLIBC_KEYS : 0;
@@ -120,99 +122,94 @@ static __always_inline u64 find_keys(struct python_walk *walk, u64 task)
 #endif
 }
 
-static __always_inline bool read_frame(struct python_walk *walk, u64 frame)
+static __always_inline bool marks_entry(const struct python_layout *layout, u8 *frame)
 {
-    return !bpf_probe_read_user(walk->frame_bytes, walk->layout.frame_bytes, (void *)frame);
-}
-
-static __always_inline bool marks_entry(struct python_walk *walk)
-{
-    return walk->layout.owner && MEMBER(u8, walk->frame_bytes, walk->layout.owner) >= ENTRY_OWNER;
+    return layout->owner && frame[layout->owner] >= ENTRY_OWNER;
 }
 
 /* From 3.14 on, the low bits say how it is counted. */
-static __always_inline u64 code_of_frame(struct python_walk *walk)
+static __always_inline u64 code_of_frame(const struct python_layout *layout, u8 *frame)
 {
-    return MEMBER(u64, walk->frame_bytes, walk->layout.code) & -8;
+    return MEMBER(u64, frame, layout->code) & -8;
 }
 
 /* Versions differ in the size of a frame object, and from 3.11 on in that of a code object. */
-static __always_inline bool fits_layout(struct python_walk *walk)
+static __always_inline u64 frame_that_fits(struct python_walk *walk)
 {
     struct python_layout *layout = &walk->layout;
-    u64 frame = walk->cframe = MEMBER(u64, walk->thread_state, layout->frame);
+    walk->frame = walk->cframe = MEMBER(u64, walk->thread_state, layout->frame);
     if (layout->frame_in_cframe != PYTHON_ABSENT)
-        frame = word_at(frame, layout->frame_in_cframe);
-    if (frame < LOWEST_ADDRESS || !read_frame(walk, frame))
-        return false;
-    if (marks_entry(walk)) {
-        frame = MEMBER(u64, walk->frame_bytes, layout->previous);
-        if (frame < LOWEST_ADDRESS || !read_frame(walk, frame))
-            return false;
+        walk->frame = word_at(walk, walk->cframe + layout->frame_in_cframe);
+    u8 *frame = bytes_at(walk, walk->frame, layout->frame_bytes);
+    if (frame && marks_entry(layout, frame)) {
+        walk->frame = MEMBER(u64, frame, layout->previous);
+        frame = bytes_at(walk, walk->frame, layout->frame_bytes);
     }
-    u64 type = walk->code_type = word_at(code_of_frame(walk), layout->type);
-    if (!layout->bytecode)
-        type = MEMBER(u64, walk->frame_bytes, layout->type);
-    if (word_at(type, layout->length + 16) != layout->type_size)
-        return false;
-    walk->frame = frame;
-    return true;
+    if (!frame)
+        return 0;
+    walk->code_type = word_at(walk, code_of_frame(layout, frame) + layout->type);
+    u64 type = layout->bytecode ? walk->code_type : word_at(walk, walk->frame + layout->type);
+    return word_at(walk, type + layout->length + 16) == layout->type_size ? walk->frame : 0;
+}
+
+int callback_try_layout(struct python_walk **argument)
+{
+    struct python_walk *walk = *argument;
+    u32 index = walk->stack.layout;
+    struct python_layout *layout = python_layouts.lookup(&index);
+    if (layout && MEMBER(u64, walk->thread_state, layout->thread_id) == walk->self) {
+        walk->layout = *layout;
+        if ((walk->frame = frame_that_fits(walk)))
+            return 1;
+    }
+    walk->stack.layout = (walk->stack.layout + 1) % PYTHON_LAYOUTS;
+    return 0;
 }
 
 /* Begins with the layout that fitted last. */
 int callback_try_key(struct python_walk **argument)
 {
     struct python_walk *walk = *argument;
-    u64 state = walk->keys[below(walk->next_key++, PYTHON_KEY_WORDS)];
-    if (state < LOWEST_ADDRESS || state % 8 ||
-        bpf_probe_read_user(walk->thread_state, THREAD_STATE_BYTES, (void *)state))
-        return 0;
-#pragma nounroll
-    for (int attempt = 0; attempt < PYTHON_LAYOUTS; attempt++) {
-        u32 index = walk->stack.layout;
-        struct python_layout *layout = python_layouts.lookup(&index);
-        if (layout && MEMBER(u64, walk->thread_state, layout->thread_id) == walk->self) {
-            walk->layout = *layout;
-            if (fits_layout(walk))
-                return 1;
-        }
-        walk->stack.layout = (walk->stack.layout + 1) % PYTHON_LAYOUTS;
-    }
-    return 0;
+    u64 state = word_at(walk, walk->next_key);
+    walk->next_key += sizeof(u64);
+    if (state >= LOWEST_ADDRESS && state % 8 == 0 &&
+        !bpf_probe_read_user(walk->thread_state, THREAD_STATE_BYTES, (void *)state))
+        REPEAT(PYTHON_LAYOUTS, try_layout, walk);
+    return walk->frame != 0;
 }
 
-static __always_inline bool read_code(struct python_walk *walk, u64 code)
+static __always_inline bool read_code(struct python_walk *walk)
 {
     struct python_layout *layout = &walk->layout;
     struct python_frame *frame = &walk->current;
-    if (bpf_probe_read_user(walk->code_bytes, CODE_BYTES, (void *)code) ||
-        MEMBER(u64, walk->code_bytes, layout->type) != walk->code_type)
+    u8 *code = bytes_at(walk, walk->code, CODE_BYTES);
+    if (!code || MEMBER(u64, code, layout->type) != walk->code_type)
         return false;
-    frame->first_line = MEMBER(s32, walk->code_bytes, layout->first_line);
-    frame->name =
-        send_object(&walk->reader, layout, MEMBER(u64, walk->code_bytes, layout->name), true);
-    frame->lines =
-        send_object(&walk->reader, layout, MEMBER(u64, walk->code_bytes, layout->lines), false);
-    u64 file = MEMBER(u64, walk->code_bytes, layout->file);
-    if (file != walk->last_file)
-        frame->file = send_object(&walk->reader, layout, file, true);
-    walk->last_code = code;
-    walk->last_file = MEMBER(u64, walk->code_bytes, layout->file);
+    frame->first_line = MEMBER(s32, code, layout->first_line);
+    frame->name = MEMBER(u64, code, layout->name);
+    frame->lines = MEMBER(u64, code, layout->lines);
+    if (MEMBER(u64, code, layout->file) != walk->file) {
+        walk->file = MEMBER(u64, code, layout->file);
+        frame->file = send_object(&walk->reader, layout, walk->file, true);
+    }
+    frame->name = send_object(&walk->reader, layout, frame->name, true);
+    frame->lines = send_object(&walk->reader, layout, frame->lines, false);
     walk->ring_full = !frame->name || !frame->lines || !frame->file;
     return !walk->ring_full;
 }
 
 /* As the version's line table counts. Without the GIL, threads run copies of the bytecode. */
-static __always_inline s32 instruction_of_frame(struct python_walk *walk)
+static __always_inline s32 instruction_of_frame(struct python_walk *walk, u8 *frame)
 {
     struct python_layout *layout = &walk->layout;
+    u64 at = MEMBER(u64, frame, layout->instruction), code = code_of_frame(layout, frame);
     if (!layout->bytecode)
-        return MEMBER(s32, walk->frame_bytes, layout->instruction);
-    u64 start = walk->last_code + layout->bytecode;
-    u32 copy = layout->copies ? MEMBER(u32, walk->frame_bytes, layout->copy_index) : 0;
+        return at;
+    u64 start = code + layout->bytecode;
+    u32 copy = layout->copies ? MEMBER(u32, frame, layout->copy_index) : 0;
     if (copy)
-        start = word_at(word_at(walk->last_code, layout->copies), 8 + 8 * copy);
-    return (s64)(MEMBER(u64, walk->frame_bytes, layout->instruction) - start) >> 1;
+        start = word_at(walk, word_at(walk, code + layout->copies) + 8 + 8 * copy);
+    return (s64)(at - start) >> 1;
 }
 
 static __always_inline struct python_frame *frame_number(struct python_walk *walk, u64 number)
@@ -221,33 +218,37 @@ static __always_inline struct python_frame *frame_number(struct python_walk *wal
     return number < PYTHON_FRAMES_MAX ? (struct python_frame *)walk->frames + number : NULL;
 }
 
+/* The walk is complete if it ends with no frame left to read. */
 int callback_add_frame(struct python_walk **argument)
 {
     struct python_walk *walk = *argument;
     struct python_layout *layout = &walk->layout;
-    struct python_frame *frame;
-    if (!read_frame(walk, walk->frame))
+    struct python_frame *added;
+    u8 *frame = bytes_at(walk, walk->frame, layout->frame_bytes);
+    if (!frame)
         return 1;
-    if (marks_entry(walk)) {
-        if ((frame = frame_number(walk, walk->count - 1)) && !frame->entered)
-            frame->entered = walk->frame;
-    } else {
-        u64 code = code_of_frame(walk);
-        if (code != walk->last_code && !read_code(walk, code))
-            return 1;
-        walk->current.instruction = instruction_of_frame(walk);
-        walk->current.entered = 0;
-        if (layout->is_entry && MEMBER(u8, walk->frame_bytes, layout->is_entry)) {
-            walk->current.entered = walk->cframe;
-            walk->cframe = word_at(walk->cframe, layout->previous_cframe);
-        }
-        if (!(frame = frame_number(walk, walk->count)))
-            return 1;
-        *frame = walk->current;
-        walk->count++;
+    u64 previous = MEMBER(u64, frame, layout->previous), code = code_of_frame(layout, frame);
+    if (marks_entry(layout, frame)) {
+        if ((added = frame_number(walk, walk->count - 1)) && !added->entered)
+            added->entered = walk->frame;
+        walk->frame = previous;
+        return 0;
     }
-    walk->frame = MEMBER(u64, walk->frame_bytes, layout->previous);
-    return !walk->frame;
+    walk->current.entered = layout->is_entry && frame[layout->is_entry] ? walk->cframe : 0;
+    walk->current.instruction = instruction_of_frame(walk, frame);
+    if (walk->current.entered)
+        walk->cframe = word_at(walk, walk->cframe + layout->previous_cframe);
+    if (code != walk->code) {
+        walk->code = code;
+        if (!read_code(walk))
+            return 1;
+    }
+    if (!(added = frame_number(walk, walk->count)))
+        return 1;
+    *added = walk->current;
+    walk->count++;
+    walk->frame = previous;
+    return 0;
 }
 
 /* A thread that is preempted or interrupted here keeps its own, so each CPU has two to start at. */
@@ -270,17 +271,21 @@ static __always_inline struct python_walk *borrow_walk(void)
 
 static __always_inline bool walk_python(struct python_walk *walk, u64 task)
 {
-    u64 keys = find_keys(walk, task), any = 0;
-    if (!keys || bpf_probe_read_user(walk->keys, sizeof(walk->keys), (void *)keys))
+    close_windows(&walk->reader.windows);
+    walk->next_key = find_keys(walk, task);
+    u64 *keys = (u64 *)bytes_at(walk, walk->next_key, PYTHON_KEY_WORDS * sizeof(u64)), any = 0;
+    if (!keys)
         return true;
 #pragma unroll
-    for (int index = 0; index < PYTHON_KEY_WORDS; index++)
-        any |= walk->keys[index];
-    walk->next_key = walk->frame = 0;
+    for (int index = 0; index < PYTHON_KEY_WORDS; index++) {
+        any |= keys[index];
+        OPAQUE(any);
+    }
+    walk->frame = 0;
     REPEAT(any ? PYTHON_KEY_WORDS : 0, try_key, walk);
     if (!walk->frame)
         return true;
-    walk->count = walk->last_code = walk->last_file = walk->ring_full = 0;
+    walk->count = walk->code = walk->file = walk->ring_full = 0;
     walk->reader.object.epoch = bpf_ktime_get_ns() >> PYTHON_EPOCH_BITS;
     REPEAT(2 * PYTHON_FRAMES_MAX + 1, add_frame, walk);
     u64 count = walk->count;

@@ -3,77 +3,84 @@
  * code that is freed leaves it to the next, and the process may be gone before anyone can ask it.
  */
 
-#define OBJECT_AT_ONCE 128 /* most are no longer, and take one read */
-#define HASH_BLOCK 32
+#define HASH_BLOCK 32 /* no header is shorter */
 #define SENT_OBJECTS 65536
-#define USER_PAGE 4096 /* or a part of one */
 
-/* The object's bytes follow, from its header on. */
+/* Its content follows. */
 struct python_object {
     u32 kind;
     u32 epoch;
     u64 id;
-    u32 start; /* of its content */
     u32 size;
     u32 width; /* of a character; 0 for bytes */
-    u32 unused;
 };
 
 struct object_reader {
-    u64 next; /* the offset of the block to hash */
+    u64 start; /* of the content */
+    u64 left;  /* of it, to be hashed */
     struct python_object object;
-    u8 bytes[2 * PYTHON_OBJECT_MAX + 2 * OBJECT_AT_ONCE]; /* half is slack for the verifier */
+    u8 content[PYTHON_OBJECT_MAX + 8];
+    struct windows windows;
 };
 
 /* Every object is sent anew in each epoch, so the collector may forget older ones. */
 BPF_ARRAY(sent_objects, u64, SENT_OBJECTS);
 
-#define MEMBER(as, bytes, offset) (*(as *)((bytes) + ((offset)&0xff & -sizeof(as))))
+#define MEMBER(as, bytes, offset) (*(as *)((bytes) + (offset)))
 
-int callback_hash_block(struct object_reader **argument)
+static __always_inline u64 stir(u64 lane, u64 word)
 {
-    struct object_reader *reader = *argument;
-    u64 *words = (u64 *)(reader->bytes + (below(reader->next, 2 * PYTHON_OBJECT_MAX) & -8));
-    reader->next += HASH_BLOCK;
-    reader->object.id =
-        mix(mix(mix(mix(reader->object.id, words[0]), words[1]), words[2]), words[3]);
-    return 0;
+    lane = (lane ^ word) * GOLDEN_RATIO;
+    return lane ^ lane >> 32;
 }
 
-/* From the header that was read. False if it is no plain string. */
-static __always_inline bool measure_string(struct object_reader *reader,
-                                           const struct python_layout *layout)
+/* From the end backwards, so that a short block is filled from the header and not from beyond. */
+static __always_inline bool hash_part(struct object_reader *reader)
 {
-    u32 state = MEMBER(u32, reader->bytes, layout->state) >> layout->state_shift;
-    bool compact = state & 8, ascii = state & 16;
-    reader->object.width = state & 7;
-    reader->object.start = ascii ? layout->ascii_text : layout->wide_text;
-    reader->object.size *= reader->object.width;
-    return compact;
+    u64 size = smaller((reader->left + HASH_BLOCK - 1) & -HASH_BLOCK, VIEW_MAX);
+    u64 *words = (u64 *)view(&reader->windows, reader->start + reader->left - size, size);
+    if (!words)
+        return false;
+    reader->left -= smaller(size, reader->left);
+    u64 a = reader->object.id, b = a, c = a, d = a;
+#pragma nounroll
+    for (u64 done = 0; done < size && done < VIEW_MAX; done += HASH_BLOCK, words += 4) {
+        a = stir(a, words[0]);
+        b = stir(b, words[1]);
+        c = stir(c, words[2]);
+        d = stir(d, words[3]);
+        OPAQUE(done);
+    }
+    reader->object.id = mix(mix(a, b), mix(c, d));
+    return true;
 }
 
-static __always_inline bool read_object(struct object_reader *reader,
-                                        const struct python_layout *layout, u64 address, bool text)
+int callback_hash_part(struct object_reader **argument)
 {
-    struct python_object *object = &reader->object;
-    /* The next page may not be there, unless the header itself reaches into it. */
-    u64 header = text ? layout->ascii_text : layout->bytes;
-    u64 first = smaller(USER_PAGE - address % USER_PAGE, OBJECT_AT_ONCE);
-    first = first < header ? header : first;
-    if (bpf_probe_read_user(reader->bytes, below(first, 2 * OBJECT_AT_ONCE), (void *)address))
+    return !hash_part(*argument);
+}
+
+/* False if it cannot be read, or is no plain string. */
+static __always_inline bool measure(struct object_reader *reader,
+                                    const struct python_layout *layout, u64 address, bool text)
+{
+    u64 start = text ? layout->ascii_text : layout->bytes;
+    u8 *header = view(&reader->windows, address, start);
+    if (!header)
         return false;
-    object->size = smaller(MEMBER(u64, reader->bytes, layout->length), PYTHON_OBJECT_MAX);
-    object->start = header;
-    object->width = 0;
-    if (text && !measure_string(reader, layout))
-        return false;
-    u64 end = smaller(object->start + object->size, PYTHON_OBJECT_MAX - 1);
-    object->size = end - object->start;
-    end = below(end, PYTHON_OBJECT_MAX);
-    if (end > first && bpf_probe_read_user(reader->bytes, end, (void *)address))
-        return false;
-    u64 *after = (u64 *)(reader->bytes + end); /* the last block must hold nothing else */
-    after[0] = after[1] = after[2] = after[3] = 0;
+    u64 size = MEMBER(u64, header, layout->length), width = 0;
+    if (text) {
+        u32 state = MEMBER(u32, header, layout->state) >> layout->state_shift;
+        if (!(state & PYTHON_COMPACT))
+            return false;
+        start = state & PYTHON_ASCII ? start : layout->wide_text;
+        width = state & 7;
+        size *= width;
+    }
+    reader->start = address + start;
+    reader->left = reader->object.size = smaller(size, PYTHON_OBJECT_MAX);
+    reader->object.width = width;
+    reader->object.id = (size << 3 | width) * GOLDEN_RATIO;
     return true;
 }
 
@@ -85,22 +92,28 @@ static __always_inline u64 send_object(struct object_reader *reader,
                                        const struct python_layout *layout, u64 address, bool text)
 {
     struct python_object *object = &reader->object;
-    if (!read_object(reader, layout, address, text))
-        return address & ~PYTHON_HASHED | 1;
-    object->id = mix(object->size, object->width);
-    reader->next = object->start;
-    REPEAT((object->size + HASH_BLOCK - 1) / HASH_BLOCK, hash_block, reader);
+    u64 unread = address & ~PYTHON_HASHED | 1;
+    if (!measure(reader, layout, address, text) || !hash_part(reader))
+        return unread;
+    if (reader->left)
+        REPEAT((reader->left + VIEW_MAX - 1) / VIEW_MAX, hash_part, reader);
+    if (reader->left)
+        return unread;
     u32 index = object->id % SENT_OBJECTS;
     object->id |= PYTHON_HASHED;
     u64 *sent = sent_objects.lookup(&index);
     if (!sent)
         return 0;
-    if (*sent != object->id + object->epoch) {
-        u64 size = below(object->start + object->size + 7, 2 * PYTHON_OBJECT_MAX) & -8;
-        object->kind = STACK_RECORD_PYTHON_OBJECT;
-        if (snapshots.ringbuf_output(object, sizeof(*object) + size, BPF_RB_NO_WAKEUP))
-            return 0;
-        *sent = object->id + object->epoch;
-    }
+    if (*sent == object->id + object->epoch)
+        return object->id;
+    u64 size = object->size;
+    OPAQUE(size);
+    if (size > PYTHON_OBJECT_MAX ||
+        bpf_probe_read_user(reader->content, size, (void *)reader->start))
+        return unread;
+    object->kind = STACK_RECORD_PYTHON_OBJECT;
+    if (snapshots.ringbuf_output(object, sizeof(*object) + (size + 7 & -8), BPF_RB_NO_WAKEUP))
+        return 0;
+    *sent = object->id + object->epoch;
     return object->id;
 }

@@ -142,7 +142,7 @@ def macros() -> str:
     numbers |= _of(capture, "PAYLOAD_MAX WANTED_MAX")
     numbers |= _of(vectors, "LIST_BYTES_MAX IOVEC_MAX MESSAGES_MAX ADDRESS_MAX CONTROL_MAX")
     numbers |= _of(stacks, "LOST_TAG FIRST_SLEEPING_TAG")
-    numbers |= _of(layouts, "ABSENT FRAMES_MAX OBJECT_MAX KEY_WORDS", "PYTHON_")
+    numbers |= _of(layouts, "ABSENT FRAMES_MAX OBJECT_MAX KEY_WORDS COMPACT ASCII", "PYTHON_")
     numbers |= {name: n for name, n in vars(layouts).items() if name.startswith(("X86", "AARCH"))}
     numbers |= _of(spec, "ARGUMENTS_MAX STEPS_MAX")
     numbers |= _of(tracepoints, "FIRST_OWN_BYTE")

@@ -89,7 +89,7 @@ PYTHON_STACK = CStruct("python_stack", "4x kind, I tag, I layout, I complete")
 PYTHON_FRAME = CStruct(
     "python_frame", "Q name, Q file, Q lines, i first_line, i instruction, Q entered"
 )
-PYTHON_OBJECT = CStruct("python_object", "4x kind, I epoch, Q id, I start, I size, I width, 4x")
+PYTHON_OBJECT = CStruct("python_object", "4x kind, I epoch, Q id, I size, I width")
 
 # faults.c
 SEEN = CStruct("seen", "Q count, 56x")

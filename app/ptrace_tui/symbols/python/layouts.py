@@ -5,6 +5,7 @@ from typing import NamedTuple
 ABSENT = 0xFF  # where 0 is an offset; elsewhere 0 means that the version has no such member
 FRAMES_MAX = 3072
 OBJECT_MAX = 32768  # bytes of a name or a line table
+COMPACT, ASCII = 8, 16  # in the state of a str, above three bits for the width of its characters
 KEY_WORDS = 64  # 32 keys of glibc's, or 64 of musl's
 
 # In a C library's `struct pthread`. On Arm that of glibc is found by its robust list, since its
@@ -44,7 +45,7 @@ class PythonLayout(NamedTuple):
     length: int = 16
     bytes: int = 32
     state: int = 32
-    state_shift: int = 2  # to its bits for the width, for being compact and for being ASCII
+    state_shift: int = 2
     ascii_text: int = 40
     wide_text: int = 56
     frame_object_size: int = 0

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ptrace_tui.symbols.python.layouts import OBJECT_MAX, PythonLayout
+from ptrace_tui.symbols.python.layouts import ASCII, COMPACT, OBJECT_MAX, PythonLayout
 
 Read = Callable[[int, int], bytes | None]  # so many bytes at an address, or none
 
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
-_COMPACT, _ASCII = 8, 16
 
 
 class Content(NamedTuple):
@@ -41,9 +40,9 @@ def read_object(read: Read, layout: PythonLayout, address: int, *, text: bool) -
     size = number_in(header, layout.length)
     if text:
         state = number_in(header, layout.state, 4) >> layout.state_shift
-        if not state & _COMPACT:
+        if not state & COMPACT:
             return UNREAD
-        start, width = start if state & _ASCII else layout.wide_text, state & 7
+        start, width = start if state & ASCII else layout.wide_text, state & 7
         size *= width
     data = read(address + start, min(size, OBJECT_MAX))
-    return UNREAD if data is None else Content(data, width, size <= OBJECT_MAX)
+    return UNREAD if data is None else Content(data, width, size < OBJECT_MAX)

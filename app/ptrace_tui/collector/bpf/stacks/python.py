@@ -45,11 +45,11 @@ class PythonRecords:
         self.by_tag: dict[int, FoundFrames] = {}  # until the snapshot comes
 
     def add_object(self, record: memoryview) -> None:
-        epoch, number, start, size, width = PYTHON_OBJECT.unpack_from(record)
+        epoch, number, size, width = PYTHON_OBJECT.unpack_from(record)
         if epoch > self._epoch:
             self._epoch, self._older_objects, self._objects = epoch, self._objects, {}
-        data = bytes(record[PYTHON_OBJECT.size + start :][:size])
-        self._objects[number] = Content(data, width, start + size < OBJECT_MAX - 1)
+        data = bytes(record[PYTHON_OBJECT.size :][:size])
+        self._objects[number] = Content(data, width, size < OBJECT_MAX)
 
     def _object(self, number: int) -> Content | int:
         if not number & PYTHON_HASHED:
