@@ -251,10 +251,10 @@ int callback_add_frame(struct python_walk **argument)
     return 0;
 }
 
-/* A thread that is preempted or interrupted here keeps its own, so each CPU has two to start at. */
+/* Each CPU has one, but a thread that is preempted or interrupted here keeps its own. */
 static __always_inline struct python_walk *borrow_walk(void)
 {
-    u32 first = 2 * bpf_get_smp_processor_id();
+    u32 first = bpf_get_smp_processor_id();
 #pragma nounroll
     for (u32 attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
         u32 index = (first + attempt) % PYTHON_WALKS;

@@ -4,9 +4,9 @@
  * that page last time. Nothing that was read is kept from one walk to the next.
  */
 
-#define WINDOWS 512
+#define WINDOWS 4096     /* many, since two pages that share one take turns in it */
 #define WINDOW_PAGE 4096 /* a page, or a part of one */
-#define WINDOW_ROOM 32768
+#define WINDOW_ROOM 131072
 #define VIEW_MAX 512
 
 /* Its places are offsets in the page. The last thing used may reach into the next. */

@@ -1,9 +1,11 @@
 """Stacks on kernel probes, and of processes that a rule picks."""
 
+import json
 import subprocess
 
 import pytest
 
+from tests.support.pythons import DISTRIBUTIONS, WORKLOAD, assert_as_it_says, python_frames
 from tests.support.running import read_json, wait_until
 
 
@@ -25,3 +27,21 @@ def test_the_whole_machine(attach, build, tmp_path):
     subprocess.run([program], check=True)
     (row,) = wait_until(lambda: [r for r in read_json(output) if '"plain"' in r.get("text", "")])
     assert [frame["symbol"] for frame in row["stack"][1:5]] == ["third", "second", "first", "main"]
+
+
+def test_pythons_frames_in_calls_samples_and_probes(trace):
+    options = "-k", "-e", "*access*", "--sample", "--probe", "do_faccessat"
+    traced = trace(*options, DISTRIBUTIONS, "-B", WORKLOAD, "generators", "callback", "spin")
+    assert_as_it_says(traced.calls(), traced.stdout)
+    for kind, function in ("probe", "compare"), ("sample", "busy"):
+        stacks = (python_frames(row["stack"]) for row in traced.of_type(kind))
+        assert function in {name for stack in stacks for name, _, _ in stack}
+
+
+@pytest.mark.thorough
+def test_pythons_frames_of_a_hung_process(spawn, trace):
+    process = spawn(DISTRIBUTIONS, "-B", WORKLOAD, "hang", stdout=subprocess.PIPE)
+    own_account = json.loads(process.stdout.readline())
+    rows = trace("-k", "-p", process.pid, "--time-limit", "5s").calls()
+    found = {str(row["tid"]): python_frames(row["stack"]) for row in rows if row["stack_complete"]}
+    assert {tid: found[tid] for tid in own_account} == own_account

@@ -16,7 +16,7 @@ from ptrace_tui.symbols.python.frames import FoundFrame, FoundFrames
 from ptrace_tui.symbols.python.layouts import LAYOUTS, OBJECT_MAX
 from ptrace_tui.symbols.python.objects import UNREAD, Content
 
-_WALKS_MAX = 256
+_SPARE_WALKS, _WALKS_MAX = 6, 128
 _WAITING_MAX = 4096
 _REMEMBERED_BYTES = 16 << 20
 _AFTER_TAG = PYTHON_STACK.offsets["layout"]
@@ -24,7 +24,7 @@ _AFTER_TAG = PYTHON_STACK.offsets["layout"]
 
 def stack_settings(ring_bytes: int) -> dict[str, int]:
     """For a module that takes stacks."""
-    walks = min(2 * (os.cpu_count() or 1) + 6, _WALKS_MAX) if can_call_back() else 0
+    walks = min((os.cpu_count() or 1) + _SPARE_WALKS, _WALKS_MAX) if can_call_back() else 0
     return {"STACK_RING_PAGES": ring_bytes // mmap.PAGESIZE, "PYTHON_WALKS": walks}
 
 
