@@ -31,13 +31,16 @@
     })
 
 /*
- * Calls `callback_NAME(&pointer)` so many times, or until it returns 1. The verifier then need not
- * follow each turn. bcc compiles the callback as a program, and loader/callbacks.py links the two.
+ * bcc inlines every function, and the verifier follows every turn of a loop. These two spare it
+ * that: bcc compiles `function_NAME` or `callback_NAME` as a program, and loader/linking.py puts it
+ * behind its caller. A function takes one number and is verified once. A callback takes a pointer
+ * to one, and is called so many times or until it returns 1.
  */
-#define REPEAT(times, name, pointer)                                                               \
+#define CALL(name, number) ((u64(*)(u64))linked_function_##name)(number)
+#define REPEAT(times, name, number)                                                                \
     ({                                                                                             \
-        void *repeated_with = pointer;                                                             \
-        repeat(times, LATE(callback_number_##name), &repeated_with, 0);                            \
+        u64 repeated_with = number;                                                                \
+        repeat(times, LATE(linked_callback_##name), &repeated_with, 0);                            \
     })
 
 /* Keeps clang from moving or merging a bounds check that the verifier has to see. */

@@ -67,6 +67,8 @@ struct python_stack {
 
 struct python_walk {
     u64 users;
+    u64 slot;
+    u64 wanted;
     u64 self;     /* as pthread_self gives it */
     u64 next_key; /* an address */
     u64 frame;    /* the next to read */
@@ -81,23 +83,34 @@ struct python_walk {
     u8 thread_state[256 + 8];
     struct python_stack stack;
     u8 frames[PYTHON_FRAMES_MAX * sizeof(struct python_frame)];
-    struct object_reader reader;
 };
 
 BPF_ARRAY(python_layouts, struct python_layout, PYTHON_LAYOUTS);
 BPF_ARRAY(python_walks, struct python_walk, PYTHON_WALKS);
 
+static __always_inline struct python_walk *walk_in(u32 slot)
+{
+    return python_walks.lookup(&slot);
+}
+
 /* A read that faults is slow, so what is plainly no address is not tried. */
 static __always_inline u8 *bytes_at(struct python_walk *walk, u64 address, u64 size)
 {
-    return address < LOWEST_ADDRESS ? NULL : view(&walk->reader.windows, address, size);
+    return address < LOWEST_ADDRESS ? NULL : view(walk->slot, address, size);
+}
+
+u64 function_read_word(u64 slot)
+{
+    struct python_walk *walk = walk_in(slot);
+    u8 *bytes = walk ? bytes_at(walk, walk->wanted, sizeof(u64)) : NULL;
+    return bytes ? *(u64 *)bytes : 0;
 }
 
 /* 0 if it cannot be read. */
 static __always_inline u64 word_at(struct python_walk *walk, u64 address)
 {
-    u8 *bytes = bytes_at(walk, address, sizeof(u64));
-    return bytes ? *(u64 *)bytes : 0;
+    walk->wanted = address;
+    return CALL(read_word, walk->slot);
 }
 
 /* Where glibc or musl keeps the thread's first values of pthread_setspecific; 0 under neither. */
@@ -152,9 +165,11 @@ static __always_inline u64 frame_that_fits(struct python_walk *walk)
     return word_at(walk, type + layout->length + 16) == layout->type_size ? walk->frame : 0;
 }
 
-int callback_try_layout(struct python_walk **argument)
+int callback_try_layout(u64 *slot)
 {
-    struct python_walk *walk = *argument;
+    struct python_walk *walk = walk_in(*slot);
+    if (!walk)
+        return 1;
     u32 index = walk->stack.layout;
     struct python_layout *layout = python_layouts.lookup(&index);
     if (layout && MEMBER(u64, walk->thread_state, layout->thread_id) == walk->self) {
@@ -167,14 +182,16 @@ int callback_try_layout(struct python_walk **argument)
 }
 
 /* Begins with the layout that fitted last. */
-int callback_try_key(struct python_walk **argument)
+int callback_try_key(u64 *slot)
 {
-    struct python_walk *walk = *argument;
+    struct python_walk *walk = walk_in(*slot);
+    if (!walk)
+        return 1;
     u64 state = word_at(walk, walk->next_key);
     walk->next_key += sizeof(u64);
     if (state >= LOWEST_ADDRESS && state % 8 == 0 &&
         !bpf_probe_read_user(walk->thread_state, THREAD_STATE_BYTES, (void *)state))
-        REPEAT(PYTHON_LAYOUTS, try_layout, walk);
+        REPEAT(PYTHON_LAYOUTS, try_layout, walk->slot);
     return walk->frame != 0;
 }
 
@@ -183,17 +200,18 @@ static __always_inline bool read_code(struct python_walk *walk)
     struct python_layout *layout = &walk->layout;
     struct python_frame *frame = &walk->current;
     u8 *code = bytes_at(walk, walk->code, CODE_BYTES);
-    if (!code || MEMBER(u64, code, layout->type) != walk->code_type)
+    struct object_reader *reader = reader_in(walk->slot);
+    if (!code || !reader || MEMBER(u64, code, layout->type) != walk->code_type)
         return false;
     frame->first_line = MEMBER(s32, code, layout->first_line);
     frame->name = MEMBER(u64, code, layout->name);
     frame->lines = MEMBER(u64, code, layout->lines);
     if (MEMBER(u64, code, layout->file) != walk->file) {
         walk->file = MEMBER(u64, code, layout->file);
-        frame->file = send_object(&walk->reader, layout, walk->file, true);
+        frame->file = send_object(walk->slot, reader, walk->file, true);
     }
-    frame->name = send_object(&walk->reader, layout, frame->name, true);
-    frame->lines = send_object(&walk->reader, layout, frame->lines, false);
+    frame->name = send_object(walk->slot, reader, frame->name, true);
+    frame->lines = send_object(walk->slot, reader, frame->lines, false);
     walk->ring_full = !frame->name || !frame->lines || !frame->file;
     return !walk->ring_full;
 }
@@ -219,9 +237,11 @@ static __always_inline struct python_frame *frame_number(struct python_walk *wal
 }
 
 /* The walk is complete if it ends with no frame left to read. */
-int callback_add_frame(struct python_walk **argument)
+int callback_add_frame(u64 *slot)
 {
-    struct python_walk *walk = *argument;
+    struct python_walk *walk = walk_in(*slot);
+    if (!walk)
+        return 1;
     struct python_layout *layout = &walk->layout;
     struct python_frame *added;
     u8 *frame = bytes_at(walk, walk->frame, layout->frame_bytes);
@@ -257,10 +277,11 @@ static __always_inline struct python_walk *borrow_walk(void)
     u32 first = bpf_get_smp_processor_id();
 #pragma nounroll
     for (u32 attempt = 0; attempt < WALK_ATTEMPTS; attempt++) {
-        u32 index = (first + attempt) % PYTHON_WALKS;
-        struct python_walk *walk = python_walks.lookup(&index);
+        u32 slot = (first + attempt) % PYTHON_WALKS;
+        struct python_walk *walk = walk_in(slot);
         if (!walk)
             break;
+        walk->slot = slot;
         __sync_fetch_and_add(&walk->users, 1);
         if (*(volatile u64 *)&walk->users == 1)
             return walk;
@@ -269,25 +290,43 @@ static __always_inline struct python_walk *borrow_walk(void)
     return NULL;
 }
 
-static __always_inline bool walk_python(struct python_walk *walk, u64 task)
+/* Most programs have none. */
+static __always_inline bool has_keys(struct python_walk *walk)
 {
-    close_windows(&walk->reader.windows);
-    walk->next_key = find_keys(walk, task);
     u64 *keys = (u64 *)bytes_at(walk, walk->next_key, PYTHON_KEY_WORDS * sizeof(u64)), any = 0;
     if (!keys)
-        return true;
+        return false;
 #pragma unroll
     for (int index = 0; index < PYTHON_KEY_WORDS; index++) {
         any |= keys[index];
         OPAQUE(any);
     }
+    return any;
+}
+
+u64 function_find_frame(u64 slot)
+{
+    struct python_walk *walk = walk_in(slot);
+    struct windows *windows = windows_in(slot);
+    if (!walk || !windows)
+        return 0;
+    close_windows(windows);
     walk->frame = 0;
-    REPEAT(any ? PYTHON_KEY_WORDS : 0, try_key, walk);
-    if (!walk->frame)
-        return true;
+    walk->next_key = find_keys(walk, bpf_get_current_task());
+    if (has_keys(walk))
+        REPEAT(PYTHON_KEY_WORDS, try_key, walk->slot);
+    return walk->frame;
+}
+
+static __always_inline bool send_frames(struct python_walk *walk)
+{
+    struct object_reader *reader = reader_in(walk->slot);
+    if (!reader)
+        return false;
+    reader->layout = walk->layout;
+    reader->object.epoch = bpf_ktime_get_ns() >> PYTHON_EPOCH_BITS;
     walk->count = walk->code = walk->file = walk->ring_full = 0;
-    walk->reader.object.epoch = bpf_ktime_get_ns() >> PYTHON_EPOCH_BITS;
-    REPEAT(2 * PYTHON_FRAMES_MAX + 1, add_frame, walk);
+    REPEAT(2 * PYTHON_FRAMES_MAX + 1, add_frame, walk->slot);
     u64 count = walk->count;
     OPAQUE(count);
     if (walk->ring_full || count > PYTHON_FRAMES_MAX)
@@ -298,20 +337,22 @@ static __always_inline bool walk_python(struct python_walk *walk, u64 task)
     return !snapshots.ringbuf_output(&walk->stack, size, BPF_RB_NO_WAKEUP);
 }
 
-/* False if the thread may have Python frames that were not sent. */
-static __always_inline bool send_python_frames(u64 task, u32 tag)
+u64 function_send_python_frames(u64 tag)
 {
     struct python_walk *walk = borrow_walk();
     if (!walk)
         return false;
     walk->stack.tag = tag;
-    bool sent = walk_python(walk, task);
+    bool sent = !CALL(find_frame, walk->slot) || send_frames(walk);
     __sync_fetch_and_add(&walk->users, -1);
     return sent;
 }
 
+/* False if the thread may have Python frames that were not sent. */
+#define send_python_frames(tag) CALL(send_python_frames, tag)
+
 #else
 
-#define send_python_frames(task, tag) true
+#define send_python_frames(tag) true
 
 #endif

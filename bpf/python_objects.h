@@ -16,17 +16,25 @@ struct python_object {
 };
 
 struct object_reader {
+    struct python_layout layout;
+    u32 is_text;
+    u64 address;
     u64 start; /* of the content */
     u64 left;  /* of it, to be hashed */
     struct python_object object;
-    u8 content[PYTHON_OBJECT_MAX + 8];
-    struct windows windows;
+    u8 content[PYTHON_OBJECT_MAX];
 };
 
+BPF_ARRAY(object_readers, struct object_reader, PYTHON_WALKS);
 /* Every object is sent anew in each epoch, so the collector may forget older ones. */
 BPF_ARRAY(sent_objects, u64, SENT_OBJECTS);
 
 #define MEMBER(as, bytes, offset) (*(as *)((bytes) + (offset)))
+
+static __always_inline struct object_reader *reader_in(u32 slot)
+{
+    return object_readers.lookup(&slot);
+}
 
 static __always_inline u64 stir(u64 lane, u64 word)
 {
@@ -35,12 +43,15 @@ static __always_inline u64 stir(u64 lane, u64 word)
 }
 
 /* From the end backwards, so that a short block is filled from the header and not from beyond. */
-static __always_inline bool hash_part(struct object_reader *reader)
+int callback_hash_part(u64 *slot)
 {
+    struct object_reader *reader = reader_in(*slot);
+    if (!reader)
+        return 1;
     u64 size = smaller((reader->left + HASH_BLOCK - 1) & -HASH_BLOCK, VIEW_MAX);
-    u64 *words = (u64 *)view(&reader->windows, reader->start + reader->left - size, size);
+    u64 *words = (u64 *)view(*slot, reader->start + reader->left - size, size);
     if (!words)
-        return false;
+        return 1;
     reader->left -= smaller(size, reader->left);
     u64 a = reader->object.id, b = a, c = a, d = a;
 #pragma nounroll
@@ -52,24 +63,19 @@ static __always_inline bool hash_part(struct object_reader *reader)
         OPAQUE(done);
     }
     reader->object.id = mix(mix(a, b), mix(c, d));
-    return true;
-}
-
-int callback_hash_part(struct object_reader **argument)
-{
-    return !hash_part(*argument);
+    return 0;
 }
 
 /* False if it cannot be read, or is no plain string. */
-static __always_inline bool measure(struct object_reader *reader,
-                                    const struct python_layout *layout, u64 address, bool text)
+static __always_inline bool measure(u32 slot, struct object_reader *reader)
 {
-    u64 start = text ? layout->ascii_text : layout->bytes;
-    u8 *header = view(&reader->windows, address, start);
+    struct python_layout *layout = &reader->layout;
+    u64 start = reader->is_text ? layout->ascii_text : layout->bytes;
+    u8 *header = view(slot, reader->address, start);
     if (!header)
         return false;
     u64 size = MEMBER(u64, header, layout->length), width = 0;
-    if (text) {
+    if (reader->is_text) {
         u32 state = MEMBER(u32, header, layout->state) >> layout->state_shift;
         if (!(state & PYTHON_COMPACT))
             return false;
@@ -77,28 +83,29 @@ static __always_inline bool measure(struct object_reader *reader,
         width = state & 7;
         size *= width;
     }
-    reader->start = address + start;
+    reader->start = reader->address + start;
     reader->left = reader->object.size = smaller(size, PYTHON_OBJECT_MAX);
     reader->object.width = width;
     reader->object.id = (size << 3 | width) * GOLDEN_RATIO;
     return true;
 }
 
-/*
- * The id of a str or a bytes, which is in the ring by then; or its address if it cannot be read,
- * as happens to one in the interpreter's file that was never touched; or 0 if the ring is full.
- */
-static __always_inline u64 send_object(struct object_reader *reader,
-                                       const struct python_layout *layout, u64 address, bool text)
+static __always_inline u64 as_unread(struct object_reader *reader)
 {
+    return reader->address & ~PYTHON_HASHED | 1;
+}
+
+u64 function_send_object(u64 slot)
+{
+    struct object_reader *reader = reader_in(slot);
+    if (!reader)
+        return 0;
     struct python_object *object = &reader->object;
-    u64 unread = address & ~PYTHON_HASHED | 1;
-    if (!measure(reader, layout, address, text) || !hash_part(reader))
-        return unread;
+    if (!measure(slot, reader))
+        return as_unread(reader);
+    REPEAT((reader->left + VIEW_MAX - 1) / VIEW_MAX, hash_part, slot);
     if (reader->left)
-        REPEAT((reader->left + VIEW_MAX - 1) / VIEW_MAX, hash_part, reader);
-    if (reader->left)
-        return unread;
+        return as_unread(reader);
     u32 index = object->id % SENT_OBJECTS;
     object->id |= PYTHON_HASHED;
     u64 *sent = sent_objects.lookup(&index);
@@ -110,10 +117,24 @@ static __always_inline u64 send_object(struct object_reader *reader,
     OPAQUE(size);
     if (size > PYTHON_OBJECT_MAX ||
         bpf_probe_read_user(reader->content, size, (void *)reader->start))
-        return unread;
+        return as_unread(reader);
     object->kind = STACK_RECORD_PYTHON_OBJECT;
-    if (snapshots.ringbuf_output(object, sizeof(*object) + (size + 7 & -8), BPF_RB_NO_WAKEUP))
+    size = below(object->size + 7, 2 * PYTHON_OBJECT_MAX) & -8;
+    if (size > PYTHON_OBJECT_MAX ||
+        snapshots.ringbuf_output(object, sizeof(*object) + size, BPF_RB_NO_WAKEUP))
         return 0;
     *sent = object->id + object->epoch;
     return object->id;
+}
+
+/*
+ * The id of a str or a bytes, which is in the ring by then; or its address if it cannot be read,
+ * as happens to one in the interpreter's file that was never touched; or 0 if the ring is full.
+ */
+static __always_inline u64 send_object(u32 slot, struct object_reader *reader, u64 address,
+                                       bool text)
+{
+    reader->address = address;
+    reader->is_text = text;
+    return CALL(send_object, slot);
 }

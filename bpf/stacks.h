@@ -128,7 +128,7 @@ static __always_inline struct snapshot *copy_stack(u64 task, u32 tag, u64 base, 
         return NULL;
     u64 interrupted = place == STACK_IN_SAMPLE ? *reserving : 0;
     *reserving = task;
-    if (place != STACK_AT_FAULT && !send_python_frames(task, tag)) {
+    if (place != STACK_AT_FAULT && !send_python_frames(tag)) {
         *reserving = interrupted;
         return NULL;
     }

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ptrace_tui.system.linux import syscall
 
@@ -109,11 +109,22 @@ def attach_uprobes(
     return _bpf(_LINK_CREATE, layout, program, ATTACH_UPROBES, *places, len(points), flags, pid)
 
 
+class Subprogram(NamedTuple):
+    start: int  # an instruction
+    is_callback: bool  # or else a function of one number, which is verified by itself
+
+
 @cache
 def _function_types() -> int:
-    """A descriptor of BTF whose type 3 is `static int f(void)`. Callbacks must have a type."""
-    integer, prototype, function = (1, 1 << 24, 4, 32), (0, 13 << 24, 1), (1, 12 << 24, 2)
-    types, strings = struct.pack("=10I", *integer, *prototype, *function), b"\0f\0"
+    """A descriptor of BTF, without which there can be no subprograms.
+
+    Its types are `u64`, `u64 (void)`, a static function of that type, `u64 (u64)` and a global one.
+    """
+    number, prototype, function = 1 << 24, 13 << 24, 12 << 24
+    entries = [(1, number, 8, 64), (0, prototype, 1), (1, function, 2)]
+    entries += [(0, prototype | 1, 1, 1, 1), (1, function | 1, 4)]
+    types = b"".join(struct.pack(f"={len(entry)}I", *entry) for entry in entries)
+    strings = b"\0f\0"
     header = struct.pack("=HBB5I", 0xEB9F, 1, 0, 24, 0, len(types), len(types), len(strings))
     data = header + types + strings
     return _bpf(_BTF_LOAD, "=Q8xI", _buffer(data), len(data))
@@ -125,25 +136,28 @@ def load_program(
     flags: int,
     attach_type: int,
     name: str = "",
-    callbacks: Sequence[int] = (),
+    subprograms: Sequence[Subprogram] = (),
     log: "ctypes.Array[ctypes.c_char] | None" = None,
 ) -> int:
-    """`callbacks` are the instructions at which further functions begin."""
     program = kind, len(code) // 8, _buffer(code), _buffer(b"GPL\0")
     logging = (1, len(log), log) if log else (0, 0, 0)
-    starts = b"".join(struct.pack("=II", start, 3) for start in (0, *callbacks))
-    functions = (_function_types(), 8, _buffer(starts), len(starts) // 8) if callbacks else (0,) * 4
+    starts = b"".join(
+        struct.pack("=II", at, 3 if static else 5) for at, static in [(0, True), *subprograms]
+    )
+    functions = (
+        (_function_types(), 8, _buffer(starts), len(starts) // 8) if subprograms else (0,) * 4
+    )
     values: list[Any] = [*program, *logging, flags, name.encode(), attach_type, *functions]
     while True:
         with contextlib.suppress(BlockingIOError):  # a signal interrupted the verifier
             return _bpf(_PROGRAM_LOAD, "=IIQQIIQ4xI15s5xIIIQI", *values)
 
 
-def verifier_log(kind: int, code: bytes, callbacks: Sequence[int]) -> str:
+def verifier_log(kind: int, code: bytes, subprograms: Sequence[Subprogram]) -> str:
     """Why `load_program` refused it."""
     log = ctypes.create_string_buffer(_LOG_BYTES)
     with contextlib.suppress(OSError):
-        os.close(load_program(kind, code, 0, 0, callbacks=callbacks, log=log))
+        os.close(load_program(kind, code, 0, 0, subprograms=subprograms, log=log))
     return log.value.decode(errors="replace")
 
 

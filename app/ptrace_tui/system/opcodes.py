@@ -9,7 +9,8 @@ STORE_WORD = 0x7B
 GOTO, IF_EQUAL, CALL, EXIT = 0x05, 0x15, 0x85, 0x95
 
 # In place of the source register, these say what a constant stands for.
-A_MAP, A_MAPS_VALUE, A_KERNEL_FUNCTION, A_CALLBACK = 1 << 4, 2 << 4, 2 << 4, 4 << 4
+A_MAP, A_MAPS_VALUE, A_CALLBACK = 1 << 4, 2 << 4, 4 << 4
+A_FUNCTION, A_KERNEL_FUNCTION = 1 << 4, 2 << 4
 
 
 def assemble(instructions: Iterable[tuple[int, int, int, int]]) -> bytes:

@@ -9,7 +9,6 @@ from ptrace_tui.collector.bpf.constants import macros
 from ptrace_tui.collector.bpf.layouts import with_assertions
 from ptrace_tui.collector.bpf.loader.bcc_package import bcc_version, usable_bcc
 from ptrace_tui.collector.bpf.loader.cache import cached
-from ptrace_tui.collector.bpf.loader.callbacks import placeholders, with_callbacks
 from ptrace_tui.collector.bpf.loader.clang import compile_source, failure, read_source
 from ptrace_tui.collector.bpf.loader.instructions import (
     with_constants,
@@ -18,6 +17,7 @@ from ptrace_tui.collector.bpf.loader.instructions import (
     with_maps,
     with_the_threads_stack,
 )
+from ptrace_tui.collector.bpf.loader.linking import linked, placeholders
 from ptrace_tui.collector.bpf.loader.live_maps import LiveMap
 from ptrace_tui.collector.bpf.loader.requirements import check_kernel
 from ptrace_tui.resources import data_directory
@@ -25,6 +25,7 @@ from ptrace_tui.symbols.btf import VMLINUX, Btf
 from ptrace_tui.system.bpf import (
     RAW_TRACEPOINT_PROGRAM,
     BpfMap,
+    Subprogram,
     create_map,
     load_program,
     verifier_log,
@@ -54,8 +55,8 @@ class Programs:
         defines: dict[str, int | str] = {"PAGE_SIZE": mmap.PAGESIZE, **settings}
         defines |= {name: f"LATE({number}ULL)" for name, number in late.items()}
         self._late = {number: settings[name] for name, number in late.items()}
-        self._callbacks = placeholders(source)
-        defines |= {f"callback_number_{name}": f"{n}ULL" for name, n in self._callbacks.items()}
+        self._placeholders = placeholders(source)
+        defines |= {f"linked_{name}": f"{n}ULL" for name, n in self._placeholders.items()}
         cpus = cpus_that_are("possible")  # by which bcc sizes the table of rings
         inputs = __version__, source, sorted(defines.items()), bcc_version(bcc), cpus
         key = hashlib.sha256(repr(inputs).encode() + btf).hexdigest()
@@ -90,19 +91,19 @@ class Programs:
     def program(self, name: str, kind: int = RAW_TRACEPOINT_PROGRAM) -> int:
         """Loads a program, once, and returns its descriptor."""
         if name not in self._programs:
-            code, callbacks = self._linked(name)
+            code, subprograms = self._linked(name)
             try:
-                self._programs[name] = load_program(kind, code, 0, 0, name, callbacks)
+                self._programs[name] = load_program(kind, code, 0, 0, name, subprograms)
             except OSError as error:
                 what = f"load the BPF program {name} ({error.strerror})"
-                raise failure(what, verifier_log(kind, code, callbacks)) from None
+                raise failure(what, verifier_log(kind, code, subprograms)) from None
         return self._programs[name]
 
     def special_program(self, name: str, kind: int, flags: int, attach_type: int) -> int | None:
         """With flags, or for one way of attaching; None if this kernel does not take it so."""
-        code, callbacks = self._linked(name)
+        code, subprograms = self._linked(name)
         try:
-            return load_program(kind, code, flags, attach_type, name, callbacks)
+            return load_program(kind, code, flags, attach_type, name, subprograms)
         except OSError:
             return None
 
@@ -112,6 +113,6 @@ class Programs:
         code = with_maps(bytes.fromhex(self._compiled.programs[name]), ours)
         return with_explicit_jumps(with_kernel_functions(with_constants(code, self._late)))
 
-    def _linked(self, name: str) -> tuple[bytes, Sequence[int]]:
+    def _linked(self, name: str) -> tuple[bytes, list[Subprogram]]:
         main = with_the_threads_stack(self._function(name))
-        return with_callbacks(main, self._callbacks, self._function)
+        return linked(main, self._placeholders, self._function)

@@ -10,8 +10,8 @@ from ptrace_tui.collector.bpf.layouts import (
     PYTHON_OBJECT,
     PYTHON_STACK,
 )
-from ptrace_tui.collector.bpf.loader.callbacks import can_call_back
 from ptrace_tui.collector.bpf.loader.compiler import Programs
+from ptrace_tui.collector.bpf.loader.linking import can_call_back
 from ptrace_tui.symbols.python.frames import FoundFrame, FoundFrames
 from ptrace_tui.symbols.python.layouts import LAYOUTS, OBJECT_MAX
 from ptrace_tui.symbols.python.objects import UNREAD, Content

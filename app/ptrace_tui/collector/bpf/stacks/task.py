@@ -19,7 +19,7 @@ from threading import Thread
 from typing import cast
 
 from ptrace_tui.collector.bpf.layouts import STACK_COUNTS
-from ptrace_tui.collector.bpf.loader.callbacks import can_call_back
+from ptrace_tui.collector.bpf.loader.linking import can_call_back
 from ptrace_tui.collector.bpf.stacks.mappings import Change, MappingChanges
 from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
 from ptrace_tui.collector.privileges import raise_limit
