@@ -11,6 +11,8 @@
 
 #define WALK_ATTEMPTS 8
 #define PYTHON_EPOCH_BITS 33
+#define MOMENT_BITS 20 /* a millisecond, in which no interpreter can end and another begin */
+#define KNOWN_CODES 512
 #define THREAD_STATE_BYTES 184
 #define CODE_BYTES 168
 #define LOWEST_ADDRESS 65536
@@ -33,6 +35,7 @@ struct python_layout {
     u8 file;
     u8 name;
     u8 lines;
+    u8 version;
     u8 copies;
     u8 bytecode;
     u8 type;
@@ -42,7 +45,8 @@ struct python_layout {
     u8 state_shift;
     u8 ascii_text;
     u8 wide_text;
-    u32 type_size;
+    u8 unused;
+    u16 type_size;
 };
 
 #include "windows.h"
@@ -57,6 +61,13 @@ struct python_frame {
     u64 entered; /* an address in the native frame that runs it, if C called it; else 0 */
 };
 
+struct known_code {
+    u64 print;
+    u64 name;
+    u64 file;
+    u64 lines;
+};
+
 /* Its frames follow, innermost first. */
 struct python_stack {
     u32 kind;
@@ -69,18 +80,23 @@ struct python_walk {
     u64 users;
     u64 slot;
     u64 wanted;
-    u64 self;     /* as pthread_self gives it */
+    u64 self; /* as pthread_self gives it */
+    u64 state;
+    u64 moment;   /* of this thread in this interpreter */
     u64 next_key; /* an address */
-    u64 frame;    /* the next to read */
+    u64 untried;
+    u64 frame; /* the next to read */
     u64 cframe;
     u64 code_type;
     u64 code; /* of `current` */
+    u64 print;
     u64 file;
     u64 count;
     u64 ring_full;
     struct python_frame current;
     struct python_layout layout;
     u8 thread_state[256 + 8];
+    u8 known[KNOWN_CODES * sizeof(struct known_code)];
     struct python_stack stack;
     u8 frames[PYTHON_FRAMES_MAX * sizeof(struct python_frame)];
 };
@@ -187,33 +203,48 @@ int callback_try_key(u64 *slot)
     struct python_walk *walk = walk_in(*slot);
     if (!walk)
         return 1;
-    u64 state = word_at(walk, walk->next_key);
+    walk->state = walk->untried & 1 ? word_at(walk, walk->next_key) : 0;
     walk->next_key += sizeof(u64);
-    if (state >= LOWEST_ADDRESS && state % 8 == 0 &&
-        !bpf_probe_read_user(walk->thread_state, THREAD_STATE_BYTES, (void *)state))
+    walk->untried >>= 1;
+    if (walk->state && walk->state % 8 == 0 &&
+        !bpf_probe_read_user(walk->thread_state, THREAD_STATE_BYTES, (void *)walk->state))
         REPEAT(PYTHON_LAYOUTS, try_layout, walk->slot);
-    return walk->frame != 0;
+    return walk->frame || !walk->untried;
 }
 
+/* From 3.12 on, code has a version that no other in its interpreter has. It spares three reads. */
 static __always_inline bool read_code(struct python_walk *walk)
 {
     struct python_layout *layout = &walk->layout;
     struct python_frame *frame = &walk->current;
     u8 *code = bytes_at(walk, walk->code, CODE_BYTES);
-    struct object_reader *reader = reader_in(walk->slot);
-    if (!code || !reader || MEMBER(u64, code, layout->type) != walk->code_type)
+    if (!code || MEMBER(u64, code, layout->type) != walk->code_type)
         return false;
     frame->first_line = MEMBER(s32, code, layout->first_line);
+    u64 version = layout->version ? MEMBER(u32, code, layout->version) : 0;
+    u64 print = walk->print = version ? mix(walk->moment + walk->code, version) : 0;
+    struct known_code *known = (struct known_code *)walk->known + print % KNOWN_CODES;
+    if (print && known->print == print) {
+        frame->name = known->name;
+        frame->file = known->file;
+        frame->lines = known->lines;
+        walk->file = 0;
+        return true;
+    }
     frame->name = MEMBER(u64, code, layout->name);
     frame->lines = MEMBER(u64, code, layout->lines);
     if (MEMBER(u64, code, layout->file) != walk->file) {
         walk->file = MEMBER(u64, code, layout->file);
-        frame->file = send_object(walk->slot, reader, walk->file, true);
+        frame->file = id_of_object(walk->slot, layout, walk->file, true);
     }
-    frame->name = send_object(walk->slot, reader, frame->name, true);
-    frame->lines = send_object(walk->slot, reader, frame->lines, false);
+    frame->name = id_of_object(walk->slot, layout, frame->name, true);
+    frame->lines = id_of_object(walk->slot, layout, frame->lines, false);
     walk->ring_full = !frame->name || !frame->lines || !frame->file;
-    return !walk->ring_full;
+    if (walk->ring_full)
+        return false;
+    known = (struct known_code *)walk->known + walk->print % KNOWN_CODES;
+    *known = (struct known_code){walk->print, frame->name, frame->file, frame->lines};
+    return true;
 }
 
 /* As the version's line table counts. Without the GIL, threads run copies of the bytecode. */
@@ -290,30 +321,31 @@ static __always_inline struct python_walk *borrow_walk(void)
     return NULL;
 }
 
-/* Most programs have none. */
-static __always_inline bool has_keys(struct python_walk *walk)
+/* A bit for each value that may be an address. Most programs have none. */
+static __always_inline u64 keys_to_try(struct python_walk *walk)
 {
-    u64 *keys = (u64 *)bytes_at(walk, walk->next_key, PYTHON_KEY_WORDS * sizeof(u64)), any = 0;
+    u64 *keys = (u64 *)bytes_at(walk, walk->next_key, PYTHON_KEY_WORDS * sizeof(u64)), bits = 0;
     if (!keys)
-        return false;
+        return 0;
 #pragma unroll
-    for (int index = 0; index < PYTHON_KEY_WORDS; index++) {
-        any |= keys[index];
-        OPAQUE(any);
+    for (int index = PYTHON_KEY_WORDS - 1; index >= 0; index--) {
+        u64 negated = -(keys[index] / LOWEST_ADDRESS);
+        OPAQUE(negated); /* or clang makes a branch of it */
+        bits = bits << 1 | negated >> 63;
+        OPAQUE(bits);
     }
-    return any;
+    return bits;
 }
 
-u64 function_find_frame(u64 slot)
+static __always_inline u64 find_frame(struct python_walk *walk)
 {
-    struct python_walk *walk = walk_in(slot);
-    struct windows *windows = windows_in(slot);
-    if (!walk || !windows)
+    struct windows *windows = windows_in(walk->slot);
+    if (!windows)
         return 0;
     close_windows(windows);
     walk->frame = 0;
     walk->next_key = find_keys(walk, bpf_get_current_task());
-    if (has_keys(walk))
+    if ((walk->untried = keys_to_try(walk)))
         REPEAT(PYTHON_KEY_WORDS, try_key, walk->slot);
     return walk->frame;
 }
@@ -323,8 +355,9 @@ static __always_inline bool send_frames(struct python_walk *walk)
     struct object_reader *reader = reader_in(walk->slot);
     if (!reader)
         return false;
-    reader->layout = walk->layout;
-    reader->object.epoch = bpf_ktime_get_ns() >> PYTHON_EPOCH_BITS;
+    u64 now = bpf_ktime_get_ns();
+    reader->object.epoch = now >> PYTHON_EPOCH_BITS;
+    walk->moment = mix(mix(bpf_get_current_pid_tgid(), walk->state), now >> MOMENT_BITS);
     walk->count = walk->code = walk->file = walk->ring_full = 0;
     REPEAT(2 * PYTHON_FRAMES_MAX + 1, add_frame, walk->slot);
     u64 count = walk->count;
@@ -343,7 +376,7 @@ u64 function_send_python_frames(u64 tag)
     if (!walk)
         return false;
     walk->stack.tag = tag;
-    bool sent = !CALL(find_frame, walk->slot) || send_frames(walk);
+    bool sent = !find_frame(walk) || send_frames(walk);
     __sync_fetch_and_add(&walk->users, -1);
     return sent;
 }

@@ -5,6 +5,8 @@
 
 #define HASH_BLOCK 32 /* no header is shorter */
 #define SENT_OBJECTS 65536
+#define OBJECT_UNREAD 1
+#define OBJECT_NO_ROOM 2
 
 /* Its content follows. */
 struct python_object {
@@ -16,9 +18,6 @@ struct python_object {
 };
 
 struct object_reader {
-    struct python_layout layout;
-    u32 is_text;
-    u64 address;
     u64 start; /* of the content */
     u64 left;  /* of it, to be hashed */
     struct python_object object;
@@ -43,15 +42,12 @@ static __always_inline u64 stir(u64 lane, u64 word)
 }
 
 /* From the end backwards, so that a short block is filled from the header and not from beyond. */
-int callback_hash_part(u64 *slot)
+static __always_inline bool hash_part(u32 slot, struct object_reader *reader)
 {
-    struct object_reader *reader = reader_in(*slot);
-    if (!reader)
-        return 1;
     u64 size = smaller((reader->left + HASH_BLOCK - 1) & -HASH_BLOCK, VIEW_MAX);
-    u64 *words = (u64 *)view(*slot, reader->start + reader->left - size, size);
+    u64 *words = (u64 *)view(slot, reader->start + reader->left - size, size);
     if (!words)
-        return 1;
+        return false;
     reader->left -= smaller(size, reader->left);
     u64 a = reader->object.id, b = a, c = a, d = a;
 #pragma nounroll
@@ -63,19 +59,25 @@ int callback_hash_part(u64 *slot)
         OPAQUE(done);
     }
     reader->object.id = mix(mix(a, b), mix(c, d));
-    return 0;
+    return true;
+}
+
+int callback_hash_part(u64 *slot)
+{
+    struct object_reader *reader = reader_in(*slot);
+    return !reader || !hash_part(*slot, reader);
 }
 
 /* False if it cannot be read, or is no plain string. */
-static __always_inline bool measure(u32 slot, struct object_reader *reader)
+static __always_inline bool measure(u32 slot, struct object_reader *reader,
+                                    const struct python_layout *layout, u64 address, bool text)
 {
-    struct python_layout *layout = &reader->layout;
-    u64 start = reader->is_text ? layout->ascii_text : layout->bytes;
-    u8 *header = view(slot, reader->address, start);
+    u64 start = text ? layout->ascii_text : layout->bytes;
+    u8 *header = view(slot, address, start);
     if (!header)
         return false;
     u64 size = MEMBER(u64, header, layout->length), width = 0;
-    if (reader->is_text) {
+    if (text) {
         u32 state = MEMBER(u32, header, layout->state) >> layout->state_shift;
         if (!(state & PYTHON_COMPACT))
             return false;
@@ -83,58 +85,61 @@ static __always_inline bool measure(u32 slot, struct object_reader *reader)
         width = state & 7;
         size *= width;
     }
-    reader->start = reader->address + start;
+    reader->start = address + start;
     reader->left = reader->object.size = smaller(size, PYTHON_OBJECT_MAX);
     reader->object.width = width;
-    reader->object.id = (size << 3 | width) * GOLDEN_RATIO;
+    u64 own_hash = MEMBER(u64, header, layout->length + 8); /* -1 until Python has needed it */
+    reader->object.id = mix(size << 3 | width, own_hash);
+    if (own_hash != -1)
+        reader->left = 0;
     return true;
 }
 
-static __always_inline u64 as_unread(struct object_reader *reader)
+static __always_inline u64 *mark_of(const struct python_object *object)
 {
-    return reader->address & ~PYTHON_HASHED | 1;
+    u32 index = object->id % SENT_OBJECTS;
+    return sent_objects.lookup(&index);
 }
 
+/* 0 if it was sent, or else why not. */
 u64 function_send_object(u64 slot)
 {
     struct object_reader *reader = reader_in(slot);
     if (!reader)
-        return 0;
+        return OBJECT_NO_ROOM;
     struct python_object *object = &reader->object;
-    if (!measure(slot, reader))
-        return as_unread(reader);
-    REPEAT((reader->left + VIEW_MAX - 1) / VIEW_MAX, hash_part, slot);
-    if (reader->left)
-        return as_unread(reader);
-    u32 index = object->id % SENT_OBJECTS;
-    object->id |= PYTHON_HASHED;
-    u64 *sent = sent_objects.lookup(&index);
-    if (!sent)
-        return 0;
-    if (*sent == object->id + object->epoch)
-        return object->id;
-    u64 size = object->size;
+    u64 *sent = mark_of(object), size = object->size;
     OPAQUE(size);
     if (size > PYTHON_OBJECT_MAX ||
         bpf_probe_read_user(reader->content, size, (void *)reader->start))
-        return as_unread(reader);
+        return OBJECT_UNREAD;
     object->kind = STACK_RECORD_PYTHON_OBJECT;
     size = below(object->size + 7, 2 * PYTHON_OBJECT_MAX) & -8;
-    if (size > PYTHON_OBJECT_MAX ||
+    if (!sent || size > PYTHON_OBJECT_MAX ||
         snapshots.ringbuf_output(object, sizeof(*object) + size, BPF_RB_NO_WAKEUP))
-        return 0;
+        return OBJECT_NO_ROOM;
     *sent = object->id + object->epoch;
-    return object->id;
+    return 0;
 }
 
 /*
  * The id of a str or a bytes, which is in the ring by then; or its address if it cannot be read,
  * as happens to one in the interpreter's file that was never touched; or 0 if the ring is full.
  */
-static __always_inline u64 send_object(u32 slot, struct object_reader *reader, u64 address,
-                                       bool text)
+static __always_inline u64 id_of_object(u32 slot, const struct python_layout *layout, u64 address,
+                                        bool text)
 {
-    reader->address = address;
-    reader->is_text = text;
-    return CALL(send_object, slot);
+    struct object_reader *reader = reader_in(slot);
+    u64 unread = address & ~PYTHON_HASHED | 1;
+    if (!reader || !measure(slot, reader, layout, address, text))
+        return unread;
+    if (reader->left)
+        REPEAT((reader->left + VIEW_MAX - 1) / VIEW_MAX, hash_part, slot);
+    if (reader->left)
+        return unread;
+    struct python_object *object = &reader->object;
+    object->id |= PYTHON_HASHED;
+    u64 *sent = mark_of(object);
+    u64 problem = sent && *sent == object->id + object->epoch ? 0 : CALL(send_object, slot);
+    return !problem ? object->id : problem == OBJECT_UNREAD ? unread : 0;
 }

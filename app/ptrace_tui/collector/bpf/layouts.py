@@ -82,8 +82,8 @@ PYTHON_LAYOUT = CStruct(
     "python_layout",
     """B thread_id, B frame, B frame_in_cframe, B previous_cframe, B frame_bytes, B previous,
     B code, B instruction, B owner, B is_entry, B copy_index, B first_line, B file, B name, B lines,
-    B copies, B bytecode, B type, B length, B bytes, B state, B state_shift, B ascii_text,
-    B wide_text, I type_size""",
+    B version, B copies, B bytecode, B type, B length, B bytes, B state, B state_shift,
+    B ascii_text, B wide_text, x, H type_size""",
 )
 PYTHON_STACK = CStruct("python_stack", "4x kind, I tag, I layout, I complete")
 PYTHON_FRAME = CStruct(

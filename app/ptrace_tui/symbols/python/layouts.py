@@ -19,7 +19,6 @@ class PythonLayout(NamedTuple):
     """The defaults are those of 3.13."""
 
     minor: int
-    free_threaded: bool = False
     # In a thread's state
     thread_id: int = 152
     frame: int = 72  # the innermost, or the _PyCFrame that leads to it
@@ -38,6 +37,7 @@ class PythonLayout(NamedTuple):
     file: int = 112
     name: int = 120
     lines: int = 136
+    version: int = 92
     copies: int = 0  # of the bytecode, for each thread
     bytecode: int = 200
     # In any object, in a bytes and in a str
@@ -56,30 +56,35 @@ class PythonLayout(NamedTuple):
         return self.frame_object_size or self.bytecode
 
 
-_3_9 = (
-    PythonLayout(9, thread_id=176, frame=24, ascii_text=48, wide_text=72)
-    ._replace(
-        frame_bytes=112, previous=24, code=32, instruction=104, owner=0, frame_object_size=368
-    )
-    ._replace(first_line=40, file=104, name=112, lines=120, bytecode=0)
+# fmt: off
+_3_9 = PythonLayout(
+    minor=9, thread_id=176, frame=24,
+    frame_bytes=112, previous=24, code=32, instruction=104, owner=0, frame_object_size=368,
+    first_line=40, file=104, name=112, lines=120, version=0, bytecode=0,
+    ascii_text=48, wide_text=72,
 )
 _3_11 = PythonLayout(
-    11, frame=56, frame_in_cframe=8, previous_cframe=16, ascii_text=48, wide_text=72
-)._replace(previous=48, code=32, owner=0, is_entry=68, first_line=72, bytecode=184)
-# Without the GIL, the header of every object is 16 bytes longer.
-_3_13T = PythonLayout(
-    13, True, first_line=84, file=128, name=136, lines=152, bytecode=216
-)._replace(type=24, length=32, bytes=48, state=48, ascii_text=56, wide_text=72)
+    minor=11, frame=56, frame_in_cframe=8, previous_cframe=16,
+    previous=48, code=32, owner=0, is_entry=68,
+    first_line=72, version=0, bytecode=184,
+    ascii_text=48, wide_text=72,
+)
+_3_13_WITHOUT_GIL = PythonLayout(  # the header of every object is 16 bytes longer
+    minor=13,
+    first_line=84, file=128, name=136, lines=152, version=108, bytecode=216,
+    type=24, length=32, bytes=48, state=48, ascii_text=56, wide_text=72,
+)
+# fmt: on
 
 LAYOUTS = (
     _3_9,
     _3_9._replace(minor=10, instruction=96, frame_object_size=360),
     _3_11,
-    PythonLayout(12, thread_id=136, frame=56, frame_in_cframe=0, bytecode=192),
-    PythonLayout(13),
-    _3_13T,
-    PythonLayout(14, frame_bytes=80, owner=74, bytecode=208),
-    _3_13T._replace(
+    PythonLayout(minor=12, thread_id=136, frame=56, frame_in_cframe=0, bytecode=192),
+    PythonLayout(minor=13),
+    _3_13_WITHOUT_GIL,
+    PythonLayout(minor=14, frame_bytes=80, owner=74, bytecode=208),
+    _3_13_WITHOUT_GIL._replace(
         minor=14, frame_bytes=80, owner=78, copy_index=72, copies=224, bytecode=232, state_shift=8
     ),
 )
