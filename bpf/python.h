@@ -13,6 +13,7 @@
 #define PYTHON_EPOCH_BITS 33
 #define MOMENT_BITS 20 /* a millisecond, in which no interpreter can end and another begin */
 #define KNOWN_CODES 512
+#define WALK_BYTES_MAX (4 << 20) /* of names and tables, so that no walk holds its CPU for long */
 #define THREAD_STATE_BYTES 184
 #define CODE_BYTES 168
 #define LOWEST_ADDRESS 65536
@@ -218,7 +219,9 @@ static __always_inline bool read_code(struct python_walk *walk)
     struct python_layout *layout = &walk->layout;
     struct python_frame *frame = &walk->current;
     u8 *code = bytes_at(walk, walk->code, CODE_BYTES);
-    if (!code || MEMBER(u64, code, layout->type) != walk->code_type)
+    struct object_reader *reader = reader_in(walk->slot);
+    if (!code || MEMBER(u64, code, layout->type) != walk->code_type || !reader ||
+        reader->total > WALK_BYTES_MAX)
         return false;
     frame->first_line = MEMBER(s32, code, layout->first_line);
     u64 version = layout->version ? MEMBER(u32, code, layout->version) : 0;
@@ -358,7 +361,7 @@ static __always_inline bool send_frames(struct python_walk *walk)
     u64 now = bpf_ktime_get_ns();
     reader->object.epoch = now >> PYTHON_EPOCH_BITS;
     walk->moment = mix(mix(bpf_get_current_pid_tgid(), walk->state), now >> MOMENT_BITS);
-    walk->count = walk->code = walk->file = walk->ring_full = 0;
+    walk->count = walk->code = walk->file = walk->ring_full = reader->total = 0;
     REPEAT(2 * PYTHON_FRAMES_MAX + 1, add_frame, walk->slot);
     u64 count = walk->count;
     OPAQUE(count);

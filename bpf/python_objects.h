@@ -20,6 +20,7 @@ struct python_object {
 struct object_reader {
     u64 start; /* of the content */
     u64 left;  /* of it, to be hashed */
+    u64 total; /* of all the objects of this walk */
     struct python_object object;
     u8 content[PYTHON_OBJECT_MAX];
 };
@@ -87,6 +88,7 @@ static __always_inline bool measure(u32 slot, struct object_reader *reader,
     }
     reader->start = address + start;
     reader->left = reader->object.size = smaller(size, PYTHON_OBJECT_MAX);
+    reader->total += reader->left;
     reader->object.width = width;
     u64 own_hash = MEMBER(u64, header, layout->length + 8); /* -1 until Python has needed it */
     reader->object.id = mix(size << 3 | width, own_hash);
@@ -133,6 +135,8 @@ static __always_inline u64 id_of_object(u32 slot, const struct python_layout *la
     u64 unread = address & ~PYTHON_HASHED | 1;
     if (!reader || !measure(slot, reader, layout, address, text))
         return unread;
+    if (!text && reader->left) /* few line tables have a hash, and a call costs as much as this */
+        hash_part(slot, reader);
     if (reader->left)
         REPEAT((reader->left + VIEW_MAX - 1) / VIEW_MAX, hash_part, slot);
     if (reader->left)

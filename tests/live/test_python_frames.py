@@ -1,10 +1,12 @@
 """Python's frames on the real kernel, against what each Python says of itself."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -79,16 +81,15 @@ def test_a_hung_process_has_its_frames_and_py_spy_agrees(interpreter, spawn, att
         assert sorted(seen_by_py_spy(process.pid)) == sorted(found.values())
 
 
-@pytest.mark.parametrize("name", ["distribution", "3.9", "3.14"])
-def test_samples_have_them(trace, name):
-    traced = trace("--sample", "--no-syscalls", python(name), WORKLOAD, "spin")
+def test_samples_show_only_calls_that_the_program_makes(trace, interpreter):
+    program = WORKLOAD.with_name("python_paths.py")
+    traced = trace("--sample", "--sample-rate", "4999", "--no-syscalls", interpreter, program, 0.4)
     stacks = [python_frames(row["stack"]) for row in traced.of_type("sample")]
-    busy = [stack for stack in stacks if stack and stack[-1][0] == "busy"]
-    assert len(busy) > 50
-    assert {tuple(name for name, _, _ in stack) for stack in busy} == {("<module>", "spin", "busy")}
-    lines = WORKLOAD.read_text().splitlines()
-    texts = [lines[stack[-1][2] - 1].strip() for stack in busy]
-    assert texts.count("sum(range(1000))") > len(busy) / 2
+    inner = [stack[1:] for stack in stacks if [name for name, _, _ in stack[1:2]] == ["main"]]
+    inner = [stack for stack in inner if "note_call" not in [name for name, _, _ in stack]]
+    seen = {(a[0], a[2], b[0]) for stack in inner for a, b in pairwise(stack)}
+    assert len(inner) > 500
+    assert seen == {tuple(call) for call in json.loads(traced.stdout) if call[0] != "<module>"}
     assert not notes_of(traced)
 
 
@@ -167,7 +168,7 @@ def altered(name, directory, change):
 
 
 def other_offsets(data):
-    at = data.index(b"xdebugpy") + 280
+    at = re.search(rb"(?s)xdebugpy..\x0d\x03", data).start() + 280
     return data[:at] + bytes([data[at] + 8]) + data[at + 1 :]
 
 

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from itertools import pairwise
 
 _NO_LINE = -128
 _ONE_LINE, _NO_COLUMNS, _LONG, _NO_LOCATION = 10, 13, 14, 15  # forms of an entry, from 3.11 on
@@ -60,8 +61,8 @@ def line_at(minor: int, table: bytes, whole: bool, first_line: int, instruction:
     if instruction < 0:
         return max(first_line, 0)
     stretches = {9: _stretches_3_9, 10: _stretches_3_10}.get(minor, _stretches)
-    found = list(stretches(table))
-    for end, line in found if whole else found[:-1]:
+    found = stretches(table) if whole else (one for one, _ in pairwise(stretches(table)))
+    for end, line in found:
         if instruction < end:
             return 0 if line is None else max(first_line + line, 0)
     return 0

@@ -114,7 +114,9 @@ class Weaver:
             and interpreter.evaluates_at(site.instruction)
         ]
         if not python or python.layout != interpreter.layout:
-            if evaluations and (evaluations != [0] or python):  # the first may not have begun
+            # A sample may fall just before a thread's first frame, or just after its last.
+            interrupted = any(isinstance(s, CodeSite) and s.exact for s in native.sites[:1])
+            if len(evaluations) > interrupted:
                 self._note(module, self._unfound)
             return native
 
