@@ -29,6 +29,13 @@ def test_the_whole_machine(attach, build, tmp_path):
     assert [frame["symbol"] for frame in row["stack"][1:5]] == ["third", "second", "first", "main"]
 
 
+def test_pythons_frames(trace):
+    code = "import posix\ndef ask(path): posix.access(path, 0)\nlist(map(ask, ['it']))"
+    call = trace("-k", "-e", "*access*", DISTRIBUTIONS, "-ISc", code).calls()[-1]
+    assert python_frames(call["stack"]) == [["<module>", "<string>", 3], ["ask", "<string>", 2]]
+
+
+@pytest.mark.thorough
 def test_pythons_frames_in_calls_samples_and_probes(trace):
     options = "-k", "-e", "*access*", "--sample", "--probe", "do_faccessat"
     traced = trace(*options, DISTRIBUTIONS, "-B", WORKLOAD, "generators", "callback", "spin")
