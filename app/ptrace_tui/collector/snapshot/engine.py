@@ -1,6 +1,8 @@
-"""The engine of --snapshot. It reads /proc in one step, and is finished."""
+"""The engine of --snapshot. It reads /proc in one step, and is finished.
 
-import contextlib
+Unlike a drain it keeps the usual priority: a higher one would starve a thread on the same CPU.
+"""
+
 import os
 import resource
 import select
@@ -29,7 +31,6 @@ from ptrace_tui.system import procfs
 from ptrace_tui.system.sleeping import time_on_cpu
 
 _ASLEEP = TaskState.SLEEPING, TaskState.UNINTERRUPTIBLE
-_HURRIED = -20  # so that the looks lie close together, even beside threads that spin
 _PIDS_NAMED = 8
 _WITHOUT_BPF = (
     "without the privileges for BPF, a stack may end early, and that of a running thread has no "
@@ -55,11 +56,6 @@ def _state_of(seen: Sighting, since_ns: int, cpu_then_ns: int | None) -> ThreadS
     return ThreadState(seen.thread.id, *facts, used_ns, span_ns)
 
 
-def _set_nice(value: int) -> None:
-    with contextlib.suppress(OSError):
-        os.setpriority(os.PRIO_PROCESS, 0, value)
-
-
 def _end_with(orders: int) -> None:
     """A read can hang on what the target hangs on, and only our exit would end it."""
     poller = select.poll()
@@ -74,7 +70,6 @@ class SnapshotEngine:
         self._finished = False
 
     def start(self) -> list[str]:
-        _set_nice(_HURRIED)
         raise_limit(resource.RLIMIT_NOFILE)
         self._recorder.clock.start(time.monotonic_ns())
         target = self._target
@@ -140,7 +135,6 @@ class SnapshotEngine:
             return
         from ptrace_tui.collector.snapshot.interpreted import record_samples  # seldom needed
 
-        _set_nice(0)  # a compile may follow
         try:
             record_samples(tids, self._target, self._recorder, orders)
         except TracingError as error:
