@@ -41,7 +41,15 @@ def functions(thread):
 
 
 def await_rest(pid, running=0):
-    wait_until(lambda: sum(map(is_running, procfs.threads_of(pid))) == running, "its threads")
+    """Gives each thread's count of sleeps, once two looks agree on it."""
+    looks = [None]
+
+    def at_rest():
+        looks.append({tid: times_slept(tid) for tid in procfs.threads_of(pid)})
+        return looks[-1] == looks[-2] and sum(map(is_running, looks[-1])) == running
+
+    wait_until(at_rest, "its threads to rest")
+    return looks[-1]
 
 
 @pytest.fixture(scope="module", params=[(), ("-m32",)] if X86 else [()], ids=str)
@@ -50,8 +58,7 @@ def kinds(request, build, tmp_path_factory):
     session = tmp_path_factory.mktemp("snapshot") / "hung.ptui"
     with subprocess.Popen([build("standing", *request.param), "kinds"], **PIPES) as root:
         root.stdout.readline()
-        await_rest(root.pid, running=1)
-        sleeps = {tid: times_slept(tid) for tid in procfs.threads_of(root.pid)}
+        sleeps = await_rest(root.pid, running=1)
         root.text = run("--snapshot", "--tree", "-p", root.pid, "-w", session)
         root.undisturbed = sleeps == {tid: times_slept(tid) for tid in sleeps}
         root.kill()

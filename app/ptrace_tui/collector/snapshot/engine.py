@@ -29,6 +29,7 @@ from ptrace_tui.format.writer import encode_events
 from ptrace_tui.protocol import Message, Recording, Target, joined
 from ptrace_tui.system import procfs
 from ptrace_tui.system.sleeping import time_on_cpu
+from ptrace_tui.units import counted
 
 _ASLEEP = TaskState.SLEEPING, TaskState.UNINTERRUPTIBLE
 _PIDS_NAMED = 8
@@ -103,6 +104,8 @@ class SnapshotEngine:
         recorder.records([_state_of(seen, *before[seen.thread.tid]) for seen in sightings])
         for text in self._notes(sightings):
             recorder.note(text)
+        if gone := len(threads) - len(sightings):
+            recorder.note(f"{counted(gone, 'thread')} exited during the snapshot, unseen")
         if interpreting := [tid for tid, caught in survey.sampled.items() if caught.runs_python]:
             self._sample(interpreting, orders)
         self._finished = True
