@@ -34,6 +34,7 @@ class UnwindRule(NamedTuple):
     registers: dict[int, tuple[How, Any]]
     return_register: int
     signal: bool  # the caller was interrupted, and made no call
+    injected: bool = False  # the same, but this function is an ordinary one
 
 
 class Cursor:

@@ -331,6 +331,10 @@ class Elf:
             found |= debug._addresses_in(".symtab", name)
         return found
 
+    def exported(self, name: str) -> list[int]:
+        """As `addresses_of`, but only in .dynsym."""
+        return sorted(self._addresses_in(".dynsym", name))
+
     @property
     def _origin(self) -> int:
         return min((segment.address for segment in self.segments), default=0)

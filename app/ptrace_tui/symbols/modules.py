@@ -6,6 +6,7 @@ import fcntl
 import io
 import itertools
 import os
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
@@ -15,6 +16,8 @@ from weakref import WeakValueDictionary
 from ptrace_tui.symbols.cfi import FrameTable, How, UnwindRule
 from ptrace_tui.symbols.dwarf import SourceLine, SourceMap
 from ptrace_tui.symbols.elf import Elf, ElfError, open_regular
+from ptrace_tui.symbols.go.locating import UnknownGoError, is_written_in_go
+from ptrace_tui.symbols.go.table import GoCall, GoTable
 from ptrace_tui.symbols.symtab import demangle
 from ptrace_tui.system import procfs
 from ptrace_tui.system.maps import mapped_file, maps_of
@@ -27,6 +30,7 @@ _PARENTS_KEPT = 1 << 16
 _ANCESTORS_ASKED = 3
 _GET_GENERATION = 0x80087601
 _DELETED = b" (deleted)"
+_GO_DAMAGED = "its table of Go functions is damaged"
 # The kernel's return from a signal handler on aarch64 (`mov x8, #139; svc #0`) has no call frame
 # information. The interrupted registers lie in its struct rt_sigframe.
 _ARM_SIGRETURN = bytes.fromhex("681180d2 010000d4")
@@ -67,10 +71,17 @@ class Module:
         self.serial = next(self._serials)
         self.path = path
         self.stream = stream
+        self.anonymous = path.startswith(b"[anon")  # no file is behind it, so it was generated
         self.problem = ""  # why its frames lack names or lines, if that is not plain
         self._roots = roots
         self._version = _version(stream) if stream and path != VDSO else None
+        self._symbols: dict[int, bytes] = {}
         self._rules: dict[tuple[int, int], UnwindRule | None] = {}
+
+    @property
+    def modified_ns(self) -> int:
+        """Of its file, when that was opened; 0 if it has none."""
+        return self._version[0] if self._version else 0
 
     def overwritten(self) -> bool:
         return bool(self.stream and self._version and self._version != _version(self.stream))
@@ -94,6 +105,36 @@ class Module:
         return self._elf.address_of(offset) if self._elf else None
 
     @cached_property
+    def _go(self) -> GoTable | None:
+        try:
+            is_go = self._elf and is_written_in_go(self._elf)
+        except ElfError:  # `places` tells of that
+            return None
+        try:
+            return GoTable(self._elf) if self._elf and is_go else None
+        except UnknownGoError as error:
+            self.problem = str(error)
+        except ElfError:
+            self.problem = _GO_DAMAGED
+        return None
+
+    def _go_rule(self, address: int) -> UnwindRule | None:
+        try:
+            return self._go.rule_at(address) if self._go else None
+        except ElfError:
+            self.problem = _GO_DAMAGED
+            return None
+
+    def go_calls(self, offset: int) -> list[GoCall]:
+        """As `places`, but none unless the code is Go's."""
+        address = self._address(offset)
+        try:
+            return self._go.calls_at(address) if address is not None and self._go else []
+        except ElfError:
+            self.problem = _GO_DAMAGED
+            return []
+
+    @cached_property
     def _frames(self) -> FrameTable | None:
         try:
             return FrameTable(self._elf) if self._elf else None
@@ -105,9 +146,10 @@ class Module:
         """The first call reads the file; `places` may then run in another thread."""
         if (offset, slack) not in self._rules:
             address, rule = self._address(offset), None
-            if address is not None and self._frames:
+            if address is not None:
+                frames, rule = self._frames, self._go_rule(address)
                 with contextlib.suppress(ElfError):
-                    rule = self._frames.rule_at(address, slack)
+                    rule = rule or (frames.rule_at(address, slack) if frames else None)
             if self.path == VDSO and self._returns_from_signal(offset):
                 rule = _ARM_SIGNAL_FRAME
             self._rules[offset, slack] = rule
@@ -120,6 +162,20 @@ class Module:
     @cached_property
     def _sources(self) -> SourceMap | None:
         return SourceMap(self._elf) if self._elf else None
+
+    @property
+    def has_lines(self) -> bool:
+        with contextlib.suppress(ElfError):
+            return bool(
+                self._elf and (self._elf.debug_file or self._elf).has_section(".debug_info")
+            )
+        return False
+
+    def symbol_at(self, offset: int) -> bytes:
+        """Empty if there is none."""
+        if self.stream and offset not in self._symbols:
+            self._symbols[offset] = os.fsencode(self.places(offset, quickly=True)[-1].function)
+        return self._symbols.get(offset, b"")
 
     def places(self, offset: int, *, quickly: bool = False) -> list[SourceLine]:
         """The functions at an offset, innermost first. `quickly` leaves the DWARF unread."""
@@ -140,6 +196,7 @@ class Modules:
     def __init__(self) -> None:
         self._mapped: WeakValueDictionary[tuple[object, ...], Module] = WeakValueDictionary()
         self._recent: OrderedDict[tuple[object, ...], Module] = OrderedDict()
+        self._lock = threading.Lock()
         self._expected: list[BinaryIO] = []
         self._parents: OrderedDict[int, int] = OrderedDict()
 
@@ -162,7 +219,11 @@ class Modules:
             self._expected.append(open_regular(path))
 
     def find(self, pid: int, region: Region, mapped_at_ns: int) -> Module:
-        """`mapped_at_ns` is Unix time."""
+        """`mapped_at_ns` is Unix time. Any thread may ask."""
+        with self._lock:
+            return self._find(pid, region, mapped_at_ns)
+
+    def _find(self, pid: int, region: Region, mapped_at_ns: int) -> Module:
         path = region.path.removesuffix(_DELETED)
         if not region.inode and path != VDSO:
             path = path if path.startswith(b"[") else b"[anonymous]"

@@ -2,26 +2,35 @@
 
 import bisect
 import os
+import re
 import time
 from array import array
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Record
-from ptrace_tui.format.stacks import KERNEL, NATIVE, FrameRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import GO, KERNEL, NATIVE, FrameRecord, StackLinks, StackRecord
+from ptrace_tui.symbols.jit.advice import Advice
+from ptrace_tui.symbols.jit.generated import GeneratedSite, runtime_in
+from ptrace_tui.symbols.jit.moment import Moment
 from ptrace_tui.symbols.kallsyms import KernelSymbol, kernel_symbols
+from ptrace_tui.symbols.runs import ProgramRun
+from ptrace_tui.symbols.sources import SourceDigests
 from ptrace_tui.symbols.unwind import Backtrace, CodeSite, ScriptSite
 
 Sample = tuple[int, Backtrace, bytes]  # a tag, the user stack, and the kernel's 64-bit addresses
 
 _PATIENCE_S = 15  # of CPU time for one batch, after which the DWARF is left unread
+_PYTHON = re.compile(rb".*/(platform-|lib)?python[\d.]*[dmt]*(-dbg|\.so[\d.]*)?", re.DOTALL)
+_SYSTEM = re.compile(rb".*/(ld-.*|lib(c|m|pthread|stdc\+\+|c\+\+|gcc_s)(-[\d.]+)?)\.so[\d.]*")
+_INSTALLED = b"/usr/lib", b"/lib"
 _CACHED_MAX = 1 << 18
 _PROBLEMS_MAX = 20
 _KERNEL_FUNCTION_MAX = 1 << 16  # kallsyms has no sizes
-# Go's call frame information does not mark where a stack begins (True) or was switched (False).
+# An old Go's tables do not mark where a stack begins (True) or was switched (False).
 # Whatever lies beyond these functions is left over, and no caller.
 _GO_ENDS = {
     f"runtime.{name}{suffix}".encode(): name in ("goexit", "mstart", "rt0_go")
@@ -30,14 +39,42 @@ _GO_ENDS = {
 }
 
 
+# The module's serial, the offset, and whether the site is exact, innermost, and folded away.
+_SiteKey = tuple[int, int, bool, bool, bool]
+
+
+@lru_cache(1024)
+def _turn(path: bytes) -> int:
+    """In the reading of DWARF. Whatever is likely to be the user's own comes first."""
+    if _PYTHON.fullmatch(path):
+        return 3
+    return 2 if _SYSTEM.fullmatch(path) else int(path.startswith(_INSTALLED))
+
+
+def _keyed_sites(user: Backtrace) -> list[tuple[_SiteKey | None, CodeSite | ScriptSite]]:
+    """Beside frames of its language, an interpreter's own fold away, and need no lines."""
+    hosts = {site.module for site in user.sites if isinstance(site, ScriptSite)}
+    folded = {module for module in hosts if _PYTHON.fullmatch(module.path)}
+    return [
+        ((site.module.serial, site.offset, site.exact, not depth, site.module in folded), site)
+        if isinstance(site, CodeSite)
+        else (None, site)
+        for depth, site in enumerate(user.sites)
+    ]
+
+
 class Namer:
-    def __init__(self, first_id: int = 1) -> None:
+    def __init__(self, first_id: int = 1, patience: float = _PATIENCE_S) -> None:
         self._first_id = first_id
+        self._patience = patience
+        self._sources = SourceDigests()
+        self._advice = Advice()
         self._problems: list[str] = []
         self._problems_told = 0
         self._frame_ids: dict[tuple[bytes, bytes, int, bytes, int, bool, str], int] = {}
         self._stack_ids: dict[tuple[bytes, bool], int] = {}
-        self._sites: dict[tuple[int, int, bool], list[int]] = {}
+        self._stack_keys: dict[int, tuple[bytes, bool]] = {}
+        self._sites: dict[_SiteKey, list[int]] = {}
         self._kernel_stacks: dict[tuple[int, bytes], int] = {}
         self._ends: dict[int, bool] = {}
         self._frames: list[FrameRecord] = []
@@ -48,17 +85,19 @@ class Namer:
         """What the session needs for these samples, in the order of writing."""
         if not samples:
             return
-        self._deadline = time.thread_time() + _PATIENCE_S
+        self._deadline = time.thread_time() + self._patience
         for cache in (self._sites, self._kernel_stacks):
             if len(cache) > _CACHED_MAX:
                 cache.clear()
+        self._name_stacks(list(dict.fromkeys(user for _, user, _ in samples if not user.stack_id)))
         ids = [
-            self._with_kernel(user, kernel) if kernel else user.stack_id or self._user_stack(user)
+            self._with_kernel(user, kernel) if kernel else user.stack_id
             for _, user, kernel in samples
         ]
         tags = np.array([sample[0] for sample in samples], "<u4")
         order = np.argsort(tags)
         steps = np.diff(tags[order], prepend=0).astype("<u4")
+        yield self._sources.take()
         yield self._frames
         yield self._stacks
         self._frames, self._stacks = [], []
@@ -69,8 +108,7 @@ class Namer:
         told, self._problems_told = self._problems_told, len(self._problems)
         return self._problems[told:]
 
-    def _note(self, path: bytes, problem: str) -> None:
-        text = f"stacks in {printable(path)} lack detail: {problem}"
+    def _note(self, text: str) -> None:
         if text not in self._problems and len(self._problems) < _PROBLEMS_MAX:
             self._problems.append(text)
 
@@ -91,32 +129,85 @@ class Namer:
         if key not in self._stack_ids:
             self._stack_ids[key] = number = self._first_id + len(self._stack_ids)
             self._stacks.append(StackRecord(number, *key))
+            self._stack_keys[number] = key
         return self._stack_ids[key]
 
-    def _site_frames(self, site: CodeSite | ScriptSite) -> list[int]:
+    def _name_stacks(self, stacks: list[Backtrace]) -> None:
+        keyed = [(user, _keyed_sites(user)) for user in stacks]
+        new: dict[_SiteKey, tuple[CodeSite, ProgramRun | None]] = {}
+        generated = set()
+        for user, sites in keyed:
+            for key, site in sites:
+                if key and isinstance(site, CodeSite):
+                    if site.generated:
+                        generated.add(site.generated.code)
+                    if key not in self._sites and not site.module.anonymous:
+                        new[key] = site, user.run
+        for code in generated:
+            code.refresh()
+        for user, sites in keyed:  # before the slow part, so that their processes may still live
+            for _, site in sites:
+                if isinstance(site, ScriptSite) and user.run and site.line:
+                    self._sources.add_script(site.file, site.pid, user.run)
+        for key in sorted(new, key=lambda key: _turn(new[key][0].module.path)):
+            self._sites[key] = self._compiled_frames(*new[key], innermost=key[3], folded=key[4])
+        for user, sites in keyed:
+            frames = [frame for one in sites for frame in self._site_frames(*one, user.moment)]
+            user.stack_id = self._stack(frames, user.complete)
+        for text in self._advice.take():
+            self._note(text)
+
+    def _compiled_frames(
+        self, site: CodeSite, run: ProgramRun | None, *, innermost: bool, folded: bool
+    ) -> list[int]:
+        module, late = site.module, False
+        if calls := module.go_calls(site.instruction):
+            shown = [call for call in calls if not call.wrapper or (innermost and call is calls[0])]
+            places, language = [call[:3] for call in shown], GO
+        else:
+            folded = folded or runtime_in(module.path) is not None
+            late = not folded and time.thread_time() > self._deadline
+            found = module.places(site.instruction, quickly=late or folded)
+            places = [(os.fsencode(name), file, line) for name, file, line in found]
+            language = NATIVE
+        if module.problem or (late and module.has_lines):
+            problem = module.problem or "its debug information took too long to read"
+            self._note(f"stacks in {printable(module.path)} lack detail: {problem}")
+        for _, file, line in places:
+            if run and line:
+                self._sources.add_compiled(file, module, run)
+        # With no offset beside a line, calls that read alike share a stack.
+        offset = 0 if all(line for _, _, line in places) else site.offset
+        return [
+            self._frame(name, module.path, offset, file, line, n < len(places), language)
+            for n, (name, file, line) in enumerate(places, 1)
+        ]
+
+    def _site_frames(
+        self, key: _SiteKey | None, site: CodeSite | ScriptSite, moment: Moment | None
+    ) -> list[int]:
+        path = site.module.path
         if isinstance(site, ScriptSite):
-            path = site.module.path
             return [self._frame(site.function, path, 0, site.file, site.line, False, site.language)]
-        module, key = site.module, (site.module.serial, site.offset, site.exact)
-        if key not in self._sites:
-            late = time.thread_time() > self._deadline
-            places = module.places(site.instruction, quickly=late)
-            # With no offset beside a line, calls that read alike share a stack.
-            offset, path = 0 if all(place.line for place in places) else site.offset, module.path
-            self._sites[key] = [
-                self._frame(os.fsencode(name), path, offset, file, line, n < len(places), NATIVE)
-                for n, (name, file, line) in enumerate(places, 1)
-            ]
-            if module.problem or late:
-                self._note(path, module.problem or "its debug information took too long to read")
-        return self._sites[key]
+        if site.generated and moment and (named := self._jit_frame(site, site.generated, moment)):
+            return [named]
+        if key in self._sites:
+            return self._sites[key]
+        return [self._frame(b"", path, site.offset, b"", 0, False, NATIVE)]
 
-    def _user_frames(self, user: Backtrace) -> list[int]:
-        return [frame for site in user.sites for frame in self._site_frames(site)]
-
-    def _user_stack(self, user: Backtrace) -> int:
-        user.stack_id = self._stack(self._user_frames(user), user.complete)
-        return user.stack_id
+    def _jit_frame(self, site: CodeSite, generated: GeneratedSite, moment: Moment) -> int | None:
+        """None for one that has no name, or has it in the runtime's file."""
+        code, symbol = generated.code, site.module.symbol_at(site.instruction)
+        name = None if symbol else code.name_of(generated, moment)
+        self._advice.consider(code, name.symbol if name else symbol)
+        if not name:
+            return None
+        if name.line:
+            self._sources.add_script(name.file, code.run.pid, code.run)
+        path, offset = site.module.path, site.offset
+        if code.host and (code.runtime or name.language != NATIVE):
+            path, offset = code.host.path, 0
+        return self._frame(name.symbol, path, offset, name.file, name.line, False, name.language)
 
     @cached_property
     def _kernel(self) -> list[KernelSymbol]:
@@ -134,8 +225,9 @@ class Namer:
         return self._frame(name.encode(), label, 0, b"", 0, False, NATIVE)
 
     def _with_kernel(self, user: Backtrace, kernel: bytes) -> int:
-        key = user.stack_id or self._user_stack(user), kernel
+        key = user.stack_id, kernel
         if key not in self._kernel_stacks:
             frames = [self._kernel_frame(at, not n) for n, at in enumerate(array("Q", kernel))]
-            self._kernel_stacks[key] = self._stack(frames + self._user_frames(user), user.complete)
+            callers, complete = self._stack_keys[user.stack_id]
+            self._kernel_stacks[key] = self._stack([*frames, *array("I", callers)], complete)
         return self._kernel_stacks[key]

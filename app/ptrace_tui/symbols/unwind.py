@@ -1,6 +1,7 @@
 """From a thread's registers and a copy of its stack to the addresses of its callers."""
 
 import contextlib
+import copy
 from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -8,7 +9,10 @@ from typing import Any, NamedTuple
 from ptrace_tui.symbols.address_space import AddressSpace
 from ptrace_tui.symbols.cfi import How, UnwindRule
 from ptrace_tui.symbols.expressions import evaluate
+from ptrace_tui.symbols.jit.generated import GeneratedSite
+from ptrace_tui.symbols.jit.moment import Moment
 from ptrace_tui.symbols.modules import Module
+from ptrace_tui.symbols.runs import ProgramRun
 from ptrace_tui.system.machines import Machine
 
 # A snapshot is 64-bit words: the kernel's struct pt_regs, the address of the return probes'
@@ -21,6 +25,7 @@ _REMEMBERED_MAX = 4096
 _SHAPES_MAX = 16
 # glibc ends the call frame information of clone just before its syscall, for the child's sake.
 _CLONE_SLACK = 12
+_METHOD_BELOW = 3  # words under its frame pointer, where a JVM's interpreter keeps the method
 _AT_OFFSET = How.AT_OFFSET  # nearly every rule, and an enum's members are slow to look up
 _UNKNOWN = Module(b"[unknown]")
 
@@ -36,6 +41,7 @@ class CodeSite(NamedTuple):
     module: Module
     offset: int
     exact: bool
+    generated: GeneratedSite | None = None
 
     @property
     def instruction(self) -> int:
@@ -63,6 +69,8 @@ class Backtrace:
         self.sites = sites
         self.complete = complete
         self.strayed = strayed  # it came to an address that no known mapping holds
+        self.run: ProgramRun | None = None  # by which its source files are found
+        self.moment: Moment | None = None  # by which its generated code is named, if it has any
         self.stack_id = 0  # for whoever names its frames
         self.stack_pointers: Sequence[int] = ()  # of each site, then of the last one's caller
 
@@ -78,6 +86,7 @@ class _Walk:
         self.used: set[int] = set()
         self._stack_pointers: list[int] = []
         self._layout = layout
+        self._moment: Moment | None = None
         self._machine, self._words, self._base, self._exact = snapshot
         self._registers: dict[int, int | _Saved] = {
             number: (word, 0) for number, word in enumerate(self._machine.places)
@@ -146,6 +155,22 @@ class _Walk:
         if machine.pushed:  # on Arm the record may lie anywhere in its frame
             self._registers[machine.sp] = record + 2 * size
 
+    def _interpreted_method(self) -> int:
+        """0 if the frame is not built yet."""
+        machine = self._machine
+        with contextlib.suppress(LookupError):
+            slot = self._register(machine.fp or -1) - _METHOD_BELOW * machine.word_size
+            if machine.sp not in self._registers or slot >= self._register(machine.sp):
+                return self._load(slot)
+        return 0
+
+    def _as_generated(self, site: CodeSite, address: int) -> CodeSite:
+        code, moment = self._layout.generated, self._layout.moment
+        if not code or not code.owns(site.module):
+            return site
+        self._moment = moment
+        return site._replace(generated=code.site(address, moment, self._interpreted_method))
+
     def _is_trampoline(self, address: int) -> bool:
         try:
             return address == self._word(TRAMPOLINE_AT) != 0
@@ -178,7 +203,8 @@ class _Walk:
     def run(self) -> Backtrace:
         self._note_stack_pointer()
         found = self._sites()
-        found.stack_pointers = self._stack_pointers
+        found.stack_pointers, found.run = self._stack_pointers, self._layout.run
+        found.moment = self._moment
         return found
 
     def _sites(self) -> Backtrace:
@@ -194,8 +220,10 @@ class _Walk:
                 rule = site.module.rule_at(site.instruction)
                 if not rule and not sites and not exact:
                     rule = site.module.rule_at(site.instruction, _CLONE_SLACK)
-                exact = bool(rule and rule.signal)
-                sites.append(site._replace(exact=True) if exact and sites else site)
+                if not rule:
+                    site = self._as_generated(site, address - (not exact))
+                sites.append(site._replace(exact=True) if rule and rule.signal and sites else site)
+                exact = bool(rule and (rule.signal or rule.injected))
                 if len(self._words) == STACK_AT:  # only the instruction was wanted
                     break
                 if self._is_outermost(rule):
@@ -203,8 +231,8 @@ class _Walk:
                 before = address, self._registers.get(self._machine.sp)
                 if rule and self._machine.sp in self._registers:
                     self._step(rule)
-                else:  # a function that keeps no frame pointer would go unnoticed
-                    sure = False
+                else:  # a function that keeps no frame pointer, or has none yet, goes unnoticed
+                    sure &= bool(not site.exact and site.generated and site.generated.has_frame)
                     self._step_by_frame_pointer()
                 self._note_stack_pointer()
                 if not (address := self._return_address()):
@@ -225,6 +253,9 @@ def unwind(layout: AddressSpace, snapshot: Snapshot) -> Backtrace:
     shapes = layout.memory.get(key, {})
     for read, answers in shapes.values():
         if known := answers.get(read(words)):
+            if known.moment and known.moment is not layout.moment:
+                known = answers[read(words)] = copy.copy(known)
+                known.moment, known.stack_id = layout.moment, 0
             return known  # type: ignore[no-any-return]
     fresh = _Walk(layout, snapshot)
     found = fresh.run()

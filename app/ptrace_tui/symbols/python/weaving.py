@@ -139,7 +139,9 @@ class Weaver:
                 before.setdefault(place, []).append(
                     ScriptSite(module, PYTHON, name, file, line, pid)
                 )
-        return Backtrace(list(_joined(native.sites, before)), native.complete and python.complete)
+        woven = Backtrace(list(_joined(native.sites, before)), native.complete and python.complete)
+        woven.run, woven.moment = native.run, native.moment
+        return woven
 
 
 def _joined(

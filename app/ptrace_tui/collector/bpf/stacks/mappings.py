@@ -3,20 +3,22 @@
 import contextlib
 import fcntl
 import os
+import select
 import struct
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from ptrace_tui.collector.bpf.rings.ring import Ring
+from ptrace_tui.collector.bpf.stacks.code_watch import Change, CodeWatch
 from ptrace_tui.collector.perf_events import WATERMARK, PerfEvent
 from ptrace_tui.symbols.address_space import Layouts, Mapping
 from ptrace_tui.symbols.modules import Modules, Region
+from ptrace_tui.symbols.runs import ProgramRun
 from ptrace_tui.syscalls.plan import PATH_MAX
 from ptrace_tui.system.cpus import cpus_that_are
 from ptrace_tui.system.procfs import threads_of
-
-Change = tuple[int, Callable[[], None]]  # when it happened, and what tells the layouts
 
 _RING_BYTES = 512 << 10
 _LONGEST_RECORD = PATH_MAX + 128
@@ -43,6 +45,11 @@ class MappingChanges:
         self._layouts = layouts
         self._clock_offset = clock_offset
         self._rings: dict[int, Ring] = {}
+        self._code = CodeWatch(layouts, clock_offset)
+        self._changes: list[Change] = []
+        self._lock = threading.Lock()
+        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._failure: Exception | None = None
 
     def follow(self, pids: Sequence[int]) -> None:
         """Those processes and their descendants; everybody if there are none. Raises OSError."""
@@ -65,10 +72,31 @@ class MappingChanges:
         for cpu, ring in self._rings.items():
             fcntl.ioctl(_reporter(flags).open(tid=tid, cpu=cpu), _SET_OUTPUT, ring.descriptor)
 
-    def descriptors(self) -> list[int]:
-        return [ring.descriptor for ring in self._rings.values()]
+    def _watch(self) -> None:
+        poller = select.poll()
+        for ring in self._rings.values():
+            poller.register(ring.descriptor, select.POLLIN)
+        try:
+            while True:
+                poller.poll(1000 * max(self._code.next_look - time.monotonic(), 0))
+                with self._lock:
+                    self._changes += self._drain()
+                    if time.monotonic() >= self._code.next_look:
+                        self._changes += self._code.look()
+        except Exception as error:
+            self._failure = error
 
-    def read(self) -> Iterator[Change]:
+    def read(self) -> list[Change]:
+        """Those up to now. Between readings a thread keeps watch, since a process may be brief."""
+        if self._failure:
+            raise self._failure
+        if not self._watcher.ident:
+            self._watcher.start()
+        with self._lock:
+            changes, self._changes = [*self._changes, *self._drain(), *self._code.look()], []
+        return changes
+
+    def _drain(self) -> Iterator[Change]:
         """Opens each mapped file at once, though the layouts are told only in its turn."""
         records = []
         for ring in self._rings.values():
@@ -88,10 +116,13 @@ class MappingChanges:
             if change := self._parse(record, time_ns):
                 yield time_ns, change
 
+    def _unix_ns(self, time_ns: int) -> int:
+        return time.time_ns() - (time.monotonic_ns() + self._clock_offset - time_ns)
+
     def _parse(self, record: bytes, time_ns: int) -> Callable[[], None] | None:
         kind, misc, _, pid, other = _HEADER.unpack_from(record)
         if kind == _COMM and misc & _COMM_EXEC:
-            return partial(self._layouts.executed, pid)
+            return partial(self._layouts.executed, ProgramRun(pid, self._unix_ns(time_ns)))
         if kind == _FORK and pid != other:
             self._modules.forked(other, pid)
             return partial(self._layouts.forked, other, pid)
@@ -100,6 +131,5 @@ class MappingChanges:
         start, size, offset, *device, inode, generation = _MAPPED.unpack_from(record, _HEADER.size)
         path = record[_HEADER.size + _MAPPED.size :].partition(b"\0")[0]
         region = Region(start, start + size, offset, os.makedev(*device), inode, generation, path)
-        age_ns = time.monotonic_ns() + self._clock_offset - time_ns
-        module = self._modules.find(pid, region, time.time_ns() - age_ns)
+        module = self._modules.find(pid, region, self._unix_ns(time_ns))
         return partial(self._layouts.mapped, pid, Mapping.of(region, module))

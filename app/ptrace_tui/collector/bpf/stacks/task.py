@@ -6,7 +6,6 @@ memory. On a busy machine that work would otherwise be the very queue that is be
 
 import os
 import resource
-import select
 import shutil
 import sys
 import time
@@ -20,7 +19,8 @@ from typing import cast
 
 from ptrace_tui.collector.bpf.layouts import STACK_COUNTS
 from ptrace_tui.collector.bpf.loader.linking import can_call_back
-from ptrace_tui.collector.bpf.stacks.mappings import Change, MappingChanges
+from ptrace_tui.collector.bpf.stacks.code_watch import Change
+from ptrace_tui.collector.bpf.stacks.mappings import MappingChanges
 from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
 from ptrace_tui.collector.privileges import raise_limit
 from ptrace_tui.format.records import Note
@@ -82,12 +82,10 @@ class Unwinding:
             self._layouts.load(pid)
 
     def run(self) -> None:
-        poller = select.poll()
-        for descriptor in self._changes.descriptors():
-            poller.register(descriptor, select.POLLIN)
+        self._read_changes()
         swept = time.monotonic()
         while not self.stopping:
-            poller.poll(_UNHURRIED_PASS_MS if self.unhurried else _PASS_MS)
+            time.sleep((_UNHURRIED_PASS_MS if self.unhurried else _PASS_MS) / 1000)
             if self._pass() and time.monotonic() > swept + _SWEEP_S:
                 self._layouts.sweep()
                 swept = time.monotonic()
@@ -102,7 +100,7 @@ class Unwinding:
         machine, words, _, _ = snapshot
         if not self.unhurried or self._words_put_off - self._words_taken > _PUT_OFF_WORDS:
             return None
-        if not layout.at(words[machine.places[machine.pc]]):
+        if layout.perishable or not layout.at(words[machine.places[machine.pc]]):
             return None
         self._words_put_off += len(words)
         return snapshot._replace(words=array("Q", bytes(cast(memoryview, words))))

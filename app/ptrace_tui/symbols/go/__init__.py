@@ -1,0 +1,1 @@
+"""Go's own tables, which its runtime needs and so no stripping removes."""

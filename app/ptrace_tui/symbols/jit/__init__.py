@@ -1,0 +1,1 @@
+"""Naming the code that a runtime generates."""
