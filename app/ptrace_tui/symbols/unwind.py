@@ -74,6 +74,12 @@ class Backtrace:
         self.stack_id = 0  # for whoever names its frames
         self.stack_pointers: Sequence[int] = ()  # of each site, then of the last one's caller
 
+    def with_sites(self, sites: Sequence[CodeSite | ScriptSite], whole: bool) -> "Backtrace":
+        """The same stack told in other frames. `whole` is false if some of those are missing."""
+        other = Backtrace(sites, self.complete and whole)
+        other.run, other.moment = self.run, self.moment
+        return other
+
 
 # Where a register's value is: a word, and a shift within it. It is read only if it is needed.
 _Saved = tuple[int, int]

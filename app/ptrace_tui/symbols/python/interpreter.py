@@ -39,7 +39,7 @@ class Interpreter:
 
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
-        self._evaluating: dict[int, bool] = {}
+        self._depths: dict[int, int | None] = {}
         self.version = self._version()
         self.layout = self._layout()
 
@@ -72,13 +72,14 @@ class Interpreter:
                 return layout
         return None
 
-    def evaluates_at(self, offset: int) -> bool:
-        """Whether that is in the function that runs bytecode, or in a named cold part of it."""
-        if offset not in self._evaluating:
-            address = self._elf.address_of(offset)
-            symbol = None if address is None else self._elf.symbols.at(address)
-            self._evaluating[offset] = bool(symbol and symbol.name.startswith(_EVALUATION))
-        return self._evaluating[offset]
+    def into_evaluation(self, offset: int) -> int | None:
+        """How far that lies in the function that runs bytecode, or in a named cold part of it."""
+        if offset not in self._depths:
+            address = self._elf.address_of(offset) or 0
+            symbol = self._elf.symbols.at(address)
+            inside = symbol and symbol.name.startswith(_EVALUATION)
+            self._depths[offset] = address - symbol.address if symbol and inside else None
+        return self._depths[offset]
 
     def static_object(
         self, space: AddressSpace, module: Module, address: int, text: bool

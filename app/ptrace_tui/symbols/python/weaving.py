@@ -1,7 +1,7 @@
 """Putting Python frames among the native ones, once the interpreter's file has vouched for them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import pairwise
 from weakref import WeakKeyDictionary
 
@@ -11,6 +11,7 @@ from ptrace_tui.symbols.address_space import AddressSpace
 from ptrace_tui.symbols.modules import Module
 from ptrace_tui.symbols.python.frames import FoundFrame, FoundFrames
 from ptrace_tui.symbols.python.interpreter import Interpreter, interpreter_in
+from ptrace_tui.symbols.python.layouts import LAYOUTS
 from ptrace_tui.symbols.python.lines import line_at
 from ptrace_tui.symbols.python.objects import Content
 from ptrace_tui.symbols.unwind import Backtrace, CodeSite, ScriptSite
@@ -18,7 +19,9 @@ from ptrace_tui.symbols.unwind import Backtrace, CodeSite, ScriptSite
 _REMEMBERED_MAX = 1 << 14
 _NOTES_MAX = 20
 _CLEANUP = b"__init__"  # the name and the file of a frame that 3.13 slips under a constructor
-_UNKNOWN = "is {}, and Python frames are read from the usual 64-bit builds of CPython 3.9 to 3.14"
+# These versions link a _PyCFrame before they fill it, within so many bytes of the evaluation's
+# start. A sample that falls there may find an old frame.
+_UNSAFE_BYTES = {11: 144, 12: 256}
 _NOT_FOUND = "ran Python code whose frames were not found, so some stacks have its native ones only"
 _line_at = lru_cache(1 << 14)(line_at)
 
@@ -43,6 +46,49 @@ def _places_by_count(native: Backtrace, evaluations: list[int], count: int) -> l
     if not native.complete:
         return (evaluations + [len(native.sites)] * count)[:count]
     return (evaluations[:1] * count + evaluations)[-count:] or [len(native.sites)] * count
+
+
+def _evaluations(native: Backtrace, module: Module, interpreter: Interpreter) -> dict[int, int]:
+    """By the index of each site that runs bytecode, how far it is into that function."""
+    depths = (
+        (index, interpreter.into_evaluation(site.instruction))
+        for index, site in enumerate(native.sites)
+        if site.module is module and isinstance(site, CodeSite)
+    )
+    return {index: depth for index, depth in depths if depth is not None}
+
+
+def _described(
+    frame: FoundFrame, minor: int, static: Callable[[int, bool], Content]
+) -> tuple[bytes, bytes, int]:
+    """Its function, file and line."""
+    name, file, lines = (
+        given if isinstance(given, Content) else static(given, is_text)
+        for given, is_text in ((frame.name, True), (frame.file, True), (frame.lines, False))
+    )
+    line = _line_at(minor, lines.data, lines.whole, frame.first_line, frame.instruction)
+    return name.text(), file.text(), line
+
+
+def _joined(
+    native: Sequence[CodeSite | ScriptSite], before: dict[int, list[ScriptSite]]
+) -> Iterator[CodeSite | ScriptSite]:
+    for index, site in enumerate(native):
+        yield from before.get(index, ())
+        yield site
+    yield from before.get(len(native), ())
+
+
+def _unknown(version: tuple[int, int] | None) -> str:
+    what = (
+        f"a build of Python {version[0]}.{version[1]} that is not known"
+        if version
+        else "an old Python"
+    )
+    known = f"CPython 3.{LAYOUTS[0].minor} to 3.{LAYOUTS[-1].minor}"
+    return (
+        f"is {what}, so stacks have its native frames only; Python's are read from 64-bit {known}"
+    )
 
 
 class Weaver:
@@ -97,57 +143,32 @@ class Weaver:
         if not (found := self.interpreter_of(native, space if python else None)):
             return native
         module, interpreter = found
-        if not interpreter.layout:
-            version = interpreter.version
-            what = (
-                f"a build of Python {version[0]}.{version[1]} that is not known"
-                if version
-                else "an old Python"
-            )
-            self._note(module, _UNKNOWN.format(what))
+        if not (layout := interpreter.layout):
+            self._note(module, _unknown(interpreter.version))
             return native
-        evaluations = [
-            index
-            for index, site in enumerate(native.sites)
-            if site.module is module
-            and isinstance(site, CodeSite)
-            and interpreter.evaluates_at(site.instruction)
-        ]
-        if not python or python.layout != interpreter.layout:
-            # A sample may fall just before a thread's first frame, or just after its last.
-            interrupted = any(isinstance(s, CodeSite) and s.exact for s in native.sites[:1])
-            if len(evaluations) > interrupted:
+        evaluations = _evaluations(native, module, interpreter)
+        innermost = native.sites[0] if 0 in evaluations else None
+        interrupted = isinstance(innermost, CodeSite) and innermost.exact
+        if not python or python.layout != layout:
+            if evaluations and not interrupted:
                 self._note(module, self._unfound)
-            return native
-
-        def content(given: Content | int, text: bool = True) -> Content:
-            if isinstance(given, Content):
-                return given
-            return interpreter.static_object(space, module, given, text)
-
-        frames = python.frames
-        if python.layout.bytecode:
-            places = _places_by_address(native, frames)
+            return native.with_sites(native.sites, False) if interrupted else native
+        if layout.bytecode:
+            places = _places_by_address(native, python.frames)
         else:
-            places = _places_by_count(native, evaluations, len(frames))
+            places = _places_by_count(native, list(evaluations), len(python.frames))
+        if (
+            interrupted
+            and places[:1] == [0]
+            and evaluations[0] < _UNSAFE_BYTES.get(layout.minor, 0)
+        ):
+            return native.with_sites(native.sites, False)
+        static = partial(interpreter.static_object, space, module)
         before: dict[int, list[ScriptSite]] = {}
-        for frame, place in zip(frames, places, strict=True):
-            name, file = content(frame.name).text(), content(frame.file).text()
-            table, _, whole = content(frame.lines, text=False)
-            line = _line_at(python.layout.minor, table, whole, frame.first_line, frame.instruction)
+        for frame, place in zip(python.frames, places, strict=True):
+            name, file, line = _described(frame, layout.minor, static)
             if not name == file == _CLEANUP:
                 before.setdefault(place, []).append(
                     ScriptSite(module, PYTHON, name, file, line, pid)
                 )
-        woven = Backtrace(list(_joined(native.sites, before)), native.complete and python.complete)
-        woven.run, woven.moment = native.run, native.moment
-        return woven
-
-
-def _joined(
-    native: Sequence[CodeSite | ScriptSite], before: dict[int, list[ScriptSite]]
-) -> Iterator[CodeSite | ScriptSite]:
-    for index, site in enumerate(native):
-        yield from before.get(index, ())
-        yield site
-    yield from before.get(len(native), ())
+        return native.with_sites(list(_joined(native.sites, before)), python.complete)
