@@ -82,6 +82,9 @@ class Layouts:
     def _begin(self, run: ProgramRun, image: Image | None) -> None:
         run.image = image
         self._runs.add(run)
+        earlier = self._by_pid.get(run.pid)
+        if earlier and earlier.generated and earlier.generated.run.pid == run.pid:
+            self.generated.discard(earlier.generated)
         self._by_pid[run.pid] = AddressSpace((), image, run)
 
     def _with_mapping(self, layout: AddressSpace, mapping: Mapping) -> AddressSpace:

@@ -238,14 +238,14 @@ class _Entries:
 class FrameTable:
     """It reads the file only while it is made. Damage raises ElfError."""
 
-    def __init__(self, elf: Elf) -> None:
+    def __init__(self, elf: Elf, *, debug_frame: bool = True) -> None:
         self._elf = elf
         self._sections = []
         with elf.parsing():
             if section := elf.section(".eh_frame"):
                 index = elf.section(".eh_frame_hdr")
                 self._sections.append(_Entries(section, elf.word_size, index, eh=True))
-            if section := (elf.debug_file or elf).section(".debug_frame"):
+            if debug_frame and (section := (elf.debug_file or elf).section(".debug_frame")):
                 self._sections.append(_Entries(section, elf.word_size, None, eh=False))
 
     def rule_at(self, address: int, slack: int = 0) -> UnwindRule | None:

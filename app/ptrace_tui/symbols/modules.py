@@ -137,7 +137,7 @@ class Module:
     @cached_property
     def _frames(self) -> FrameTable | None:
         try:
-            return FrameTable(self._elf) if self._elf else None
+            return FrameTable(self._elf, debug_frame=not self._go) if self._elf else None
         except ElfError:
             self.problem = "its call frame information is damaged"
             return None

@@ -59,7 +59,7 @@ def test_damage_gives_a_note_and_never_an_exception(program):
         for _ in range(count):
             data[start + chance.randrange(size)] = chance.randrange(256)
         module = Module(VDSO, io.BytesIO(data))
-        module._frames = None  # DWARF's are slow to read
+        module._frames = None  # DWARF's, which are slow to read, stand in for a broken table
         for offset in offsets[::4]:
             module.rule_at(offset)
             module.go_calls(offset)

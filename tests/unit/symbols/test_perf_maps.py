@@ -95,6 +95,13 @@ def test_of_a_huge_map_the_end_is_read(growing, tmp_path):
     assert found.names_at(0x1000, size, size) == found.names_at(0x2000, 0, size) == set()
 
 
+def test_of_too_many_lines_the_last_are_read(growing, monkeypatch):
+    monkeypatch.setattr(perf_map, "_LINES_MAX", 100)
+    found, add = growing
+    size = add(b"1000 10 early\n" + b"0 1\n" * 1000 + b"2000 10 late\n")
+    assert [found.names_at(at, size, size) for at in (0x1000, 0x2000)] == [set(), {b"late"}]
+
+
 def test_a_map_that_was_rewritten_names_nothing(growing, tmp_path):
     found, add = growing
     size = add(b"1000 10 first\n")

@@ -33,8 +33,8 @@ def _for_jvm(code: GeneratedCode, symbol: bytes) -> Iterator[str]:
         lack = "the perf map is out of date" if code.has_map else "there is no perf map"
         yield (
             f"{code.refusal or lack}, so methods have names only while the JVM's memory can be "
-            f"read (add -XX:+UnlockDiagnosticVMOptions {MAP_AT_EXIT}, or run jcmd PID "
-            "Compiler.perfmap)"
+            f"read (from Java 16, add -XX:+UnlockDiagnosticVMOptions {MAP_AT_EXIT}, or run "
+            "jcmd PID Compiler.perfmap)"
         )
     if symbol == INTERPRETER.symbol:
         yield "a perf map names no method that is still interpreted (-Xcomp compiles them all)"

@@ -14,6 +14,7 @@ from ptrace_tui.symbols.runs import ProgramRun
 
 BYTES_MAX = 32 << 20  # of its end, which is what counts: a later line overrides an earlier one
 NAME_MAX = 4096
+_LINES_MAX, _SHORTEST_LINE = 1 << 21, 4
 _LINE = re.compile(
     rb"^(?:0x)?([0-9a-fA-F]{1,16}) +(?:0x)?([0-9a-fA-F]{1,16})(?: +|$)", re.MULTILINE
 )
@@ -79,6 +80,9 @@ class PerfMap:
             start = size - BYTES_MAX
         data, self._read_to = self._read(start, size), size
         self.measure()
+        if len(self._entries) + data.count(b"\n") > _LINES_MAX:
+            skipped, data = True, data[-_SHORTEST_LINE * _LINES_MAX // 4 :]
+            start = size - len(data)
         if skipped:
             first = data.find(b"\n") + 1 or len(data)
             data, start = data[first:], start + first
@@ -123,7 +127,7 @@ class PerfMap:
         first, last = entries["end"].searchsorted([before, after], "right").tolist()
         if first and self._is_intact(entries[first - 1], before):
             first -= 1
-        elif before < self._text_at and after - before > BYTES_MAX:  # the rest was not read
+        elif before < self._text_at:  # some of what it may have been was not read
             return set()
         if last - first > _RIVALS_MAX:
             return set()
