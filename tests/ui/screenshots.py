@@ -57,11 +57,11 @@ async def photograph_source(source, directory):
         await ui.until("waiting for customers")
         await ui.type("f", *"stack.function == do_GET and failed and file ~ *.png", "enter")
         await ui.press("o", "0", "G")
-        await ui.until("▸ 29")
+        await ui.until("▸ 28")
         await ui.pane("Stacks")
         await ui.until("do_GET")
         await ui.press("tab", "tab")
-        await ui.until("▸ 29")
+        await ui.until("▸ 28")
         save_png(ui, directory / "source.png")
 
 
