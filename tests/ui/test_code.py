@@ -44,7 +44,9 @@ async def test_keys_narrow_to_the_chosen_frame(session, file):
         await ui.press("u")
         assert ui.filter == f'stack.function == "handle" and stack.file == "{file}"'
         assert ui.events.count() == 2
-        await ui.press("escape", "J", "L")
+        await ui.press("escape", "J")  # which at first only brings the source into sight
+        await ui.until("▸ 2      log('[/b]')")
+        await ui.press("J", "L")
         assert ui.filter == f'stack.file == "{file}" and stack.line == 6'
         assert ui.events.count() == 3
 

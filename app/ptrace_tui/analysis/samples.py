@@ -11,7 +11,9 @@ from ptrace_tui.analysis.blame import Blame
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.wording import began_within, one_of
 from ptrace_tui.escape import printable
+from ptrace_tui.format.stacks import GO
 from ptrace_tui.query.filter import conjoin
+from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags, source_line
 
 _FEWEST = 4  # samples that can speak for a thread
@@ -24,16 +26,20 @@ def _function(stack: Stack) -> FunctionKey:
     return stack.own_function(), own.file if own and own.interpreted else b""
 
 
+def _home(frame: StackFrame) -> str:
+    """The library or the file that it is in, if that tells anything."""
+    if frame.interpreted or frame.language == GO:
+        return frame.short_file
+    return "" if frame.module.startswith(b"[") else printable(os.path.basename(frame.module))
+
+
 def _places_below(stack: Stack) -> Iterator[str]:
     """The libraries under the user's frame, then their functions: the most exact comes last."""
     below = stack.below_own()[::-1]
-    homes = [
-        f.short_file if f.interpreted else printable(os.path.basename(f.module)) for f in below
-    ]
-    yield from filter(None, homes)
-    for frame, home in zip(below, homes, strict=True):
+    yield from filter(None, map(_home, below))
+    for frame in below:
         if frame.symbol and not frame.inlined:
-            yield f"{frame.name} ({home})" if home else frame.name
+            yield f"{frame.name} ({home})" if (home := _home(frame)) else frame.name
 
 
 class Sampled(NamedTuple):

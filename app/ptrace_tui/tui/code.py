@@ -11,6 +11,8 @@ from ptrace_tui.store.code.outline import Elision, Outline
 from ptrace_tui.store.code.sources import Excerpt
 from ptrace_tui.store.stacks import Stack
 
+_WRAPPED = 3  # lines
+
 
 class Code(NamedTuple):
     """What a row, or a line of a pane, stands for."""
@@ -53,7 +55,7 @@ def stack_lines(choice: FrameChoice) -> Iterator[Spans]:
 
 
 def source_lines(frame: StackFrame, excerpt: Excerpt, width: int) -> Iterator[Spans]:
-    """With a heading. Long lines are cut, since wrapped code is hard to read."""
+    """With a heading. Long lines but the frame's own are cut: wrapped code is hard to read."""
     place = f"{frame.short_file}:{frame.line}" if frame.file and frame.line else ""
     yield [("heading", "Source  "), ("call", frame.name), ("muted", f" {place}")]
     if excerpt.problem:
@@ -66,6 +68,7 @@ def source_lines(frame: StackFrame, excerpt: Excerpt, width: int) -> Iterator[Sp
     margin, digits = min(indents, default=0), len(str(excerpt.lines[-1][0]))
     for number, text in excerpt.lines:
         if number == frame.line:
-            yield clip([("accent", f"▸ {number:>{digits}}  "), ("strong", text[margin:])], width)
+            line = [("accent", f"▸ {number:>{digits}}  "), ("strong", text[margin:])]
+            yield clip(line, _WRAPPED * width)
         else:
             yield clip([("muted", f"  {number:>{digits}}  "), ("plain", text[margin:])], width)

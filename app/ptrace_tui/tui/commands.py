@@ -356,15 +356,16 @@ class Commands:
 
     # Code
 
-    def _frame(self, step: int = 0) -> StackFrame:
+    def _frame(self) -> StackFrame:
         self.workspace.aim_details()
-        if frame := self.workspace.details.chosen_frame(step):
+        if frame := self.workspace.details.chosen_frame():
             return frame
         remedy = "" if has_stacks(self.session) else " Trace with -k to record stacks."
         raise Refused(f"There is no frame here.{remedy}")
 
     def outer_frame(self, step: int = 1) -> None:
-        self._frame(step)
+        self._frame()
+        self.workspace.details.choose_frame(step)
         self.events.freeze()
         self.workspace.open_details(True)
 

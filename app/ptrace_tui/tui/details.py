@@ -70,22 +70,28 @@ class Details(Document):
         self._asked_source: object = None
         self._drawn: object = None
         self._choice: tuple[object, FrameChoice] = None, FrameChoice()
-        self._wants_source_in_sight = False
+        self._stepped = self._wants_source_in_sight = False
+        self._source_start = self._source_end = 0  # paragraphs
 
     def _choice_in(self, code: Code) -> FrameChoice:
         """It stays from row to row for as long as the stack does."""
         if self._choice[0] != (key := (code, self.model.all_frames)):
-            self._choice = key, FrameChoice.first(*key)
+            self._choice, self._stepped = (key, FrameChoice.first(*key)), False
         return self._choice[1]
 
-    def chosen_frame(self, step: int = 0) -> StackFrame | None:
-        """After so many steps outward."""
+    def _choice_now(self) -> FrameChoice:
         of_row = Code(stack_for(self.session, self.row)) if self.row else Code()
-        choice = self._choice_in(self.code if self.text else of_row)
-        if step:
-            self._choice = self._choice[0], (choice := choice.moved(step))
-            self._wants_source_in_sight = True
-        return choice.frame
+        return self._choice_in(self.code if self.text else of_row)
+
+    def chosen_frame(self) -> StackFrame | None:
+        return self._choice_now().frame
+
+    def choose_frame(self, step: int) -> None:
+        """1 is outward. At first it only brings the source into sight, if that is not."""
+        choice = self._choice_now()
+        if self._stepped or (self.display and self.is_in_sight(self._source_end)):
+            self._choice = self._choice[0], choice.moved(step)
+        self._stepped = self._wants_source_in_sight = True
 
     def tick(self) -> None:
         row = None if self.text else self.row
@@ -104,6 +110,9 @@ class Details(Document):
             self._drawn = drawn
             text = [*self._describe(row), *context] if row else self.text
             self._draw(text, code.stack, choice, source, keep_place=same_row)
+        if self._wants_source_in_sight and source != Excerpt() and self.size.height:
+            self._wants_source_in_sight = False
+            self.scroll_to_paragraph(self._source_start)
 
     def _source_of(self, frame: StackFrame | None, occasion: object) -> Excerpt:
         """The file is looked at again on each new occasion, since it may have been edited."""
@@ -131,13 +140,11 @@ class Details(Document):
         before, after = text[:split], text[split:]
         if stack and (stack.frames or stack.remark):
             after = [*_section("Stack"), *stack_lines(choice), [("comment", stack.remark)]]
-        if choice.frame and (choice.frame.line or self._wants_source_in_sight):
-            after = [[], *source_lines(choice.frame, source, self.size.width - 2), *after]
+        if choice.frame and (choice.frame.line or self._stepped):
+            before += [[], *source_lines(choice.frame, source, self.size.width - 2)]
+        self._source_start, self._source_end = split + 1, len(before) - 1
         self.has_frame = bool(choice.frame)
         self.show(before + after, keep_place=keep_place)
-        if self._wants_source_in_sight and source != Excerpt():
-            self._wants_source_in_sight = False
-            self.scroll_to_paragraph(split + 1)
 
     def heading(self, width: int) -> Spans:
         return [(self.title_style, " details"), ("muted", " (hex)" if self.as_hex else "")]

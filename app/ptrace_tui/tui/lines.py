@@ -230,8 +230,14 @@ class Document(Lines):
             self._wrapped = self._width, self._wrap(self._paragraphs, self._width)
         return self._wrapped[1]
 
-    def scroll_to_paragraph(self, index: int) -> None:
-        self.scroll_lines(len(self._wrap(self._paragraphs[:index], self._width)) - self.top)
+    def _line_of(self, paragraph: int) -> int:
+        return len(self._wrap(self._paragraphs[:paragraph], self._width))
+
+    def is_in_sight(self, paragraph: int) -> bool:
+        return self.top <= self._line_of(paragraph) < self.top + self.page
+
+    def scroll_to_paragraph(self, paragraph: int) -> None:
+        self.scroll_lines(self._line_of(paragraph) - self.top)
 
     def count(self) -> int:
         return len(self._lines())

@@ -67,7 +67,9 @@ def test_a_throttled_thread_is_placed_by_its_samples(b, tmp_path):
     b.turn(b.main, 20, 20, 300, throttled=280)
     b.turn(b.main, 301)
     b.sampled(b.main, 0, 20, "run_a;deflate")
-    [finding] = answers(b.open(tmp_path / "s"), "findings")
+    [finding] = answers(session := b.open(tmp_path / "s"), "findings")
+    cause = answers(session, "why")[0]
+    assert (cause["kind"], cause["symbol"], cause["frame"]["line"]) == ("throttled", None, 1)
     assert (finding["rule"], finding["frame"]["file"]) == ("throttled", "/srv/a.py")
     assert finding["text"].endswith(" of CPU, most of it in run (a.py:1)")
 

@@ -170,6 +170,15 @@ def test_the_users_innermost_frame(case):
     assert stack.own_frames() == [stack.own_frame]
 
 
+def test_a_method_is_not_said_to_be_in_its_runtimes_file():
+    assert java("Shop.main").text == "Shop.main (java)"
+
+
+def test_a_method_with_no_name_stays_in_sight():
+    in_jvm = [native(name, "/jdk/lib/server/libjvm.so") for name in ("JVM_Sleep", "Interpreter")]
+    assert shown([*in_jvm, java("Shop.main")]) == ["Interpreter", "Shop.main"]
+
+
 def test_a_recursion_is_one_line():
     walk, visit = script("walk", "a.py:3"), script("visit", "a.py:7")
     stack = Stack(1, in_python(HANDLE, *[walk, visit] * 1000, walk), "")

@@ -22,6 +22,7 @@ from ptrace_tui.units import counted, format_duration
 _IN_HEADLINE, _WITH_FILTERS, _IN_TEXT = 3, 3, 20
 _LEAST_SHARE = 0.002  # of a cause that is listed in text
 _THREADS_NAMED = 8
+_NOT_SPENT_IN_CODE = "queue", "throttled"  # so a sum by `symbol` is of what functions took
 _LONGEST_FILTER_SHOWN = 200
 _STYLES = {"cpu": "call", "queue": "warning", "throttled": "bad", "unknown": "comment"}
 
@@ -132,6 +133,7 @@ class WhyAnswer(Answer):
                 "ns": cause.ns,
                 **(who_object(cause.thread) or {}),
                 **code_members(cause.stack),
+                **({"symbol": None} if cause.kind in _NOT_SPENT_IN_CODE else {}),
                 "woken_by": who_object(cause.outsider),
                 "text": _sentence(cause),
                 "filter": cause.filter,

@@ -24,6 +24,7 @@ _ITS_SYMBOL = re.compile(
 _ITS_SOURCE = re.compile(
     rb"(^|\./|/c?[Pp]ython[^/]*/)(Python|Objects|Modules|Parser|Include)/|(^|/)deps/(v8|uv)/"
 )
+_UNNAMED_METHOD = b"Interpreter"  # the JVM's: it stands for a method, perhaps the user's
 
 
 @lru_cache(1024)
@@ -59,6 +60,7 @@ def folded_away(frames: Sequence[StackFrame]) -> list[bool]:
         frame
         for frame in distinct
         if not frame.interpreted
+        and frame.symbol != _UNNAMED_METHOD
         and (
             is_runtime(frame.module)
             or (frame.module in hosts and _is_recognised(frame.symbol, frame.file))

@@ -46,9 +46,11 @@ class StackFrame(NamedTuple):
 
     @property
     def place(self) -> str:
-        """The source line, else the module."""
+        """The source line, else the module, or the language of code that is in none."""
         if self.file:
             return printable(self.file) + (f":{self.line}" if self.line else "")
+        if self.interpreted:
+            return self.language
         return printable(self.module + (self._plus_offset if self.symbol else b""))
 
     @property
