@@ -115,3 +115,10 @@ def test_findings_in_c(build, tmp_path):
         ("tiny-io", "dribble"),
     }
     assert all(f"answers_faults.c:{one['frame']['line']})" in one["text"] for one in findings)
+
+
+def test_the_write_behind_a_sigpipe(tmp_path):
+    code = "import os, signal as s; s.signal(13, s.SIG_DFL); os.close((p := os.pipe())[0])"
+    (tmp_path / "late.py").write_text(f"{code}\nos.write(p[1], b'x')\n")
+    [finding] = answers(record(tmp_path, "-k -e write python3 late.py || true"), "findings")
+    assert "killed by SIGPIPE, from <module> (late.py:2)" in finding["text"]

@@ -15,10 +15,8 @@ from numpy.typing import NDArray
 from ptrace_tui.format.faults import Fault
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, StackLinks, StackRecord
-from ptrace_tui.store.code.folding import folded_away
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.code.outline import Outline, outline_of, without_self_calls
-from ptrace_tui.store.code.owners import Owner, own_among
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
@@ -51,6 +49,8 @@ class Stack:
     @cached_property
     def folded(self) -> list[bool]:
         """For each frame, whether it is a runtime's own."""
+        from ptrace_tui.store.code.folding import folded_away  # slow to import
+
         return folded_away(self.frames)
 
     @cached_property
@@ -100,8 +100,11 @@ class Stack:
         return [frame.json() | {"folded": folded} for frame, folded in pairs]
 
     @cached_property
-    def _own(self) -> tuple[Owner, set[StackFrame]]:
-        return own_among(self._unfolded)
+    def _own(self) -> tuple[bool, set[StackFrame]]:
+        from ptrace_tui.store.code.owners import Owner, own_among  # slow to import
+
+        nearest, frames = own_among(self._unfolded)
+        return nearest >= Owner.SYSTEM, frames
 
     @cached_property
     def _own_depth(self) -> int:
@@ -110,7 +113,7 @@ class Stack:
     @property
     def only_system(self) -> bool:
         """It has no frame but those of the kernel and the C library."""
-        return self._own[0] >= Owner.SYSTEM
+        return self._own[0]
 
     def own_callers(self) -> Iterator[StackFrame]:
         """All the frames of the user's own code, or failing that, of what comes nearest to it."""

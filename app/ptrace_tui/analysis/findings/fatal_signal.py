@@ -59,7 +59,8 @@ def _provoking(
     """The call of the process that raised the signal, if one did. A signal has no stack."""
     if not signals or _sender(delivery) != process.pid:
         return own[:0]
-    calls: Places = own[own < signals[0]][-_LOOKED_BACK:]
+    began_before = scope.columns.ts[own] <= scope.columns.ts[signals[0]]  # its row may come after
+    calls: Places = own[began_before][-_LOOKED_BACK:]
     if scope.name(signals[0]) == "SIGPIPE":
         return calls[np.equal(scope.errno(calls), errno.EPIPE)][-1:]
     sends = calls[scope.named(_SENDERS, calls)]
