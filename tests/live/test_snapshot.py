@@ -116,6 +116,8 @@ def test_the_text_has_equal_stacks_once_and_is_the_same_from_the_session(kinds):
     assert text.count(" at watch (") == 1
     assert all(f"{thread['comm']}/{thread['tid']}" in text for thread in kinds.threads)
     assert run("--snapshot", "-i", kinds.session).stdout == text
+    rows = run("-i", kinds.session)
+    assert (rows.stdout.count("[unfinished]"), rows.stderr) == (9, "")
 
 
 def test_hundreds_of_threads_all_name_the_holder(build, spawn):

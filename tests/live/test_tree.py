@@ -10,6 +10,7 @@ import pytest
 from ptrace_tui.graphs import reachable
 from ptrace_tui.system import procfs
 from tests.support.running import COMMAND, ENVIRONMENT, PATIENCE, has_ended, run, wait_until
+from tests.ui.tmux import in_tmux
 
 pytestmark = pytest.mark.privileged
 
@@ -92,6 +93,13 @@ def test_one_that_is_filtered_out_does_not_take_its_children_along(generations, 
     traced = trace("--engine", engine, *BRIEFLY, "--tree", "-p", root, "--filter-pids", child)
     assert {row["pid"] for row in traced.calls("read") if row["unfinished"]} == {root, grandchild}
     assert (traced.stderr, "left_out" in traced.totals) == ("", False)
+
+
+def test_the_processes_pane_has_each_below_its_parent(generations, tmp_path):
+    with in_tmux(tmp_path, "--engine", "ptrace", "--tree", "-p", generations.pid) as tmux:
+        tmux.wait_for("with descendants")
+        tmux.press("2")
+        tmux.wait_for(f"{generations.family[2]}    └ python")
 
 
 def in_namespace(script, *prefix):

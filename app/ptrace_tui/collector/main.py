@@ -9,6 +9,7 @@ import traceback
 from ptrace_tui import __version__
 from ptrace_tui.collector.blocked.preexisting import leaders
 from ptrace_tui.collector.channel import Channel
+from ptrace_tui.collector.descendants import found_process
 from ptrace_tui.collector.engine import Engine
 from ptrace_tui.collector.leaving_sudo import leave_sudo
 from ptrace_tui.collector.left_out import record_left_out
@@ -109,6 +110,8 @@ def _collect(channel: Channel, order: Message) -> None:
             recorder.note(text)
         if target.tree:
             recorder.records(leaders(target.adding(engine.descendants)))
+            if not recording.snapshot:  # which knows whose arguments can be read
+                recorder.records([found_process(p, readable=False) for p in engine.descendants])
         else:
             recorder.records(leaders(target))
             record_left_out(recorder, target, engine.descendants)

@@ -12,6 +12,7 @@ from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.format.probes import Probe
 from ptrace_tui.format.reader import FrameReader, check_preamble
 from ptrace_tui.format.records import End, R, Record
+from ptrace_tui.format.snapshot import FoundProcess, ThreadState
 from ptrace_tui.format.stacks import FrameRecord, SourceRecord, StackLinks, StackRecord
 from ptrace_tui.format.waits import Wait
 from ptrace_tui.units import format_size
@@ -25,6 +26,8 @@ _ON_DEMAND: tuple[type[Record], ...] = (
     StackLinks,
     SourceRecord,
     Wait,
+    ThreadState,
+    FoundProcess,
 )
 _DAMAGE_LISTED = 10
 

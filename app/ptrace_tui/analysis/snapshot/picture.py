@@ -11,7 +11,6 @@ from ptrace_tui.analysis.snapshot.standings import (
     find_standings,
     is_snapshot,
 )
-from ptrace_tui.analysis.snapshot.stored import stored
 from ptrace_tui.analysis.waits.waiters import Deadlock, find_deadlocks
 from ptrace_tui.escape import task_name
 from ptrace_tui.format.snapshot import FoundProcess, TaskState
@@ -82,7 +81,7 @@ def _standstills(standings: list[Standing]) -> Iterator[Standstill]:
 
 
 def _processes(scope: Scope, standings: list[Standing]) -> dict[int, FoundProcess]:
-    earlier = {process.pid: process for process in stored(scope.session, FoundProcess)}
+    earlier = {process.pid: process for process in scope.session.file.records(FoundProcess)}
     found = {}
     for key in dict.fromkeys(process_key(one.thread) for one in standings):
         process = scope.processes[scope.process_codes[key]]

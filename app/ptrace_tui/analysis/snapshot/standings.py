@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.snapshot.stored import stored
 from ptrace_tui.analysis.waits.looks import looks_of
 from ptrace_tui.analysis.waits.waiters import find_waiters, waits_on
 from ptrace_tui.escape import printable
@@ -65,7 +64,7 @@ def _last_rows(scope: Scope, *kinds: Kind) -> dict[int, Row]:
 
 def _as_found(scope: Scope) -> Iterator[Standing]:
     session, samples = scope.session, _last_rows(scope, Kind.SAMPLE)
-    states, stacks = stored(session, ThreadState), all_stacks(session)
+    states, stacks = session.file.records(ThreadState), all_stacks(session)
     ids = ids_of_tags(session, np.array([found.tag % 2**32 for found in states], np.uint32))
     for found, stack_id in zip(states, ids.tolist(), strict=True):
         thread, stack = session.threads.by_id(found.thread), stacks.get(stack_id, _NO_FRAMES)

@@ -11,6 +11,7 @@ from ptrace_tui.analysis.tallies.totals import Activity, ThreadTally
 from ptrace_tui.analysis.why.subjects import of_process, of_thread
 from ptrace_tui.escape import printable
 from ptrace_tui.format.records import Thread
+from ptrace_tui.format.snapshot import FoundProcess
 from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
 from ptrace_tui.spans import Spans
 from ptrace_tui.store.processes import Process, ProcessKey, process_key
@@ -78,7 +79,12 @@ class ProcessesPane(TablePane):
         for thread, sums in activity.items():
             threads[process_key(thread)][thread] = sums
         processes = dict(scope.session.processes)
-        children = self._children(processes, list(threads) if scope.view.text else list(processes))
+        parents = {key: process.parent for key, process in processes.items()}
+        for found in scope.session.file.records(FoundProcess):  # by --tree
+            if (found.pid, 0) in parents:
+                parents[found.pid, 0] = found.parent, 0
+        wanted = list(threads) if scope.view.text else list(processes)
+        children = self._children(processes, parents, wanted)
         pending = [(key, "", "") for key in reversed(children[None])]
         while pending:
             key, stem, below = pending.pop()
@@ -116,7 +122,9 @@ class ProcessesPane(TablePane):
 
     @staticmethod
     def _children(
-        processes: dict[ProcessKey, Process], wanted: list[ProcessKey]
+        processes: dict[ProcessKey, Process],
+        parents: dict[ProcessKey, ProcessKey | None],
+        wanted: list[ProcessKey],
     ) -> dict[ProcessKey | None, list[ProcessKey]]:
         """Of the wanted processes and their ancestors, in order of birth; None's are the roots."""
         shown: set[ProcessKey] = set()
@@ -124,10 +132,10 @@ class ProcessesPane(TablePane):
             key: ProcessKey | None = start
             while key and key in processes and key not in shown:
                 shown.add(key)
-                key = processes[key].parent
+                key = parents[key]
         children: dict[ProcessKey | None, list[ProcessKey]] = defaultdict(list)
         for key in sorted(shown, key=lambda key: (processes[key].started_ns or 0, key)):
-            parent = processes[key].parent
+            parent = parents[key]
             children[parent if parent in shown else None].append(key)
         return children
 
