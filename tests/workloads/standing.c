@@ -53,7 +53,7 @@ static OWN_FRAME void *queue_up(void *unused)
 
 static OWN_FRAME void *spin(void *unused)
 {
-    for (turns = 0;;)
+    for (;;)
         turns++;
 }
 
@@ -69,7 +69,6 @@ static OWN_FRAME void *watch(void *unused)
 
 static OWN_FRAME void *touch(void *page)
 {
-    turns++;
     turns += *(volatile char *)page;
     return NULL;
 }

@@ -12,7 +12,7 @@ from ptrace_tui.symbols.modules import Modules
 from ptrace_tui.symbols.naming import Namer, Sample
 from ptrace_tui.symbols.python.live import sleeping_frames
 from ptrace_tui.symbols.python.weaving import Weaver
-from ptrace_tui.symbols.unwind import STACK_AT, Snapshot, walk
+from ptrace_tui.symbols.unwind import STACK_AT, Backtrace, Snapshot, walk
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.system.machines import MACHINES, Machine
 from ptrace_tui.system.memory import read_number
@@ -57,23 +57,36 @@ class SleepingStacks:
         places = machine.places[machine.sp], machine.places[machine.pc]
         return saved if saved and [saved.words[at] for at in places] == [sp, pc] else None
 
-    def take(self, pid: int, tid: int, abi: Abi, sp: int, pc: int) -> int:
-        """Gives the row's tag. The stack is true if the thread is still in that call afterwards."""
+    def _space(self, pid: int) -> AddressSpace:
         if pid not in self._loaded:
             self._loaded[pid] = self._layouts.load(pid)
-        machine, base = MACHINES[abi], sp - sp % 8
-        words = _LiveWords(tid, base)
-        words.update({machine.places[machine.sp]: sp, machine.places[machine.pc]: pc})
-        if saved := self._registers(tid, machine, sp, pc):
-            words.update(enumerate(saved.words))
-        space, python = self._loaded[pid], None
-        found = walk(space, Snapshot(machine, words, base, False))
-        if (known := self._weaver.interpreter_of(found, space)) and (layout := known[1].layout):
-            python = sleeping_frames(tid, layout, saved.thread_pointer if saved else 0)
-        found = self._weaver.weave(found, python, space, pid)
+        return self._loaded[pid]
+
+    def _add(self, found: Backtrace) -> int:
         self._tag += 1
         self._samples.append((self._tag, found, b""))
         return self._tag
+
+    def take(self, pid: int, tid: int, abi: Abi, sp: int, pc: int, *, in_call: bool = True) -> int:
+        """Gives the row's tag. The stack is true if the thread is still in that call afterwards."""
+        space, machine, base = self._space(pid), MACHINES[abi], sp - sp % 8
+        words = _LiveWords(tid, base)
+        words.update({machine.places[machine.sp]: sp, machine.places[machine.pc]: pc})
+        found = walk(space, snapshot := Snapshot(machine, words, base, not in_call))
+        if found.complete and not self._weaver.interpreter_of(found, space):
+            return self._add(found)  # the other registers would cost more than the walk did
+        if saved := self._registers(tid, machine, sp, pc):
+            words.update(enumerate(saved.words))
+            found = found if found.complete else walk(space, snapshot)
+        python = None
+        if (known := self._weaver.interpreter_of(found, space)) and (layout := known[1].layout):
+            python = sleeping_frames(tid, layout, saved.thread_pointer if saved else 0)
+        return self._add(self._weaver.weave(found, python, space, pid))
+
+    def take_copied(self, pid: int, copy: Snapshot) -> tuple[int, bool]:
+        """For a thread that runs on. Gives its tag, and whether it lacks the frames of a Python."""
+        found = walk(space := self._space(pid), copy)
+        return self._add(found), bool(self._weaver.interpreter_of(found, space))
 
     def chunks(self) -> Iterator[bytes]:
         samples, self._samples, self._loaded = self._samples, [], {}

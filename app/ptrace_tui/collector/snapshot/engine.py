@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator
 
 from ptrace_tui.collector import unreadable
+from ptrace_tui.collector.blocked.sleeping_stacks import SleepingStacks
 from ptrace_tui.collector.descendants import Descendants, found_process
 from ptrace_tui.collector.left_out import find_left_out
 from ptrace_tui.collector.privileges import may_use_bpf, raise_limit
@@ -19,7 +20,6 @@ from ptrace_tui.collector.recorder import Recorder, mask_secrets
 from ptrace_tui.collector.snapshot.rehearsal import find_unreadable
 from ptrace_tui.collector.snapshot.resting import HIDDEN, RestingThreads, Sighting, Unreadable
 from ptrace_tui.collector.snapshot.running import RunningThreads
-from ptrace_tui.collector.snapshot.stacks import AllStacks
 from ptrace_tui.collector.snapshot.survey import Survey
 from ptrace_tui.collector.snapshot.waits import find_waits
 from ptrace_tui.errors import TracingError, UsageError
@@ -89,7 +89,7 @@ class SnapshotEngine:
         recorder, threads = self._recorder, self._threads()
         before = {tid: (time.monotonic_ns(), time_on_cpu(tid)) for tid in threads}
         stuck = find_unreadable(threads, self._recording)
-        stacks = AllStacks()
+        stacks = SleepingStacks()
         resting = RestingThreads(self._recording, stuck, stacks)
         survey = Survey(resting, RunningThreads(stacks))
         survey.run(threads)

@@ -124,7 +124,7 @@ class RestingThreads:
             abi = abi_of(tid, registers)
             where = registers.stack_pointer, registers.instruction_pointer
             seen.call = self._call(seen, abi, registers, cpu)
-            seen.tag = self._stacks.take(pid, tid, abi, *where)
+            seen.tag = self._stacks.take(pid, tid, abi, *where, in_call=registers.number >= 0)
         unexplained = seen.state is TaskState.SLEEPING and not seen.call
         if unexplained or seen.state is TaskState.UNINTERRUPTIBLE:
             seen.kernel = _kernel_frames(tid)

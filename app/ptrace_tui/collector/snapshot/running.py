@@ -8,9 +8,9 @@ import struct
 from array import array
 from typing import NamedTuple
 
+from ptrace_tui.collector.blocked.sleeping_stacks import SleepingStacks
 from ptrace_tui.collector.bpf.rings.ring import Ring
 from ptrace_tui.collector.perf_events import CPU_CLOCK, DISABLED, EXCLUDE_KERNEL, PerfEvent
-from ptrace_tui.collector.snapshot.stacks import AllStacks
 from ptrace_tui.symbols.unwind import STACK_AT, Snapshot
 from ptrace_tui.system.machines import AARCH64, ARM, I386, X86_64
 
@@ -57,7 +57,7 @@ def _snapshot_of(record: bytes, narrow: bool, in_kernel: bool) -> Snapshot:
 
 
 class RunningThreads:
-    def __init__(self, stacks: AllStacks) -> None:
+    def __init__(self, stacks: SleepingStacks) -> None:
         self.refusals: dict[int, OSError] = {}  # by tid
         self._rings: dict[int, Ring] = {}
         self._stacks = stacks
