@@ -69,8 +69,11 @@ class HeldRoot:
     @classmethod
     def of(cls, pid: int) -> "HeldRoot | None":
         """None if the process has gone, or is closed to us."""
-        directory = procfs.path_of(pid, "root")
-        namespace = directory.removesuffix("root") + "ns/mnt"
+        return cls._through(pid) or cls._through(procfs.living_thread(pid))
+
+    @classmethod
+    def _through(cls, tid: int) -> "HeldRoot | None":
+        directory, namespace = f"/proc/{tid}/root", f"/proc/{tid}/ns/mnt"
         try:
             facts = os.stat(directory)
             key = facts.st_dev, facts.st_ino, os.stat(namespace).st_ino

@@ -31,6 +31,7 @@ _EXECUTABLE, _WRITABLE = 1, 2  # of a segment
 _CODE = 4  # of a section
 _ZDEBUG = ".zdebug_"  # an older way to compress: "ZLIB", the size in big-endian, then the stream
 _ZLIB, _ZSTD = 1, 2
+_UNREAD = "SHT_NOBITS", "SHT_HASH", "SHT_GNU_HASH"  # pyelftools would parse every entry of a hash
 
 
 class ElfError(UsageError):
@@ -172,14 +173,19 @@ class Elf:
                 return offset - segment.offset + segment.address
         return None
 
+    def _section_type(self, index: int) -> object:
+        size = self.file["e_shentsize"]
+        header = self.read(self.file["e_shoff"] + index * size, size)
+        return self.file.structs.Elf_Shdr.parse(header).sh_type
+
     @cached_property
     def _sections(self) -> dict[str, Any]:
         with self.parsing():
-            return {
-                section.name.replace(_ZDEBUG, ".debug_"): section
-                for section in self.file.iter_sections()
-                if section["sh_type"] != "SHT_NOBITS"
-            }
+            indexes = range(self.file.num_sections())
+            kept = (
+                self.file.get_section(n) for n in indexes if self._section_type(n) not in _UNREAD
+            )
+            return {section.name.replace(_ZDEBUG, ".debug_"): section for section in kept}
 
     @property
     def movable(self) -> bool:

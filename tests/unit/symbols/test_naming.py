@@ -1,15 +1,18 @@
 """What the reading of DWARF is spent on, and which source files are vouched for."""
 
 import os
+import subprocess
 import time
+import weakref
 
 import pytest
 
 from ptrace_tui.format.stacks import PYTHON, FrameRecord
 from ptrace_tui.symbols import naming
 from ptrace_tui.symbols.access import NOBODY, Credentials, HeldRoot
+from ptrace_tui.symbols.address_space import Layouts
 from ptrace_tui.symbols.elf import open_elf
-from ptrace_tui.symbols.modules import Module
+from ptrace_tui.symbols.modules import Module, Modules
 from ptrace_tui.symbols.naming import Namer
 from ptrace_tui.symbols.runs import ProgramRun
 from ptrace_tui.symbols.sources import SourceDigests
@@ -92,3 +95,21 @@ def test_what_a_stranger_cannot_open(tmp_path, path, error):
 def test_none_of_the_kernels_files_is_read():
     with pytest.raises(OSError, match="kernel's"):
         HeldRoot.of(os.getpid()).open(b"/sys/devices/system/cpu/online", NOBODY)
+
+
+@pytest.mark.privileged
+def test_a_containers_mounts_outlive_it_for_a_while_only(spawn):
+    script = "mount -t tmpfs none /mnt && echo a >/mnt/file && echo && read word"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    container = spawn("unshare", "--mount", "sh", "-c", script, **pipes)
+    container.stdout.readline()
+    layouts = Layouts(Modules())
+    run = layouts.load(container.pid).run
+    container.communicate()
+    layouts.sweep()
+    with run.root.open(b"/mnt/file", NOBODY).stream as file:
+        assert file.read() == b"a\n"
+    held = weakref.ref(run.root)
+    layouts.sweep()
+    layouts.sweep()
+    assert held() is None
