@@ -1,12 +1,14 @@
 """Node's and the JVM's frames, on the real kernel."""
 
+import contextlib
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.running import ROOT, children, read_json, state, wait_until
+from ptrace_tui.format.stacks import SourceRecord
+from tests.support.running import ROOT, children, load_session, read_json, state, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -78,6 +80,9 @@ def test_a_node_program_that_exits_at_once(launch):
     assert "node" in Path(own(row)[0]["module"]).name
     assert row["stack_complete"]
     assert "JavaScript" not in traced.stderr
+    with contextlib.closing(load_session(traced.session)) as session:
+        sizes = {record.file: record.size for record in session.file.records(SourceRecord)}
+    assert sizes[b"/tmp/app/orders.js"] == SCRIPT.stat().st_size
 
 
 def test_a_java_program_that_exits_at_once(launch):

@@ -123,7 +123,8 @@ class GeneratedCode:
         if not self._map or self._map.rewritten:
             try:  # Node and the JVM take long to start
                 self._map = open_map(self.run, 0 if self.runtime else _FILE_CLOCK_NS)
-                self.refusal = ""
+                is_closed = self.runtime and not self.run.root
+                self.refusal = "the process's files are out of our reach" if is_closed else ""
             except MapRefusedError as error:
                 self._map, self.refusal = None, f"{path_of_map(self.run)} is not used: {error}"
         return self._map
