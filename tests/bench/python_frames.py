@@ -10,7 +10,7 @@ from tests.support.pythons import WORKLOAD, python
 from tests.support.running import COMMAND, ENVIRONMENT, load_session
 
 PROGRAM = WORKLOAD.with_name("python_depth.py")
-ROUNDS, FRAMES, CALLS, STRACE_CALLS = 5, 30, 4000, 50
+ROUNDS, FRAMES, CALLS, STRACE_CALLS = 5, 30, 5000, 20
 SHAPES = {"A recursion": 0, "Functions of 1 module": 1, "Functions of 10 modules": 10}
 
 

@@ -11,8 +11,8 @@ import os
 import sys
 import time
 
-FRAMES, AT_ONCE = 30, 50
 calls, modules = map(int, sys.argv[1:])
+FRAMES, AT_ONCE = 30, min(calls, 500)
 
 libc, get_state = ctypes.PyDLL(None), ctypes.pythonapi.PyThreadState_Get
 libc.pthread_getspecific.restype = get_state.restype = ctypes.c_void_p
@@ -31,7 +31,7 @@ def timed():
             for _ in range(AT_ONCE):
                 os.getppid()
             times.append((time.perf_counter_ns() - began) / AT_ONCE)
-            time.sleep(0.002)
+            time.sleep(0.02)  # so that no stack is lost
     print(*(sorted(times)[len(times) // 2] for times in spent.values()))
 
 
