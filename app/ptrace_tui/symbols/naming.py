@@ -39,24 +39,19 @@ _GO_ENDS = {
 }
 
 
-# The module's serial, the offset, and whether the site is exact, innermost, and folded away.
-_SiteKey = tuple[int, int, bool, bool, bool]
+# The module's serial, the offset, and whether the site is exact and innermost.
+_SiteKey = tuple[int, int, bool, bool]
 
 
 @lru_cache(1024)
 def _turn(path: bytes) -> int:
     """In the reading of DWARF. Whatever is likely to be the user's own comes first."""
-    if _PYTHON.fullmatch(path):
-        return 3
     return 2 if _SYSTEM.fullmatch(path) else int(path.startswith(_INSTALLED))
 
 
 def _keyed_sites(user: Backtrace) -> list[tuple[_SiteKey | None, CodeSite | ScriptSite]]:
-    """Beside frames of its language, an interpreter's own fold away, and need no lines."""
-    hosts = {site.module for site in user.sites if isinstance(site, ScriptSite)}
-    folded = {module for module in hosts if _PYTHON.fullmatch(module.path)}
     return [
-        ((site.module.serial, site.offset, site.exact, not depth, site.module in folded), site)
+        ((site.module.serial, site.offset, site.exact, not depth), site)
         if isinstance(site, CodeSite)
         else (None, site)
         for depth, site in enumerate(user.sites)
@@ -150,7 +145,7 @@ class Namer:
                 if isinstance(site, ScriptSite) and user.run and site.line:
                     self._sources.add_script(site.file, site.pid, user.run)
         for key in sorted(new, key=lambda key: _turn(new[key][0].module.path)):
-            self._sites[key] = self._compiled_frames(*new[key], innermost=key[3], folded=key[4])
+            self._sites[key] = self._compiled_frames(*new[key], innermost=key[3])
         for user, sites in keyed:
             frames = [frame for one in sites for frame in self._site_frames(*one, user.moment)]
             user.stack_id = self._stack(frames, user.complete)
@@ -158,14 +153,15 @@ class Namer:
             self._note(text)
 
     def _compiled_frames(
-        self, site: CodeSite, run: ProgramRun | None, *, innermost: bool, folded: bool
+        self, site: CodeSite, run: ProgramRun | None, *, innermost: bool
     ) -> list[int]:
         module, late = site.module, False
         if calls := module.go_calls(site.instruction):
             shown = [call for call in calls if not call.wrapper or (innermost and call is calls[0])]
             places, language = [call[:3] for call in shown], GO
         else:
-            folded = folded or runtime_in(module.path) is not None
+            # A runtime's own frames fold away, and its DWARF can take a minute to read.
+            folded = bool(_PYTHON.fullmatch(module.path)) or runtime_in(module.path) is not None
             late = not folded and time.thread_time() > self._deadline
             found = module.places(site.instruction, quickly=late or folded)
             places = [(os.fsencode(name), file, line) for name, file, line in found]

@@ -46,7 +46,9 @@ def test_frames_that_fold_away_get_no_lines(site_in):
     python, node = site_in(b"/opt/lib/libpython3.12.so.1.0"), site_in(b"/opt/bin/node")
     script = ScriptSite(python.module, PYTHON, b"f", b"", 0, 1)
     assert with_lines(Namer(), python, script, node) == set()
-    assert with_lines(Namer(), python) == {python.module.path}
+    assert with_lines(Namer(), python, embedding := site_in(b"/srv/shop")) == {
+        embedding.module.path
+    }
 
 
 def test_a_known_version_is_not_taken_for_an_unknown_one(tmp_path):

@@ -11,6 +11,7 @@ from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.snapshot import FoundProcess, TaskState
 from ptrace_tui.report.writer import Look
 from ptrace_tui.spans import Span, Spans
+from ptrace_tui.store.code.outline import Elision
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.units import counted
@@ -74,6 +75,10 @@ def _hangs(picture: Picture) -> Iterator[Spans]:
         yield from (_GAP, [("error", "Standstill")], [("plain", f"  {standstill.text}")])
 
 
+def _frame_line(name: str, place: str) -> Spans:
+    return [("muted", "      at "), ("plain", name), ("muted", f" ({place})")]
+
+
 class _GroupLines:
     def __init__(self, session: Session, look: Look, *, several_processes: bool) -> None:
         self._session, self._look = session, look
@@ -110,13 +115,13 @@ class _GroupLines:
                 yield [("comment", f"    {remark}")]
 
     def _stack(self, one: Standing) -> Iterator[Spans]:
-        frames = [(printable(name), "kernel") for name in one.kernel]
-        frames += [
-            (frame.name + (" [inlined]" if frame.inlined else ""), frame.place)
-            for frame in one.stack.shown(self._look.all_frames)
-        ]
-        for name, place in frames:
-            yield [("muted", "      at "), ("plain", name), ("muted", f" ({place})")]
+        for name in one.kernel:
+            yield _frame_line(printable(name), "kernel")
+        for frame in one.stack.outline(self._look.all_frames):
+            if isinstance(frame, Elision):
+                yield [("comment", f"      {frame.text}")]
+            else:
+                yield _frame_line(frame.name + (" [inlined]" if frame.inlined else ""), frame.place)
         if one.stack.remark:
             yield [("comment", f"      [{one.stack.remark}]")]
 

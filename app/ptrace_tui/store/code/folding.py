@@ -11,7 +11,7 @@ from ptrace_tui.store.code.frame import StackFrame
 # The files that hold nothing but a runtime, or the few lines that start one.
 _RUNTIME = re.compile(
     rb"(platform-)?python[\d.]*[dmt]*(-dbg)?|libpython[\d.]*[dmt]*\.so[\d.]*"
-    rb"|node(js)?[-\d.]*|libnode\.so[\d.]*|java|lib(jvm|jli)\.so"
+    rb"|node(js)?[-\d.]*|lib(node|uv)\.so[\d.]*|java|lib(jvm|jli)\.so"
 )
 # In a program that embeds one, its frames are told from the program's by these.
 _ITS_SYMBOL = re.compile(
