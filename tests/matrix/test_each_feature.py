@@ -1,9 +1,13 @@
 """Each feature once, in few traces, since `scripts/matrix` runs these on emulated machines."""
 
+import json
+import subprocess
+
 import pytest
 
 from tests.support.delays import TRACER, alone, causes
-from tests.support.running import count_calls, load_session
+from tests.support.pythons import WORKLOAD, assert_as_it_says, python, python_frames
+from tests.support.running import count_calls, load_session, run
 
 CALLS = 400
 LAYERS = ["third", "second", "first", "main"]
@@ -57,3 +61,18 @@ def test_page_faults_and_a_tracepoint(build, trace):
     writes = [row for row in traced.of_type("fault") if row["symbol"] == "write_pages"]
     assert [row["memory"] for row in writes] == ["anonymous"] * 1000
     assert [row["args"]["newcomm"] for row in traced.of_type("tracepoint")] == ["faults"]
+
+
+def test_python_frames_equal_the_programs_own_traceback(trace):
+    scenes = "plain", "threads", "generators", "callback"
+    traced = trace("-k", "-e", "*access*", python("distribution"), WORKLOAD, *scenes)
+    assert_as_it_says(traced.rows, traced.stdout)
+
+
+def test_a_snapshot_has_the_whole_stacks_of_a_hung_python(spawn):
+    process = spawn(python("distribution"), WORKLOAD, "hang", stdout=subprocess.PIPE)
+    own_account = json.loads(process.stdout.readline())
+    lines = run("--tree", "--snapshot", "--format", "json", "-p", process.pid).stdout.splitlines()
+    threads = {str(row["tid"]): row for row in map(json.loads, lines) if row["type"] == "thread"}
+    assert {tid: python_frames(threads[tid]["stack"]) for tid in own_account} == own_account
+    assert [thread["stack_complete"] for thread in threads.values()] == [True] * 4
