@@ -36,7 +36,11 @@
  * behind its caller. A function takes one number and is verified once. A callback takes a pointer
  * to one, and is called so many times or until it returns 1.
  */
-#define CALL(name, number) ((u64(*)(u64))linked_function_##name)(number)
+#define CALL(name, number)                                                                         \
+    ({ /* a variable, since bcc 0.18 crashes on a call of a cast */                                \
+       u64 (*const function_called)(u64) = (void *)linked_function_##name;                         \
+       function_called(number);                                                                    \
+    })
 #define REPEAT(times, name, number)                                                                \
     ({                                                                                             \
         u64 repeated_with = number;                                                                \
