@@ -14,6 +14,8 @@
 #define TRACE_SIGNAL_DELIVERED 0
 #define TRACE_SIGNAL_IGNORED 1
 #define NO_SENDER (-1)
+/* Those that dump core: QUIT, ILL, TRAP, ABRT, BUS, FPE and SEGV; XCPU and XFSZ; and SYS. */
+#define CRASH_SIGNALS (0x1f8ULL | 1ULL << 11 | 3ULL << 24 | 1ULL << 31)
 
 struct signal_info {
     s32 number;
@@ -44,9 +46,9 @@ static __always_inline bool shares_our_namespace(const struct run *run, u64 task
 }
 
 static __always_inline void send_signal(void *context, const struct run *run, u64 task,
-                                        const struct signal_info *info, s64 sender)
+                                        const struct signal_info *info, s64 sender, u32 tag)
 {
-    struct event event = {.head.kind = KIND_SIGNAL, .number = info->number};
+    struct event event = {.head.kind = KIND_SIGNAL, .number = info->number, .tag = tag};
     event.head.abi = abi_of_call(current_task()) & ~1; /* the kernel's own siginfo is 64-bit */
     event.args[0] = (s64)info->code;
     event.args[1] = has_sender(info) && sender ? sender : NO_SENDER;
@@ -76,7 +78,7 @@ int on_signal_generate(struct bpf_raw_tracepoint_args *context)
     bool exiting = READ(signal_struct, flags, u32, signal) & SIGNAL_GROUP_EXIT;
     bool fatal = exiting && READ(signal_struct, group_exit_code, s32, signal) == info.number;
     if (outcome == TRACE_SIGNAL_IGNORED ? !exiting : outcome == TRACE_SIGNAL_DELIVERED && fatal) {
-        send_signal(context, run, task, &info, sender);
+        send_signal(context, run, task, &info, sender, 0);
     } else if (outcome == TRACE_SIGNAL_DELIVERED) {
         struct sender_key key = {.receiver = pid_of(run, task), .number = info.number};
         senders.update(&key, &sender);
@@ -91,6 +93,9 @@ int on_signal_deliver(struct bpf_raw_tracepoint_args *context)
     if (!run || !run->enabled || source <= SEND_SIG_PRIV || (s32)context->args[0] == SIGKILL ||
         selection_of(run, task) != SELECTION_TRACED)
         return PASS_ON;
+    u32 number = context->args[0], tag = 0;
+    if (number < 64 && CRASH_SIGNALS >> number & 1)
+        tag = take_stack(context, run, STACK_AT_SIGNAL);
     struct signal_info info = {};
     bpf_probe_read_kernel(&info, sizeof(info), (void *)source);
     u32 sender = info.details[0];
@@ -99,6 +104,6 @@ int on_signal_deliver(struct bpf_raw_tracepoint_args *context)
         u32 *known = senders.lookup(&key);
         sender = known ? *known : 0;
     }
-    send_signal(context, run, task, &info, sender);
+    send_signal(context, run, task, &info, sender, tag);
     return PASS_ON;
 }

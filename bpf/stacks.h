@@ -11,6 +11,7 @@ enum stack_place {
     STACK_IN_KERNEL = 2, /* in a kprobe: the kernel's frames are taken too */
     STACK_IN_SAMPLE = 3, /* as are any that a timer interrupted */
     STACK_AT_FAULT = 4,  /* of which only the instruction is wanted */
+    STACK_AT_SIGNAL = 5, /* on the instruction that caused it, or after a call */
 };
 
 #if STACK_RING_PAGES

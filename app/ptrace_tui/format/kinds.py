@@ -33,7 +33,7 @@ class RowKind:
     counted: bool = False  # in summaries and limits
     timed: bool = False  # it has a duration
     overlaps: bool = False  # which runs beside its thread's calls, or within one
-    stacked: bool = False  # it may have a stack
+    stacked: bool = False  # each may have a stack; of signals, only a crash has one
     name_of: Callable[[int], str] | None = None  # from its `number`; by default the kind's own
     registers: Mapping[str, str] = field(default_factory=dict)  # names arg0 on, for filters too
     # For a row that is no call:

@@ -76,7 +76,8 @@ class JsonLines:
             found["wall_ns"] = session.header.wall_ns + row.ts_ns
         if row.raw.run_ns >= 0:
             found |= waker_members(session, row)
-        if row.call.about.stacked and (has_stacks(session) or not row.call.about.is_call):
+        about = row.call.about
+        if has_stacks(session) if about.is_call else about.stacked or row.raw.tag:
             stack = stack_for(session, row)
             before = f'{_members(found)},"stack":{self._stack_json(stack)}'
             found = {}

@@ -81,6 +81,13 @@ class Backtrace:
         return other
 
 
+def _entry_rule(machine: Machine) -> UnwindRule:
+    """Of any function, before its first instruction."""
+    in_link = How.IN_REGISTER, machine.link or machine.pc - 1
+    saved = (_AT_OFFSET, -machine.pushed) if machine.pushed else in_link
+    return UnwindRule((machine.sp, machine.pushed), {machine.pc: saved}, machine.pc, False)
+
+
 # Where a register's value is: a word, and a shift within it. It is read only if it is needed.
 _Saved = tuple[int, int]
 
@@ -217,6 +224,11 @@ class _Walk:
         sites: list[CodeSite] = []
         address, exact, sure = self._register(self._machine.pc), self._exact, True
         with contextlib.suppress(LookupError):
+            if exact and not address:  # most likely a call through a null pointer
+                sites.append(CodeSite(_UNKNOWN, address, True))
+                self._step(_entry_rule(self._machine))
+                self._note_stack_pointer()
+                address, exact, sure = self._return_address(), False, False
             while len(sites) < FRAMES_MAX:
                 if not (mapping := self._layout.at(address - (not exact))):
                     return Backtrace(

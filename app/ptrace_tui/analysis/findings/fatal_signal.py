@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from ptrace_tui.analysis.blame import blame
+from ptrace_tui.analysis.blame import Blame, blame, blame_of
 from ptrace_tui.analysis.findings.finding import REQUESTS, Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import command_line
@@ -16,6 +16,8 @@ from ptrace_tui.escape import task_name
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.processes import Process
+from ptrace_tui.store.row import Row
+from ptrace_tui.store.stacks import stack_for
 from ptrace_tui.syscalls.signals import (
     SI_KERNEL,
     signal_name,
@@ -45,26 +47,39 @@ def _is_routine(process: Process, number: int, senders: list[int | None], ours: 
     return number == signal.SIGINT or sender in ours
 
 
+def _is_fault(number: int, delivery: RawEvent) -> bool:
+    return number in _FAULTS and 0 < delivery.args[0] < SI_KERNEL
+
+
 def _cause(process: Process, number: int, delivery: RawEvent | None) -> str:
-    if delivery and number in _FAULTS and 0 < delivery.args[0] < SI_KERNEL:
+    if delivery and _is_fault(number, delivery):
         return f" at address {delivery.args[3]:#x}"
     if (sender := _sender(delivery)) and number != signal.SIGPIPE:
         return ", which it raised itself" if sender == process.pid else f" from pid {sender}"
     return ""
 
 
-def _provoking(
-    scope: Scope, own: Places, signals: list[int], process: Process, delivery: RawEvent | None
-) -> Places:
-    """The call of the process that raised the signal, if one did. A signal has no stack."""
-    if not signals or _sender(delivery) != process.pid:
-        return own[:0]
-    began_before = scope.columns.ts[own] <= scope.columns.ts[signals[0]]  # its row may come after
-    calls: Places = own[began_before][-_LOOKED_BACK:]
-    if scope.name(signals[0]) == "SIGPIPE":
-        return calls[np.equal(scope.errno(calls), errno.EPIPE)][-1:]
+def _telling(process: Process, number: int, last: list[Row]) -> Row | None:
+    """Of the last two deliveries, the fault, if its handler went on to raise it anew."""
+    if len(last) == 2 and last[0].thread == last[1].thread:
+        fault, again = last
+        if _is_fault(number, fault.raw) and _sender(again.raw) == process.pid:
+            return fault
+    return last[-1] if last else None
+
+
+def _code(scope: Scope, own: Places, process: Process, delivery: Row | None) -> Blame:
+    """Where a crash found the thread; or the call of the process that raised another signal."""
+    if delivery and delivery.raw.tag:
+        stack, where = blame_of(stack_for(scope.session, delivery))
+        return Blame(stack, where.replace(", from", ", in", 1))
+    if not delivery or _sender(delivery.raw) != process.pid:
+        return Blame()
+    calls = own[scope.columns.ts[own] <= delivery.ts_ns][-_LOOKED_BACK:]  # its row may come after
+    if delivery.call.number == signal.SIGPIPE:
+        return blame(scope, calls[np.equal(scope.errno(calls), errno.EPIPE)][-1:])
     sends = calls[scope.named(_SENDERS, calls)]
-    return sends[np.flatnonzero(scope.raw(sends, 0)[0].astype(np.uint32) == process.pid)[-1:]]
+    return blame(scope, sends[scope.raw(sends, 0)[0].astype(np.uint32) == process.pid][-1:])
 
 
 def _rows_by_process(scope: Scope) -> dict[int, Places]:
@@ -90,19 +105,19 @@ def fatal_signals(scope: Scope) -> Iterator[Observation]:
         deliveries.get((code, signal_name(status & 0x7F)), [])[-2:] for code, _, status in killed
     ]
     wanted = sorted(scope.number(place) for places in fatal for place in places)
-    events = {row.number: row.raw for row in scope.session.rows(wanted)}
+    rows = {row.number: row for row in scope.session.rows(wanted)}
     ours = {process.pid for process in scope.processes} | {scope.session.header.viewer}
     rows_of = cache(lambda: _rows_by_process(scope))
     for (code, process, status), places in zip(killed, fatal, strict=True):
         number = status & 0x7F
-        last = [events[scope.number(place)] for place in places]
-        if _is_routine(process, number, list(map(_sender, last)), ours):
+        last = [rows[scope.number(place)] for place in places]
+        if _is_routine(process, number, [_sender(row.raw) for row in last], ours):
             continue
-        delivery = last[-1] if last else None
+        delivery = _telling(process, number, last)
         text = f"{task_name(process.comm, process.pid)} was killed by {signal_name(number)}"
-        text += _cause(process, number, delivery)
+        text += _cause(process, number, delivery.raw if delivery else None)
         own = rows_of().get(code, signals[:0])
-        stack, where = blame(scope, _provoking(scope, own, places[-1:], process, delivery))
+        stack, where = _code(scope, own, process, delivery)
         text += where
         if status & _CORE_DUMPED:
             text += ", and dumped core"

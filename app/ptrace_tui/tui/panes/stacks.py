@@ -103,7 +103,7 @@ class StacksPane(TablePane):
         totals = np.bincount(place, np.maximum(columns.dur[mask], 0))
         for pair, count, failed, total in zip(pairs.tolist(), calls, errors, totals, strict=True):
             stack, call = divmod(pair, 1 << 16)
-            if self.session.calls[call].about.stacked:
+            if stack or self.session.calls[call].about.stacked:
                 group = self._groups.setdefault(stack, _StackTotals())
                 group.calls += int(count)
                 group.errors += int(failed)
