@@ -26,7 +26,7 @@ _NOT_FOUND = "ran Python code whose frames were not found, so some stacks have i
 _line_at = lru_cache(1 << 14)(line_at)
 
 
-def _places_by_address(native: Backtrace, frames: Sequence[FoundFrame]) -> list[int]:
+def places_by_address(native: Backtrace, module: Module, frames: Sequence[FoundFrame]) -> list[int]:
     """For each frame, the index of the native site that runs it, or else one past the last."""
     spans = list(pairwise(native.stack_pointers))
     places: list[int] = []
@@ -37,7 +37,9 @@ def _places_by_address(native: Backtrace, frames: Sequence[FoundFrame]) -> list[
                 n for n in range(site, len(spans)) if spans[n][0] <= frame.entered < spans[n][1]
             )
             site = next(holders, len(native.sites))
-            places += [site] * (count - len(places))
+            # Frame pointers pass over callers that keep none, the interpreter's among them.
+            passed_over = site < len(native.sites) and native.sites[site].module is not module
+            places += [site + passed_over] * (count - len(places))
     return places
 
 
@@ -154,7 +156,7 @@ class Weaver:
                 self._note(module, self._unfound)
             return native.with_sites(native.sites, False) if interrupted else native
         if layout.bytecode:
-            places = _places_by_address(native, python.frames)
+            places = places_by_address(native, module, python.frames)
         else:
             places = _places_by_count(native, list(evaluations), len(python.frames))
         if (
