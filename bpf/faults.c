@@ -36,6 +36,7 @@ struct seen {
 };
 
 BPF_ARRAY(seen_faults, struct seen, MAX_CPUS);
+BPF_PERCPU_ARRAY(fault_rows, struct event, 1);
 
 /* An exiting thread's state has been removed, and nothing would remove it again. */
 static __always_inline struct thread *faulting_thread(const struct run *run)
@@ -89,14 +90,16 @@ static __always_inline int end_fault(void *context, u32 fault)
         return 0;
     seen->count++;
     struct thread *thread = faulting_thread(run);
-    if (!thread)
+    u32 first = 0;
+    struct event *event = fault_rows.lookup(&first);
+    if (!thread || !event)
         return 0;
     u64 address = LOAD(bpf_perf_event_data, addr, u64, context);
-    struct event event = {.head.kind = KIND_FAULT, .number = fault, .end_ns = bpf_ktime_get_ns()};
+    *event = (struct event){.head.kind = KIND_FAULT, .number = fault, .end_ns = bpf_ktime_get_ns()};
     if (address == thread->fault_address) /* or else its start was skipped */
-        event.start_ns = thread->fault_ns;
+        event->start_ns = thread->fault_ns;
     thread->fault_ns = 0;
-    u64 took_ns = event.start_ns ? event.end_ns - event.start_ns : 0;
+    u64 took_ns = event->start_ns ? event->end_ns - event->start_ns : 0;
     if (took_ns < MIN_DURATION_NS || on_unwanted_cpu(KIND_FAULT))
         return 0;
 
@@ -105,20 +108,20 @@ static __always_inline int end_fault(void *context, u32 fault)
     u64 area = mapping_at(memory, address, &thread->walk_dentry);
     volatile u64 *kind = &thread->walk_mount; /* so that the verifier's paths rejoin */
     *kind = kind_of_memory(memory, area);
-    event.args[0] = address;
-    event.args[2] = *kind;
-    if (event.args[2] == MEMORY_FILE) {
-        event.args[1] = offset_in_file(area, address);
+    event->args[0] = address;
+    event->args[2] = *kind;
+    if (event->args[2] == MEMORY_FILE) {
+        event->args[1] = offset_in_file(area, address);
         u64 print = fingerprint_of(task, thread, place_of_mapping(area));
-        event.file = known_id(run, print) ?: send_name(context, run, task, thread, print);
+        event->file = known_id(run, print) ?: send_name(context, run, task, thread, print);
     }
     if (ALL_STACKS || fault == FAULT_MAJOR)
-        event.tag = take_stack(context, run, STACK_IN_KERNEL);
+        event->tag = take_stack(context, run, STACK_IN_KERNEL);
     else
-        event.tag = tag_of_instruction(context, run, event.end_ns);
+        event->tag = tag_of_instruction(context, run, event->end_ns);
     announce_self(context, run, task, thread);
-    event.thread = thread->identity.id;
-    if (!thread->announced || !send(context, thread, &event.head, sizeof(event)))
+    event->thread = thread->identity.id;
+    if (!thread->announced || !send(context, thread, &event->head, sizeof(*event)))
         count_loss(KIND_FAULT);
     return 0;
 }

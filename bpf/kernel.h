@@ -35,6 +35,9 @@
  * that: bcc compiles `function_NAME` or `callback_NAME` as a program, and loader/linking.py puts it
  * behind its caller. A function takes one number and is verified once. A callback takes a pointer
  * to one, and is called so many times or until it returns 1.
+ *
+ * A chain of calls shares 512 bytes of stack. Python's walk takes 192 of them on older kernels,
+ * which round each frame up to 32, so a program that takes stacks keeps its row in a map.
  */
 #define CALL(name, number)                                                                         \
     ({ /* a variable, since bcc 0.18 crashes on a call of a cast */                                \

@@ -19,6 +19,8 @@
 #include "splits.h"
 #include "stages.h"
 
+BPF_PERCPU_ARRAY(sample_rows, struct event, 1);
+
 /* Each CPU has a timer. One for each thread would have to be set at every context switch. */
 int on_sample(struct bpf_raw_tracepoint_args *context)
 {
@@ -27,9 +29,13 @@ int on_sample(struct bpf_raw_tracepoint_args *context)
     if (!run || !run->enabled || on_unwanted_cpu(KIND_SAMPLE) ||
         selection_of(run, task) != SELECTION_TRACED)
         return 0;
-    struct event event = {.head.kind = KIND_SAMPLE};
-    event.tag = take_stack(context, run, STACK_IN_SAMPLE);
-    send_notice(context, run, task, &event);
+    u32 first = 0;
+    struct event *event = sample_rows.lookup(&first);
+    if (!event)
+        return 0;
+    *event = (struct event){.head.kind = KIND_SAMPLE};
+    event->tag = take_stack(context, run, STACK_IN_SAMPLE);
+    send_notice(context, run, task, event);
     return 0;
 }
 

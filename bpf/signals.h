@@ -32,6 +32,7 @@ struct sender_key {
 
 /* siginfo numbers the sender in the receiver's PID namespace. This has it in the collector's. */
 BPF_TABLE("lru_hash", struct sender_key, u32, senders, 4096);
+BPF_PERCPU_ARRAY(signal_rows, struct event, 1);
 
 static __always_inline bool has_sender(const struct signal_info *info)
 {
@@ -46,17 +47,19 @@ static __always_inline bool shares_our_namespace(const struct run *run, u64 task
 }
 
 static __always_inline void send_signal(void *context, const struct run *run, u64 task,
-                                        const struct signal_info *info, s64 sender, u32 tag)
+                                        struct event *event, const struct signal_info *info,
+                                        s64 sender)
 {
-    struct event event = {.head.kind = KIND_SIGNAL, .number = info->number, .tag = tag};
-    event.head.abi = abi_of_call(current_task()) & ~1; /* the kernel's own siginfo is 64-bit */
-    event.args[0] = (s64)info->code;
-    event.args[1] = has_sender(info) && sender ? sender : NO_SENDER;
-    event.args[2] = (s64)info->error;
-    event.args[3] = info->details[0];
-    event.args[4] = info->details[1];
-    event.args[5] = info->details[2];
-    send_notice(context, run, task, &event);
+    event->head.kind = KIND_SIGNAL;
+    event->number = info->number;
+    event->head.abi = abi_of_call(current_task()) & ~1; /* the kernel's own siginfo is 64-bit */
+    event->args[0] = (s64)info->code;
+    event->args[1] = has_sender(info) && sender ? sender : NO_SENDER;
+    event->args[2] = (s64)info->error;
+    event->args[3] = info->details[0];
+    event->args[4] = info->details[1];
+    event->args[5] = info->details[2];
+    send_notice(context, run, task, event);
 }
 
 int on_signal_generate(struct bpf_raw_tracepoint_args *context)
@@ -78,7 +81,8 @@ int on_signal_generate(struct bpf_raw_tracepoint_args *context)
     bool exiting = READ(signal_struct, flags, u32, signal) & SIGNAL_GROUP_EXIT;
     bool fatal = exiting && READ(signal_struct, group_exit_code, s32, signal) == info.number;
     if (outcome == TRACE_SIGNAL_IGNORED ? !exiting : outcome == TRACE_SIGNAL_DELIVERED && fatal) {
-        send_signal(context, run, task, &info, sender, 0);
+        struct event event = {};
+        send_signal(context, run, task, &event, &info, sender);
     } else if (outcome == TRACE_SIGNAL_DELIVERED) {
         struct sender_key key = {.receiver = pid_of(run, task), .number = info.number};
         senders.update(&key, &sender);
@@ -93,9 +97,13 @@ int on_signal_deliver(struct bpf_raw_tracepoint_args *context)
     if (!run || !run->enabled || source <= SEND_SIG_PRIV || (s32)context->args[0] == SIGKILL ||
         selection_of(run, task) != SELECTION_TRACED)
         return PASS_ON;
-    u32 number = context->args[0], tag = 0;
+    u32 number = context->args[0], first = 0;
+    struct event *event = signal_rows.lookup(&first);
+    if (!event)
+        return PASS_ON;
+    *event = (struct event){};
     if (number < 64 && CRASH_SIGNALS >> number & 1)
-        tag = take_stack(context, run, STACK_AT_SIGNAL);
+        event->tag = take_stack(context, run, STACK_AT_SIGNAL);
     struct signal_info info = {};
     bpf_probe_read_kernel(&info, sizeof(info), (void *)source);
     u32 sender = info.details[0];
@@ -104,6 +112,6 @@ int on_signal_deliver(struct bpf_raw_tracepoint_args *context)
         u32 *known = senders.lookup(&key);
         sender = known ? *known : 0;
     }
-    send_signal(context, run, task, &info, sender, tag);
+    send_signal(context, run, task, event, &info, sender);
     return PASS_ON;
 }
