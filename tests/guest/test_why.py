@@ -51,7 +51,9 @@ def test_a_chain(traced, scenario):
         slept.what == f"slept in clock_nanosleep, from back_off (delays.c:{line_of('the sleep')})"
     )
     computed = next(cause for cause in found if "tokenize" in cause.what)
-    assert (computed.thread.comm, computed.ns) == (b"parser", pytest.approx(600 * MS, rel=0.1))
+    assert computed.thread.comm == b"parser"
+    # The emulator pauses one CPU to run the other, which can stretch the planted 600 ms.
+    assert 540 * MS < computed.ns < own_times(traced[1], scenario).took_ns - 1340 * MS
 
 
 def test_throttling(traced):
