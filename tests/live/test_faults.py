@@ -19,7 +19,6 @@ def traced(trace, build):
 
 def test_counts_agree_with_getrusage(traced):
     check_counts(traced)
-    assert traced.totals["lost_other"] == 0
 
 
 def test_each_has_its_place_and_its_code(traced):

@@ -42,6 +42,8 @@ def run_in_project(build, tmp_path_factory):
     home = tmp_path_factory.mktemp("manual")
     for name in ("server", "shop"):
         shutil.copy(build("manual_server"), home / name)
+    for name in ("app.py", "shop.py"):
+        (home / name).write_text("import os\nos.access('shop.conf', os.F_OK)\n")
     (home / "Makefile").write_text("all:\n\t./server\n")
     (home / "hello.c").write_text("int main(void) { return 0; }\n")
 

@@ -159,7 +159,7 @@ def test_attaching_to_one_that_is_blocked(attach, spawn, home, tmp_path, command
 
 @pytest.mark.parametrize(
     ("command", "function"),
-    [((*NODE, "orders.js"), "addUp"), (java(), "Orders.addUp")],
+    [((*NODE, "orders.js"), "addUp"), (java(*MAP_AT_EXIT), "Orders.addUp")],
     ids=["node", "java"],
 )
 def test_samples(launch, command, function):
