@@ -140,6 +140,21 @@ def test_lengths_before_their_messages_are_not_tiny_io(rules, call, messages):
     assert rules(stream(b"x" * 8)) == ["tiny-io"]
 
 
+@pytest.mark.parametrize(
+    ("sizes", "found"),
+    [
+        ([30, 18, *[16] * 25], []),
+        ([16] * 27, ["tiny-io"]),
+        ([30, 18, *[16] * 1000], ["tiny-io"]),
+    ],
+)
+def test_a_few_records_fetched_by_position_are_not_tiny_io(rules, sizes, found):
+    made = Run()
+    for index, size in enumerate(sizes):
+        made.call("pread64", 3, 0x1000, size, 40 * index, result=size, file=made.name(b"/pack"))
+    assert rules(made) == found
+
+
 def leaking(**header):
     made = Run(**header)
     for fd in range(3, 33):

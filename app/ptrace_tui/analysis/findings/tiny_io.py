@@ -47,7 +47,7 @@ def _dribbles(sizes: NDArray[Any]) -> bool:
 
 def _ask_for_little(scope: Scope, readers: dict[int, Places]) -> set[int]:
     """A reader with a large buffer is not to blame for what it is sent, nor is one that checks
-    the same few bytes of a file again and again."""
+    the same few bytes of a file again and again, or fetches a few records by their positions."""
     samples = np.sort(
         np.concatenate([np.empty(0, np.intp), *(p[:LEAST] for p in readers.values())])
     )
@@ -55,7 +55,10 @@ def _ask_for_little(scope: Scope, readers: dict[int, Places]) -> set[int]:
     found = set()
     for reader, places in readers.items():
         at = np.searchsorted(samples, places[:LEAST])
-        if np.median(counts[at]) <= TINY and len(set(offsets[at].tolist())) > LEAST // 4:
+        rereads = len(set(offsets[at].tolist())) <= LEAST // 4
+        records = offsets[at].min() >= 0 and len(set(counts[at].tolist())) > 2
+        fetches = records and len(places) < _LEAST_ON_A_STREAM
+        if np.median(counts[at]) <= TINY and not rereads and not fetches:
             found.add(reader)
     return found
 
