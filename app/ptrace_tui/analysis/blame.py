@@ -19,8 +19,8 @@ class Blame(NamedTuple):
     text: str = ""  # as `code_place` has it
 
 
-def blame_of(stack: Stack | None) -> Blame:
-    return Blame(stack, text) if (text := code_place(stack)) else Blame()
+def blame_of(stack: Stack | None, words: str = "from") -> Blame:
+    return Blame(stack, text) if (text := code_place(stack, words)) else Blame()
 
 
 def blame(scope: Scope, places: Places, weights: NDArray[Any] | None = None) -> Blame:
@@ -39,5 +39,4 @@ def blame(scope: Scope, places: Places, weights: NDArray[Any] | None = None) -> 
             heaviest.setdefault(found.text, found)
     if len(totals) <= 1:
         return next(iter(heaviest.values()), Blame())
-    stack, text = heaviest[totals.most_common(1)[0][0]]
-    return Blame(stack, text.replace(", from", ", most of all from", 1))
+    return blame_of(heaviest[totals.most_common(1)[0][0]].stack, "most of all from")

@@ -73,9 +73,9 @@ def in_function(symbol: bytes) -> str:
     return "stack ~ " + quote(_as_glob(symbol))
 
 
-def code_place(stack: Stack | None) -> str:
+def code_place(stack: Stack | None, words: str = "from") -> str:
     """`, from backoff (retry.c:41)` for the user's innermost frame, or nothing."""
     frame = stack.own_frame if stack and not stack.only_system else None
     if not frame or not (frame.symbol or frame.line):
         return ""
-    return f", from {frame.name}{source_line([frame])}"
+    return f", {words} {frame.name}{source_line([frame])}"

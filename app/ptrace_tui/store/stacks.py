@@ -286,11 +286,6 @@ def stack_for(session: Session, row: Row) -> Stack:
     return stack
 
 
-def stack_of(session: Session, row: Row) -> list[StackFrame]:
-    """Innermost first; empty if the row has none, or none yet."""
-    return stack_for(session, row).frames
-
-
 def stack_lines(session: Session, row: Row, every_frame: bool = False) -> list[str]:
     """A line for each frame, and one in brackets if any are missing."""
     stack = stack_for(session, row)

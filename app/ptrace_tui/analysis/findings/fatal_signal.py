@@ -71,8 +71,7 @@ def _telling(process: Process, number: int, last: list[Row]) -> Row | None:
 def _code(scope: Scope, own: Places, process: Process, delivery: Row | None) -> Blame:
     """Where a crash found the thread; or the call of the process that raised another signal."""
     if delivery and delivery.raw.tag:
-        stack, where = blame_of(stack_for(scope.session, delivery))
-        return Blame(stack, where.replace(", from", ", in", 1))
+        return blame_of(stack_for(scope.session, delivery), "in")
     if not delivery or _sender(delivery.raw) != process.pid:
         return Blame()
     calls = own[scope.columns.ts[own] <= delivery.ts_ns][-_LOOKED_BACK:]  # its row may come after

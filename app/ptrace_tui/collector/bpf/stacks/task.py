@@ -126,10 +126,8 @@ class Unwinding:
         for time_ns, pid, image, tag, kernel, python, snapshot in self._ring.read(end):
             while waiting and waiting[0][0] <= time_ns:
                 waiting.popleft()[1]()
-            found, layout = (
-                self._no_user_stack,
-                self._no_layout,
-            )  # a kernel thread, or a task amid exec or exit
+            # For a kernel thread, or a task amid exec or exit:
+            found, layout = self._no_user_stack, self._no_layout
             if image[1]:
                 layout = layouts.of(pid, image)
                 if later := self._put_off(layout, snapshot):
