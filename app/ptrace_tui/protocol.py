@@ -108,6 +108,7 @@ class Recording:
     count_only: bool = False  # for -s alone: tally calls in the kernel, send no rows
     scan: bool = True  # whether untraced processes may be searched for a lock's or pipe's holder
     keep_secrets: bool = False
+    tls: bool = False
     stacks: bool = False
     sched: bool = False
     sample: bool = False

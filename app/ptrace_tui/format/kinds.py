@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import Literal
 
 from ptrace_tui.format.faults import fault_name
+from ptrace_tui.format.tls import tls_name
 from ptrace_tui.syscalls.signals import signal_name
 
 
@@ -23,6 +24,7 @@ class Kind(IntEnum):
     IO_URING = 8
     FAULT = 9
     TRACEPOINT = 10
+    TLS = 11
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ KINDS: dict[int, RowKind] = {
         name_key="name",
     ),
     Kind.TRACEPOINT: replace(_call("tracepoint", since=2), timed=False),
+    Kind.TLS: replace(_call("tls", since=2), overlaps=True, name_of=tls_name),
 }
 
 TYPES = tuple(dict.fromkeys(about.type for about in KINDS.values()))
