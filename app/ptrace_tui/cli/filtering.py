@@ -78,7 +78,7 @@ def _as_if_recorded(recording: Recording) -> str:
         _of_type("syscall", chosen, recording),
         _of_type("io_uring", chosen.operations, recording),
         _of_tracepoints(chosen),
-        f"not (type in (probe, fault) and dur < {least}ns)" if least else "",
+        f"not (type in (probe, fault, tls) and dur < {least}ns)" if least else "",
     )
 
 

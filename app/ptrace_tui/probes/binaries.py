@@ -180,7 +180,8 @@ def identity(file: Elf) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def _files(binary: str, scope: Owners, static: bool) -> list[Elf]:
+def find_installed(binary: str, scope: Owners, static: bool = False) -> list[Elf]:
+    """As `find_binaries`, but a refusal takes no time over names that may have been meant."""
     files: dict[tuple[int, int], Elf] = {}
     remedy = "give its whole path" if "/" in binary else f"give its path, as in ./{binary}"
     failure: Exception = ProbeError(
@@ -203,7 +204,7 @@ def _files(binary: str, scope: Owners, static: bool) -> list[Elf]:
 def find_binaries(binary: str, scope: Owners, static: bool = False) -> list[Elf]:
     """Each distinct file that some target knows by that name. `static`: it is for such probes."""
     try:
-        return _files(binary, scope, static)
+        return find_installed(binary, scope, static)
     except UsageError as error:
         with contextlib.suppress(OSError):
             if close := _views(scope)[0].nearest(binary):

@@ -1,6 +1,7 @@
 """What a function's machine code allows. A breakpoint inside an instruction would corrupt it."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import capstone  # type: ignore[import-untyped]
@@ -110,8 +111,13 @@ def is_nop(elf: Elf, address: int, function: Symbol | None) -> bool:
     return any(Instruction(*facts).operation == "nop" for facts in first)
 
 
-def find_exits(elf: Elf, function: Symbol) -> Exits:
-    """Its `ret` instructions, with those of its cold part and of the functions that it jumps to."""
+def find_exits(
+    elf: Elf, function: Symbol, unnamed: Callable[[int], Symbol | None] = lambda _: None
+) -> Exits:
+    """Its `ret` instructions, with those of its cold part and of the functions that it jumps to.
+
+    `unnamed` may know the function at an address that no symbol covers.
+    """
     returns, complete = [], True
     functions = [function]
     for current in functions:
@@ -122,7 +128,7 @@ def find_exits(elf: Elf, function: Symbol) -> Exits:
         for target in {i.target for i in instructions if i.jumps}:
             if target is not None and 0 <= target - current.address < current.size:
                 continue
-            other = None if target is None else elf.symbols.at(target)
+            other = None if target is None else elf.symbols.at(target) or unnamed(target)
             if other and any(known.address == other.address for known in functions):
                 continue
             if other and len(functions) <= _TAIL_CALLS_MAX:

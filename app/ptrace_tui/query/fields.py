@@ -155,7 +155,7 @@ def _file(pattern: Pattern) -> Node:
 
 def _may_have_data(call: Call) -> bool:
     if not call.syscall:
-        return False
+        return call.kind is Kind.TLS
     plan = call.syscall.plan(call.abi, COPY_MAX)
     return bool(plan.vector or plan.variants) or any(slot.part == Part.DATA for slot in plan.slots)
 

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.events import Events
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.tls import DESCRIPTOR_ARG
 from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Flow
 from ptrace_tui.syscalls.plan import RESULT_ARG, Trait
@@ -53,6 +55,8 @@ def _flow(found: Roles) -> int:
 @lru_cache(4096)
 def _of_call(call: Call, selector: int) -> _OfCall:
     syscall = call.syscall
+    if call.kind is Kind.TLS:
+        return _OfCall(returns=True, fd=DESCRIPTOR_ARG)
     if not syscall:
         return _OfCall(returns=call.about.is_call)
     found = roles(syscall, call.abi, [selector] * len(ARGS))

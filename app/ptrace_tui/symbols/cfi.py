@@ -214,7 +214,8 @@ class _Entries:
         facts = return_register, encoding, augmented, "S" in letters, range(cursor.at, end)
         return self._commons.setdefault(at, _Common(code_factor, data_factor, *facts))
 
-    def rule_at(self, address: int, slack: int) -> UnwindRule | None:
+    def _entry_before(self, address: int) -> tuple[range, _Common, Cursor, int] | None:
+        """The code that it covers, its CIE, a cursor past those two, and its end."""
         index = int(self._starts.searchsorted(address, "right")) - 1
         if index < 0:
             return None
@@ -223,11 +224,21 @@ class _Entries:
             return None
         common = self._common(link)
         start, size = cursor.pointer(common.encoding), cursor.pointer(common.encoding & 15)
-        if not start <= address < start + size + slack:
+        return range(start, start + size), common, cursor, end
+
+    def extent_at(self, address: int) -> range | None:
+        entry = self._entry_before(address)
+        return entry[0] if entry and address in entry[0] else None
+
+    def rule_at(self, address: int, slack: int) -> UnwindRule | None:
+        if not (entry := self._entry_before(address)):
+            return None
+        code, common, cursor, end = entry
+        if not code.start <= address < code.stop + slack:
             return None
         if common.augmented:
             cursor.block()
-        program, machine = range(cursor.at, end), _Machine(common, start)
+        program, machine = range(cursor.at, end), _Machine(common, code.start)
         machine.run(cursor, common.program, address)
         machine.initial = dict(machine.registers)
         machine.run(cursor, program, address)
@@ -252,3 +263,8 @@ class FrameTable:
         """`slack` lets an entry's last rule hold for so many bytes past its end."""
         with self._elf.parsing():
             return next(filter(None, (s.rule_at(address, slack) for s in self._sections)), None)
+
+    def extent_at(self, address: int) -> range | None:
+        """The addresses of the function that holds this one, which needs no symbol."""
+        with self._elf.parsing():
+            return next(filter(None, (s.extent_at(address) for s in self._sections)), None)

@@ -66,6 +66,11 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
     if header.restrictions:
         left.append(("muted", "  " + printable(" ".join(header.restrictions))))
     figures: list[Spans] = []
+    if header.options.get("tls"):
+        kept = header.options.get("keep_secrets")
+        figures.append(
+            [("lost", " TLS text + secrets ") if kept else ("held", " TLS text, masked ")]
+        )
     if workload and (status := workload.poll()) is not None:
         figures.append([("error" if status else "good", f"exit {status}")])
     if workload and workload.stop_signal:

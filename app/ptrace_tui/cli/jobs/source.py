@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from ptrace_tui.cli.jobs.engine import choose_engine
 from ptrace_tui.cli.jobs.session_file import SessionFile
+from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.settings import Settings, Tracing
 from ptrace_tui.control.request import resolve
 from ptrace_tui.control.terminals import descriptors_on, open_pty
@@ -49,6 +50,9 @@ def _tracing(
         streams = {1: stdout} if stdout != 1 else None
         pty = open_pty(size, descriptors_on(0, 1)) if size else None
         trace = LocalTrace(target, recording, session_fd, pty=pty, streams=streams)
+    if recording.tls and not terminal:  # the screen has its own way to say so
+        secrets = "secrets are kept" if recording.keep_secrets else "known secrets are masked"
+        warn(f"recording the plain text of TLS connections; {secrets}")
     patience = None
     try:
         yield trace

@@ -46,7 +46,7 @@ _USES = (
     Use("all", _TRACES, _FINDS_PROBES),
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
     Use("string_limit keep_secrets stacks", _TRACES | Job.SNAPSHOT, _DRY),
-    Use("sched sample sample_rate faults probe_everywhere", _TRACES, _DRY),
+    Use("sched sample sample_rate faults probe_everywhere tls", _TRACES, _DRY),
     Use("remote", _TRACES | Job.SNAPSHOT),
     Use("input demo", _OPENS | Job.LAST_STATE),
     Use("snapshot", _SNAPSHOTS),
@@ -156,9 +156,10 @@ def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
 def _wrong_recording(options: Namespace, job: Job) -> Iterator[str]:
     if job is Job.DRY_RUN and not options.probe:
         yield "--dry-run shows where probes would go; give one with --probe"
-    if job in _TRACES and job is not Job.WATCH and not options.probe:  # the screen can add some
+    probed = options.probe or options.tls
+    if job in _TRACES and job is not Job.WATCH and not probed:  # the screen can add some
         if options.probe_everywhere:
-            yield "--probe-everywhere says how probes are set; give one with --probe"
+            yield "--probe-everywhere says how probes are set; give one with --probe, or --tls"
         if options.no_syscalls and options.duration and not options.faults:
             yield "--no-syscalls leaves --duration nothing to time; give a probe with --probe"
 

@@ -148,9 +148,10 @@ def _add_recording(parser: argparse.ArgumentParser) -> None:
         "--string-limit",
         type=_checked(_string_limit),
         metavar="BYTES",
-        help="bytes kept of each buffer (default 256, up to 4096; 0 keeps none)",
+        help="bytes kept of each buffer, 0 to 4096 (default 256; for --tls and requests 4096)",
     )
-    add("--keep-secrets", action="store_true", help="do not mask secrets in environments")
+    add("--tls", action="store_true", help="the plain text that OpenSSL and GnuTLS read and write")
+    add("--keep-secrets", action="store_true", help="do not mask secrets in environments or --tls")
     add("-k", "--stacks", action="store_true", help="record each call's stack")
     add("--sched", action="store_true", help="when threads run, queue and sleep; who wakes them")
     add("--sample", action="store_true", help="record the stacks of running threads")

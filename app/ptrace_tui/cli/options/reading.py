@@ -4,6 +4,7 @@ import os
 from argparse import Namespace
 
 from ptrace_tui.cli.options.compatibility import check_options, means_every_process
+from ptrace_tui.cli.options.parser import MAX_STRING_LIMIT
 from ptrace_tui.cli.options.purpose import format_of, job_of, wants_rows, wants_summary
 from ptrace_tui.cli.settings import Destination, Job, RowChoice, Settings, Showing, Tracing
 from ptrace_tui.protocol import Recording, Request
@@ -34,7 +35,7 @@ def _needs_only_counts(options: Namespace) -> bool:
     rows_matter = (
         *(options.with_summary, options.save, options.findings, options.report),
         *(options.filter, options.paths, options.max_events, options.stacks, options.probe),
-        *(options.sched, options.sample, options.sample_rate, options.faults),
+        *(options.sched, options.sample, options.sample_rate, options.faults, options.tls),
     )
     return bool(options.summary) and not any(rows_matter) and not _names_tracepoints(options)
 
@@ -56,16 +57,24 @@ def _faults(options: Namespace, job: Job) -> str:
     return str(options.faults or ("all" if reports_them else ""))
 
 
+def _string_limit(options: Namespace, job: Job) -> int:
+    if options.string_limit is not None:
+        return int(options.string_limit)
+    reads_requests = options.report in ("requests", "endpoints") and job is Job.PRINT
+    return MAX_STRING_LIMIT if options.tls or reads_requests else Recording.string_limit
+
+
 def _recording(options: Namespace, job: Job) -> Recording:
     # In text, --max-events counts the rows that the filter lets through.
     counts_matches = (options.filter or options.paths) and job is Job.PRINT
-    limit, implied = options.string_limit, _implied(options, job)
+    implied = _implied(options, job)
     return Recording(
         calls=options.calls or [],
         only_failures=options.failure,
         min_duration_ns=options.duration or 0,
         no_syscalls=options.no_syscalls,
-        string_limit=Recording.string_limit if limit is None else limit,
+        string_limit=_string_limit(options, job),
+        tls=options.tls,
         keep_secrets=options.keep_secrets,
         stacks=options.stacks or job is Job.SNAPSHOT,
         snapshot=job is Job.SNAPSHOT,

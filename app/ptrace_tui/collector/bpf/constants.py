@@ -4,12 +4,13 @@ from enum import IntEnum, IntFlag
 
 from ptrace_tui.collector.capture import payload as capture
 from ptrace_tui.collector.capture import vectors
-from ptrace_tui.format import payload, stacks, tracepoints
+from ptrace_tui.format import payload, stacks, tls, tracepoints
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.faults import Fault, Memory
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.probes import spec
+from ptrace_tui.probes.tls_functions import ByteCount, TlsRole
 from ptrace_tui.symbols.python import layouts
 from ptrace_tui.syscalls import operations, plan
 from ptrace_tui.syscalls.abi import Abi
@@ -20,6 +21,8 @@ BATCH_ROOM = 8192
 PROBES_MAX = 1024
 NO_REGISTER = 0xFFFF
 COOKIE_RETURN = 0x80000000  # a cookie is a probe's id, this bit, and above them a pid or 0
+TLS_PROBES_MAX = 4096
+CODE_CHANGE_BYTES = 256 << 10  # the ring that tells of the forks, execs and new code of targets
 CHOSEN_TRACEPOINTS_MAX = 1024
 LOCATORS_MAX, POINTED_STRINGS_MAX = 16, 8  # of one tracepoint
 DATA_ARG = 1  # of an operation: its buffer, iovecs or message
@@ -105,6 +108,18 @@ class ProbeFlag(IntFlag):
     SIGNED = 32
 
 
+class SyscallWatch(IntFlag):
+    """What --tls learns from a syscall."""
+
+    RECEIVE = 1
+    SEND = 2
+    VECTOR = 4  # with either of those: its second argument leads to iovecs
+    MESSAGE = 8  # or to a msghdr
+    WAIT = 16
+    START = 32  # of a process or a program
+    MAP = 64
+
+
 _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "ABI": Abi,
     "KIND": Kind,
@@ -128,6 +143,9 @@ _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "MEMORY": Memory,
     "FETCH": FetchFlag,
     "PROBE": ProbeFlag,
+    "WATCH": SyscallWatch,
+    "TLS_ROLE": TlsRole,
+    "TLS_COUNT": ByteCount,
 }
 
 
@@ -145,6 +163,7 @@ def macros() -> str:
     numbers |= _of(layouts, "ABSENT FRAMES_MAX OBJECT_MAX KEY_WORDS COMPACT ASCII", "PYTHON_")
     numbers |= {name: n for name, n in vars(layouts).items() if name.startswith(("X86", "AARCH"))}
     numbers |= _of(spec, "ARGUMENTS_MAX STEPS_MAX")
+    numbers |= {f"TLS_{name}": n for name, n in vars(tls).items() if name.endswith("_ARG")}
     numbers |= _of(tracepoints, "FIRST_OWN_BYTE")
     numbers |= _of(operations, "OTHER_FORM FIXED_FILE FIXED_SLOTS")
     for opcode, operation in operations.opcodes().items():

@@ -123,6 +123,14 @@ PROBE = CStruct(
 HIT_KEY = CStruct("hit_key", "I probe, I tid, 8x, Q frame")
 HIT = CStruct("hit", "Q caller", whole=False)
 
+# tls_calls.h and tls_syscalls.h
+TLS_PLAN = CStruct(
+    "tls_plan",
+    """B role, B function, B count, B abi, H sources[0], H sources[1], H sources[2], H sources[3],
+    H stack_source, H result_source, H link_source""",
+)
+CODE_CHANGE = CStruct("code_change", "Q pid, Q time_ns")
+
 TWINS = {
     one.name: one
     for one in (FIELD_HEAD, FILE_FIELD, *globals().values())

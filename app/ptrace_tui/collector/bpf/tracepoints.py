@@ -86,6 +86,14 @@ def add_stage(module: Programs, slot: int, name: str) -> None:
     module.map("stages")[slot] = module.program(f"stage_{name}", kind)
 
 
+def attach_beside_exit(module: Programs, name: str) -> int:
+    """A further program for the exit of every syscall."""
+    if not module.settings["THROUGH_PERF"]:
+        return attach_raw_tracepoint(module.program(name), "sys_exit")
+    number = perf_number("raw_syscalls", "sys_exit")
+    return attach_through_perf(module.program(name, TRACEPOINT_PROGRAM), number)
+
+
 class Tracepoints:
     def __init__(self) -> None:
         preempts = kernel_preempts_programs()

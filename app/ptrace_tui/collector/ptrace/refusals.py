@@ -17,6 +17,7 @@ def needing_bpf(target: Target, recording: Recording) -> list[str]:
     """The options in force that only the BPF engine has."""
     options = {
         "--probe": recording.probes,
+        "--tls": recording.tls,
         "-a": target.everything,
         "-u": target.uid is not None,
         "-G": target.cgroup,

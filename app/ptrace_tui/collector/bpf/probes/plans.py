@@ -33,7 +33,8 @@ def missed_returns(plan: bytes) -> int:
     return int(PROBE.unpack_from(plan)[-2])
 
 
-def _source(machine: Machine, register: int | None) -> int:
+def source_of(machine: Machine, register: int | None) -> int:
+    """Where pt_regs has it."""
     return NO_REGISTER if register is None else machine.places[register] * 8
 
 
@@ -45,7 +46,7 @@ def _pack_fetch(machine: Machine, fetch: Fetch) -> bytes:
         flags |= FetchFlag.RESULT
     steps = b"".join(STEP.pack(step.offset % 2**64, step.size) for step in fetch.steps)
     index, shift, size = fetch.index or (None, 0, 0)
-    sources = _source(machine, fetch.register), _source(machine, index)
+    sources = source_of(machine, fetch.register), source_of(machine, index)
     return FETCH.pack(*sources, shift, size, flags, len(fetch.steps), steps)
 
 
@@ -65,10 +66,10 @@ def pack_plan(site: Site) -> bytes:
         len(fetches),
         0 if result.style in ("none", "unread") else result.bits,
         machine.pushed,
-        _source(machine, machine.link) if machine.link else 0,
-        _source(machine, machine.sp),
-        _source(machine, machine.result),
-        _source(machine, GOROUTINE_REGISTERS[machine.abi] if site.goroutine else None),
+        source_of(machine, machine.link) if machine.link else 0,
+        source_of(machine, machine.sp),
+        source_of(machine, machine.result),
+        source_of(machine, GOROUTINE_REGISTERS[machine.abi] if site.goroutine else None),
         0,
         b"".join(_pack_fetch(machine, fetch) for fetch in fetches),
     )

@@ -6,6 +6,7 @@ from multiprocessing.connection import Connection
 
 from ptrace_tui.collector.bpf.constants import THREAD_TARGET
 from ptrace_tui.collector.bpf.loader.compiler import Programs
+from ptrace_tui.collector.bpf.probes.breakpoints import process_of
 from ptrace_tui.collector.bpf.probes.events import require, supported
 from ptrace_tui.collector.bpf.probes.placed import Placed
 from ptrace_tui.errors import TracingError, UserError
@@ -16,17 +17,12 @@ from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError, parse_spec
 from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.syscalls.abi import machine_abis
-from ptrace_tui.system.procfs import is_alive, living_thread, proc_is_ours, status_of
+from ptrace_tui.system.procfs import is_alive, living_thread, proc_is_ours
 from ptrace_tui.system.streams import readable
 
 _SWEEP_S = 1
 _GAPS_TOLD = 3
 _REMEDY = "--probe-everywhere leaves no gap"
-
-
-def _process_of(task: int) -> int:
-    """0 if it has gone. Threads can be targets only where /proc is ours."""
-    return int(status_of(task).get("Tgid", 0)) if proc_is_ours() else task
 
 
 class Prober:
@@ -61,7 +57,7 @@ class Prober:
         if self._started:
             keys = (int.from_bytes(key, "little") for key in self._module.map("targets"))
             tasks = [key & ~THREAD_TARGET for key in keys]
-        return sorted(set(filter(None, map(_process_of, tasks))))
+        return sorted(set(filter(None, map(process_of, tasks))))
 
     def _scope(self) -> Owners:
         held = not self._started and self._target.command

@@ -1,0 +1,1 @@
+"""The worker behind --tls, which keeps probes on the TLS libraries of the targets."""
