@@ -43,7 +43,7 @@ static __always_inline u64 register_at(void *context, const struct tls_plan *pla
     return is_narrow(plan->abi) ? (u32)value : value;
 }
 
-static __always_inline u64 word_at(const struct tls_plan *plan, u64 address)
+static __always_inline u64 user_word(const struct tls_plan *plan, u64 address)
 {
     u64 word;
     read_user_word(plan->abi, address, &word);
@@ -53,13 +53,14 @@ static __always_inline u64 word_at(const struct tls_plan *plan, u64 address)
 static __always_inline u64 call_argument(void *context, const struct tls_plan *plan, u32 index)
 {
     if (plan->abi == ABI_I386)
-        return word_at(plan, register_at(context, plan, plan->stack_source) + 4 * (index + 1));
+        return user_word(plan, register_at(context, plan, plan->stack_source) + 4 * (index + 1));
     return register_at(context, plan, plan->sources[index]);
 }
 
 static __always_inline u64 caller_of(void *context, const struct tls_plan *plan, u64 frame)
 {
-    return plan->link_source ? register_at(context, plan, plan->link_source) : word_at(plan, frame);
+    return plan->link_source ? register_at(context, plan, plan->link_source)
+                             : user_word(plan, frame);
 }
 
 static __always_inline u32 *rows_of(struct connection *connection, const struct tls_plan *plan)
@@ -200,7 +201,7 @@ static __always_inline void end_call(void *context, const struct run *run, void 
         join_socket(connection, &key, &state->inside);
     if (result <= 0 || repeats)
         return;
-    u64 moved = plan->count == TLS_COUNT_STORED ? word_at(plan, call->count_address) : result;
+    u64 moved = plan->count == TLS_COUNT_STORED ? user_word(plan, call->count_address) : result;
     if (!moved)
         return;
     ++*rows_of(connection, plan);
@@ -210,11 +211,11 @@ static __always_inline void end_call(void *context, const struct run *run, void 
         count_loss(KIND_SYSCALL); /* the kernel skipped its exit program */
         thread->in_call = false;
     }
+    announce_self(context, run, task, thread);
     begin_row(thread, plan, call, result, moved);
     if (thread->event.end_ns - call->start_ns < MIN_DURATION_NS)
         return;
     thread->event.args[TLS_STREAM_ARG] = connection->stream;
-    announce_self(context, run, task, thread);
     name_socket(context, run, task, thread, connection);
     if (!thread->announced || !send_event(context, thread))
         count_loss(KIND_TLS);
