@@ -12,8 +12,15 @@ import pytest
 from tests.support.probing import rows_of
 from tests.support.pythons import DISTRIBUTIONS, python
 from tests.support.running import ENVIRONMENT, ROOT, load_session, run
-from tests.support.servers import Nginx, PostgreSQL, Redis
-from tests.support.tls import ECHO, check_echoes, make_certificate, streams_of, tls_rows
+from tests.support.servers import PostgreSQL, Redis
+from tests.support.tls import (
+    ECHO,
+    check_echoes,
+    make_certificate,
+    secure_nginx,
+    streams_of,
+    tls_rows,
+)
 
 pytestmark = pytest.mark.privileged
 
@@ -33,14 +40,6 @@ def public_directory():
     """Another user can reach it, unlike pytest's."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as path:
         yield Path(path)
-
-
-def secure_nginx(directory, certificate):
-    server, settings = Nginx(directory), directory / "nginx.conf"
-    keys = f"ssl_certificate {certificate}; ssl_certificate_key {certificate};"
-    text = settings.read_text().replace(f":{server.port};", f":{server.port} ssl; {keys}")
-    settings.write_text(f"user root; {text}")
-    return server
 
 
 def serving(server):

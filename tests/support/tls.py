@@ -4,6 +4,7 @@ import subprocess
 from collections import defaultdict
 
 from tests.support.running import ROOT
+from tests.support.servers import Nginx
 
 ECHO = ROOT / "tests" / "workloads" / "tls_echo.py"
 
@@ -16,6 +17,14 @@ def make_certificate(directory):
     command = "openssl", "req", "-x509", *key, *names, "-out", path
     subprocess.run(command, check=True, capture_output=True)
     return path
+
+
+def secure_nginx(directory, certificate):
+    server, settings = Nginx(directory), directory / "nginx.conf"
+    keys = f"ssl_certificate {certificate}; ssl_certificate_key {certificate};"
+    text = settings.read_text().replace(f":{server.port};", f":{server.port} ssl; {keys}")
+    settings.write_text(f"user root; {text}")
+    return server
 
 
 def tls_rows(rows):

@@ -240,11 +240,14 @@ class FileTally:
 
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
         self._names = session.files
+        # A TLS library's call holds the syscalls on its socket, whose time is counted already.
+        own_time = np.array([call.kind is not Kind.TLS for call in session.calls[:]], bool)
         for rows in _counted(session, columns, mask):
             sides = transfers_of(session.files, rows.columns, rows.places)
             read, written = np.where(sides.sent, 0, sides.size), np.where(sides.sent, sides.size, 0)
             each = _Picked(rows.columns, sides.places)
-            self._sums.add(sides.file, each, np.maximum(each["dur"], 0), read, written)
+            times = np.maximum(each["dur"], 0) * own_time.take(each["call"])
+            self._sums.add(sides.file, each, times, read, written)
             for measure, unsure in ((3, sides.more & ~sides.sent), (4, sides.more & sides.sent)):
                 self._sums.bound(measure, sides.file[unsure])
         self._sums.bound(2, columns.file[_early(session, columns, mask)])

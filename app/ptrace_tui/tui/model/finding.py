@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ptrace_tui.decode.descriptors import descriptors_at
+from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.tls import DESCRIPTOR_ARG
 from ptrace_tui.query.filter import Filter, FilterError, quote
 from ptrace_tui.store.columns import Columns, Mask, Status
 from ptrace_tui.store.processes import ProcessKey, process_key
@@ -81,9 +83,10 @@ def row_at_time(view: View, ns: int, check: Check) -> int | None:
 def descriptor_of(session: Session, row: Row) -> int | None:
     """The descriptor that the call was given."""
     syscall = row.call.syscall
-    if not syscall or syscall.fd_arg is None:
+    arg = DESCRIPTOR_ARG if row.call.kind is Kind.TLS else syscall.fd_arg if syscall else None
+    if arg is None:
         return None
-    number = row.raw.args[syscall.fd_arg] & 0xFFFFFFFF
+    number = row.raw.args[arg] & 0xFFFFFFFF
     return number if number < 1 << 31 else None
 
 
