@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.support.probing import probes
 from tests.support.pythons import DISTRIBUTIONS
 from tests.support.running import ENVIRONMENT, run, trace_into
 from tests.support.tls import ECHO, make_certificate, secure_nginx, streams_of
@@ -27,6 +28,7 @@ def call_costs(directory, certificate):
     ways = {
         "untraced": None,
         "syscalls": ["--string-limit", "4096"],
+        "two probes": probes("libssl:SSL_read_ex%return", "libssl:SSL_write_ex%return"),
         "--tls --no-syscalls": ["--tls", "--no-syscalls"],
         "--tls": ["--tls"],
     }

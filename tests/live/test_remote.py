@@ -11,6 +11,7 @@ import pytest
 from ptrace_tui.store.opening import open_session
 from tests.support.running import COMMAND, PATIENCE, children, read_json, run, wait_until
 from tests.support.sandbox import HOME, UID, USER, Sandbox, Shell
+from tests.support.tls import ECHO, check_echoes, make_certificate
 
 pytestmark = pytest.mark.privileged
 
@@ -59,6 +60,15 @@ def test_a_command_runs_there_with_its_arguments_output_and_status(far, trace):
     assert traced.calls()[0]["args"]["argv"][4:] == AWKWARD
     assert traced.calls()[-1]["name"] == "exit_group"
     assert not far.path("pwned").exists()
+
+
+def test_plain_text_is_recorded_there_through_sudo(far, trace, tmp_path):
+    far.path("/run/echo.py").write_text(ECHO.read_text())
+    far.path("/run/loopback.pem").write_text(make_certificate(tmp_path).read_text())
+    command = "/usr/bin/python3", "/run/echo.py", "/run/loopback.pem", "blocking", 1, 1
+    traced = trace("--remote", "far", "--tls", "--no-syscalls", *command, env=far.env)
+    check_echoes(traced.rows, 1, 1, guessed=False)
+    assert traced.stderr.count("recording the plain text") == 1
 
 
 def test_ctrl_c_reaches_the_far_workload(far, spawn, tmp_path):

@@ -2,6 +2,7 @@
 
 import http.client
 import shutil
+import socket
 import ssl
 import subprocess
 import tempfile
@@ -197,6 +198,29 @@ def test_connections_of_an_event_loop_that_were_open_at_the_attach(attach, spawn
             assert first["file"] is None and first["args"]["fd"] is None
             first["file"], first["args"]["guessed"] = second["file"], True
     check_echoes(rows, 40, 3, guessed=True)
+
+
+def test_a_read_that_was_blocked_at_the_attach_is_counted(attach, spawn, certificate):
+    script = (
+        "import socket, ssl, sys\n"
+        "context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)\n"
+        "context.load_cert_chain(sys.argv[1])\n"
+        "listener = socket.create_server(('127.0.0.1', 0))\n"
+        "print(listener.getsockname()[1], flush=True)\n"
+        "peer = context.wrap_socket(listener.accept()[0], server_side=True)\n"
+        "while text := peer.recv(9): peer.send(text)\n"
+    )
+    process = spawn(DISTRIBUTIONS, "-c", script, certificate, **PIPES)
+    plain = socket.create_connection(("127.0.0.1", int(process.stdout.readline())))
+    context = ssl.create_default_context(cafile=certificate)
+    with context.wrap_socket(plain, server_hostname="127.0.0.1") as peer:
+        tracer = attach(*ALONE, "-p", process.pid)
+        for text in (b"one", b"two"):
+            peer.send(text)
+            assert peer.recv(9) == text
+    rows = rows_of(tracer)
+    assert (joined(rows, "read"), joined(rows, "write")) == ("two", "onetwo")
+    assert rows[-1]["lost_other"] == 1
 
 
 def test_a_library_that_is_loaded_later_in_another_mount_namespace(

@@ -112,12 +112,13 @@ def is_nop(elf: Elf, address: int, function: Symbol | None) -> bool:
 
 
 def find_exits(
-    elf: Elf, function: Symbol, unnamed: Callable[[int], Symbol | None] = lambda _: None
+    elf: Elf, function: Symbol, function_at: Callable[[int], Symbol | None] | None = None
 ) -> Exits:
     """Its `ret` instructions, with those of its cold part and of the functions that it jumps to.
 
-    `unnamed` may know the function at an address that no symbol covers.
+    By default those are found among the symbols.
     """
+    function_at = function_at or elf.symbols.at
     returns, complete = [], True
     functions = [function]
     for current in functions:
@@ -128,7 +129,7 @@ def find_exits(
         for target in {i.target for i in instructions if i.jumps}:
             if target is not None and 0 <= target - current.address < current.size:
                 continue
-            other = None if target is None else elf.symbols.at(target) or unnamed(target)
+            other = None if target is None else function_at(target)
             if other and any(known.address == other.address for known in functions):
                 continue
             if other and len(functions) <= _TAIL_CALLS_MAX:

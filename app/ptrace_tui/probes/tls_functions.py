@@ -41,24 +41,31 @@ def _moving(name: str, counting: ByteCount, *inner: str) -> Hooked:
     return Hooked((*inner, name), role, number, counting)
 
 
-# By the function that shows a file to hold the library.
-LIBRARIES = {
-    "SSL_read": (
-        _moving("SSL_read", ByteCount.INT),
-        _moving("SSL_write", ByteCount.INT),
-        _moving("SSL_read_ex", ByteCount.STORED),
-        _moving("SSL_write_ex", ByteCount.STORED),
-        Hooked(("SSL_do_handshake",), TlsRole.HANDSHAKE),
-        Hooked(("SSL_set_fd",), TlsRole.SET_SOCKET),
-        Hooked(("SSL_clear",), TlsRole.END),
-        Hooked(("SSL_free",), TlsRole.END),
-    ),
-    "gnutls_record_recv": (
-        _moving("gnutls_record_recv", ByteCount.LONG),
-        _moving("gnutls_record_send", ByteCount.LONG, "gnutls_record_send2"),
-        Hooked(("gnutls_record_uncork",), TlsRole.FLUSH),
-        Hooked(("gnutls_handshake",), TlsRole.HANDSHAKE),
-        Hooked(("gnutls_transport_set_int2",), TlsRole.SET_SOCKET),
-        Hooked(("gnutls_deinit",), TlsRole.END),
-    ),
-}
+class TlsLibrary(NamedTuple):
+    prefix: str  # of its functions
+    telling: str  # a file without this name does not hold it
+    functions: tuple[Hooked, ...]
+
+
+_OPENSSL = (
+    _moving("SSL_read", ByteCount.INT),
+    _moving("SSL_write", ByteCount.INT),
+    _moving("SSL_read_ex", ByteCount.STORED),
+    _moving("SSL_write_ex", ByteCount.STORED),
+    Hooked(("SSL_do_handshake",), TlsRole.HANDSHAKE),
+    Hooked(("SSL_set_fd",), TlsRole.SET_SOCKET),
+    Hooked(("SSL_clear",), TlsRole.END),
+    Hooked(("SSL_free",), TlsRole.END),
+)
+_GNUTLS = (
+    _moving("gnutls_record_recv", ByteCount.LONG),
+    _moving("gnutls_record_send", ByteCount.LONG, "gnutls_record_send2"),
+    Hooked(("gnutls_record_uncork",), TlsRole.FLUSH),
+    Hooked(("gnutls_handshake",), TlsRole.HANDSHAKE),
+    Hooked(("gnutls_transport_set_int2",), TlsRole.SET_SOCKET),
+    Hooked(("gnutls_deinit",), TlsRole.END),
+)
+LIBRARIES = (
+    TlsLibrary("SSL_", "SSL_read", _OPENSSL),
+    TlsLibrary("gnutls_", "gnutls_record_recv", _GNUTLS),
+)

@@ -8,7 +8,7 @@ from ptrace_tui.probes.code import check_place, find_exits
 from ptrace_tui.probes.machines import PROBED_MACHINES
 from ptrace_tui.probes.site import Site, Values
 from ptrace_tui.probes.spec import ProbeError
-from ptrace_tui.probes.tls_functions import LIBRARIES, Hooked
+from ptrace_tui.probes.tls_functions import LIBRARIES, Hooked, TlsLibrary
 from ptrace_tui.symbols.cfi import FrameTable
 from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.symtab import Symbol
@@ -26,19 +26,26 @@ class TlsSites:
     def _frames(self) -> FrameTable:
         return FrameTable(self._file, debug_frame=False)
 
-    def _unnamed(self, address: int) -> Symbol | None:
-        """A stripped GnuTLS jumps to such a function, and returns from there."""
-        code = self._frames.extent_at(address)
-        return Symbol("", code.start, len(code), False, True, "", True, "") if code else None
+    def _function_at(self, address: int) -> Symbol | None:
+        """It need have no symbol: a stripped GnuTLS jumps to one such, and returns from there."""
+        if code := self._frames.extent_at(address):
+            return Symbol("", code.start, len(code), False, True, "", True, "")
+        return self._file.symbols.at(address)
 
-    def _mentions(self, name: str) -> bool:
+    def _mentions(self, section: str, name: str) -> bool:
         """Much quicker than reading the symbols, and most files do not."""
-        tables = filter(None, map(self._file.section, (".dynstr", ".strtab")))
-        return any(name.encode() in table.data for table in tables)
+        strings = self._file.section(section)
+        return strings is not None and name.encode() in strings.data
 
-    def _symbol(self, names: tuple[str, ...]) -> Symbol | None:
-        found = (symbol for name in names for symbol in self._file.symbols.named(name))
-        return next((symbol for symbol in found if symbol.default and not symbol.ifunc), None)
+    def _functions(self, library: TlsLibrary) -> dict[str, Symbol]:
+        if self._mentions(".dynstr", library.telling):
+            table = self._file.dynamic_symbols
+        elif self._mentions(".strtab", library.telling):
+            table = self._file.symbols
+        else:
+            return {}
+        found = table.starting_with(library.prefix)
+        return {symbol.name: symbol for symbol in found if symbol.default and not symbol.ifunc}
 
     def _position(self, symbol: Symbol, address: int) -> int:
         if (position := self._file.offset_of(address)) is None:
@@ -50,7 +57,7 @@ class TlsSites:
         if file.machine not in PROBED_MACHINES:
             raise ProbeError("probes take x86 and aarch64 code")
         check_place(file, symbol, symbol.address, trusted=True)
-        returns = find_exits(file, symbol, self._unnamed).returns if hooked.returns else []
+        returns = find_exits(file, symbol, self._function_at).returns if hooked.returns else []
         if hooked.returns and not returns:
             raise ProbeError(f"no `ret` of {symbol.name} can be probed")
         return Site(
@@ -67,8 +74,8 @@ class TlsSites:
 
     def find(self) -> Iterator[tuple[Hooked, Site]]:
         """None if the file holds no library. Raises ProbeError if it holds one that is unfit."""
-        for telling, functions in LIBRARIES.items():
-            if self._mentions(telling) and self._file.symbols.starting_with(telling):
-                for hooked in functions:
-                    if symbol := self._symbol(hooked.symbols):
-                        yield hooked, self._site(hooked, symbol)
+        for library in LIBRARIES:
+            defined = self._functions(library)
+            for hooked in library.functions:
+                if name := next((name for name in hooked.symbols if name in defined), None):
+                    yield hooked, self._site(hooked, defined[name])

@@ -320,9 +320,14 @@ class Elf:
         return dwarf
 
     @cached_property
+    def dynamic_symbols(self) -> SymbolTable:
+        """The functions of .dynsym alone, which in a large program are much quicker to read."""
+        return self._symbols(".dynsym")
+
+    @cached_property
     def symbols(self) -> SymbolTable:
         """The functions of .dynsym and .symtab, here and in the debug file."""
-        tables = [self._symbols(".dynsym")]
+        tables = [self.dynamic_symbols]
         if self.debug_file and self.debug_file.has_section(".symtab"):
             tables.append(self.debug_file._symbols(".symtab"))  # stripping may have thinned ours
         else:

@@ -14,7 +14,7 @@ from ptrace_tui.system.procfs import living_thread, path_of
 
 FileKey = tuple[int, int, int]
 
-_LIKELY = "libssl", "libgnutls"
+_LIKELY = "libssl", "libgnutls", "node"  # which has OpenSSL inside, and is slow to read
 _NAMED_FOR_TLS = re.compile("ssl|tls")
 
 
@@ -62,7 +62,7 @@ def mapped_files(pid: int) -> Iterator[CodeFile]:
 
 
 def likely_files(owners: Owners) -> Iterator[CodeFile]:
-    """The programs, and the libraries that they would get. Each is good until the next."""
+    """The programs, and what they would get under some names. Each is good until the next."""
     yield from map(CodeFile.of, programs(owners))
     for name in _LIKELY:
         with contextlib.suppress(UserError):

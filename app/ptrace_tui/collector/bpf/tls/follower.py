@@ -22,6 +22,7 @@ from ptrace_tui.system.procfs import is_alive, living_thread, proc_is_ours
 from ptrace_tui.system.streams import readable
 
 _FORBIDDEN = errno.EACCES, errno.EPERM
+_REMEDY = "; --probe-everywhere sets them ahead"  # but not on a file that is yet to be read
 
 
 @dataclass
@@ -84,7 +85,9 @@ class Follower:
         for library in self._libraries.values():
             self._enter(library, pid, since_ns)
 
-    def _enter(self, library: Breakpoints, pid: int, since_ns: int | None) -> None:
+    def _enter(
+        self, library: Breakpoints, pid: int, since_ns: int | None, remedy: str = _REMEDY
+    ) -> None:
         if self._everywhere or library.has(pid):
             return
         try:
@@ -92,7 +95,7 @@ class Follower:
         except OSError as error:
             self._refused(f"process {pid}", error, at_start=since_ns is None)
         else:
-            self._check_gap(pid, since_ns)
+            self._check_gap(pid, since_ns, remedy)
 
     def _refused(self, what: str, error: OSError, *, at_start: bool) -> None:
         if at_start and error.errno in _FORBIDDEN:
@@ -101,11 +104,10 @@ class Follower:
             self._refusals.add(reason)
             self.notes.append(f"--tls could not probe {what} ({reason})")
 
-    def _check_gap(self, pid: int, since_ns: int | None) -> None:
+    def _check_gap(self, pid: int, since_ns: int | None, remedy: str = _REMEDY) -> None:
         if since_ns is None or not self._programs.moved_records_since(pid, since_ns):
             return
         if not self._late:
-            remedy = "" if self._everywhere else "; --probe-everywhere sets them ahead"
             self.notes.append(
                 f"process {pid} used TLS before its probes were set, so plain text may be missing"
                 + remedy
@@ -125,9 +127,9 @@ class Follower:
             return
         self._libraries[file.key] = library
         for pid, since_ns in unread.waiting.items():
+            self._enter(library, pid, since_ns, remedy="")
             if self._everywhere:
-                self._check_gap(pid, since_ns)
-            self._enter(library, pid, since_ns)
+                self._check_gap(pid, since_ns, remedy="")
 
     def _library_in(self, unread: _Unread) -> Breakpoints | None:
         name = unread.file.name
