@@ -15,6 +15,7 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.format.records import Thread
 from ptrace_tui.query.filter import Filter
+from ptrace_tui.requests.channels import Media, Medium
 from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Mask, Status
 from ptrace_tui.store.processes import Process, process_key
@@ -91,8 +92,16 @@ class Scope:
     """An answer is worked out from every row, since a search without its winner or a request
     without its reply would mislead. `chosen` then picks the answers that involve its rows."""
 
-    def __init__(self, session: Session, chosen: Filter | None = None, now_ns: int = 0) -> None:
-        self.session = session
+    def __init__(
+        self,
+        session: Session,
+        chosen: Filter | None = None,
+        now_ns: int = 0,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`check` is called between long steps, and raises if the answer is no longer wanted."""
+        self.session, self.check = session, check
+        self.live_ns = now_ns if now_ns > session.last_ns else None  # if its clock runs
         self.chosen = chosen if chosen and chosen.text else None
         columns, self._past = session.columns, session.trimmer.past  # which changes first
         self.columns = columns.between(self._past.stop, columns.stop)
@@ -183,6 +192,10 @@ class Scope:
         table[used] = [bool(test(self.files[code])) for code in used.tolist()]
         return table.take(codes)
 
+    def among_channels(self, codes: NDArray[Any]) -> Mask:
+        """Which of these files are sockets, pipes or terminals."""
+        return np.not_equal(Media().of(self.session, codes), Medium.NONE)
+
     def ok(self, places: Places) -> Mask:
         return np.equal(self.columns.status[places], Status.OK)
 
@@ -257,14 +270,8 @@ class Scope:
         return self.session.row(self.number(place))
 
     def stored(self, places: Places) -> Iterator[tuple[slice, Events, Places]]:
-        """For each chunk that has some of these rising rows: which, the chunk, and where in it."""
-        numbers = places + self.columns.start
-        at = 0
-        while at < len(numbers):
-            chunk = self.session.file.chunk_of(int(numbers[at]))
-            part = slice(at, int(np.searchsorted(numbers, chunk.stop)))
-            yield part, self.session.events(chunk), numbers[part] - chunk.start
-            at = part.stop
+        """See Session.stored."""
+        return self.session.stored(places + self.columns.start)
 
     def raw(self, places: Places, *columns: int | str) -> NDArray[np.uint64]:
         """Arguments by position, or other stored columns by name, of rising rows."""

@@ -52,6 +52,9 @@ class Recorder:
         self._rows = 0
         self._lost = [0, 0]
         self._unreported = [0, 0]
+        # The last two times at which all loss was reported. What is counted after the later one
+        # may have been lost since the earlier.
+        self._whole_until = 0, 0
         self._rings_unseen = ""
 
     def now(self) -> int:
@@ -139,13 +142,17 @@ class Recorder:
 
     def report_loss(self, *, last: bool = False) -> None:
         """Adds a row for what was lost since the last one, if anything was."""
+        now = self.now()
         if not any(self._unreported):
+            self._whole_until = self._whole_until[1], now
             return
-        row = RawEvent(Kind.LOST, self.now(), args=(*self._unreported, 0, 0, 0, 0))
+        span_ns = max(now - self._whole_until[0], 1)
+        row = RawEvent(Kind.LOST, now, args=(*self._unreported, span_ns, 0, 0, 0))
         if self.chunk(encode_events(EVENTS, Events.from_rows([row])), droppable=True, last=last):
             self._rows += 1
             self._lost = [a + b for a, b in zip(self._lost, self._unreported, strict=True)]
             self._unreported = [0, 0]
+            self._whole_until = self._whole_until[1], now
 
     def end(self, reason: str) -> None:
         self.report_loss(last=True)

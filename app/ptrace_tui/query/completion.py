@@ -13,6 +13,7 @@ from ptrace_tui.format.stacks import LANGUAGES
 from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.query.parser import OPERATORS
 from ptrace_tui.query.tokens import FilterError, Token, quote, tokenize
+from ptrace_tui.requests.table import ENDING_NAMES, PROTOCOLS
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import known_frames
@@ -60,14 +61,20 @@ def _words(field: str, session: Session) -> Iterable[str]:
             return map(str, sorted({getattr(thread, field) for thread in session.threads[1:]}))
         case "fd" | "cpu":
             return (str(n) for n in np.unique(getattr(recent, field)).tolist() if n >= 0)
-        case "dur" | "time":
+        case "dur" | "time" | "request" | "latency_ns" | "complete_ns" | "waited_ns":
             return "100us", "1ms", "10ms", "100ms", "1s"
         case "stack.language" | "language":
             return LANGUAGES
-        case "major" | "stack.folded":
+        case "major" | "stack.folded" | "unanswered" | "error":
             return "true", "false"
         case "memory":
             return MEMORY_NAMES.values()
+        case "protocol":
+            return *PROTOCOLS[1:], "none"
+        case "role":
+            return "client", "server"
+        case "ended":
+            return ENDING_NAMES.values()
         case "type":
             return TYPES
     return ()

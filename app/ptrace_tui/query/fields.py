@@ -25,6 +25,7 @@ from ptrace_tui.query import literals
 from ptrace_tui.query.arguments import PREFIX, OnArgument
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Pattern, pattern_of
+from ptrace_tui.query.requests import OnRequests
 from ptrace_tui.query.stacks import (
     OnFolding,
     OnFrames,
@@ -36,6 +37,7 @@ from ptrace_tui.query.stacks import (
 )
 from ptrace_tui.query.stored import OnPayloads, OnStored
 from ptrace_tui.query.tokens import FilterError, Token
+from ptrace_tui.requests.table import ENDING_NAMES, PROTOCOLS, RequestTable
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.columns import Columns, Mask, Status
@@ -367,6 +369,45 @@ class _WokenBy(Node):
         return OnStored(lambda events, _: np.isin(events["woken_by"], ids)).mask(scope, wanted)
 
 
+def _protocol(comparison: Comparison) -> Node:
+    wanted = _codes(comparison, "protocol", {p or "none": n for n, p in enumerate(PROTOCOLS)})
+    return OnRequests(lambda table: np.isin(table["protocol"], wanted))
+
+
+def _role(comparison: Comparison) -> Node:
+    wanted = _codes(comparison, "role", {"client": True, "server": False})
+    return OnRequests(lambda table: np.isin(table["asked_sent"], wanted) & table["has_roles"])
+
+
+def _ended(comparison: Comparison) -> Node:
+    wanted = _codes(comparison, "ending", {name: n for n, name in ENDING_NAMES.items()})
+    return OnRequests(lambda table: np.isin(table["ending"], wanted))
+
+
+def _request_truth(name: str, comparison: Comparison) -> Node:
+    wanted = _codes(comparison, "truth value", {"true": True, "false": False})
+    return OnRequests(lambda table: np.isin(getattr(table, name), wanted))
+
+
+def _request_time(name: str, comparison: Comparison) -> Node:
+    test = comparison.numeric(literals.duration)
+    return OnRequests(lambda table: test(times := getattr(table, name)) & (times >= 0))
+
+
+def _request_text(texts: Callable[[RequestTable], list[bytes]], comparison: Comparison) -> Node:
+    pattern = comparison.pattern()
+    return OnRequests(lambda table: pattern.test_list(texts(table)))
+
+
+def _status(comparison: Comparison) -> Node:
+    """Only HTTP's have an order."""
+    if comparison.operator in TEXTUAL:
+        return _request_text(lambda table: table.status.tolist(), comparison)
+    passes = comparison.numeric()(np.arange(1000))
+    wanted = {b"%03d" % number for number in np.flatnonzero(passes).tolist()}
+    return OnRequests(lambda table: np.fromiter(map(wanted.__contains__, table.status), bool))
+
+
 def in_class(token: Token) -> Node:
     wanted = CLASSES.get(token.key.removeprefix("%"))
     if wanted is None:
@@ -424,6 +465,22 @@ FIELDS = {
     "memory": FilterField(", ".join(MEMORY_NAMES.values()), _AMONG, _memory, False),
     "symbol": FilterField("the function that took a page fault", TEXTUAL, _symbol, False),
 }
+_OF_REQUESTS: dict[str, tuple[str, tuple[str, ...], Callable[[Comparison], Node]]] = {
+    "request": ("its time to its last byte, or so far", ORDERED, partial(_request_time, "took_ns")),
+    "latency_ns": ("its time to its first byte", ORDERED, partial(_request_time, "latency_ns")),
+    "complete_ns": ("its time to its last byte", ORDERED, partial(_request_time, "complete_ns")),
+    "waited_ns": ("its time, if it is not complete", ORDERED, partial(_request_time, "waited_ns")),
+    "unanswered": ("true or false", _AMONG, partial(_request_truth, "unanswered")),
+    "error": ("true or false", _AMONG, partial(_request_truth, "is_error")),
+    "ended": (", ".join(ENDING_NAMES.values()), _AMONG, _ended),
+    "protocol": (", ".join((*PROTOCOLS[1:], "none")), _AMONG, _protocol),
+    "role": ("client or server", _AMONG, _role),
+    "summary": ("its one line", TEXTUAL, partial(_request_text, RequestTable.summaries)),
+    "group": ("its endpoint or shape", TEXTUAL, partial(_request_text, lambda t: t.group.tolist())),
+    "status": ("404, OK, ERR, 42P01, NXDOMAIN", (*ORDERED, "~", "=~", "contains"), _status),
+}
+for _key, (_help, _operators, _build) in _OF_REQUESTS.items():
+    FIELDS[_key] = FilterField(f"of a request: {_help}", _operators, _build, reserved=False)
 for _key, _same in _SYNONYMS.items():
     FIELDS[_key] = dataclasses.replace(FIELDS[_same], help=f"as {_same}", reserved=False)
 for _key, _column in FIGURES.items():

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from ptrace_tui.format.events import Events
-from ptrace_tui.query.nodes import Node, Tested
+from ptrace_tui.query.nodes import Node, Tested, TestedRequests
 from ptrace_tui.query.parser import parse
 from ptrace_tui.query.tokens import FilterError, quote, tokenize
 from ptrace_tui.store.columns import Columns, Mask
@@ -22,7 +22,11 @@ class Filter:
     def __init__(self, text: str, root: Node) -> None:
         self.text = text
         self.reads_file = root.reads_file  # if so it is much slower
+        self.of_requests = root.of_requests  # if so, a row's fate is known when its request's is
         self._root = root
+
+    def requests(self, scope: TestedRequests) -> Mask:
+        return self._root.requests(scope)
 
     def mask(self, session: Session, columns: Columns) -> Mask:
         """Which of these rows match, for any `session.columns.between(start, stop)`."""

@@ -1,5 +1,6 @@
 """A parsed filter: a tree whose every node turns columns into a mask."""
 
+import functools
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.requests.table import RequestTable
 from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -25,8 +27,22 @@ class Tested:
         return np.ones(len(self.columns), bool)
 
 
+@dataclass(frozen=True)
+class TestedRequests:
+    session: Session
+    columns: Columns
+    table: RequestTable
+    having: Callable[[Mask], Mask]  # the requests that have any of these rows
+
+
 class Node:
     reads_file = False  # such nodes run last, on the rows that are still undecided
+    of_requests = False  # it tests them, or a part of it does
+
+    def requests(self, scope: TestedRequests) -> Mask:
+        """Requests may share a row, so what tests them judges each by itself."""
+        rows = Tested(scope.session, scope.columns)
+        return scope.having(self.mask(rows, rows.everything()))
 
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         """A new array, which need be right only where `wanted` is set."""
@@ -36,7 +52,12 @@ class Node:
 class Not(Node):
     def __init__(self, inner: Node) -> None:
         self._inner = inner
-        self.reads_file = inner.reads_file
+        self.reads_file, self.of_requests = inner.reads_file, inner.of_requests
+
+    def requests(self, scope: TestedRequests) -> Mask:
+        if not self.of_requests:
+            return super().requests(scope)
+        return ~self._inner.requests(scope) & scope.table.is_request
 
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         return ~self._inner.mask(scope, wanted)
@@ -46,9 +67,21 @@ class _Group(Node):
     def __init__(self, parts: Sequence[Node]) -> None:
         self._parts = sorted(parts, key=lambda part: part.reads_file)
         self.reads_file = any(part.reads_file for part in parts)
+        self.of_requests = any(part.of_requests for part in parts)
+
+    def _of_each(self, scope: TestedRequests) -> list[Mask]:
+        """The parts that test rows must hold of one row together."""
+        masks = [part.requests(scope) for part in self._parts if part.of_requests]
+        of_rows = [part for part in self._parts if not part.of_requests]
+        if of_rows or not masks:
+            masks.append(Node.requests(type(self)(of_rows), scope))
+        return masks
 
 
 class All(_Group):
+    def requests(self, scope: TestedRequests) -> Mask:
+        return functools.reduce(np.logical_and, self._of_each(scope))
+
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         found = wanted.copy()
         for part in self._parts:
@@ -58,6 +91,9 @@ class All(_Group):
 
 
 class AnyOf(_Group):
+    def requests(self, scope: TestedRequests) -> Mask:
+        return functools.reduce(np.logical_or, self._of_each(scope))
+
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         undecided = wanted.copy()
         for part in self._parts:

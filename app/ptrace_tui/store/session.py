@@ -306,6 +306,15 @@ class Session:
             events.to_rows(),
         )
 
+    def stored(self, numbers: NDArray[Any]) -> Iterator[tuple[slice, Events, NDArray[np.intp]]]:
+        """For each chunk that has some of these rising rows: which, the chunk, and where in it."""
+        at = 0
+        while at < len(numbers):
+            chunk = self.file.chunk_of(int(numbers[at]))
+            part = slice(at, int(np.searchsorted(numbers, chunk.stop)))
+            yield part, self.events(chunk), numbers[part] - chunk.start
+            at = part.stop
+
     def damage(self) -> list[str]:
         """What is missing from a file that is no longer being written, once it is all read."""
         found = self.file.damage(self.end)

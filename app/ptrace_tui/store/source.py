@@ -60,6 +60,10 @@ class Source:
             return max(time.monotonic_ns() - self.trace.began_ns, session.last_ns)
         return max(time.time_ns() - session.header.wall_ns, session.last_ns)
 
+    def live_ns(self) -> int | None:
+        """The same, but None unless it grows."""
+        return self.now_ns() if self.growing() else None
+
     def stop(self) -> None:
         """Detaches; `refresh` goes on to read the rest."""
         if self.trace:

@@ -1,1 +1,1 @@
-"""What went over sockets and pipes, as requests and their replies."""
+"""Requests and their replies, as answers show them."""

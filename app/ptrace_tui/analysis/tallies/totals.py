@@ -20,13 +20,13 @@ from ptrace_tui.analysis.tallies.latency import (
     buckets_of,
     total_time,
 )
-from ptrace_tui.analysis.transfers import transfers_of
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Count, Thread
 from ptrace_tui.store.calls import Call, distinct, label_of
 from ptrace_tui.store.columns import Columns, Status
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.session import Session
+from ptrace_tui.store.transfers import transfers_of
 
 Mask = NDArray[np.bool_] | None
 

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.analysis import families
-from ptrace_tui.analysis.requests.turns import channel_files
 from ptrace_tui.analysis.scope import Groups, Scope
 from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
 from ptrace_tui.analysis.time.moments import Times
@@ -145,7 +144,7 @@ def _waits(scope: Scope) -> Times:
     flow, files = columns.flow[places], columns.file[places]
     copies = np.flatnonzero(flow & Flow.COPY.value)
     far = scope.session.files.sets.firsts(columns.others[places[copies]])
-    channels = channel_files(scope, np.append(files, far))
+    channels = scope.among_channels(np.append(files, far))
     on_channel = channels[: len(places)] | scope.among_files(lambda f: f[:1] != b"/", files) & (
         flow != 0
     )

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ptrace_tui.analysis.requests.turns import channel_files
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.waits.looks import Looks
 from ptrace_tui.format.waits import Reason, Wait
@@ -55,7 +54,7 @@ def _waits_on_others(scope: Scope, places: Places) -> Places:
     """Leaves out sleeps, and the time that a disk or a copy takes."""
 
     def on_channels(some: Places) -> Mask:
-        return channel_files(scope, scope.columns.file[some])
+        return scope.among_channels(scope.columns.file[some])
 
     def that(test: Callable[[Roles], object]) -> Places:
         return places[scope.calls_that(lambda call: test(_possible(call)), places)]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ptrace_tui.analysis import families
-from ptrace_tui.analysis.requests.conversations import Exchange
+from ptrace_tui.analysis.requests.exchanges import Exchange
+from ptrace_tui.analysis.requests.listing import TIMED, UNANSWERED, Requests
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.time.schedule import schedule_of
 from ptrace_tui.analysis.why.endings import find_endings
@@ -49,21 +50,23 @@ def of_row(row: Row, scope: Scope) -> Subject:
 
 
 def of_exchange(exchange: Exchange, scope: Scope) -> Subject | None:
-    """Up to the reply's first byte."""
-    if not exchange.request:
+    """Up to the reply's last byte, or for as long as it waited."""
+    ns = exchange.waited_ns if exchange.took_ns is None else exchange.took_ns
+    if not exchange.request or ns is None:
         return None
-    label = f"the request of {exchange.connection.who} at {exchange.ts_ns / 1e9:.6f} s"
-    if exchange.reply and exchange.latency_ns is not None:
-        end_ns = exchange.reply.ts_ns
-        return Subject(label, exchange.thread, end_ns - exchange.latency_ns, end_ns)
-    ended_ns = scope.processes[scope.process_codes[process_key(exchange.thread)]].ended_ns
-    return Subject(
-        f"{label}, unanswered", exchange.thread, exchange.ts_ns, ended_ns or scope.now_ns
-    )
+    what = printable(exchange.summary).rpartition(" → ")[0][:100] or "the request"
+    label = f"{what} of {exchange.descriptor.who} at {exchange.ts_ns / 1e9:.6f} s"
+    if exchange.unanswered:
+        label += ", unanswered"
+    return Subject(label, exchange.thread, exchange.since_ns, exchange.since_ns + ns)
 
 
 def of_slowest(scope: Scope) -> Subject | None:
-    """Among the rows that the filter chooses."""
+    """Among the rows that the filter chooses, or among the requests if it tests those."""
+    if scope.chosen and scope.chosen.of_requests:
+        worst = list(Requests(scope).worst({UNANSWERED: 1, TIMED: 1}))
+        slowest = max(worst, key=lambda exchange: exchange.took_ns or 0, default=None)
+        return slowest and of_exchange(slowest, scope)
     durations = np.where(scope.selected, scope.columns.dur, -1)
     rows = [scope.row(durations.argmax())] if durations.max(initial=-1) >= 0 else []
     rows += sorted(scope.selected_blocked, key=lambda row: row.ts_ns)[:1]

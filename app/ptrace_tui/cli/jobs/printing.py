@@ -18,6 +18,7 @@ from ptrace_tui.cli.output import Output, standard_error
 from ptrace_tui.cli.settings import Job, RowChoice, Settings
 from ptrace_tui.errors import UsageError
 from ptrace_tui.query.filter import Filter
+from ptrace_tui.query.requests import answered_stop
 from ptrace_tui.query.selecting import Selector
 from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.report.loss import session_loss
@@ -111,6 +112,8 @@ class _Printer:
             return  # answers look at the rows themselves
         last_chance = self._source.done or session.trimmer.crowded()
         stop = session.columns.stop if last_chance else settled_stop(session, self._selector.next)
+        if self._filter.of_requests and not last_chance:
+            stop = min(stop, answered_stop(session, self._source.live_ns()))
         for columns, mask in self._selector.advance(stop):
             if self._summary:
                 self._summary.add(columns, mask)

@@ -11,6 +11,7 @@ QUESTIONS = (  # for --report
     "lookups",
     "conversations",
     "requests",
+    "endpoints",
     "time",
     "why",
     "faults",
@@ -22,6 +23,7 @@ TABS = (
     "time",
     "waits",
     "faults",
+    "endpoints",
 )
 
 

@@ -1,92 +1,234 @@
-"""The slowest requests, with their replies."""
+"""The requests that got no reply, and the slowest."""
 
+import itertools
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from ptrace_tui.analysis.requests.conversations import (
+import numpy as np
+
+from ptrace_tui.analysis.requests.exchanges import Exchange
+from ptrace_tui.analysis.requests.listing import (
     MOST_KEPT,
-    Conversations,
-    Exchange,
-    past_conversations,
+    NO_REQUEST,
+    TIMED,
+    UNANSWERED,
+    UNKNOWN,
+    Requests,
+    past_requests,
 )
-from ptrace_tui.analysis.requests.turns import Turn
+from ptrace_tui.analysis.requests.meanwhile import Meanwhile, RequestsByThread
+from ptrace_tui.analysis.requests.shortcomings import shortcomings
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.analysis.why.subjects import of_exchange
+from ptrace_tui.escape import printable, unicode
 from ptrace_tui.report.answers.answer import Answer
-from ptrace_tui.report.answers.conversations import connection_spans, exchange_object, turn_spans
-from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration
-from ptrace_tui.spans import Spans
-from ptrace_tui.units import format_duration
+from ptrace_tui.report.answers.endpoints import EndpointsAnswer, group_entries
+from ptrace_tui.report.exchanges import (
+    DOUBTS,
+    descriptor_spans,
+    exchange_object,
+    summary_spans,
+    turn_spans,
+)
+from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration, table_lines
+from ptrace_tui.spans import Span, Spans
+from ptrace_tui.units import counted, format_duration
+from ptrace_tui.wire.request import Ending
 
-_IN_TEXT, _IN_TABLE = 50, 1000
+_IN_TEXT = {UNANSWERED: 20, TIMED: 50, UNKNOWN: 5}
+_IN_TABLE = {UNANSWERED: 1000, TIMED: 1000, UNKNOWN: 100, NO_REQUEST: 200}
+_IN_JSON = dict.fromkeys((UNANSWERED, TIMED, UNKNOWN), MOST_KEPT)
+_GROUPS_IN_TEXT, _MADE_IN_TEXT = 20, 3
 _BYTES_IN_TEXT, _BYTES_IN_TABLE = 48, 160
+_IN_FLIGHT_NS = 50_000_000
+_INDENT = "plain", " " * 11
+_SHARED = "it served others too, so some may be theirs"
 
 
-def _explained(exchange: Exchange) -> list[Spans]:
-    pause = "no reply" if exchange.request else ""
+def _where(exchange: Exchange) -> list[Span]:
+    speaks = f"{exchange.protocol} over TLS" if exchange.descriptor.decrypted else exchange.protocol
+    words = f"{speaks} {exchange.role}".strip()
+    return [
+        ("muted", f"{words}: " if words else ""),
+        *descriptor_spans(exchange.descriptor),
+        ("comment", f" at {exchange.ts_ns / 1e6:.3f} ms"),
+    ]
+
+
+def _facts(exchange: Exchange) -> Iterator[str]:
+    """Those that its time alone does not tell."""
     if exchange.latency_ns is not None:
-        pause = f"{format_duration(exchange.latency_ns)} later"
-    request, reply = turn_spans(exchange.request), turn_spans(exchange.reply)
-    return [connection_spans(exchange.connection), [], request, [("slow", pause)], reply]
+        first = format_duration(exchange.latency_ns)
+        if first != format_duration(exchange.took_ns or 0):
+            yield f"first byte after {first}"
+    if exchange.ending is Ending.UNKNOWN and exchange.doubt:
+        yield DOUBTS[exchange.doubt]
+    elif exchange.inferred:
+        yield "its end was not recorded, and is taken to be the last bytes that came"
 
 
-def _cell(turn: Turn | None) -> Cell:
-    if turn is None:
-        return Cell(b"", [("muted", "·")])
-    return Cell(turn.data, turn_spans(turn, _BYTES_IN_TABLE))
+def _meanwhile_lines(meanwhile: Meanwhile, most: int) -> Iterator[Spans]:
+    if meanwhile.made:
+        caveat = f" ({_SHARED})" if meanwhile.shared else ""
+        yield [("muted", f"meanwhile its thread made {counted(meanwhile.made, 'request')}{caveat}")]
+    slowest = sorted(meanwhile.slowest, key=lambda made: -(made.took_ns or 0))[:most]
+    for made in sorted(slowest, key=lambda made: made.ts_ns):
+        took = "?" if made.took_ns is None else format_duration(made.took_ns)
+        yield [("slow", f"{took:>9}  "), ("plain", printable(made.summary or made.file))]
+
+
+def _explained(exchange: Exchange, threads: RequestsByThread) -> list[Spans]:
+    times = {
+        "first byte after": exchange.latency_ns,
+        "last byte after": exchange.complete_ns,
+        "waited" if exchange.took_ns is not None else "unknown after": exchange.waited_ns,
+    }
+    took = ", ".join(
+        f"{what} {format_duration(ns)}" for what, ns in times.items() if ns is not None
+    )
+    facts = (fact for fact in _facts(exchange) if not fact.startswith("first byte"))
+    return [
+        *([summary_spans(exchange)] if exchange.summary or exchange.unanswered else []),
+        _where(exchange),
+        [("slow", took)],
+        *([("warning", fact)] for fact in facts),
+        *_meanwhile_lines(threads.during(exchange), MOST_KEPT),
+        [],
+        turn_spans(exchange.request),
+        turn_spans(exchange.reply),
+    ]
+
+
+def _time_cell(exchange: Exchange) -> Cell:
+    """The unanswered sort above the slowest."""
+    took_ns = -1 if exchange.took_ns is None else exchange.took_ns
+    shown = AtLeast(took_ns) if took_ns >= 0 and exchange.complete_ns is None else took_ns
+    spans = show_duration(shown)
+    if exchange.unanswered:
+        spans = [("error", spans[0][1])]
+    return Cell((exchange.unanswered, took_ns, exchange.ending is Ending.UNKNOWN), spans)
+
+
+def _exchange_lines(exchange: Exchange, threads: RequestsByThread) -> Iterator[Spans]:
+    ns = exchange.waited_ns if exchange.took_ns is None else exchange.took_ns
+    time: Span = "plain", f"{format_duration(ns or 0):>9}  "
+    facts: Span = "comment", "".join(f"; {fact}" for fact in _facts(exchange))
+    if exchange.summary or exchange.unanswered:
+        yield [time, *summary_spans(exchange)]
+        yield [_INDENT, *_where(exchange), facts]
+    else:
+        yield [time, *_where(exchange), facts]
+        for turn in filter(None, (exchange.request, exchange.reply)):
+            yield [_INDENT, *turn_spans(turn, _BYTES_IN_TEXT)]
+    for line in _meanwhile_lines(threads.during(exchange), _MADE_IN_TEXT):
+        yield [_INDENT, *line]
+
+
+def _was_in_flight(exchange: Exchange, usual_ns: int) -> bool:
+    """As a busy program's last requests are when tracing stops."""
+    return exchange.ending is Ending.WAITING and (exchange.waited_ns or 0) < usual_ns
 
 
 class RequestsAnswer(Answer):
     TITLE = "Talk"
-    HELP = "the slowest requests and replies on sockets and pipes; sort by descriptor to read one"
+    HELP = "the requests that got no reply, and the slowest; sort by descriptor to read in order"
     EMPTY = "Nothing has gone over a socket, a pipe or a terminal."
     SORT = 0
-    KEEPERS = (past_conversations,)
+    KEEPERS = (past_requests,)
+    CLOCKED = True
     COLUMNS = (
-        TableColumn("latency", 8, show_duration, number=True),
-        TableColumn("at", 8, lambda ns: [("muted", format_duration(ns).rjust(8))], needs=100),
-        TableColumn("descriptor", show=show_cell),
+        TableColumn("time", 8, show_cell, number=True),
+        TableColumn("first", 8, show_duration, number=True, needs=76),
+        TableColumn("at", 8, lambda ns: [("muted", format_duration(ns).rjust(8))], needs=120),
+        TableColumn("role", 6, needs=60),
         TableColumn("request", show=show_cell),
-        TableColumn("reply", show=show_cell, needs=80),
+        TableColumn("descriptor", 46, show_cell, needs=100),
     )
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
-        for exchange in Conversations(scope).slowest(_IN_TABLE, unpaired=True):
-            connection, ts_ns = exchange.connection, exchange.ts_ns
+        requests = Requests(scope)
+        threads = cache(partial(RequestsByThread, scope, requests.every))
+        for exchange in requests.worst(_IN_TABLE):
+            descriptor, ts_ns = exchange.descriptor, exchange.ts_ns
+            said = exchange.summary or b"".join(t.data for t in filter(None, exchange[1:3]))
             cells = (
+                _time_cell(exchange),
                 -1 if exchange.latency_ns is None else exchange.latency_ns,
                 ts_ns,
-                Cell((connection.first_row, ts_ns), connection_spans(connection)),
-                _cell(exchange.request),
-                _cell(exchange.reply),
+                exchange.role,
+                Cell(said, summary_spans(exchange, _BYTES_IN_TABLE)),
+                Cell((descriptor.first_row, ts_ns), descriptor_spans(descriptor)),
             )
-            key, explain = (connection.pid, ts_ns), partial(_explained, exchange)
-            subject = partial(of_exchange, exchange)
-            yield Entry(key, cells, exchange.filter, explain=explain, subject=subject)
+            yield Entry(
+                (descriptor.first_row, exchange.first_row, exchange.offset),
+                cells,
+                exchange.filter,
+                explain=partial(_explained, exchange, threads()),
+                subject=partial(of_exchange, exchange),
+            )
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
-        return map(exchange_object, Conversations(scope).slowest(MOST_KEPT))
+        requests = Requests(scope)
+        threads = RequestsByThread(scope, requests.every)
+        for exchange in requests.worst(_IN_JSON):
+            meanwhile = threads.during(exchange)
+            slowest = [
+                {
+                    "summary": unicode(made.summary) or None,
+                    "file": unicode(made.file),
+                    "ts_ns": made.ts_ns,
+                    "dur_ns": made.took_ns,
+                }
+                for made in meanwhile.slowest
+            ]
+            made = {"count": meanwhile.made, "shared": meanwhile.shared, "slowest": slowest}
+            yield exchange_object(exchange) | {"meanwhile": made if meanwhile.made else None}
+
+    def remarks(self, scope: Scope) -> Iterator[str]:
+        return shortcomings(scope.session)
 
     def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
-        conversations = Conversations(scope)
-        slowest = conversations.slowest(_IN_TEXT)
-        if not slowest:
+        requests = Requests(scope)
+        total, threads = sum(requests.counts), RequestsByThread(scope, requests.every)
+        if not total:
             yield [("plain", "No request had a reply.")]
             return
-        yield [
-            ("call", f"The slowest {len(slowest):,} of {conversations.request_count:,} requests")
-        ]
-        for exchange in slowest:
-            latency = format_duration(exchange.latency_ns or 0)
-            when = f" at {exchange.ts_ns / 1e6:.3f} ms"
-            yield [
-                ("plain", f"{latency:>9}  "),
-                *connection_spans(exchange.connection),
-                ("comment", when),
-            ]
-            for turn in (exchange.request, exchange.reply):
-                yield [("plain", " " * 11), *turn_spans(turn, _BYTES_IN_TEXT)]
+        worst = list(requests.worst(_IN_TEXT))
+        unanswered = [one for one in worst if one.unanswered]
+        timed = [one for one in worst if not one.unanswered and one.took_ns is not None]
+        unknown = [one for one in worst if one.took_ns is None]
+        usual_ns = int(np.max(requests.table.complete_ns, initial=0))
+        usual_ns = min(usual_ns, _IN_FLIGHT_NS)
+        stuck = [one for one in unanswered if not _was_in_flight(one, usual_ns)]
+        all_of = counted(total, "request")
+        if stuck:
+            yield [("call", f"Unanswered: {requests.counts[UNANSWERED]:,} of {all_of}")]
+            for exchange in stuck:
+                yield from _exchange_lines(exchange, threads)
+            if rest := requests.counts[UNANSWERED] - len(stuck):
+                yield [("comment", f"{'':11}and {rest:,} that waited less")]
+            yield []
+        elif unanswered:
+            longest = format_duration(unanswered[0].waited_ns or 0)
+            in_flight = f"{requests.counts[UNANSWERED]:,} had been in flight for up to {longest}"
+            yield [("comment", f"Unanswered: {in_flight} when the trace ended")]
+            yield []
+        if timed:
+            yield [("call", f"The slowest {len(timed):,} of {total:,} requests")]
+            for exchange in timed:
+                yield from _exchange_lines(exchange, threads)
+            yield []
+        if unknown:
+            yield [("call", f"Outcome unknown: {requests.counts[UNKNOWN]:,} of {all_of}")]
+            for exchange in unknown:
+                yield from _exchange_lines(exchange, threads)
+            yield []
+        groups = itertools.islice(group_entries(requests), _GROUPS_IN_TEXT)
+        yield from table_lines(EndpointsAnswer.COLUMNS, groups)
+        if (rest := len(requests.groups) - _GROUPS_IN_TEXT) > 0:
+            yield [("comment", f"and {rest:,} more, which --report endpoints lists")]
 
 
 ANSWER = RequestsAnswer()

@@ -40,7 +40,7 @@ class Model:
         self._counts: deque[tuple[float, int]] = deque()
 
     def _view_of(self, text: str) -> View:
-        return View(self.session, text, lambda: self.finished)
+        return View(self.session, text, lambda: self.finished, self.source.live_ns)
 
     def start(self) -> None:
         self._loader.start()

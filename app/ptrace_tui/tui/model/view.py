@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ptrace_tui.query.filter import Filter, parse_filter
+from ptrace_tui.query.requests import answered_stop
 from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -27,12 +28,16 @@ def was_dropped(session: Session, row: int) -> bool:
 
 class View:
     def __init__(
-        self, session: Session, text: str, finished: Callable[[], bool] = lambda: True
+        self,
+        session: Session,
+        text: str,
+        finished: Callable[[], bool] = lambda: True,
+        live_ns: Callable[[], int | None] = lambda: None,
     ) -> None:
         """Raises FilterError. Nothing is scanned until `catch_up`."""
         self.session = session
         self.text = text
-        self.finished = finished
+        self.finished, self._live_ns = finished, live_ns
         self.filter = parse_for(session, text) if text else None
         self.selection = Selection(session) if text else Everything(session)
         self.slowest: Slowest | None = None
@@ -60,6 +65,8 @@ class View:
         uses_stacks = any(word in self.text.lower() for word in _OF_STACKS)
         if uses_stacks and not self.finished():  # they come after their rows
             stop = settled_stop(self.session, selection.scanned)
+        if self.filter and self.filter.of_requests and not self.finished():
+            stop = min(stop, answered_stop(self.session, self._live_ns()))
         while self.filter and isinstance(selection, Selection) and selection.scanned < stop:
             check()
             start = max(selection.scanned, self.session.columns.start)

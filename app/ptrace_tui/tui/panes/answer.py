@@ -14,7 +14,8 @@ def pane_of(answer: Answer) -> type[TablePane]:
 
         def compute(self, scope: PaneScope) -> list[Entry]:
             entries = []
-            for entry in answer.entries(Scope(scope.session, scope.view.filter, scope.now_ns)):
+            whole = Scope(scope.session, scope.view.filter, scope.now_ns, scope.check)
+            for entry in answer.entries(whole):
                 scope.check()
                 entries.append(entry)
             return entries

@@ -1,0 +1,158 @@
+"""A request with its reply, read from the session to be shown."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from ptrace_tui.analysis.requests.recorded import Place, Recorded, places_of
+from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.wording import one_of, rows_between
+from ptrace_tui.escape import task_name
+from ptrace_tui.format.records import Thread
+from ptrace_tui.query.filter import conjoin
+from ptrace_tui.requests.channels import Medium
+from ptrace_tui.requests.connection import Connection
+from ptrace_tui.requests.table import PROTOCOLS, RequestTable
+from ptrace_tui.wire.request import Doubt, Ending
+
+_AT_ONCE = 4096
+_DERIVED = (
+    *("first_row", "last_row", "ts_ns", "latency_ns", "complete_ns", "waited_ns", "took_ns"),
+    *("unanswered", "is_error"),
+)
+
+
+class Descriptor(NamedTuple):
+    first_row: int
+    pid: int
+    who: str
+    fd: int
+    file: bytes
+    sent: int
+    received: int
+    filter: str
+    has_roles: bool  # a pipe has no client
+    decrypted: bool
+
+
+class Turn(NamedTuple):
+    sent: bool
+    ts_ns: int
+    size: int | None  # None if a call moved several messages whose sizes were not recorded
+    calls: int
+    data: bytes  # its beginning, with nothing left out in the middle
+    cut: bool
+
+
+class Exchange(NamedTuple):
+    """Either turn may be missing: a greeting answers nothing."""
+
+    descriptor: Descriptor
+    request: Turn | None
+    reply: Turn | None
+    filter: str
+    thread: Thread  # that made the reply's last call, or else the request's
+    protocol: str
+    summary: bytes
+    group: bytes
+    status: bytes
+    ending: Ending
+    doubt: Doubt
+    inferred: bool
+    assumed: bool
+    since_ns: int  # from which the times run
+    first_row: int
+    offset: int  # among that row's bytes
+    ts_ns: int
+    latency_ns: int | None
+    complete_ns: int | None
+    waited_ns: int | None
+    took_ns: int | None
+    unanswered: bool
+    is_error: bool
+
+    @property
+    def role(self) -> str:
+        if not (self.request and self.descriptor.has_roles):
+            return ""
+        return "client" if self.request.sent else "server"
+
+
+def descriptor_of(scope: Scope, connection: Connection) -> Descriptor:
+    files = [scope.session.files[code] for code in sorted(connection.files)]
+    thread = connection.thread
+    assert thread
+    named = one_of("file", filter(None, files)) if any(files) else "type == tls"
+    return Descriptor(
+        connection.first_row,
+        thread.pid,
+        task_name(thread.comm, thread.tid),
+        connection.fd,
+        max(files, key=len),
+        connection.sent,
+        connection.received,
+        conjoin("" if connection.shared else f"pid == {thread.pid}", named),
+        has_roles=connection.channel.medium is not Medium.PIPE,
+        decrypted=bool(connection.stream),
+    )
+
+
+def _turn(one: dict[str, Any], side: str, data: bytes) -> Turn | None:
+    if not one[f"{side}_calls"]:
+        return None
+    size = one[f"{side}_size"]
+    if one[f"{side}_more"] or not size:
+        size = None
+    cut = size is None or len(data) < size
+    return Turn(one[f"{side}_sent"], one[f"{side}_ts"], size, one[f"{side}_calls"], data, cut)
+
+
+def _members(table: RequestTable) -> Iterator[dict[str, Any]]:
+    for start in range(0, len(table), _AT_ONCE):
+        part = table.between(start, start + _AT_ONCE)
+        columns = {name: part[name].tolist() for name in part.numbers.dtype.names or ()}
+        columns |= {name: getattr(part, name).tolist() for name in _DERIVED}
+        columns |= {name: getattr(part, name) for name in ("connection", "group", "status")}
+        columns["summary"] = part.summaries()
+        for values in zip(*columns.values(), strict=True):
+            yield dict(zip(columns, values, strict=True))
+
+
+def exchanges_of(
+    scope: Scope, table: RequestTable, dropped: Mapping[Place, bytes]
+) -> Iterator[Exchange]:
+    """In the table's order."""
+    wanted = [place for sides in places_of(table) for side in sides for place in side]
+    describe, threads = lru_cache(_AT_ONCE)(partial(descriptor_of, scope)), scope.session.threads
+    with contextlib.closing(Recorded(scope.session, wanted, dropped)) as recorded:
+        for one, (asked, replied) in zip(_members(table), places_of(table), strict=True):
+            descriptor = describe(one["connection"])
+            rows = rows_between(one["first_row"], one["last_row"])
+            times = (one[f"{name}_ns"] for name in ("latency", "complete", "waited", "took"))
+            latency_ns, complete_ns, waited_ns, took_ns = (ns if ns >= 0 else None for ns in times)
+            yield Exchange(
+                descriptor,
+                _turn(one, "asked", recorded.joined(asked)),
+                _turn(one, "reply", recorded.joined(replied)),
+                " and ".join(filter(None, (descriptor.filter, rows))),
+                threads[one["reply_thread" if replied else "asked_thread"]],
+                PROTOCOLS[one["protocol"]],
+                one["summary"],
+                one["group"],
+                one["status"],
+                Ending(one["ending"]),
+                Doubt(one["doubt"]),
+                one["inferred"],
+                bool(one["protocol"] and one["guess"] and replied),
+                one["since"] if replied else one["ts_ns"],
+                one["first_row"],
+                one["asked_offset"],
+                one["ts_ns"],
+                latency_ns,
+                complete_ns,
+                waited_ns,
+                took_ns,
+                one["unanswered"],
+                one["is_error"],
+            )

@@ -1,0 +1,130 @@
+"""One end of a connection, and how the requests that are pending on it stand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from ptrace_tui.format.records import Thread
+from ptrace_tui.requests.channels import Medium
+from ptrace_tui.requests.steps import Step
+from ptrace_tui.wire import encrypted
+from ptrace_tui.wire.request import Doubt, Ending, Pending
+from ptrace_tui.wire.talk import Talk
+from ptrace_tui.wire.turns import Turns
+
+if TYPE_CHECKING:
+    from ptrace_tui.wire.recognition import Follower
+
+_FAREWELL_NS = 50_000_000  # a last word is followed by the end within this
+_STREAMING_CALLS = 8
+
+
+class HangUp(NamedTuple):
+    """It stands only if no more bytes follow: one copy of a socket may be closed, or one half."""
+
+    ending: Ending
+    ts_ns: int
+    row: int  # -1 if it has none, or there was no hang-up
+    by_peer: bool
+
+
+@dataclass(eq=False, slots=True)
+class Channel:
+    """A socket, a pipe or a terminal, whichever connection it carries."""
+
+    medium: Medium
+    serves: bool  # its name suggests requests: TCP, or a server's end of a UNIX socket
+    connected: bool = False  # by a call that was seen
+    read: bool = False  # something has tried to
+    polled: bool = False
+    latest: "Connection | None" = None
+    owned: "dict[int, Connection]" = field(default_factory=dict)  # by process
+
+
+@dataclass(eq=False, slots=True)
+class Connection:
+    channel: Channel
+    process: int
+    follower: "Follower | None" = None  # while it is followed
+    first_row: int = -1
+    thread: Thread | None = None  # of its first transfer
+    fd: int = -1
+    files: list[int] = field(default_factory=list)  # its names
+    shared: bool = False  # among processes
+    sent: int = 0
+    received: int = 0
+    stream: int = 0  # if its bytes are a TLS library's plain text
+    replaced: bool = False  # by such a one
+    we_opened: bool | None = None  # None if it was not seen to open
+    hang_up: HangUp | None = None
+    # Of its latest transfer:
+    last_thread: int = -1
+    last_process: int = -1
+    last_fd: int = -1
+    last_ns: int = 0
+    last_sent: bool = False
+    last_row: int = -1
+
+    def meet(self, step: Step, thread: Thread, fd: int) -> None:
+        """The thread or the name may be new to it."""
+        if self.thread is None:
+            self.first_row, self.thread = step.row, thread
+        self.shared |= self.thread.pid != thread.pid
+        if self.fd < 0:
+            self.fd = fd
+        if step.file not in self.files:
+            self.files.append(step.file)
+        self.last_thread, self.last_process = step.thread, step.process
+
+    def advance(self, step: Step) -> None:
+        self.last_ns, self.last_sent = max(step.ts, self.last_ns), step.sent
+        self.last_row, self.last_fd, self.hang_up = step.last_row, -1 if step.far else step.fd, None
+        if step.sent:
+            self.sent += step.size
+        else:
+            self.received += step.size
+
+    def was_last_used_by(self, step: Step) -> bool:
+        """Other copies of a socket are closed while it is in use."""
+        return step.process == self.last_process and self.last_fd in (step.fd, -1)
+
+    def _expects_reply(self, talk: Talk, request: Pending, end: HangUp) -> bool:
+        """With no protocol to go by: a log, a wake-up or a last word expects none."""
+        channel, asks = self.channel, talk.line.asks
+        if channel.medium is Medium.PIPE:
+            return False
+        had_replies = talk.has_replies if isinstance(talk, Turns) else True
+        few = request.asked.calls < _STREAMING_CALLS
+        awaited = asks and (channel.read or (channel.polled and few))
+        if not (had_replies or awaited or (channel.serves and few)):
+            return False
+        if end.ending is Ending.RESET or end.ts_ns - request.asked.last_ns >= _FAREWELL_NS:
+            return True
+        dropped_by_server = end.ending is Ending.CLOSED and end.by_peer == asks
+        return dropped_by_server and (asks or not had_replies)
+
+    def standing(self, talk: Talk, request: Pending, end: HangUp) -> Ending:
+        """If nothing more comes."""
+        reply = request.reply
+        if not request.asked.calls:
+            return Ending.NO_REQUEST
+        if not talk.NAME and not reply and request.text != encrypted.HANDSHAKE_TEXT:
+            unsure = request.doubt is not Doubt.NONE and self.channel.serves
+            if not unsure and not self._expects_reply(talk, request, end):
+                return Ending.NO_REQUEST
+        if request.ending is not Ending.WAITING:
+            return request.ending
+        if reply and request.at_least and reply.size >= request.at_least:
+            return Ending.COMPLETE
+        sender_closed = end.by_peer == talk.line.asks or self.stream
+        if request.until_close and end.ending is Ending.CLOSED and sender_closed:
+            return Ending.COMPLETE
+        return end.ending
+
+    def pending(self, until_ns: int) -> Iterator[tuple[Talk, Pending]]:
+        if self.follower:
+            for request in self.follower.talk.pending(until_ns):
+                yield self.follower.talk, request
+
+    def standings(self, end: HangUp) -> set[Ending]:
+        return {self.standing(talk, request, end) for talk, request in self.pending(end.ts_ns)}

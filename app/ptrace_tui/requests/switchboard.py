@@ -1,0 +1,199 @@
+"""Which connection a step belongs to, and which end of it we are."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptrace_tui.format.events import Events
+from ptrace_tui.requests.channels import Media, Medium, identity, is_bound_unix, local_port
+from ptrace_tui.requests.connection import Channel, Connection
+from ptrace_tui.requests.steps import Action, Step, Steps, awaits, rows_that
+from ptrace_tui.store.calls import distinct
+from ptrace_tui.store.columns import Columns, Flow, Mask
+from ptrace_tui.store.indexing import index_events
+from ptrace_tui.store.processes import ProcessKey, process_key
+from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.syscall import Awaited
+from ptrace_tui.wire.encrypted import Encrypted
+from ptrace_tui.wire.recognition import Follower
+from ptrace_tui.wire.request import Pending
+from ptrace_tui.wire.talk import Line, Talk, Tally
+
+
+class Switchboard:
+    def __init__(
+        self, tally: Tally, finish: Callable[[Connection, Talk, Pending], None], *, parsing: bool
+    ) -> None:
+        """If it is not `parsing`, each process's use of a channel is one conversation."""
+        self.media = Media()
+        self.followed: dict[Connection, None] = {}
+        self._streams: dict[int, Connection] = {}
+        self.by_file: dict[int, Channel] = {}
+        self._channels: dict[Hashable, Channel] = {}
+        self._listening: set[bytes | None] = set()  # ports
+        self._processes: dict[ProcessKey, int] = {}
+        self._process_of: list[int] = []  # for each thread
+        self._tally, self._finish, self._parsing = tally, finish, parsing
+
+    def channel(self, session: Session, file: int, medium: int, inode: int = 0) -> Channel:
+        """A socket for datagrams gets its name by its first use, so its inode stands for it."""
+        if not inode and file in self.by_file:
+            return self.by_file[file]
+        name = session.files[file]
+        key = inode or identity(name)
+        if key not in self._channels:
+            self._channels[key] = Channel(Medium(medium), name.startswith(b"TCP"))
+        channel = self.by_file[file] = self._channels[key]
+        channel.serves |= is_bound_unix(name)
+        return channel
+
+    def by_inode(self, session: Session, named: Channel, step: Step) -> Channel:
+        name = session.names.get(step.name_id)
+        if step.far or not name:
+            return named
+        channel = self.channel(session, step.file, Medium.DATAGRAMS, name.inode)
+        if channel is not named and not named.latest:
+            channel.connected |= named.connected
+            channel.read |= named.read
+            channel.polled |= named.polled
+        return channel
+
+    def channel_numbers(self, session: Session, files: NDArray[Any]) -> NDArray[np.int64]:
+        """Alike for the names of one channel."""
+        codes, inverse = distinct(files)
+        media = self.media.of(session, np.array(codes, np.uint32)).tolist()
+        channels = (self.channel(session, *one) for one in zip(codes, media, strict=True))
+        numbers: dict[Channel, int] = {}
+        found = [numbers.setdefault(channel, len(numbers)) for channel in channels]
+        return np.array(found, np.int64).take(inverse)
+
+    def processes(self, session: Session, threads: NDArray[Any]) -> NDArray[np.int64]:
+        for thread in session.threads[len(self._process_of) :]:
+            key = process_key(thread)
+            self._process_of.append(self._processes.setdefault(key, len(self._processes)))
+        codes, inverse = distinct(threads)
+        return np.array([self._process_of[code] for code in codes], np.int64).take(inverse)
+
+    def needs_no_bytes(self, steps: Steps) -> Mask:
+        """The steps of streams that are taken in turns, and will go on being."""
+        found: Mask = steps["medium"] == Medium.PIPE
+        streams = steps["medium"] == Medium.STREAM
+        if not self._parsing:
+            found |= streams & (steps["action"] == Action.TRANSFER)
+            return found
+        files, inverse = distinct(steps["file"])
+        latest = (self.by_file[file].latest for file in files)
+        deaf = np.array([bool(c and c.follower and not c.follower.reads_bytes) for c in latest])
+        renewing = Action.CONNECTED, Action.ACCEPTED, Action.PLAIN_TEXT, Action.CLOSE
+        deaf[inverse[np.isin(steps["action"], renewing)]] = False
+        found |= streams & deaf.take(inverse)
+        return found
+
+    def _sockets(self, session: Session, codes: Iterable[int]) -> list[Channel]:
+        files = np.fromiter(codes, np.uint32)
+        pairs = zip(files.tolist(), self.media.of(session, files).tolist(), strict=True)
+        return [self.channel(session, *pair) for pair in pairs if pair[1] >= Medium.STREAM]
+
+    def learn_roles(self, session: Session, columns: Columns) -> None:
+        """From these rows, some of which may be ahead of the steps."""
+        connects = rows_that(session, columns, lambda c: c.syscall and c.name == "connect")
+        for channel in self._sockets(session, distinct(columns.file[connects])[0]):
+            channel.connected = True
+        listens = rows_that(
+            session, columns, lambda c: c.name == "listen" or awaits(c, Awaited.CLIENT)
+        )
+        ports = (local_port(session.files[code]) for code in distinct(columns.file[listens])[0])
+        self._listening.update(filter(None, ports))
+
+    def learn_waits(self, session: Session, columns: Columns) -> None:
+        for channel in self._sockets(
+            session, distinct(columns.file[columns.flow & int(Flow.IN) != 0])[0]
+        ):
+            channel.read = True
+        polls = rows_that(
+            session, columns, lambda c: c.name == "epoll_ctl" or awaits(c, Awaited.EVENTS)
+        )
+        sets = b"".join(session.files.sets[code] for code in distinct(columns.others[polls])[0])
+        polled = {*np.frombuffer(sets, np.uint32).tolist(), *distinct(columns.file[polls])[0]}
+        for channel in self._sockets(session, polled):
+            channel.polled = True
+
+    def learn_blocked(self, session: Session) -> None:
+        if rows := session.unfinished():
+            events = Events.from_rows([row.raw for row in rows])
+            tables = session.calls, session.threads, session.files
+            self.learn_waits(session, index_events(0, events, *tables))
+
+    def _role(self, channel: Channel, name: bytes) -> bool | None:
+        """True for a client."""
+        if channel.connected:
+            return True
+        return False if local_port(name) in self._listening or is_bound_unix(name) else None
+
+    def _begin(
+        self, connection: Connection, asks: bool | None, sent: bool, whole: bool
+    ) -> Follower:
+        """If nothing else tells, whoever speaks first is asking."""
+        medium, finish = connection.channel.medium, partial(self._finish, connection)
+        datagrams = medium is Medium.DATAGRAMS
+        line = Line(self._tally, finish, sent if asks is None else asks, whole, datagrams)
+        recognising = self._parsing and medium is not Medium.PIPE
+        follower = Follower(line, recognising=recognising, role_is_known=asks is not None)
+        connection.follower, self.followed[connection] = follower, None
+        return follower
+
+    def follow(self, session: Session, connection: Connection, step: Step) -> Follower:
+        """From its first transfer on."""
+        if connection.we_opened is not None:
+            return self._begin(connection, connection.we_opened, step.sent, whole=True)
+        asks = self._role(connection.channel, session.files[step.file])
+        return self._begin(connection, asks, step.sent, whole=bool(session.header.command))
+
+    def decrypted(
+        self, session: Session, channel: Channel, carried: Connection | None, step: Step
+    ) -> Connection:
+        """Plain text takes the place of what its socket carries, once that is known."""
+        connection = self._streams.get(step.stream)
+        if connection and (connection.channel.medium or not channel.medium):
+            return connection
+        if not connection:
+            own = channel if channel.medium else Channel(Medium.NONE, serves=True)
+            connection = Connection(own, step.process, stream=step.stream)
+            self._streams[step.stream] = connection
+            outside = carried.follower.talk if carried and carried.follower else None
+            if carried and isinstance(outside, Encrypted) and outside.saw_hello:
+                connection.last_ns = carried.last_ns
+                self._begin(connection, outside.line.asks, step.sent, whole=outside.turns <= 1)
+            else:
+                asks = self._role(channel, session.files[step.file])
+                self._begin(connection, asks, step.sent, whole=False)
+        if channel.medium:
+            if carried and not carried.stream:
+                carried.replaced = True
+                self.remove(carried)
+            self.add(channel, connection)
+        return connection
+
+    def find(self, channel: Channel, process: int) -> Connection | None:
+        """A socket may pass from one process to another."""
+        own = channel.owned.get(process)
+        if own or not self._parsing or channel.medium is Medium.PIPE:
+            return own
+        return channel.latest
+
+    def add(self, channel: Channel, connection: Connection) -> Connection:
+        connection.channel = channel
+        channel.owned[connection.process] = channel.latest = connection
+        return connection
+
+    def remove(self, connection: Connection) -> None:
+        channel, connection.follower = connection.channel, None
+        self.followed.pop(connection, None)
+        self._streams.pop(connection.stream, None)
+        if channel.owned.get(connection.process) is connection:
+            del channel.owned[connection.process]
+        if channel.latest is connection:
+            channel.latest = None

@@ -1,0 +1,34 @@
+"""How an SQL statement is named: on one line, and by its shape."""
+
+import re
+from functools import lru_cache
+
+_LONGEST = 200
+PASSWORD = re.compile(rb"(password\s*(?:=\s*)?e?')((?:[^']|'')*)", re.IGNORECASE)
+_VALUE = re.compile(
+    rb"""("[^"]*"|\$\d+|[A-Za-z_\x80-\xff][\w$\x80-\xff]+)"""  # these stay
+    rb"|(/\*.*?(?:\*/|\Z)|--[^\n]*)"
+    rb"|[eE]'(?:[^'\\]|\\.|'')*'?|'(?:[^']|'')*'?|\$(\w{0,20})\$.*?(?:\$\3\$|\Z)"
+    rb"|(?<![\w)])-?\.?\d[\d.]*(?:[eE][-+]?\d+)?",
+    re.DOTALL,
+)
+_LIST = re.compile(rb"\( ?(?:\?|\$\d+)(?: ?, ?(?:\?|\$\d+))*+ ?(?:\)|,? ?\Z)")
+_LISTS = re.compile(rb"\(\?\)(?: ?, ?\(\?\))+")
+
+
+def _placeholder(found: re.Match[bytes]) -> bytes:
+    return found[1] or (b" " if found[2] else b"?")
+
+
+def _one_line(text: bytes, cut: bool) -> bytes:
+    text = b" ".join(text.split()).rstrip(b"; ")
+    return text[:_LONGEST] + b"..." if cut or len(text) > _LONGEST else text
+
+
+@lru_cache(4096)
+def names_of(query: bytes, cut: bool) -> tuple[bytes, bytes]:
+    """Its text, and its shape: no comments, `?` for each value, and `(?)` for lists of them."""
+    shape = b" ".join(_VALUE.sub(_placeholder, query).split())
+    shape = _LISTS.sub(b"(?)", _LIST.sub(b"(?)", shape))
+    text = _one_line(PASSWORD.sub(rb"\1<masked>", query), cut)
+    return text or b"(empty)", _one_line(shape, cut) or b"(empty)"
