@@ -45,8 +45,10 @@ def unexplained(session, expected):
     return wrong
 
 
-def answer_text(session, report):
-    return "\n".join(map(plain, answer_named(report).lines(Scope(session), 120)))
+def answer_text(session, report, *, remarks=False):
+    answer, scope = answer_named(report), Scope(session)
+    lines = list(map(plain, answer.lines(scope, 120)))
+    return "\n".join([*lines, *(answer.remarks(scope) if remarks else ())])
 
 
 def evidence(session, answer):

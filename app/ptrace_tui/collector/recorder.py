@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.output import SessionOutput
-from ptrace_tui.collector.secrets import mask_payload
+from ptrace_tui.collector.secrets.masking import Masking, calls_named
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.header import Header
@@ -15,28 +14,9 @@ from ptrace_tui.format.kinds import COUNTED, Kind
 from ptrace_tui.format.records import End, Note, Record
 from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.protocol import Recording
-from ptrace_tui.syscalls.abi import machine_abis, numbers
 from ptrace_tui.units import format_size
 
 _END_RESERVE = 4096
-
-
-def _calls_named(events: Events, *names: str) -> NDArray[np.bool_]:
-    found = np.zeros(len(events), bool)
-    for abi in machine_abis():
-        for name in names:
-            found |= (events["number"] == numbers(abi)[name]) & (events["abi"] == abi.value)
-    found &= events["kind"] == Kind.SYSCALL.value
-    return found
-
-
-def mask_secrets(events: Events) -> Events:
-    """Masks the environments in exec rows and calls."""
-    if not events.payload.total_values_length:
-        return events
-    chosen = (events["kind"] == Kind.EXEC.value) | _calls_named(events, "execve", "execveat")
-    rows = np.flatnonzero(chosen).tolist()
-    return events.with_payloads({row: mask_payload(events.payload[row].as_py()) for row in rows})
 
 
 class Recorder:
@@ -56,6 +36,7 @@ class Recorder:
         # may have been lost since the earlier.
         self._whole_until = 0, 0
         self._rings_unseen = ""
+        self.mask = Masking(recording)
 
     def now(self) -> int:
         return self.clock.now()
@@ -88,15 +69,13 @@ class Recorder:
     def events(self, events: Events) -> None:
         if self.stop_reason or not len(events):
             return
-        if self._rings_unseen and _calls_named(events, "io_uring_setup", "io_uring_enter").any():
+        if self._rings_unseen and calls_named(events, "io_uring_setup", "io_uring_enter").any():
             self.note(f"io_uring is in use, but its operations have no rows: {self._rings_unseen}")
             self._rings_unseen = ""
         if self.first_row_ns is None:
             self.first_row_ns = int(events["end_ns"][0])
         events = self._within_event_limit(events)
-        if not self._recording.keep_secrets:
-            events = mask_secrets(events)
-        for part in events.split():
+        for part in self.mask(events).split():
             self._write_rows(part)
 
     def _write_rows(self, part: Events) -> None:

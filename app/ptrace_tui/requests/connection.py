@@ -114,7 +114,7 @@ class Connection:
                 return Ending.NO_REQUEST
         if request.ending is not Ending.WAITING:
             return request.ending
-        if reply and request.at_least and reply.size >= request.at_least:
+        if request.has_enough:
             return Ending.COMPLETE
         sender_closed = end.by_peer == talk.line.asks or self.stream
         if request.until_close and end.ending is Ending.CLOSED and sender_closed:

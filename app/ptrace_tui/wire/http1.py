@@ -11,9 +11,8 @@ from ptrace_tui.wire.talk import Line, Talk
 from ptrace_tui.wire.turns import Turns
 
 _REQUEST = re.compile(rb"([A-Z][A-Z-]{1,19}) ([^\x00-\x20]+) HTTP/1\.[01]\r?\n")
-_CUT_REQUEST = re.compile(
-    rb"(GET|HEAD|POST|PUT|DELETE|PATCH|OPTIONS) (/[^\x00-\x20]*)( [HTP/1.0\r]{0,9})?\Z"
-)
+_METHODS = b"GET", b"HEAD", b"POST", b"PUT", b"DELETE", b"PATCH", b"OPTIONS", b"CONNECT"
+_CUT_REQUEST = re.compile(rb"(%s) (/[^\x00-\x20]*)( [HTP/1.0\r]{0,9})?\Z" % b"|".join(_METHODS))
 _STATUS = re.compile(rb"HTTP/1\.[01] ([1-9]\d\d)")
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _FRAMING = re.compile(
@@ -26,7 +25,10 @@ _UNPROMPTED = b"400", b"408"  # a server may say so on closing an idle connectio
 
 
 def recognises(data: bytes, size: int) -> bool:
-    return bool(_REQUEST.match(data) or (len(data) < size and _CUT_REQUEST.match(data)))
+    """Not by the end of a method whose start was in an earlier call."""
+    if start := _REQUEST.match(data):
+        return start[1] in _METHODS or not any(known.endswith(start[1]) for known in _METHODS)
+    return len(data) < size and bool(_CUT_REQUEST.match(data))
 
 
 class _Message:

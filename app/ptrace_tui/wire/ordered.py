@@ -3,7 +3,7 @@
 That takes an exact count of both. When the count is lost, those who wait are given up, and the
 next request starts it again, on the guess that nothing else is in flight. A reply too many shows
 the guess wrong. A client that is known to ask before it has its replies gets no such trust: its
-pairs count only once the connection has been at rest, with nothing over.
+pairs count only once the connection has been at rest, or has come out even many times.
 """
 
 from collections import deque
@@ -14,6 +14,8 @@ from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Ending, Pending, Piece
 from ptrace_tui.wire.talk import MOST_PENDING, Line
 
 _AT_REST_NS = 20_000_000
+_TURNS_AS_PROOF = 16  # in a row, after each of which every request had its reply
+_GUESSES_TAKEN_BACK = 32
 
 
 class Ordered(Framed):
@@ -27,7 +29,8 @@ class Ordered(Framed):
         self._replied_ns: int | None = None  # of the last bytes, if they were a reply's
         self._overlaps = False
         self._guess = 0
-        self._proven = False
+        self._proven, self._even_turns = False, 0
+        self._unproven: deque[int] = deque(maxlen=_GUESSES_TAKEN_BACK)  # earlier guesses
         line.tally.joined += not line.whole
 
     def take(self, piece: Piece) -> None:
@@ -43,7 +46,7 @@ class Ordered(Framed):
 
     def _give_up(self, requests: deque[Pending] | list[Pending], doubt: Doubt) -> None:
         for request in requests:
-            if request.at_least and request.reply and request.reply.size >= request.at_least:
+            if request.has_enough:
                 request.ending = Ending.COMPLETE
             else:
                 request.give_up(doubt)
@@ -59,40 +62,53 @@ class Ordered(Framed):
 
     def _end_guess(self) -> None:
         """Nothing can show it wrong any more."""
-        if self._guess and self._overlaps and not self._proven:
+        if not self._guess or self._proven:
+            return
+        if self._overlaps:
             self.line.tally.wrong.add(self._guess)
+        elif self._guess not in self._unproven:
+            self._unproven.append(self._guess)
+
+    def _see_overlap(self) -> None:
+        self._overlaps = True
+        self.line.tally.wrong.update(self._unproven)
+        self._unproven.clear()
 
     def refute(self) -> None:
         """A reply cannot be that of the request which has its turn."""
         if self._guess:
             self.line.tally.wrong.add(self._guess)
-            self._overlaps = True
+            self._see_overlap()
             self._lose_count(Doubt.OUT_OF_STEP)
 
     def _count_from_here(self) -> None:
         since_ns, tally = self._replied_ns, self.line.tally
         at_rest = since_ns is not None and self.piece.ts_ns - since_ns >= _AT_REST_NS
         if self._hiding or not self._counting:
-            self._guess, self._proven = tally.new_guess(), at_rest
+            self._guess, self._proven, self._even_turns = tally.new_guess(), at_rest, 0
             self._counting, self._hiding = True, False
-            self._end_guess()
-        elif at_rest and not self._proven:
-            self._proven = True
-            tally.wrong.discard(self._guess)
+            if self._overlaps:
+                self._end_guess()
+        elif self._guess and not self._proven:
+            self._even_turns += 1
+            if at_rest or self._even_turns >= _TURNS_AS_PROOF:
+                self._proven = True
+                tally.wrong.discard(self._guess)
 
     def ask(self, request: Pending) -> None:
         """A request begins with this unit."""
         waiting = self.waiting
-        if waiting:
+        if waiting and waiting[0].inferred:
+            if not waiting[0].has_enough:
+                self._see_overlap()
             self.close_unframed_reply()
-        if waiting and waiting[-1].asked.last_row != self.piece.row:
-            self._overlaps = True
+        elif self.replies.left or (waiting and self._replied_ns is not None):
+            self._see_overlap()
         if len(waiting) + len(self._unplaced) >= MOST_PENDING:
-            self._overlaps = True
+            self._see_overlap()
             self._lose_count(Doubt.CROWDED)
         self.requests.owner = request.asked
         if self._hiding and (waiting or self._unplaced or self._replied_ns is None):
-            self._overlaps = True
             self._unplaced.append(request)
             return
         if not waiting:
@@ -150,6 +166,8 @@ class Ordered(Framed):
             self._hiding = True
             self._end_guess()
         elif not side.owner:
+            if self.waiting:  # what comes is the rest of an earlier reply
+                self._see_overlap()
             self._lose_count(Doubt.CUT)
 
     def lose(self, doubt: Doubt) -> None:

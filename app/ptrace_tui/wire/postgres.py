@@ -18,6 +18,8 @@ _MOST_STATEMENTS, _ERROR_SHOWN = 1000, 120
 _OF_CLIENTS, _OF_SERVERS = b"BCDEFHPQSXcdfp", b"123ACDEGHIKNRSTVWZcdnstv"
 _STEPS = b"PBDEC"  # each gets one of _ACKNOWLEDGEMENTS
 _ACKNOWLEDGEMENTS = b"123TnCIs"
+_SIZES = {b"1": 4, b"2": 4, b"3": 4, b"n": 4, b"s": 4, b"I": 4, b"Z": 5}
+_LONGEST_AFTER_A_GAP = 1 << 16
 _UNPROMPTED = b"ANS"
 _READ = b"QPBEC"  # the messages whose content matters, in either direction
 _TEXT = re.compile(rb"Q.{4}[^\x00-\x08]{4}|P.{4}[ -~]{0,63}\x00[^\x00-\x08]{4}", re.DOTALL)
@@ -33,12 +35,12 @@ def _is_opening(data: bytes, at: int = 0) -> bool:
     return 8 <= length <= _LONGEST_OPENING and (known or (major == _VERSION and minor < 100))
 
 
-def _messages(data: bytes, kinds: bytes) -> tuple[int, int]:
+def _messages(data: bytes, kinds: bytes, longest: int = 1 << 24) -> tuple[int, int]:
     """How many begin in these bytes, and where the last ends. None, unless all look right."""
     count = at = 0
     while at + _HEAD.size <= len(data):
         kind, length = _HEAD.unpack_from(data, at)
-        if kind not in kinds or not 4 <= length < 1 << 24:
+        if kind not in kinds or not 4 <= length < longest or _SIZES.get(kind, length) != length:
             return 0, 0
         count, at = count + 1, at + 1 + length
     return count, at
@@ -93,7 +95,7 @@ class Postgres(Ordered):
         if len(data) - at < _HEAD.size:
             return MORE, b"", b""
         kind, length = _HEAD.unpack_from(data, at)
-        if kind not in kinds or not 4 <= length < _LONGEST:
+        if kind not in kinds or not 4 <= length < _LONGEST or _SIZES.get(kind, length) != length:
             return GARBLED, b"", b""
         if kind not in _READ:
             return 1 + length, kind, b""
@@ -253,4 +255,4 @@ class Postgres(Ordered):
     def resumes(self, side: Side, data: bytes, size: int) -> bool:
         if side.asking:
             return recognises(data, size) or _messages(data, b"BDEHPSX")[1] == size
-        return not side.owner and bool(_messages(data, _OF_SERVERS)[0])
+        return not side.owner and bool(_messages(data, _OF_SERVERS, _LONGEST_AFTER_A_GAP)[0])

@@ -120,6 +120,10 @@ class Pending:
             self.reply, self.since_ns = Transmission(), self.asked.last_ns
         return self.reply
 
+    @property
+    def has_enough(self) -> bool:
+        return bool(self.at_least and self.reply and self.reply.size >= self.at_least)
+
     def give_up(self, doubt: Doubt) -> None:
         self.ending, self.doubt = Ending.UNKNOWN, doubt
 

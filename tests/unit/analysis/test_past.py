@@ -34,7 +34,7 @@ def busy_server(seed):
 
 
 @pytest.mark.parametrize("chosen", ["", "tid == 101"])
-@pytest.mark.parametrize("report", ["requests", "lookups", "time"])
+@pytest.mark.parametrize("report", ["requests", "endpoints", "lookups", "time"])
 def test_dropping_rows_changes_no_answer(tmp_path, report, chosen):
     made = busy_server(1)
     whole = made.open(tmp_path / "whole", rows_per_chunk=50)
@@ -44,5 +44,7 @@ def test_dropping_rows_changes_no_answer(tmp_path, report, chosen):
     while session.refresh():
         pass
     assert session.columns.start > 2000
-    expected = answers(whole, report, chosen or None)
-    assert expected and answers(session, report, chosen or None) == expected
+    expected, found = (answers(one, report, chosen or None) for one in (whole, session))
+    for exchange in (*expected, *found):  # only the slowest of those are kept
+        exchange.pop("meanwhile", None)
+    assert expected and found == expected

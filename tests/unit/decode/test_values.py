@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from ptrace_tui.collector.secrets import mask_payload, mask_variable
+from ptrace_tui.collector.secrets.environment import mask_payload, mask_variable
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import CUT, IMAGE, LATE, OUT, Field, pack_fields

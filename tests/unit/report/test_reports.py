@@ -63,7 +63,8 @@ def test_a_row_with_no_duration_takes_it_from_an_earlier_look(replay, tmp_path):
     assert (row["ts_ns"], row["dur_ns"], row["dur_at_least_ns"]) == (0, None, 4000 * MS)
 
 
-def test_interleaved_conversations_read_each_chunk_once(tmp_path):
+def test_interleaved_conversations_read_each_chunk_twice(tmp_path):
+    """Once for the protocols, and once for the data."""
     made = SessionBuilder()
     links = [made.name(b"TCP:[10.0.0.1:80->10.0.0.2:%d]" % port) for port in range(20)]
     for turn, call in enumerate(["read", "write"] * 15):
@@ -73,4 +74,4 @@ def test_interleaved_conversations_read_each_chunk_once(tmp_path):
     session = made.open(tmp_path / "s", rows_per_chunk=20)
     replies = [exchange["reply"]["data"] for exchange in answers(session, "conversations")]
     assert replies == [f"{link:02}/{turn:02}" for link in links for turn in range(1, 30, 2)]
-    assert session.events.cache_info().misses == len(session.file.chunks)
+    assert session.events.cache_info().misses == 2 * len(session.file.chunks)

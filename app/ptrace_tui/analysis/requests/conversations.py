@@ -32,13 +32,14 @@ def _with_protocols(turns: RequestTable, requests: RequestTable) -> None:
     turns["guess"][:] = 0
 
 
-def conversations(scope: Scope) -> Iterator[Exchange]:
+def conversations(scope: Scope, *, with_protocols: bool) -> Iterator[Exchange]:
     """One connection after another."""
-    session, in_turns, parsed = scope.session, Ledger(parsing=False), ledger_of(scope.session)
+    session, in_turns = scope.session, Ledger(parsing=False)
     in_turns.catch_up(session)
-    parsed.catch_up(session)
     table = in_turns.table(session)
-    _with_protocols(table, parsed.table(session))
+    if with_protocols or (scope.chosen and scope.chosen.of_requests):
+        ledger_of(session).catch_up(session)
+        _with_protocols(table, ledger_of(session).table(session))
     replaced = np.fromiter((connection.replaced for connection in table.connection), bool)
     table = table.take(chosen_of(scope, table) & ~replaced)
     places = {

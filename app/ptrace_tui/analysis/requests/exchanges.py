@@ -10,7 +10,6 @@ from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.wording import one_of, rows_between
 from ptrace_tui.escape import task_name
 from ptrace_tui.format.records import Thread
-from ptrace_tui.query.filter import conjoin
 from ptrace_tui.requests.channels import Medium
 from ptrace_tui.requests.connection import Connection
 from ptrace_tui.requests.table import PROTOCOLS, RequestTable
@@ -31,7 +30,7 @@ class Descriptor(NamedTuple):
     file: bytes
     sent: int
     received: int
-    filter: str
+    filter: str  # for its rows in any process
     has_roles: bool  # a pipe has no client
     decrypted: bool
 
@@ -92,7 +91,7 @@ def descriptor_of(scope: Scope, connection: Connection) -> Descriptor:
         max(files, key=len),
         connection.sent,
         connection.received,
-        conjoin("" if connection.shared else f"pid == {thread.pid}", named),
+        named,
         has_roles=connection.channel.medium is not Medium.PIPE,
         decrypted=bool(connection.stream),
     )
@@ -128,6 +127,12 @@ def exchanges_of(
     with contextlib.closing(Recorded(scope.session, wanted, dropped)) as recorded:
         for one, (asked, replied) in zip(_members(table), places_of(table), strict=True):
             descriptor = describe(one["connection"])
+            sides = [side for side in ("asked", "reply") if one[f"{side}_calls"]]
+            users = [threads[one[f"{s}_{t}"]] for s in sides for t in ("first_thread", "thread")]
+            if users[0].pid != descriptor.pid:  # the socket has passed to another process
+                who = task_name(users[0].comm, users[0].tid)
+                descriptor = descriptor._replace(pid=users[0].pid, who=who)
+            pids = one_of("pid", (user.pid for user in users))
             rows = rows_between(one["first_row"], one["last_row"])
             times = (one[f"{name}_ns"] for name in ("latency", "complete", "waited", "took"))
             latency_ns, complete_ns, waited_ns, took_ns = (ns if ns >= 0 else None for ns in times)
@@ -135,8 +140,8 @@ def exchanges_of(
                 descriptor,
                 _turn(one, "asked", recorded.joined(asked)),
                 _turn(one, "reply", recorded.joined(replied)),
-                " and ".join(filter(None, (descriptor.filter, rows))),
-                threads[one["reply_thread" if replied else "asked_thread"]],
+                " and ".join(filter(None, (pids, descriptor.filter, rows))),
+                users[-1],
                 PROTOCOLS[one["protocol"]],
                 one["summary"],
                 one["group"],

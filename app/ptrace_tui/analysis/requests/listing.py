@@ -9,6 +9,7 @@ import numpy as np
 
 from ptrace_tui.analysis.requests.exchanges import Exchange, exchanges_of
 from ptrace_tui.analysis.requests.groups import GroupKey, RequestGroup, grouped
+from ptrace_tui.analysis.requests.meanwhile import RequestsByThread
 from ptrace_tui.analysis.requests.recorded import Place, Recorded, places_of
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.format.kinds import Kind
@@ -82,21 +83,28 @@ def _doubt_left_out(scope: Scope, table: RequestTable) -> None:
 class Requests:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self.ledger = ledger_of(scope.session)
-        self.ledger.catch_up(scope.session, scope.live_ns, scope.check)
-        self.every = self.ledger.table(scope.session)
-        if scope.session.header.restrictions and self.every.unanswered.any():
-            _doubt_left_out(scope, self.every)
-            self.every = self.every.between(0, len(self.every))
-        self._present = self.every
+        ledger = ledger_of(scope.session)
+        ledger.catch_up(scope.session, scope.live_ns, scope.check)
+        self._every = ledger.table(scope.session)
+        if scope.session.header.restrictions and self._every.unanswered.any():
+            _doubt_left_out(scope, self._every)
+            self._every = self._every.between(0, len(self._every))
+        self._present = self._every
         if scope.chosen:
-            self._present = self.every.take(chosen_of(scope, self.every))
+            self._present = self._every.take(chosen_of(scope, self._every))
         self._past = past = scope.past(PastRequests)
         if not scope.filtered_as_past:
             self._past = PastRequests(data=past.data)
         self.table = self._present
         if len(self._past.worst):
             self.table = RequestTable.joined([self._past.worst, self._present])
+
+    @cached_property
+    def by_thread(self) -> RequestsByThread:
+        """Whatever the filter."""
+        worst = self._scope.past(PastRequests).worst
+        known = RequestTable.joined([worst, self._every]) if len(worst) else self._every
+        return RequestsByThread(self._scope, known)
 
     @cached_property
     def groups(self) -> dict[GroupKey, RequestGroup]:

@@ -23,6 +23,7 @@ class Meanwhile(NamedTuple):
     made: int = 0
     slowest: tuple[Made, ...] = ()  # in the order in which they were made
     shared: bool = False  # the thread took other requests too, so some may be theirs
+    partial: bool = False  # its rows have been dropped, and with them the quicker requests
 
 
 class RequestsByThread:
@@ -64,4 +65,6 @@ class RequestsByThread:
         names = (max((files[code] for code in one.files), key=len) for one in table.connection)
         times = (ns if ns >= 0 else None for ns in self._took[top].tolist())
         made = map(Made, table.summaries(), names, self._starts[top].tolist(), times)
-        return Meanwhile(stop - first, tuple(made), self._is_shared(tid, exchange.ts_ns, end_ns))
+        shared = self._is_shared(tid, exchange.ts_ns, end_ns)
+        partial = exchange.first_row < self._scope.columns.start
+        return Meanwhile(stop - first, tuple(made), shared, partial)

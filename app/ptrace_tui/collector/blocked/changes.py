@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ptrace_tui.collector.blocked.waits.call import InProgress
 from ptrace_tui.collector.blocked.waits.observer import WaitObserver
 from ptrace_tui.collector.capture.threads import identify
-from ptrace_tui.collector.recorder import mask_secrets
+from ptrace_tui.collector.secrets.masking import Masking
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.events import BLOCKED, Events
 from ptrace_tui.format.records import Resumed
@@ -44,7 +44,7 @@ class BlockedCalls:
         self._stacked: set[tuple[int, int]] = set()
         self._look = look
         self._now = now
-        self._recording = recording
+        self._recording, self._mask = recording, Masking(recording)
         self._observer = WaitObserver(roots, now, scan=recording.scan)
         self._recorded: dict[int, int] = {}
 
@@ -75,7 +75,7 @@ class BlockedCalls:
         yield from encode_records([Resumed(tid) for tid in self._recorded.keys() - current.keys()])
         yield from encode_records([call.thread for call in new])
         events = Events.from_rows([call.event for call in new])
-        for part in (events if self._recording.keep_secrets else mask_secrets(events)).split():
+        for part in self._mask(events).split():
             yield encode_events(BLOCKED, part)
         self._recorded = current
         yield from self._observer.run(calls, last)

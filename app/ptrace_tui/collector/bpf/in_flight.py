@@ -1,7 +1,7 @@
 """The operations of io_uring that have been in flight for a while, as changes between looks."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from ptrace_tui.collector.bpf.constants import Flight
@@ -9,6 +9,7 @@ from ptrace_tui.collector.bpf.earlier_operations import EarlierOperations
 from ptrace_tui.collector.bpf.layouts import SUBMISSION, THREAD
 from ptrace_tui.collector.bpf.loaded import Loaded
 from ptrace_tui.collector.bpf.records import parse_thread, unfinished_event
+from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.format.columns import EventFlag, RawEvent
 from ptrace_tui.format.events import BLOCKED, Events
 from ptrace_tui.format.kinds import Kind
@@ -28,9 +29,9 @@ _Key = tuple[int, int]  # the thread's id, and when the operation began
 
 
 class InFlight:
-    def __init__(self, loaded: Loaded, pids: list[int], now: Callable[[], int]) -> None:
+    def __init__(self, loaded: Loaded, pids: list[int], recorder: Recorder) -> None:
         """`pids` are attached to."""
-        self._loaded, self._now = loaded, now
+        self._loaded, self._now, self._mask = loaded, recorder.now, recorder.mask
         self._earlier = EarlierOperations(loaded.module, pids)
         self._early_starts: dict[bytes, int] = {}
         self._operations = loaded.module.map("operations")
@@ -81,7 +82,8 @@ class InFlight:
             yield
         self._chunks += encode_records([Landed(*flight) for flight in self._recorded - current])
         if new:
-            self._chunks += [encode_events(BLOCKED, part) for part in Events.from_rows(new).split()]
+            parts = self._mask(Events.from_rows(new)).split()
+            self._chunks += [encode_events(BLOCKED, part) for part in parts]
         self._recorded, self.pending = current, pending
 
     def go_on(self) -> None:

@@ -16,7 +16,7 @@ from ptrace_tui.collector.descendants import Descendants, found_process
 from ptrace_tui.collector.left_out import find_left_out
 from ptrace_tui.collector.privileges import may_use_bpf, raise_limit
 from ptrace_tui.collector.ptrace.refusals import yama_scope
-from ptrace_tui.collector.recorder import Recorder, mask_secrets
+from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.collector.snapshot.rehearsal import find_unreadable
 from ptrace_tui.collector.snapshot.resting import HIDDEN, RestingThreads, Sighting, Unreadable
 from ptrace_tui.collector.snapshot.running import RunningThreads
@@ -116,7 +116,7 @@ class SnapshotEngine:
         pids = sorted({seen.thread.pid for seen in sightings})
         recorder.records([found_process(pid, readable=pid not in stuck.processes) for pid in pids])
         calls = Events.from_rows([s.call._replace(tag=s.tag) for s in sightings if s.call])
-        for part in (calls if self._recording.keep_secrets else mask_secrets(calls)).split():
+        for part in recorder.mask(calls).split():
             recorder.chunk(encode_events(BLOCKED, part))
         sleepers = [
             seen

@@ -15,11 +15,11 @@ class ConversationsAnswer(Answer):
     EMPTY = "Nothing went over a socket, a pipe or a terminal."
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
-        return map(exchange_object, conversations(scope))
+        return map(exchange_object, conversations(scope, with_protocols=True))
 
     def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
         descriptor = None
-        for exchange in conversations(scope):
+        for exchange in conversations(scope, with_protocols=False):
             if exchange.descriptor != descriptor:
                 if descriptor:
                     yield []

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,7 +72,8 @@ def _facts(exchange: Exchange) -> Iterator[str]:
 def _meanwhile_lines(meanwhile: Meanwhile, most: int) -> Iterator[Spans]:
     if meanwhile.made:
         caveat = f" ({_SHARED})" if meanwhile.shared else ""
-        yield [("muted", f"meanwhile its thread made {counted(meanwhile.made, 'request')}{caveat}")]
+        count = ("at least " if meanwhile.partial else "") + counted(meanwhile.made, "request")
+        yield [("muted", f"meanwhile its thread made {count}{caveat}")]
     slowest = sorted(meanwhile.slowest, key=lambda made: -(made.took_ns or 0))[:most]
     for made in sorted(slowest, key=lambda made: made.ts_ns):
         took = "?" if made.took_ns is None else format_duration(made.took_ns)
@@ -149,7 +150,6 @@ class RequestsAnswer(Answer):
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
         requests = Requests(scope)
-        threads = cache(partial(RequestsByThread, scope, requests.every))
         for exchange in requests.worst(_IN_TABLE):
             descriptor, ts_ns = exchange.descriptor, exchange.ts_ns
             said = exchange.summary or b"".join(t.data for t in filter(None, exchange[1:3]))
@@ -165,15 +165,14 @@ class RequestsAnswer(Answer):
                 (descriptor.first_row, exchange.first_row, exchange.offset),
                 cells,
                 exchange.filter,
-                explain=partial(_explained, exchange, threads()),
+                explain=partial(_explained, exchange, requests.by_thread),
                 subject=partial(of_exchange, exchange),
             )
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         requests = Requests(scope)
-        threads = RequestsByThread(scope, requests.every)
         for exchange in requests.worst(_IN_JSON):
-            meanwhile = threads.during(exchange)
+            meanwhile = requests.by_thread.during(exchange)
             slowest = [
                 {
                     "summary": unicode(made.summary) or None,
@@ -183,7 +182,8 @@ class RequestsAnswer(Answer):
                 }
                 for made in meanwhile.slowest
             ]
-            made = {"count": meanwhile.made, "shared": meanwhile.shared, "slowest": slowest}
+            made: dict[str, Any] = {"count": meanwhile.made, "at_least": meanwhile.partial}
+            made |= {"shared": meanwhile.shared, "slowest": slowest}
             yield exchange_object(exchange) | {"meanwhile": made if meanwhile.made else None}
 
     def remarks(self, scope: Scope) -> Iterator[str]:
@@ -191,7 +191,7 @@ class RequestsAnswer(Answer):
 
     def lines(self, scope: Scope, width: int) -> Iterator[Spans]:
         requests = Requests(scope)
-        total, threads = sum(requests.counts), RequestsByThread(scope, requests.every)
+        total, threads = sum(requests.counts), requests.by_thread
         if not total:
             yield [("plain", "No request had a reply.")]
             return

@@ -40,7 +40,7 @@ class UringFeature(Feature):
     def load(self) -> None:
         if "stage_operation" in self.loaded.module:
             attached = [] if self.target.workload else self.target.roots
-            self._in_flight = InFlight(self.loaded, attached, self.recorder.now)
+            self._in_flight = InFlight(self.loaded, attached, self.recorder)
         else:
             self.recorder.cannot_see_rings(
                 "this kernel's io_uring is not one that we can read; that takes Linux 6.0 or "
