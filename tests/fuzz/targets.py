@@ -17,6 +17,7 @@ from ptrace_tui.cli.jobs.dispatch import run
 from ptrace_tui.cli.options.parser import parse_arguments
 from ptrace_tui.cli.options.reading import settings_of
 from ptrace_tui.collector.bpf.probes.plans import pack_plan
+from ptrace_tui.collector.secrets.credentials import mask_credentials
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.errors import UserError
 from ptrace_tui.format import frames
@@ -41,9 +42,12 @@ from ptrace_tui.system.linux import syscall
 from ptrace_tui.tui.panes.registry import PANES
 from tests.fuzz.choices import Choices
 from tests.fuzz.sessions import add_call, all_plans, nonsense
+from tests.fuzz.traffic import MESSAGES, hostile
+from tests.support.answers import answer_text, answers
 from tests.support.builder import SessionBuilder
 from tests.support.running import ROOT
 from tests.support.stack_builder import with_stacks
+from tests.support.traffic import resp
 from tests.ui.driver import open_screen
 
 _CALLS_AT_ONCE = 32  # making a session costs as much as decoding so many
@@ -58,11 +62,14 @@ _VIEWS = (
         for name in ("text", "json")
     ),
     ["--filter", "a or port == 5 or data contains x or stack == 1 or time > 1ms or %net"],
+    ["--filter", "status > 1 or not summary ~ a* or request > 1ms", "--report", "requests"],
+    ["--filter", "protocol == none or unanswered == true"],
     ["--filter", "args.fd > 1 or args.path ~ a* or offset > -1 or memory == heap or symbol == a"],
 )
 _FILTER_WORDS = """name pid tid comm cpu fd file data ret errno dur time type port row stack failed
     stack.function stack.file stack.line stack.like stack.folded language python
 run_ns waker woken_by function timer args.fd args.a[0].b major offset memory symbol true
+protocol http status summary request unanswered
 == != < >= ~ =~ contains in ( ) , and or not ! %net %file read ENOENT 10ms 1e999 0x10 -1 4K
 99999999999999999999 "a*" '[' "\\x00" "(a*)*" signal""".split()  # noqa: SIM905
 _PROBE_WORDS = ["libc:", "./a:", "f", "a::b<c>", "@", "*", "+", "0x10", ":", "7", "%return", " "]
@@ -231,5 +238,31 @@ def operands(data):
                 assert parse_operand(text, context).size in (1, 2, 4, 8)
 
 
+def _requests(protocol, data):
+    """Whatever comes over a socket, its requests are printable, and have no more than its bytes."""
+    made = hostile(protocol, Choices(data))
+    with contextlib.closing(_session_of(made)) as session:
+        for report in ("requests", "endpoints", "conversations"):
+            assert answer_text(session, report, remarks=True).replace("\n", "").isprintable()
+        found = answers(session, "requests")
+    json.dumps(found)
+    turns = (one[side] for one in found for side in ("request", "reply"))
+    moved = sum(max(row.result, 0) for row in made.events)
+    assert sum(turn["bytes"] or 0 for turn in turns if turn) <= moved
+
+
+def credentials(data):
+    """Masking keeps every length, and carries only so much."""
+    choose, carried = Choices(data), b""
+    words = [message for sides in MESSAGES.values() for message in sides[0]]
+    words += [b"cookie: ", b"password '", resp(b"AUTH", b"a")[:-4], b"p\0\0\0"]
+    while choose:
+        part = choose.pick(words)[: choose.below(256)] + choose.take(choose.below(4))
+        masked, carried = mask_credentials(part, carried)
+        assert len(masked) == len(part) and len(carried) <= 20_000
+
+
 _SESSIONS = container, arrow, contents, diff, screen, decoders
 TARGETS = {t.__name__: t for t in (*_SESSIONS, filters, probes, elf, notes, operands)}
+TARGETS |= {name: functools.partial(_requests, name) for name in MESSAGES}
+TARGETS["credentials"] = credentials

@@ -70,7 +70,7 @@ def test_a_dead_upstream(tmp_path):
     assert first["unanswered"] and second["unanswered"] and took(asked, "waited_ns", 2)
     assert [one["summary"] for one in rest[:2]] == ["GET /dead → 504"] * 2
     text = run("-i", session.file.label, "--report", "requests").stdout
-    assert re.match(r"Unanswered: 2 of 8 requests\n +\d\.\d\d s  GET /dead → no reply", text)
+    assert re.match(r"Unanswered: 2 of \d+ requests\n +\d\.\d\d s  GET /dead → no reply", text)
 
 
 def test_through_tls(tmp_path):

@@ -17,7 +17,8 @@ _STATIC = HeaderTable.STATIC_TABLE
 _MOST_ENTRIES = 2048  # as many as a table of 64 KiB can have
 _LONGEST_INTEGER = 6
 _LONGEST_NAME, _LONGEST_VALUE = 32, 1024  # of those that are decoded
-_VALUED = {b":method", b":path", b":authority", b":status", b"content-type", b"grpc-status"}
+_VALUED = {b":method", b":path", b":authority", b":status", b"grpc-status"}
+_VALUED |= {b"content-type", b"content-length"}
 _PADDED, _PRIORITY = 0x08, 0x20
 HEADERS, PUSH_PROMISE, CONTINUATION = 1, 5, 9  # the types of frame that carry a block
 

@@ -19,7 +19,7 @@ from ptrace_tui.wire.talk import MOST_PENDING, Line
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _HEAD = struct.Struct("!IBI")  # the length with the type, the flags, the stream
 _DATA, _PRIORITY, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW = 0, 2, 3, 4, 6, 7, 8
-_END_STREAM, _END_HEADERS = 1, 4
+_END_STREAM, _END_HEADERS, _PADDED = 1, 4, 8
 _FLAGS = {_DATA: 0x09, HEADERS: 0x2D, _SETTINGS: 1, PUSH_PROMISE: 0x0C, _PING: 1, CONTINUATION: 4}
 _SIZES = {_PRIORITY: 5, _RESET: 4, _PING: 8, _WINDOW: 4}
 _USUAL_FRAME, _LONGEST_BLOCK = 16_384, 65_536
@@ -112,7 +112,9 @@ class Http2(Framed):
             return GARBLED
         side.owner, start = None, at + _HEAD.size
         if kind == _DATA:
-            self._carry(side, stream, ends=bool(flags & _END_STREAM))
+            request = self._carry(side, stream, ends=bool(flags & _END_STREAM))
+            if request and not side.asking and not flags & _PADDED:
+                self._count_body(request, length)
         elif kind in (HEADERS, CONTINUATION, PUSH_PROMISE):
             if len(data) - start < length and not last:
                 return MORE
@@ -124,6 +126,14 @@ class Http2(Framed):
                 return MORE
             self._refuse_after(data[start : start + min(length, 4)])
         return _HEAD.size + length
+
+    @staticmethod
+    def _count_body(request: Pending, length: int) -> None:
+        """A client that has all of a known length may leave before the stream has ended."""
+        if request.reply and request.owed > 0:
+            request.owed -= length
+            if not request.owed:
+                request.at_least = request.reply.size + _HEAD.size + length
 
     def _refuse_after(self, last_served: bytes) -> None:
         number = int.from_bytes(last_served, "big")
@@ -191,6 +201,8 @@ class Http2(Framed):
             set_status(request, status)
             if is_grpc and not request.failed:
                 request.status = b""
+            length = headers.get(b"content-length") or b""
+            request.owed = int(length) if length.isdigit() and not is_grpc else 0
         if code and code.isdigit() and len(code) < 4:
             request.status = _GRPC_CODES[int(code)] if int(code) < len(_GRPC_CODES) else code
             request.outcome += b"%sgrpc-status %s (%s)" % (
@@ -220,6 +232,7 @@ class Http2(Framed):
 
     def _end(self, stream: int, ending: Ending) -> None:
         if request := self._streams.pop(stream, None):
+            ending = Ending.COMPLETE if request.has_enough else ending
             request.ending, request.doubt, request.ended_ns = ending, Doubt.NONE, self.piece.ts_ns
             if ending is not Ending.COMPLETE and request.gaps < self._gaps:
                 request.give_up(self._doubt)
@@ -269,6 +282,6 @@ class Http2(Framed):
 
     def pending(self, until_ns: int) -> Iterable[Pending]:
         for request in self._streams.values():
-            if request.gaps < self._gaps:
+            if request.gaps < self._gaps and not request.has_enough:
                 request.give_up(self._doubt)
         return [*self._trailing.values(), *self._streams.values()]

@@ -27,7 +27,10 @@ class Ordered(Framed):
         self._hiding = False  # requests may follow those that wait, in bytes that were cut
         self.hidden_in: Piece | None = None  # if they can be in only one call
         self._replied_ns: int | None = None  # of the last bytes, if they were a reply's
-        self._overlaps = False
+        self._overlaps = self._pipelines = False
+        self._after_loss = False
+        self._blind = False  # the guess may have begun amid a batch of requests
+        self._blind_guesses: deque[int] = deque(maxlen=_GUESSES_TAKEN_BACK)  # never borne out
         self._guess = 0
         self._proven, self._even_turns = False, 0
         self._unproven: deque[int] = deque(maxlen=_GUESSES_TAKEN_BACK)  # earlier guesses
@@ -64,7 +67,10 @@ class Ordered(Framed):
         """Nothing can show it wrong any more."""
         if not self._guess or self._proven:
             return
-        if self._overlaps:
+        blind = self._blind and not self._even_turns
+        if blind and not self._pipelines:
+            self._blind_guesses.append(self._guess)
+        if self._overlaps or (blind and self._pipelines):
             self.line.tally.wrong.add(self._guess)
         elif self._guess not in self._unproven:
             self._unproven.append(self._guess)
@@ -73,6 +79,11 @@ class Ordered(Framed):
         self._overlaps = True
         self.line.tally.wrong.update(self._unproven)
         self._unproven.clear()
+
+    def _see_pipelining(self) -> None:
+        self._pipelines = True
+        self.line.tally.wrong.update(self._blind_guesses)
+        self._blind_guesses.clear()
 
     def refute(self) -> None:
         """A reply cannot be that of the request which has its turn."""
@@ -85,6 +96,8 @@ class Ordered(Framed):
         since_ns, tally = self._replied_ns, self.line.tally
         at_rest = since_ns is not None and self.piece.ts_ns - since_ns >= _AT_REST_NS
         if self._hiding or not self._counting:
+            self._blind = since_ns is None or self._after_loss
+            self._after_loss = False
             self._guess, self._proven, self._even_turns = tally.new_guess(), at_rest, 0
             self._counting, self._hiding = True, False
             if self._overlaps:
@@ -102,11 +115,13 @@ class Ordered(Framed):
             if not waiting[0].has_enough:
                 self._see_overlap()
             self.close_unframed_reply()
-        elif self.replies.left or (waiting and self._replied_ns is not None):
+        elif self.replies.left or (waiting and self._replied_since(waiting[-1])):
             self._see_overlap()
         if len(waiting) + len(self._unplaced) >= MOST_PENDING:
             self._see_overlap()
             self._lose_count(Doubt.CROWDED)
+        if waiting or self._unplaced:
+            self._see_pipelining()
         self.requests.owner = request.asked
         if self._hiding and (waiting or self._unplaced or self._replied_ns is None):
             self._unplaced.append(request)
@@ -115,6 +130,9 @@ class Ordered(Framed):
             self._count_from_here()
         request.guess = self._guess
         waiting.append(request)
+
+    def _replied_since(self, request: Pending) -> bool:
+        return self._replied_ns is not None and request.asked.last_row != self.piece.row
 
     def close_unframed_reply(self) -> None:
         if self.waiting and self.waiting[0].inferred:
@@ -127,6 +145,7 @@ class Ordered(Framed):
             hidden.asked.add(piece, piece.offset + piece.size, 0)
             hidden.guess = self._guess
             self.waiting.append(hidden)
+            self._see_pipelining()
         if self.waiting:
             self.replies.owner = self.waiting[0].begin_reply()
             return self.waiting[0]
@@ -173,7 +192,7 @@ class Ordered(Framed):
     def lose(self, doubt: Doubt) -> None:
         super().lose(doubt)
         self._lose_count(doubt)
-        self._replied_ns = None
+        self._replied_ns, self._after_loss = None, True
 
     def pending(self, until_ns: int) -> Iterable[Pending]:
         return [*self.waiting, *self._unplaced]

@@ -184,6 +184,9 @@ class Postgres(Ordered):
             self._skip_aborted()
         if not (request := self.answered()):
             return length
+        if not begun and request.guess and not self._may_begin(request, kind):
+            self.refute()
+            return length
         self._judge(request, kind, content)
         request.owed -= kind in _ACKNOWLEDGEMENTS
         is_last_step = not request.until_ready and (kind == b"E" or request.owed <= 0)
@@ -192,6 +195,13 @@ class Postgres(Ordered):
             self._aborted = kind == b"E"
             self.replies.then = self.complete
         return length
+
+    @staticmethod
+    def _may_begin(request: Pending, kind: bytes) -> bool:
+        """Steps are acknowledged before any row comes; a simple query describes its rows."""
+        if request.text == NOT_RECORDED or request.quiet or request.owed == 1:
+            return True
+        return kind not in (b"CD" if request.owed else b"123D")
 
     @staticmethod
     def _is_fatal(kind: bytes, content: bytes) -> bool:

@@ -18,9 +18,8 @@ _PATTERNS = (  # the last group of each is the secret
     (b"auth ", re.compile(rb"(?:\A|\n)(?:hello \d )?auth ([^\r\n]*)")),  # Redis, inline
 )
 _SECRET_HEADERS = b"authorization", b"proxy-authorization", b"cookie", b"set-cookie"
-_HEADERS_FRAME = (
-    rb"\x00[\x00-\x40].[\x01\x05][\x00\x01\x04\x05\x08\x09\x0c\x0d\x20-\x2d][\x00-\x7f]..."
-)
+_FLAGS = rb"[\x00\x01\x04\x05\x08\x09\x0c\x0d\x20-\x2d]"
+_HEADERS_FRAME = rb"\x00[\x00-\x40].\x01%s[\x00-\x7f]..." % _FLAGS
 # Redis's commands with a password among their further arguments.
 _COMMAND = re.compile(
     rb"\*(\d{1,3})\r\n\$\d\r\n(auth|hello|migrate|acl\r\n\$7\r\nsetuser|config\r\n\$3\r\nset)\r\n"
@@ -30,6 +29,7 @@ _SECRET_SETTING = re.compile(rb"pass|auth")
 _PASSWORD_MESSAGE = rb"p\x00\x00[\x00-\x3f]."  # PostgreSQL's, whatever the method
 _IN_FRAMES = re.compile(_HEADERS_FRAME, re.DOTALL)
 _AS_MESSAGE = re.compile(_PASSWORD_MESSAGE, re.DOTALL)
+_ITS_START = re.compile(rb"p(?:\x00{0,2}|\x00\x00[\x00-\x3f])")
 _BEFORE_A_SECRET = 64  # bytes that are enough to know one by
 _LONGEST_CARRIED = 20_000
 
@@ -70,11 +70,11 @@ def _in_frames(data: bytes) -> Iterator[_Secret]:
     at = 0
     while frame := _IN_FRAMES.search(data, at):
         at, start = frame.start() + 1, frame.end()
-        length, kind, flags = int.from_bytes(frame[0][:3], "big"), frame[0][3], frame[0][4]
-        if kind == HEADERS and not frame[0][-1] % 2:
+        length, flags = int.from_bytes(frame[0][:3], "big"), frame[0][4]
+        if not frame[0][-1] % 2:  # a client's streams are odd
             continue
         payload = data[start : start + length]
-        first, stop = block_bounds(kind, flags, length, payload)
+        first, stop = block_bounds(HEADERS, flags, length, payload)
         for field in KnownHeaders().read(payload[first:stop], whole=False):
             if field.name in _SECRET_HEADERS and field.start < field.stop <= stop - first:
                 yield frame.start(), start + first + field.start, start + first + field.stop
@@ -84,9 +84,11 @@ def _in_frames(data: bytes) -> Iterator[_Secret]:
 
 def _in_password_message(data: bytes, carried: int) -> Iterator[_Secret]:
     """One is sent by itself, though it may be read in parts."""
-    for start in {0, *range(max(carried - 5, 0), carried + 1)}:
+    for start in {0, carried}:
         if found := _AS_MESSAGE.match(data, start):
             yield start, found.end(), start + 1 + int.from_bytes(found[0][1:], "big")
+        elif _ITS_START.fullmatch(data, start):
+            yield start, len(data), len(data)
 
 
 def _masked_part(size: int, offset: int) -> bytes:
@@ -97,17 +99,17 @@ def mask_credentials(data: bytes, carried: bytes = b"") -> tuple[bytes, bytes]:
     """The bytes, masked; and what to carry to the next of their stream, if those adjoin them."""
     both, skip = carried + data, len(carried)
     lowered, masked = both.lower(), None
-    keep_from = max(len(both) - _BEFORE_A_SECRET, 0)
+    unfinished = []
     finders = _in_text(lowered), _in_commands(lowered), _in_frames(both)
     for finder in (*finders, _in_password_message(both, skip)):
         for begins, start, end in finder:
             if end >= len(both):
-                keep_from = min(keep_from, begins)
+                unfinished.append(begins)
             first, stop = max(start, skip), min(end, len(both))
             if first < stop:
                 masked = masked or bytearray(data)
                 masked[first - skip : stop - skip] = _masked_part(stop - first, first - start)
-    carry = both[keep_from:]
+    carry = both[min(unfinished, default=-_BEFORE_A_SECRET) :]
     if len(carry) > _LONGEST_CARRIED:
         carry = carry[:_BEFORE_A_SECRET]
     return bytes(masked) if masked else data, carry
