@@ -102,18 +102,19 @@ def measure(path, count):
 
 def main():
     print(
-        "| Protocol | 100,000 (s) | 1,000,000 (s) | Ratio | Peak memory (MiB) |\n|---|--:|--:|--:|--:|"
+            cells = f"{fewer_s:.1f} | {more_s:.1f} | {ratio:.1f} | {peak:,.0f}"
+            print(f"| {label} | {cells} |", flush=True)
     )
     missed = False
     with tempfile.TemporaryDirectory() as name:
         for label in sys.argv[1:] or PROTOCOLS:
-            (fewer_s, _), (more_s, mebibytes) = (
+            (fewer_s, _), (more_s, peak) = (
                 measure(write_session(Path(name, "session"), PROTOCOLS[label], count), count)
                 for count in (FEWER, 10 * FEWER)
             )
             ratio = more_s / fewer_s
             print(
-                f"| {label} | {fewer_s:.1f} | {more_s:.1f} | {ratio:.1f} | {mebibytes:,.0f} |",
+                f"| {label} | {fewer_s:.1f} | {more_s:.1f} | {ratio:.1f} | {peak:,.0f} |",
                 flush=True,
             )
             missed |= fewer_s >= MOST_S or ratio > MOST_GROWTH

@@ -1,6 +1,7 @@
 """A session's requests. Each row is looked at once, however often they are asked for."""
 
 import dataclasses
+import math
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from ptrace_tui.requests.following import Following
 from ptrace_tui.requests.losses import Losses
 from ptrace_tui.requests.steps import find_steps
 from ptrace_tui.requests.table import RequestTable, TableBuilder
+from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.session import Session
 from ptrace_tui.wire.encrypted import Encrypted
@@ -30,6 +32,8 @@ class Ledger:
         """If it is not `parsing`, it takes all bytes in turns, and knows no ending and no loss."""
         self.lock = threading.RLock()
         self.scanned = 0
+        self.skipped = 0  # rows that were dropped before they were read
+        self.patience_s = math.inf  # for reading those that are about to be
         self.keeps_dropped = False  # requests stay until they are taken, though their rows go
         self._parsing = parsing
         self._following = Following(parsing=parsing)
@@ -42,32 +46,39 @@ class Ledger:
         self, session: Session, now_ns: int | None = None, check: Callable[[], None] = lambda: None
     ) -> None:
         """Give the time if the session may be growing: its newest rows then wait a moment."""
+        stop, until_ns = session.columns.stop, session.last_ns
+        if now_ns is not None and not session.end:
+            until_ns = now_ns - _HELD_BACK_NS
+            fresh = session.columns.between(self.scanned, stop)
+            late = fresh.ts + np.maximum(fresh.dur, 0) > until_ns
+            stop = fresh.start + int(late.argmax()) if late.any() else stop
+        while self.advance(session, stop):
+            check()
+        self._until_ns = max(self._until_ns, until_ns)
+
+    def advance(self, session: Session, stop: int, most: int = _SLICE) -> bool:
+        """Reads up to so many of the rows before `stop`. True if more are left."""
         with self.lock:
             columns, board = session.columns, self._following.switchboard
-            stop, until_ns = columns.stop, session.last_ns
-            if now_ns is not None and not session.end:
-                until_ns = now_ns - _HELD_BACK_NS
-                fresh = columns.between(self.scanned, stop)
-                late = fresh.ts + np.maximum(fresh.dur, 0) > until_ns
-                stop = fresh.start + int(late.argmax()) if late.any() else stop
             if self.scanned < columns.start:
-                self._skip_dropped(columns.start, int(columns.ts[:1].sum()))
+                self._skip_dropped(columns)
             if self._parsing:
                 self._losses.catch_up(session, columns)
                 self._following.loss = Doubt.LEFT_OUT if self._losses.by_choice else Doubt.LOST
-            board.learn_roles(session, columns.between(self._roles_learnt, columns.stop))
-            self._roles_learnt = columns.stop
-            while self.scanned < stop:
-                check()
-                self._read(session, min(self.scanned + _SLICE, stop))
-            self._until_ns = max(self._until_ns, until_ns)
+            if self._roles_learnt < columns.stop:
+                board.learn_roles(session, columns.between(self._roles_learnt, columns.stop))
+                self._roles_learnt = columns.stop
+            if self.scanned < stop:
+                self._read(session, min(self.scanned + most, stop))
             if columns.start and not self.keeps_dropped:
                 self._parts = [p for p in self._parts if p.last_row.max() >= columns.start]
+            return self.scanned < stop
 
-    def _skip_dropped(self, start: int, until_ns: int) -> None:
-        self.scanned = start
+    def _skip_dropped(self, columns: Columns) -> None:
+        self.skipped += columns.start - self.scanned
+        self.scanned = columns.start
         if self._parsing:
-            self._losses.add(self._until_ns, until_ns)
+            self._losses.add(self._until_ns, int(columns.ts[:1].sum() + columns.dur[:1].sum()))
 
     def _read(self, session: Session, stop: int) -> None:
         columns, following = session.columns.between(self.scanned, stop), self._following
@@ -79,6 +90,7 @@ class Ledger:
         if len(steps):
             following.take(session, steps)
         self.scanned = stop
+        self._until_ns = max(self._until_ns, int(columns.ts.max(initial=0)))
         self._gather()
 
     def _gather(self) -> None:

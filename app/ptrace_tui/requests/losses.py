@@ -1,5 +1,6 @@
 """The times at which rows that moved bytes may be missing."""
 
+import bisect
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,11 @@ class Losses:
         self.by_choice = False  # of the options that it was recorded with
 
     def add(self, start_ns: int, end_ns: int) -> None:
-        if self._ends and start_ns <= self._ends[-1]:
-            self._ends[-1] = max(self._ends[-1], end_ns)
-        else:
-            self._starts.append(start_ns)
-            self._ends.append(end_ns)
+        """Those that touch become one."""
+        first = bisect.bisect_left(self._ends, start_ns)
+        touched = slice(first, max(bisect.bisect_right(self._starts, end_ns), first))
+        self._starts[touched] = [min([start_ns, *self._starts[touched]])]
+        self._ends[touched] = [max([start_ns, end_ns, *self._ends[touched]])]
 
     def catch_up(self, session: Session, columns: Columns) -> None:
         if not self.by_choice and any(r.startswith(_SAMPLING) for r in session.header.restrictions):
@@ -35,6 +36,8 @@ class Losses:
             self._starts, self._ends = [0], [_ALWAYS]
         fresh = columns.between(self._scanned, columns.stop)
         self._scanned = columns.stop
+        if not len(fresh):
+            return
         kinds = [call.kind for call in session.calls[:]]
         if Kind.LOST not in kinds:
             return

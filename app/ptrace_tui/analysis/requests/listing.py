@@ -1,6 +1,7 @@
 """The requests of a session that a filter chooses, in the order in which they matter."""
 
 import contextlib
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -129,9 +130,10 @@ class Requests:
 def past_requests(scope: Scope, stop: int) -> PastRequests:
     session, past = scope.session, scope.past(PastRequests)
     ledger = ledger_of(session)
+    ledger.keeps_dropped, deadline = True, time.monotonic() + ledger.patience_s
+    while ledger.advance(session, stop) and time.monotonic() < deadline:
+        pass
     with ledger.lock:
-        ledger.keeps_dropped = True
-        ledger.catch_up(session)
         taken = ledger.take_before(session, stop)
         taken = taken.take(chosen_of(scope, taken))
         both = RequestTable.joined([past.worst, taken])

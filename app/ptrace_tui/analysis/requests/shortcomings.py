@@ -21,6 +21,11 @@ def shortcomings(session: Session) -> Iterator[str]:
             f"the requests of {counted(ledger.encrypted, 'encrypted connection')} cannot be named "
             "or counted; record with --tls"
         )
+    if ledger.skipped:
+        yield (
+            f"{ledger.skipped:,} rows were dropped before their requests could be read; "
+            "-w FILE keeps them all"
+        )
     if tally.cuts:
         at_most = options.get("string_limit") == COPY_MAX
         remedy = "" if at_most else f"; record with --string-limit {COPY_MAX}"

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from ptrace_tui.analysis.past import keep_past
+from ptrace_tui.analysis.requests.ahead import ReadingAhead
 from ptrace_tui.errors import UserError
 from ptrace_tui.report.answers.registry import TABS, answer_named
 from ptrace_tui.shortages import shortage_behind
@@ -71,9 +72,10 @@ class Model:
             self.wake()
 
     def _load(self) -> None:
-        source = self.source
+        source, ahead = self.source, ReadingAhead(self.session)
         try:
             while not source.done and not self._closed.is_set():
+                ahead.step()
                 empty = not len(self.session.columns)
                 if not source.refresh(_READ_S):
                     self._closed.wait(0 if source.done else _IDLE_S)
