@@ -34,6 +34,7 @@ struct tls_call {
     u64 earlier_rows; /* of its connection, in its direction */
 };
 
+BPF_ARRAY(early_tls_calls, u64, 1);
 BPF_HASH(tls_plans, u32, struct tls_plan, TLS_PROBES_MAX);
 BPF_TABLE("lru_hash", struct tls_call_key, struct tls_call, tls_calls, TLS_CALLS_MAX);
 
@@ -221,6 +222,18 @@ static __always_inline void end_call(void *context, const struct run *run, void 
         count_loss(KIND_TLS);
 }
 
+/*
+ * It began before the probes, so its buffer is unknown. That only makes its own connection begin
+ * later, where a loss would leave every connection in doubt.
+ */
+static __always_inline void count_early_call(void)
+{
+    u32 first = 0;
+    u64 *count = early_tls_calls.lookup(&first);
+    if (count)
+        __sync_fetch_and_add(count, 1);
+}
+
 static __always_inline void leave_call(void *context, const struct run *run, void *task,
                                        struct thread *thread, struct tls_thread *state,
                                        const struct tls_plan *plan, u32 probe)
@@ -237,7 +250,7 @@ static __always_inline void leave_call(void *context, const struct run *run, voi
     struct tls_call_key key = {thread_life(task), frame};
     struct tls_call *call = tls_calls.lookup(&key);
     if (!call && result > 0 && !state->has_called) {
-        count_loss(KIND_TLS); /* it began before the probes, so its buffer is unknown */
+        count_early_call();
         state->has_called = true;
     }
     if (!call || call->probe != probe || call->caller != caller_of(context, plan, frame))

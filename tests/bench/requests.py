@@ -101,10 +101,8 @@ def measure(path, count):
 
 
 def main():
-    print(
-            cells = f"{fewer_s:.1f} | {more_s:.1f} | {ratio:.1f} | {peak:,.0f}"
-            print(f"| {label} | {cells} |", flush=True)
-    )
+    print("| Protocol | 100,000 (s) | 1,000,000 (s) | Ratio | Peak memory (MiB) |")
+    print("|---|--:|--:|--:|--:|")
     missed = False
     with tempfile.TemporaryDirectory() as name:
         for label in sys.argv[1:] or PROTOCOLS:
@@ -113,10 +111,8 @@ def main():
                 for count in (FEWER, 10 * FEWER)
             )
             ratio = more_s / fewer_s
-            print(
-                f"| {label} | {fewer_s:.1f} | {more_s:.1f} | {ratio:.1f} | {peak:,.0f} |",
-                flush=True,
-            )
+            cells = f"{fewer_s:.1f} | {more_s:.1f} | {ratio:.1f} | {peak:,.0f}"
+            print(f"| {label} | {cells} |", flush=True)
             missed |= fewer_s >= MOST_S or ratio > MOST_GROWTH
     return missed
 

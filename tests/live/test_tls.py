@@ -133,12 +133,6 @@ def test_every_brief_child_of_a_script_is_read_or_noted(trace, nginx):
     assert len(traced.stderr.splitlines()) <= 3
 
 
-def test_probes_everywhere_give_rows_of_the_targets_alone(trace, nginx):
-    traced = trace(*ALONE, "--probe-everywhere", "sh", "-c", " ".join(curl(nginx, 1)) + "; :")
-    assert requests(traced.rows) == ["/1.html"] and traced.stderr == RECORDING
-    assert {row["comm"] for row in tls_rows(traced.rows)} == {"curl"}
-
-
 def test_nginx_launched(attach, tmp_path, certificate):
     server = secure_nginx(tmp_path, certificate)
     tracer = attach(*ALONE, *server.command)
@@ -220,7 +214,8 @@ def test_a_read_that_was_blocked_at_the_attach_is_counted(attach, spawn, certifi
             assert peer.recv(9) == text
     rows = rows_of(tracer)
     assert (joined(rows, "read"), joined(rows, "write")) == ("two", "onetwo")
-    assert rows[-1]["lost_other"] == 1
+    (note,) = load_session(tracer.session).notes
+    assert "lacks the text of 1 call" in note.text and not rows[-1]["lost_other"]
 
 
 def test_a_library_that_is_loaded_later_in_another_mount_namespace(

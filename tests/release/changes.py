@@ -54,6 +54,11 @@ CHANGES = {
             r"^\+ working takes in queues",
         ),
         Change(
+            "a request is timed to its last byte and has its role, and groups follow the list",
+            "talk.ptui.* --report requests$",
+            r"talk/\d+ 4<TCP|^\+ count +errors|^\+ .* TCP 127.0.0.1:8080$",
+        ),
+        Change(
             "pause is a wait",
             "deadlock.ptui --report waits",
             r"^\+ .*pause",

@@ -11,6 +11,7 @@ from ptrace_tui.format.probes import Probe
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.plan import Part
 from tests.support.builder import SessionBuilder
+from tests.support.traffic import MS, TLS_HELLO, Traffic, http_reply, http_request, pg
 from tests.ui.driver import open_screen
 
 
@@ -38,7 +39,7 @@ def session(tmp_path_factory):
         ("Findings", [], "main/100 never found libgone.so", "missing-library", [0, 1]),
         ("Waits", [], "/run/app.lock, held by backup/7", "flock", [6]),
         ("Lookups", [], "never found", "ENOENT  /opt/[b/libgone.so", [0, 1]),
-        ("Talk", [], '> "GET /[/slow]"', "2.00 s later", [4, 5]),
+        ("Talk", [], '> "GET /[/slow]"', "last byte after 2.00 s", [4, 5]),
         ("Waterfall", ["down"], "██░░", "made no call for 2.00 s", [4, 5]),
     ],
 )
@@ -70,3 +71,27 @@ async def test_panes_mark_a_lower_bound_and_tell_a_probe_from_its_syscall(tmp_pa
         assert "flock (probe)" in ui.text()
         await ui.press("down", "enter")
         assert ui.model.view.filter.mask(session, session.columns).tolist() == [False, True]
+
+
+async def test_a_request_leads_to_its_why_and_an_endpoint_to_its_requests(tmp_path):
+    made = Traffic()
+    front, database = made.link(client=False), made.link()
+    for path in (b"/quick", b"/[/b]"):
+        front.ask(http_request(path))
+        if path == b"/quick":
+            front.reply(http_reply())
+    database.ask(pg(b"Q", b"update stock set n = 1\0"))
+    made.link().ask(TLS_HELLO)
+    made.idle(7500 * MS)
+    async with open_screen(made.open(tmp_path / "session"), size=(190, 50)) as ui:
+        await ui.pane("Talk")
+        assert re.search(r">7.50s .* server +GET /\[/b] → no reply, still waiting", ui.text())
+        assert "meanwhile its thread made 2 requests" in ui.text()
+        assert "record with --tls" in ui.text()
+        await ui.press("down", "w")
+        await ui.until("7.50 s of update stock set n = 1 of main/100")
+        await ui.pane("Endpoints")
+        assert re.search(r"1 +· +1 .* postgres +client +update stock set n = \?", ui.text())
+        await ui.press("down", "enter")
+        await ui.pane("Talk")
+        assert "update stock" in ui.text() and "GET /quick" not in ui.text()

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ptrace_tui.analysis.requests.exchanges import Descriptor, Exchange, Turn
+from ptrace_tui.analysis.requests.exchanges import ConnectionFacts, Exchange, Turn
 from ptrace_tui.escape import escape, printable, unicode
 from ptrace_tui.requests.table import ENDING_NAMES
 from ptrace_tui.spans import Span, plain
-from ptrace_tui.wire.request import Doubt, Ending
+from ptrace_tui.wire.request import Doubt, Fate
 
 _BYTES_IN_TEXT = 48
 DOUBTS = {
@@ -19,10 +19,10 @@ DOUBTS = {
     Doubt.LEFT_OUT: "calls were left out of the recording",
 }
 ENDINGS = {
-    Ending.WAITING: "still waiting",
-    Ending.CLOSED: "closed",
-    Ending.RESET: "reset",
-    Ending.REPEATED: "asked again",
+    Fate.WAITING: "still waiting",
+    Fate.CLOSED: "closed",
+    Fate.RESET: "reset",
+    Fate.REPEATED: "asked again",
 }
 
 
@@ -39,7 +39,7 @@ def turn_spans(turn: Turn | None, most: int | None = None) -> list[Span]:
     return spans
 
 
-def descriptor_spans(descriptor: Descriptor) -> list[Span]:
+def descriptor_spans(descriptor: ConnectionFacts) -> list[Span]:
     name = f"{descriptor.fd}<{printable(descriptor.file)}>"
     if descriptor.decrypted and not descriptor.file:
         name = "an unknown socket"
@@ -98,7 +98,7 @@ def exchange_object(exchange: Exchange) -> dict[str, Any]:
         "unanswered": exchange.unanswered,
         "waited_ns": exchange.waited_ns,
         "ended": ENDING_NAMES.get(exchange.ending),
-        "doubt": DOUBTS.get(exchange.doubt) if exchange.ending is Ending.UNKNOWN else None,
+        "doubt": DOUBTS.get(exchange.doubt) if exchange.ending is Fate.UNKNOWN else None,
         "framing_lost": exchange.inferred,
         "pairing_assumed": exchange.assumed,
         "text": plain(summary_spans(exchange)),

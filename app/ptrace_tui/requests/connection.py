@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ptrace_tui.format.records import Thread
 from ptrace_tui.requests.channels import Medium
-from ptrace_tui.requests.steps import Step
+from ptrace_tui.requests.steps import TrafficStep
 from ptrace_tui.wire import encrypted
-from ptrace_tui.wire.request import Doubt, Ending, Pending
+from ptrace_tui.wire.request import Doubt, Fate, Pending
 from ptrace_tui.wire.talk import Talk
 from ptrace_tui.wire.turns import Turns
 
 if TYPE_CHECKING:
-    from ptrace_tui.wire.recognition import Follower
+    from ptrace_tui.wire.recognition import Recogniser
 
 _FAREWELL_NS = 50_000_000  # a last word is followed by the end within this
 _STREAMING_CALLS = 8
@@ -22,14 +22,14 @@ _STREAMING_CALLS = 8
 class HangUp(NamedTuple):
     """It stands only if no more bytes follow: one copy of a socket may be closed, or one half."""
 
-    ending: Ending
+    ending: Fate
     ts_ns: int
     row: int  # -1 if it has none, or there was no hang-up
     by_peer: bool
 
 
 @dataclass(eq=False, slots=True)
-class Channel:
+class Carrier:
     """A socket, a pipe or a terminal, whichever connection it carries."""
 
     medium: Medium
@@ -43,9 +43,9 @@ class Channel:
 
 @dataclass(eq=False, slots=True)
 class Connection:
-    channel: Channel
+    channel: Carrier
     process: int
-    follower: "Follower | None" = None  # while it is followed
+    recogniser: "Recogniser | None" = None  # while it is followed
     first_row: int = -1
     thread: Thread | None = None  # of its first transfer
     fd: int = -1
@@ -65,7 +65,7 @@ class Connection:
     last_sent: bool = False
     last_row: int = -1
 
-    def meet(self, step: Step, thread: Thread, fd: int) -> None:
+    def meet(self, step: TrafficStep, thread: Thread, fd: int) -> None:
         """The thread or the name may be new to it."""
         if self.thread is None:
             self.first_row, self.thread = step.row, thread
@@ -76,7 +76,7 @@ class Connection:
             self.files.append(step.file)
         self.last_thread, self.last_process = step.thread, step.process
 
-    def advance(self, step: Step) -> None:
+    def advance(self, step: TrafficStep) -> None:
         self.last_ns, self.last_sent = max(step.ts, self.last_ns), step.sent
         self.last_row, self.last_fd, self.hang_up = step.last_row, -1 if step.far else step.fd, None
         if step.sent:
@@ -84,7 +84,7 @@ class Connection:
         else:
             self.received += step.size
 
-    def was_last_used_by(self, step: Step) -> bool:
+    def was_last_used_by(self, step: TrafficStep) -> bool:
         """Other copies of a socket are closed while it is in use."""
         return step.process == self.last_process and self.last_fd in (step.fd, -1)
 
@@ -98,33 +98,33 @@ class Connection:
         awaited = asks and (channel.read or (channel.polled and few))
         if not (had_replies or awaited or (channel.serves and few)):
             return False
-        if end.ending is Ending.RESET or end.ts_ns - request.asked.last_ns >= _FAREWELL_NS:
+        if end.ending is Fate.RESET or end.ts_ns - request.asked.last_ns >= _FAREWELL_NS:
             return True
-        dropped_by_server = end.ending is Ending.CLOSED and end.by_peer == asks
+        dropped_by_server = end.ending is Fate.CLOSED and end.by_peer == asks
         return dropped_by_server and (asks or not had_replies)
 
-    def standing(self, talk: Talk, request: Pending, end: HangUp) -> Ending:
+    def standing(self, talk: Talk, request: Pending, end: HangUp) -> Fate:
         """If nothing more comes."""
         reply = request.reply
         if not request.asked.calls:
-            return Ending.NO_REQUEST
+            return Fate.NO_REQUEST
         if not talk.NAME and not reply and request.text != encrypted.HANDSHAKE_TEXT:
             unsure = request.doubt is not Doubt.NONE and self.channel.serves
             if not unsure and not self._expects_reply(talk, request, end):
-                return Ending.NO_REQUEST
-        if request.ending is not Ending.WAITING:
+                return Fate.NO_REQUEST
+        if request.ending is not Fate.WAITING:
             return request.ending
         if request.has_enough:
-            return Ending.COMPLETE
+            return Fate.COMPLETE
         sender_closed = end.by_peer == talk.line.asks or self.stream
-        if request.until_close and end.ending is Ending.CLOSED and sender_closed:
-            return Ending.COMPLETE
+        if request.until_close and end.ending is Fate.CLOSED and sender_closed:
+            return Fate.COMPLETE
         return end.ending
 
     def pending(self, until_ns: int) -> Iterator[tuple[Talk, Pending]]:
-        if self.follower:
-            for request in self.follower.talk.pending(until_ns):
-                yield self.follower.talk, request
+        if self.recogniser:
+            for request in self.recogniser.talk.pending(until_ns):
+                yield self.recogniser.talk, request
 
-    def standings(self, end: HangUp) -> set[Ending]:
+    def standings(self, end: HangUp) -> set[Fate]:
         return {self.standing(talk, request, end) for talk, request in self.pending(end.ts_ns)}

@@ -3,20 +3,27 @@
 from collections import deque
 
 from ptrace_tui.requests.channels import Medium
-from ptrace_tui.requests.connection import Channel, Connection, HangUp
+from ptrace_tui.requests.connection import Carrier, Connection, HangUp
 from ptrace_tui.requests.payloads import datagrams_of, recorded_size, stretches_of
-from ptrace_tui.requests.steps import Action, Step, Steps, far_descriptor, join_runs, read_steps
+from ptrace_tui.requests.steps import (
+    StepKind,
+    Steps,
+    TrafficStep,
+    far_descriptor,
+    join_runs,
+    read_steps,
+)
 from ptrace_tui.requests.switchboard import Switchboard
 from ptrace_tui.requests.table import TableBuilder
 from ptrace_tui.store.session import Session
 from ptrace_tui.wire.encrypted import Encrypted
-from ptrace_tui.wire.recognition import Follower
-from ptrace_tui.wire.request import Doubt, Ending, Pending, Piece
+from ptrace_tui.wire.recognition import Recogniser
+from ptrace_tui.wire.request import Doubt, Fate, Pending, Piece
 from ptrace_tui.wire.talk import Talk, Tally
 
 _MOST_HUNG_UP = 10_000  # connections with pending requests, which may yet go on
 # As plain numbers, since they are compared for every step.
-_TRANSFER, _PLAIN_TEXT = int(Action.TRANSFER), int(Action.PLAIN_TEXT)
+_TRANSFER, _PLAIN_TEXT = int(StepKind.TRANSFER), int(StepKind.PLAIN_TEXT)
 _STREAM, _DATAGRAMS = int(Medium.STREAM), int(Medium.DATAGRAMS)
 
 
@@ -33,8 +40,8 @@ class Following:
 
     def _finish(self, connection: Connection, talk: Talk, request: Pending) -> None:
         ending, ended_ns = request.ending, request.ended_ns or self._now_ns
-        if ending is not Ending.COMPLETE:
-            end = HangUp(Ending.WAITING, ended_ns, -1, by_peer=False)
+        if ending is not Fate.COMPLETE:
+            end = HangUp(Fate.WAITING, ended_ns, -1, by_peer=False)
             ending = connection.standing(talk, request, end)
         if not (request.quiet and (request.reply or request.doubt)):
             self.finished.add(connection, talk.NAME, request, ending, request.doubt, ended_ns, -1)
@@ -45,15 +52,15 @@ class Following:
         """As they stand. With `lost`, rows may be missing since the connection's last step."""
         for talk, request in connection.pending(end.ts_ns):
             ending, doubt = connection.standing(talk, request, end), request.doubt
-            if lost and ending not in (Ending.COMPLETE, Ending.NO_REQUEST):
-                ending, doubt = Ending.UNKNOWN, self.loss
-            row = end.row if ending in (Ending.CLOSED, Ending.RESET) else -1
+            if lost and ending not in (Fate.COMPLETE, Fate.NO_REQUEST):
+                ending, doubt = Fate.UNKNOWN, self.loss
+            row = end.row if ending in (Fate.CLOSED, Fate.RESET) else -1
             if not (request.quiet and (request.reply or doubt)):
                 table.add(connection, talk.NAME, request, ending, doubt, end.ts_ns, row)
 
     def retire(self, connection: Connection, end: HangUp, *, lost: bool = False) -> None:
         self.add_pending(self.finished, connection, connection.hang_up or end, lost=lost)
-        if connection.follower and isinstance(connection.follower.talk, Encrypted):
+        if connection.recogniser and isinstance(connection.recogniser.talk, Encrypted):
             self.once_encrypted += 1
         self.switchboard.remove(connection)
 
@@ -70,7 +77,7 @@ class Following:
             connection = board.find(channel, step.process)
             if step.action == _PLAIN_TEXT:
                 self._transfer(session, board.decrypted(session, channel, connection, step), step)
-            elif step.action in (Action.CONNECTED, Action.ACCEPTED):
+            elif step.action in (StepKind.CONNECTED, StepKind.ACCEPTED):
                 self._open(channel, connection, step)
             elif step.action != _TRANSFER:
                 self._hang_up(connection, step)
@@ -79,58 +86,60 @@ class Following:
             elif not connection.stream:
                 self._transfer(session, connection, step)
 
-    def _transfer(self, session: Session, connection: Connection, step: Step) -> None:
-        follower = connection.follower or self.switchboard.follow(session, connection, step)
+    def _transfer(self, session: Session, connection: Connection, step: TrafficStep) -> None:
+        recogniser = connection.recogniser or self.switchboard.follow(session, connection, step)
         if connection.last_thread != step.thread or step.file not in connection.files:
             fd = far_descriptor(session, step.row) if step.far else step.fd
             connection.meet(step, session.threads[step.thread], fd)
         if step.lost_until >= connection.last_ns:
-            follower.lose(self.loss)
+            recogniser.lose(self.loss)
         elif step.ts < connection.last_ns and self._comes_too_late(connection, step):
-            follower.lose(Doubt.OUT_OF_STEP)
+            recogniser.lose(Doubt.OUT_OF_STEP)
         connection.advance(step)
         size = max(step.size, recorded_size(step.payload)) if step.more else step.size
         if step.medium == _DATAGRAMS:
-            self._pass_datagrams(session, follower, step, size)
+            self._pass_datagrams(session, recogniser, step, size)
         else:
             stretches = stretches_of(step.payload, step.abi, size)
-            follower.take(Piece(*step[:8], size, step.more, stretches))
+            recogniser.take(Piece(*step[:8], size, step.more, stretches))
 
-    def _comes_too_late(self, connection: Connection, step: Step) -> bool:
+    def _comes_too_late(self, connection: Connection, step: TrafficStep) -> bool:
         """A write may end after the read of its reply, and so be among later rows."""
         crosses = step.sent != connection.last_sent and connection.last_row < self._first_row
         return self._parsing and crosses and step.medium == _STREAM
 
-    def _pass_datagrams(self, session: Session, follower: Follower, step: Step, size: int) -> None:
+    def _pass_datagrams(
+        self, session: Session, recogniser: Recogniser, step: TrafficStep, size: int
+    ) -> None:
         offset, has_peers = 0, self._parsing and b"->" not in session.files[step.file]
         for peer, own, stretches in datagrams_of(step.payload, step.abi, size):
             peer_if_any = peer if has_peers else b""
-            follower.take(Piece(*step[:8], own, step.more, stretches, peer_if_any, offset))
+            recogniser.take(Piece(*step[:8], own, step.more, stretches, peer_if_any, offset))
             offset += own
 
-    def _open(self, channel: Channel, earlier: Connection | None, step: Step) -> None:
+    def _open(self, channel: Carrier, earlier: Connection | None, step: TrafficStep) -> None:
         if earlier and (earlier.process == step.process or earlier.hang_up):
-            self.retire(earlier, HangUp(Ending.CLOSED, step.ts, -1, by_peer=False))
+            self.retire(earlier, HangUp(Fate.CLOSED, step.ts, -1, by_peer=False))
         fresh = self.switchboard.add(channel, Connection(channel, step.process))
-        fresh.last_ns, fresh.we_opened = step.ts, step.action == Action.CONNECTED
+        fresh.last_ns, fresh.we_opened = step.ts, step.action == StepKind.CONNECTED
 
-    def _hang_up(self, connection: Connection | None, step: Step) -> None:
-        if not connection or not connection.follower:
+    def _hang_up(self, connection: Connection | None, step: TrafficStep) -> None:
+        if not connection or not connection.recogniser:
             return
-        closes = step.action == Action.CLOSE
+        closes = step.action == StepKind.CLOSE
         if closes and not connection.was_last_used_by(step):
             return
         if not connection.hang_up:
             if step.lost_until >= connection.last_ns:
-                connection.follower.lose(self.loss)
-            ending = Ending.RESET if step.action == Action.RESET else Ending.CLOSED
+                connection.recogniser.lose(self.loss)
+            ending = Fate.RESET if step.action == StepKind.RESET else Fate.CLOSED
             connection.hang_up = HangUp(ending, step.ts, step.row, by_peer=not closes)
         if closes:
             self._close(connection, connection.hang_up)
 
     def _close(self, connection: Connection, end: HangUp) -> None:
         """A child may yet answer, through its own copy of the socket."""
-        if connection.standings(end) <= {Ending.COMPLETE}:
+        if connection.standings(end) <= {Fate.COMPLETE}:
             self.retire(connection, end)
             return
         self._hung_up.append(connection)

@@ -17,7 +17,7 @@ from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.session import Session
 from ptrace_tui.wire.encrypted import Encrypted
-from ptrace_tui.wire.request import Doubt, Ending, Pending
+from ptrace_tui.wire.request import Doubt, Fate, Pending
 from ptrace_tui.wire.talk import Tally
 
 _SLICE = 1 << 16
@@ -105,8 +105,8 @@ class Ledger:
             return connection.hang_up
         process = session.processes.get(process_key(session.threads[connection.last_thread]))
         if process and process.ended_ns is not None and process.ended_ns <= self._until_ns:
-            return HangUp(Ending.CLOSED, process.ended_ns, -1, by_peer=False)
-        return HangUp(Ending.WAITING, self._until_ns, -1, by_peer=False)
+            return HangUp(Fate.CLOSED, process.ended_ns, -1, by_peer=False)
+        return HangUp(Fate.WAITING, self._until_ns, -1, by_peer=False)
 
     def _has_lost(self, connection: Connection, end: HangUp) -> bool:
         if connection.hang_up or self._losses.last_ns < connection.last_ns:
@@ -150,8 +150,8 @@ class Ledger:
                 standings = (
                     connection.standing(*one, end) for one in connection.pending(end.ts_ns)
                 )
-                is_old = index < len(quiet) - _RECENT and Ending.WAITING not in standings
-                if is_old or end.ending is not Ending.WAITING:
+                is_old = index < len(quiet) - _RECENT and Fate.WAITING not in standings
+                if is_old or end.ending is not Fate.WAITING:
                     following.retire(connection, end, lost=self._has_lost(connection, end))
             self._gather()
             taken = [part.take(part.first_row < stop) for part in self._parts]
@@ -167,8 +167,8 @@ class Ledger:
     def encrypted(self) -> int:
         """Connections of which there is no plain text."""
         with self.lock:
-            followers = (one.follower for one in self._following.switchboard.followed)
-            now = sum(isinstance(one.talk, Encrypted) for one in followers if one)
+            recognisers = (one.recogniser for one in self._following.switchboard.followed)
+            now = sum(isinstance(one.talk, Encrypted) for one in recognisers if one)
             return now + self._following.once_encrypted
 
 

@@ -28,7 +28,7 @@ _CONNECTING = [0, -NUMBERS["EINPROGRESS"]]
 _MOST_MOVED = 1 << 40
 
 
-class Action(IntEnum):
+class StepKind(IntEnum):
     TRANSFER = 0
     PLAIN_TEXT = 1
     CONNECTED = 2
@@ -38,7 +38,7 @@ class Action(IntEnum):
     CLOSE = 6
 
 
-class Step(NamedTuple):
+class TrafficStep(NamedTuple):
     """It begins as a Piece does."""
 
     row: int
@@ -68,7 +68,7 @@ class Step(NamedTuple):
 
 Steps = NDArray[np.void]
 _STORED = 3
-STEP = np.dtype(list(get_type_hints(Step).items())[:-_STORED], align=True)
+STEP = np.dtype(list(get_type_hints(TrafficStep).items())[:-_STORED], align=True)
 
 
 def awaits(call: Call, awaited: Awaited) -> bool:
@@ -79,7 +79,7 @@ def rows_that(session: Session, columns: Columns, test: Callable[[Call], object]
     return np.array([bool(test(call)) for call in session.calls[:]], bool).take(columns.call)
 
 
-def _steps(columns: Columns, places: NDArray[Any], action: Action, sent: Any = False) -> Steps:
+def _steps(columns: Columns, places: NDArray[Any], action: StepKind, sent: Any = False) -> Steps:
     steps = np.zeros(len(places), STEP)
     steps["row"] = steps["last_row"] = places + columns.start
     steps["end"] = columns.ts[places] + np.maximum(columns.dur[places], 0)
@@ -94,7 +94,7 @@ def _steps(columns: Columns, places: NDArray[Any], action: Action, sent: Any = F
 def _transfers(session: Session, columns: Columns, media: Media) -> Steps:
     found = transfers(session.files, columns)
     found = found.where(media.of(session, found.file) != Medium.NONE)
-    steps = _steps(columns, found.places, Action.TRANSFER, found.sent)
+    steps = _steps(columns, found.places, StepKind.TRANSFER, found.sent)
     for name in ("file", "more", "far"):
         steps[name] = getattr(found, name)
     steps["size"] = np.minimum(found.size, _MOST_MOVED)
@@ -110,7 +110,7 @@ def _plain_text(session: Session, columns: Columns) -> Steps:
 
     places = np.flatnonzero(rows_that(session, columns, is_known))
     sends = rows_that(session, columns, lambda c: is_known(c) and tls.TLS_FUNCTIONS[c.number].sends)
-    steps = _steps(columns, places, Action.PLAIN_TEXT, sends[places])
+    steps = _steps(columns, places, StepKind.PLAIN_TEXT, sends[places])
     for part, events, within in session.stored(steps["row"]):
         steps["size"][part] = np.minimum(events[ARGS[tls.MOVED_ARG]][within], _MOST_MOVED)
         steps["stream"][part] = events[ARGS[tls.STREAM_ARG]][within].view(np.int64)
@@ -126,20 +126,20 @@ def _openings_and_endings(session: Session, columns: Columns, media: Media) -> l
     reads = columns.flow & int(Flow.IN | Flow.MORE) == int(Flow.IN)
     accepts = rows_that(session, columns, lambda call: awaits(call, Awaited.CLIENT))
     masks = {
-        Action.CONNECTED: named("connect") & np.isin(columns.result, _CONNECTING),
-        Action.ACCEPTED: accepts & ok,
-        Action.END_OF_FILE: reads & ok & (columns.result == 0) & (columns.total == 0),
-        Action.RESET: failed & (columns.flow != 0) & np.isin(-columns.result, _RESETS),
-        Action.CLOSE: named("close") & ok,
+        StepKind.CONNECTED: named("connect") & np.isin(columns.result, _CONNECTING),
+        StepKind.ACCEPTED: accepts & ok,
+        StepKind.END_OF_FILE: reads & ok & (columns.result == 0) & (columns.total == 0),
+        StepKind.RESET: failed & (columns.flow != 0) & np.isin(-columns.result, _RESETS),
+        StepKind.CLOSE: named("close") & ok,
     }
     found = []
     for action, mask in masks.items():
         places = np.flatnonzero(mask)
-        steps = _steps(columns, places, action, action is Action.CLOSE)
-        if action is Action.ACCEPTED:
+        steps = _steps(columns, places, action, action is StepKind.CLOSE)
+        if action is StepKind.ACCEPTED:
             steps["file"] = session.files.sets.firsts(columns.others[places])
         medium = media.of(session, steps["file"])
-        of_streams = action not in (Action.RESET, Action.CLOSE)
+        of_streams = action not in (StepKind.RESET, StepKind.CLOSE)
         found.append(steps[medium == Medium.STREAM if of_streams else medium >= Medium.STREAM])
     return found
 
@@ -162,7 +162,7 @@ def join_runs(steps: Steps, owners: NDArray[Any], joinable: Mask) -> Steps:
     own = steps[order]
     kinds = own["action"] * 2 + own["sent"]
     begins = (np.diff(owners[order], prepend=-1) != 0) | (np.diff(kinds, prepend=-1) != 0)
-    begins |= (own["action"] != Action.TRANSFER) | (np.diff(own["lost_until"], prepend=0) != 0)
+    begins |= (own["action"] != StepKind.TRANSFER) | (np.diff(own["lost_until"], prepend=0) != 0)
     begins |= own["lost_until"] >= own["ts"]
     starts = np.maximum.accumulate(np.where(begins, np.arange(len(own)), 0))
     before = np.cumsum(own["size"]) - own["size"]
@@ -180,8 +180,8 @@ def join_runs(steps: Steps, owners: NDArray[Any], joinable: Mask) -> Steps:
     return steps[kept]
 
 
-def read_steps(session: Session, steps: Steps, with_bytes: Mask) -> Iterator[Step]:
-    moves = steps["action"] <= Action.PLAIN_TEXT
+def read_steps(session: Session, steps: Steps, with_bytes: Mask) -> Iterator[TrafficStep]:
+    moves = steps["action"] <= StepKind.PLAIN_TEXT
     places = np.flatnonzero((with_bytes & moves) | (steps["medium"] == Medium.DATAGRAMS))
     places = places[np.argsort(steps["row"][places], kind="stable")]
     payloads = np.full(len(steps), b"", object)
@@ -189,8 +189,8 @@ def read_steps(session: Session, steps: Steps, with_bytes: Mask) -> Iterator[Ste
     for part, events, within in session.stored(steps["row"][places]):
         payloads[places[part]] = events.payload.take(within).to_numpy(zero_copy_only=False)
         abis[places[part]], names[places[part]] = events["abi"][within], events["file"][within]
-    columns = *(steps[name] for name in Step._fields[:-_STORED]), payloads, abis, names
-    return map(Step._make, zip(*(column.tolist() for column in columns), strict=True))
+    columns = *(steps[name] for name in TrafficStep._fields[:-_STORED]), payloads, abis, names
+    return map(TrafficStep._make, zip(*(column.tolist() for column in columns), strict=True))
 
 
 def far_descriptor(session: Session, number: int) -> int:

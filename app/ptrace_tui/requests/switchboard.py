@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.events import Events
 from ptrace_tui.requests.channels import Media, Medium, identity, is_bound_unix, local_port
-from ptrace_tui.requests.connection import Channel, Connection
-from ptrace_tui.requests.steps import Action, Step, Steps, awaits, rows_that
+from ptrace_tui.requests.connection import Carrier, Connection
+from ptrace_tui.requests.steps import StepKind, Steps, TrafficStep, awaits, rows_that
 from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.columns import Columns, Flow, Mask
 from ptrace_tui.store.indexing import index_events
@@ -18,9 +18,9 @@ from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.wire.encrypted import Encrypted
-from ptrace_tui.wire.recognition import Follower
+from ptrace_tui.wire.recognition import Recogniser
 from ptrace_tui.wire.request import Pending
-from ptrace_tui.wire.talk import Line, Talk, Tally
+from ptrace_tui.wire.talk import OurEnd, Talk, Tally
 
 
 class Switchboard:
@@ -31,26 +31,26 @@ class Switchboard:
         self.media = Media()
         self.followed: dict[Connection, None] = {}
         self._streams: dict[int, Connection] = {}
-        self.by_file: dict[int, Channel] = {}
-        self._channels: dict[Hashable, Channel] = {}
+        self.by_file: dict[int, Carrier] = {}
+        self._channels: dict[Hashable, Carrier] = {}
         self._listening: set[bytes | None] = set()  # ports
         self._processes: dict[ProcessKey, int] = {}
         self._process_of: list[int] = []  # for each thread
         self._tally, self._finish, self._parsing = tally, finish, parsing
 
-    def channel(self, session: Session, file: int, medium: int, inode: int = 0) -> Channel:
+    def channel(self, session: Session, file: int, medium: int, inode: int = 0) -> Carrier:
         """A socket for datagrams gets its name by its first use, so its inode stands for it."""
         if not inode and file in self.by_file:
             return self.by_file[file]
         name = session.files[file]
         key = inode or identity(name)
         if key not in self._channels:
-            self._channels[key] = Channel(Medium(medium), name.startswith(b"TCP"))
+            self._channels[key] = Carrier(Medium(medium), name.startswith(b"TCP"))
         channel = self.by_file[file] = self._channels[key]
         channel.serves |= is_bound_unix(name)
         return channel
 
-    def by_inode(self, session: Session, named: Channel, step: Step) -> Channel:
+    def by_inode(self, session: Session, named: Carrier, step: TrafficStep) -> Carrier:
         name = session.names.get(step.name_id)
         if step.far or not name:
             return named
@@ -66,7 +66,7 @@ class Switchboard:
         codes, inverse = distinct(files)
         media = self.media.of(session, np.array(codes, np.uint32)).tolist()
         channels = (self.channel(session, *one) for one in zip(codes, media, strict=True))
-        numbers: dict[Channel, int] = {}
+        numbers: dict[Carrier, int] = {}
         found = [numbers.setdefault(channel, len(numbers)) for channel in channels]
         return np.array(found, np.int64).take(inverse)
 
@@ -82,17 +82,17 @@ class Switchboard:
         found: Mask = steps["medium"] == Medium.PIPE
         streams = steps["medium"] == Medium.STREAM
         if not self._parsing:
-            found |= streams & (steps["action"] == Action.TRANSFER)
+            found |= streams & (steps["action"] == StepKind.TRANSFER)
             return found
         files, inverse = distinct(steps["file"])
         latest = (self.by_file[file].latest for file in files)
-        deaf = np.array([bool(c and c.follower and not c.follower.reads_bytes) for c in latest])
-        renewing = Action.CONNECTED, Action.ACCEPTED, Action.PLAIN_TEXT, Action.CLOSE
+        deaf = np.array([bool(c and c.recogniser and not c.recogniser.reads_bytes) for c in latest])
+        renewing = StepKind.CONNECTED, StepKind.ACCEPTED, StepKind.PLAIN_TEXT, StepKind.CLOSE
         deaf[inverse[np.isin(steps["action"], renewing)]] = False
         found |= streams & deaf.take(inverse)
         return found
 
-    def _sockets(self, session: Session, codes: Iterable[int]) -> list[Channel]:
+    def _sockets(self, session: Session, codes: Iterable[int]) -> list[Carrier]:
         files = np.fromiter(codes, np.uint32)
         pairs = zip(files.tolist(), self.media.of(session, files).tolist(), strict=True)
         return [self.channel(session, *pair) for pair in pairs if pair[1] >= Medium.STREAM]
@@ -127,7 +127,7 @@ class Switchboard:
             tables = session.calls, session.threads, session.files
             self.learn_waits(session, index_events(0, events, *tables))
 
-    def _role(self, channel: Channel, name: bytes) -> bool | None:
+    def _role(self, channel: Carrier, name: bytes) -> bool | None:
         """True for a client."""
         if channel.connected:
             return True
@@ -135,17 +135,17 @@ class Switchboard:
 
     def _begin(
         self, connection: Connection, asks: bool | None, sent: bool, whole: bool
-    ) -> Follower:
+    ) -> Recogniser:
         """If nothing else tells, whoever speaks first is asking."""
         medium, finish = connection.channel.medium, partial(self._finish, connection)
         datagrams = medium is Medium.DATAGRAMS
-        line = Line(self._tally, finish, sent if asks is None else asks, whole, datagrams)
+        line = OurEnd(self._tally, finish, sent if asks is None else asks, whole, datagrams)
         recognising = self._parsing and medium is not Medium.PIPE
-        follower = Follower(line, recognising=recognising, role_is_known=asks is not None)
-        connection.follower, self.followed[connection] = follower, None
-        return follower
+        recogniser = Recogniser(line, recognising=recognising, role_is_known=asks is not None)
+        connection.recogniser, self.followed[connection] = recogniser, None
+        return recogniser
 
-    def follow(self, session: Session, connection: Connection, step: Step) -> Follower:
+    def follow(self, session: Session, connection: Connection, step: TrafficStep) -> Recogniser:
         """From its first transfer on."""
         if connection.we_opened is not None:
             return self._begin(connection, connection.we_opened, step.sent, whole=True)
@@ -153,17 +153,17 @@ class Switchboard:
         return self._begin(connection, asks, step.sent, whole=bool(session.header.command))
 
     def decrypted(
-        self, session: Session, channel: Channel, carried: Connection | None, step: Step
+        self, session: Session, channel: Carrier, carried: Connection | None, step: TrafficStep
     ) -> Connection:
         """Plain text takes the place of what its socket carries, once that is known."""
         connection = self._streams.get(step.stream)
         if connection and (connection.channel.medium or not channel.medium):
             return connection
         if not connection:
-            own = channel if channel.medium else Channel(Medium.NONE, serves=True)
+            own = channel if channel.medium else Carrier(Medium.NONE, serves=True)
             connection = Connection(own, step.process, stream=step.stream)
             self._streams[step.stream] = connection
-            outside = carried.follower.talk if carried and carried.follower else None
+            outside = carried.recogniser.talk if carried and carried.recogniser else None
             if carried and isinstance(outside, Encrypted) and outside.saw_hello:
                 connection.last_ns = carried.last_ns
                 self._begin(connection, outside.line.asks, step.sent, whole=outside.turns <= 1)
@@ -177,20 +177,20 @@ class Switchboard:
             self.add(channel, connection)
         return connection
 
-    def find(self, channel: Channel, process: int) -> Connection | None:
+    def find(self, channel: Carrier, process: int) -> Connection | None:
         """A socket may pass from one process to another."""
         own = channel.owned.get(process)
         if own or not self._parsing or channel.medium is Medium.PIPE:
             return own
         return channel.latest
 
-    def add(self, channel: Channel, connection: Connection) -> Connection:
+    def add(self, channel: Carrier, connection: Connection) -> Connection:
         connection.channel = channel
         channel.owned[connection.process] = channel.latest = connection
         return connection
 
     def remove(self, connection: Connection) -> None:
-        channel, connection.follower = connection.channel, None
+        channel, connection.recogniser = connection.channel, None
         self.followed.pop(connection, None)
         self._streams.pop(connection.stream, None)
         if channel.owned.get(connection.process) is connection:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from ptrace_tui.requests.channels import Medium
 from ptrace_tui.requests.connection import Connection
 from ptrace_tui.store.columns import Mask
-from ptrace_tui.wire.request import Doubt, Ending, Pending, Transmission
+from ptrace_tui.wire.request import Doubt, Fate, Pending, Transmission
 from ptrace_tui.wire.talk import Tally
 
 PROTOCOLS = "", "http", "http2", "redis", "postgres", "dns"
-ENDING_NAMES: dict[int, str] = {e: e.name.lower() for e in Ending if e is not Ending.NO_REQUEST}
+ENDING_NAMES: dict[int, str] = {e: e.name.lower() for e in Fate if e is not Fate.NO_REQUEST}
 ARROW = " → ".encode()
 UNKNOWN = -1  # as a time
 
@@ -40,12 +40,12 @@ _RECORD = struct.Struct("<" + "".join(code for _, code in _MEMBERS))
 _DTYPE = np.dtype([(name, "<" + code) for name, code in _MEMBERS])
 _PROTOCOL_CODES = {name: code for code, name in enumerate(PROTOCOLS)}
 _NOTHING = -1, -1, 0, 0, 0, 0, 0, 0, 0, 0, False, False
-_UNANSWERED = [Ending.WAITING, Ending.CLOSED, Ending.RESET, Ending.REPEATED]
+_UNANSWERED = [Fate.WAITING, Fate.CLOSED, Fate.RESET, Fate.REPEATED]
 _WORDS = {
-    Ending.WAITING: b"still waiting",
-    Ending.CLOSED: b"closed",
-    Ending.RESET: b"reset",
-    Ending.REPEATED: b"asked again",
+    Fate.WAITING: b"still waiting",
+    Fate.CLOSED: b"closed",
+    Fate.RESET: b"reset",
+    Fate.REPEATED: b"asked again",
 }
 
 Objects = NDArray[np.object_]
@@ -93,7 +93,7 @@ class RequestTable:
             self["ended"][wrong], self["ended_row"][wrong] = self["reply_ts"][wrong], -1
             self["reply_row"][wrong] = self["reply_last_row"][wrong] = -1
             self["reply_calls"][wrong], self["failed"][wrong] = 0, False
-            self["ending"][wrong], self["doubt"][wrong] = Ending.UNKNOWN, Doubt.OUT_OF_STEP
+            self["ending"][wrong], self["doubt"][wrong] = Fate.UNKNOWN, Doubt.OUT_OF_STEP
             self.outcome[wrong] = self.status[wrong] = b""
         retracted = np.isin(self["guess"], list(tally.retracted))
         return self.take(~retracted) if retracted.any() else self
@@ -105,7 +105,7 @@ class RequestTable:
 
     @cached_property
     def is_request(self) -> Mask:
-        found: Mask = np.not_equal(self["ending"], Ending.NO_REQUEST)
+        found: Mask = np.not_equal(self["ending"], Fate.NO_REQUEST)
         return found
 
     @cached_property
@@ -120,7 +120,7 @@ class RequestTable:
     @cached_property
     def is_error(self) -> Mask:
         """The server said so, or the reply broke off."""
-        broken = self.unfinished & self.replied & (self["ending"] != Ending.WAITING)
+        broken = self.unfinished & self.replied & (self["ending"] != Fate.WAITING)
         found: Mask = self["failed"] | broken
         return found
 
@@ -148,13 +148,13 @@ class RequestTable:
 
     @cached_property
     def complete_ns(self) -> NDArray[np.int64]:
-        return self._since_asked("reply_end", self["ending"] == Ending.COMPLETE)
+        return self._since_asked("reply_end", self["ending"] == Fate.COMPLETE)
 
     @cached_property
     def waited_ns(self) -> NDArray[np.int64]:
         """Of one that is not complete: until it ended, or until what became of it is unknown."""
         start = np.where(self.replied, self["since"], self["asked_ts"])
-        incomplete = self.is_request & (self["ending"] != Ending.COMPLETE)
+        incomplete = self.is_request & (self["ending"] != Fate.COMPLETE)
         return np.where(incomplete, np.maximum(self["ended"] - start, 0), UNKNOWN)
 
     @cached_property
@@ -168,7 +168,7 @@ class RequestTable:
         return list(map(_summary, *(column.tolist() for column in columns)))
 
 
-def _summary(text: bytes, outcome: bytes, ending: Ending, replied: bool) -> bytes:
+def _summary(text: bytes, outcome: bytes, ending: Fate, replied: bool) -> bytes:
     if not text:
         return b""
     if ending not in _WORDS:
@@ -198,7 +198,7 @@ class TableBuilder:
         connection: Connection,
         protocol: str,
         request: Pending,
-        ending: Ending,
+        ending: Fate,
         doubt: Doubt,
         ended_ns: int,
         ended_row: int,

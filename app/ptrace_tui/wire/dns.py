@@ -10,8 +10,8 @@ import dns.rcode
 import dns.rdatatype
 
 from ptrace_tui.wire.framing import GARBLED, MORE, Framed, Side
-from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Ending, Pending, Piece
-from ptrace_tui.wire.talk import MOST_PENDING, Line
+from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending, Piece
+from ptrace_tui.wire.talk import MOST_PENDING, OurEnd
 
 _HEAD = struct.Struct("!6H")  # the id, the flags, and the counts of four sections
 _REPLY, _TRUNCATED, _CODE = 0x8000, 0x0200, 0x000F
@@ -72,7 +72,7 @@ def recognises(data: bytes, size: int, *, datagram: bool) -> bool:
 class Dns(Framed):
     NAME = "dns"
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self._asked: dict[_Key, dict[bytes, Pending]] = {}  # and by the question
         self._count = 0
@@ -100,7 +100,7 @@ class Dns(Framed):
         self._count -= 1
         return request
 
-    def _end(self, request: Pending, ending: Ending) -> None:
+    def _end(self, request: Pending, ending: Fate) -> None:
         request.ending, request.ended_ns = ending, self.piece.ts_ns
         if request.gaps < self._gaps:
             request.give_up(self._doubt)
@@ -110,10 +110,10 @@ class Dns(Framed):
         key = self.piece.sent, self.piece.peer, _HEAD.unpack_from(message)[0]
         question = _question(message)
         if question in self._asked.get(key, ()):
-            self._end(self._take_out(key, question), Ending.REPEATED)
+            self._end(self._take_out(key, question), Fate.REPEATED)
         elif self._count >= MOST_PENDING:
             oldest, questions = next(iter(self._asked.items()))
-            self._end(self._take_out(oldest, next(iter(questions))), Ending.WAITING)
+            self._end(self._take_out(oldest, next(iter(questions))), Fate.WAITING)
         text = (question and _text(question)) or NOT_RECORDED
         request = self._asked.setdefault(key, {})[question] = Pending(text, text)
         request.gaps = self._gaps
@@ -135,7 +135,7 @@ class Dns(Framed):
         return request
 
     def _complete(self, request: Pending) -> None:
-        request.ending, request.doubt = Ending.COMPLETE, Doubt.NONE
+        request.ending, request.doubt = Fate.COMPLETE, Doubt.NONE
         self.finish(request)
 
     def _read_message(self, side: Side, data: bytes, at: int, last: bool) -> int:

@@ -10,8 +10,8 @@ import struct
 from collections.abc import Iterable
 
 from ptrace_tui.wire.framing import GARBLED, MORE, Framed, Side
-from ptrace_tui.wire.request import Doubt, Ending, Pending
-from ptrace_tui.wire.talk import Line
+from ptrace_tui.wire.request import Doubt, Fate, Pending
+from ptrace_tui.wire.talk import OurEnd
 
 TEXT, HANDSHAKE_TEXT = b"(encrypted)", b"(TLS handshake)"
 _HEAD = struct.Struct("!BHH")
@@ -42,7 +42,7 @@ def recognises(data: bytes, size: int) -> bool:
 
 
 class Encrypted(Framed):
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self.saw_hello = False
         self.turns = 0
@@ -141,6 +141,6 @@ class Encrypted(Framed):
         in_one_burst = reply.end_ns - reply.ts_ns < _PROMPT_NS
         if in_one_burst and until_ns - reply.end_ns >= _PROMPT_NS:
             unsure = copy.copy(request)
-            unsure.reply, unsure.ending, unsure.doubt = None, Ending.UNKNOWN, Doubt.ENCRYPTED
+            unsure.reply, unsure.ending, unsure.doubt = None, Fate.UNKNOWN, Doubt.ENCRYPTED
             return [unsure]
         return [request] if self._is_slow(request) else ()

@@ -8,7 +8,7 @@ a later call begins with something that the protocol knows.
 from collections.abc import Callable
 
 from ptrace_tui.wire.request import Doubt, Piece, Transmission
-from ptrace_tui.wire.talk import Line, Talk
+from ptrace_tui.wire.talk import OurEnd, Talk
 
 MORE, GARBLED = 0, -1  # in place of a unit's length
 MOST_HELD = 20_000  # bytes of a unit whose length cannot be told yet
@@ -40,7 +40,7 @@ class Framed(Talk):
     READS_BYTES = True
     piece: Piece  # that is being read
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self.requests = Side(self.read_request, asking=True, lost=False)
         self.replies = Side(self.read_reply, asking=False, lost=not line.whole)

@@ -7,7 +7,7 @@ from ptrace_tui.wire.framing import GARBLED, MORE, Side
 from ptrace_tui.wire.http2 import Http2
 from ptrace_tui.wire.ordered import Ordered
 from ptrace_tui.wire.request import Doubt, Pending
-from ptrace_tui.wire.talk import Line, Talk
+from ptrace_tui.wire.talk import OurEnd, Talk
 from ptrace_tui.wire.turns import Turns
 
 _REQUEST = re.compile(rb"([A-Z][A-Z-]{1,19}) ([^\x00-\x20]+) HTTP/1\.[01]\r?\n")
@@ -84,7 +84,7 @@ class _Message:
 class Http1(Ordered):
     NAME = "http"
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self._request, self._reply = _Message(self, self.requests), _Message(self, self.replies)
         self._interim = False

@@ -13,8 +13,8 @@ from ptrace_tui.wire.header_blocks import (
     KnownHeaders,
     block_bounds,
 )
-from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Ending, Pending
-from ptrace_tui.wire.talk import MOST_PENDING, Line
+from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending
+from ptrace_tui.wire.talk import MOST_PENDING, OurEnd
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _HEAD = struct.Struct("!IBI")  # the length with the type, the flags, the stream
@@ -86,7 +86,7 @@ class _Blocks:
 class Http2(Framed):
     NAME = "http2"
 
-    def __init__(self, line: Line, upgraded: Pending | None = None) -> None:
+    def __init__(self, line: OurEnd, upgraded: Pending | None = None) -> None:
         super().__init__(line)
         self._asked, self._replied = _Blocks(), _Blocks()
         self._streams: dict[int, Pending] = {1: upgraded} if upgraded else {}
@@ -120,7 +120,7 @@ class Http2(Framed):
                 return MORE
             self._read_block(side, kind, flags, stream, length, data[start : start + length])
         elif kind == _RESET:
-            self._end(stream, Ending.RESET)
+            self._end(stream, Fate.RESET)
         elif kind == _GO_AWAY and not side.asking:
             if len(data) - start < min(length, 4) and not last:
                 return MORE
@@ -138,7 +138,7 @@ class Http2(Framed):
     def _refuse_after(self, last_served: bytes) -> None:
         number = int.from_bytes(last_served, "big")
         while len(last_served) == 4 and self._streams and next(reversed(self._streams)) > number:
-            self._end(next(reversed(self._streams)), Ending.CLOSED)
+            self._end(next(reversed(self._streams)), Fate.CLOSED)
 
     def _read_block(
         self, side: Side, kind: int, flags: int, stream: int, length: int, payload: bytes
@@ -225,16 +225,16 @@ class Http2(Framed):
         if not request.reply:
             request.first_known = opens or request.gaps == self._gaps
         side.owner, request.gaps = request.begin_reply(), self._gaps
-        request.ending, request.doubt = Ending.WAITING, Doubt.NONE
+        request.ending, request.doubt = Fate.WAITING, Doubt.NONE
         if ends:
-            side.then = partial(self._end, stream, Ending.COMPLETE)
+            side.then = partial(self._end, stream, Fate.COMPLETE)
         return request
 
-    def _end(self, stream: int, ending: Ending) -> None:
+    def _end(self, stream: int, ending: Fate) -> None:
         if request := self._streams.pop(stream, None):
-            ending = Ending.COMPLETE if request.has_enough else ending
+            ending = Fate.COMPLETE if request.has_enough else ending
             request.ending, request.doubt, request.ended_ns = ending, Doubt.NONE, self.piece.ts_ns
-            if ending is not Ending.COMPLETE and request.gaps < self._gaps:
+            if ending is not Fate.COMPLETE and request.gaps < self._gaps:
                 request.give_up(self._doubt)
             self.finish(request)
             for side in (self.requests, self.replies):

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Iterable
 
 from ptrace_tui.wire.framing import Framed, Side
-from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Ending, Pending, Piece
-from ptrace_tui.wire.talk import MOST_PENDING, Line
+from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending, Piece
+from ptrace_tui.wire.talk import MOST_PENDING, OurEnd
 
 _AT_REST_NS = 20_000_000
 _TURNS_AS_PROOF = 16  # in a row, after each of which every request had its reply
@@ -19,7 +19,7 @@ _GUESSES_TAKEN_BACK = 32
 
 
 class Ordered(Framed):
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self.waiting: deque[Pending] = deque()
         self._unplaced: list[Pending] = []  # asked behind requests that could not be counted
@@ -50,7 +50,7 @@ class Ordered(Framed):
     def _give_up(self, requests: deque[Pending] | list[Pending], doubt: Doubt) -> None:
         for request in requests:
             if request.has_enough:
-                request.ending = Ending.COMPLETE
+                request.ending = Fate.COMPLETE
             else:
                 request.give_up(doubt)
             self.finish(request)
@@ -162,7 +162,7 @@ class Ordered(Framed):
         """The reply that is being read has ended."""
         if self.replies.owner and self.waiting:
             request = self.waiting.popleft()
-            request.ending = Ending.COMPLETE
+            request.ending = Fate.COMPLETE
             self.finish(request)
             if self.requests.owner is request.asked:
                 self.requests.owner = None

@@ -6,8 +6,8 @@ import struct
 from ptrace_tui.wire.framing import GARBLED, MORE, Side
 from ptrace_tui.wire.ordered import Ordered
 from ptrace_tui.wire.queries import names_of
-from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Ending, Pending
-from ptrace_tui.wire.talk import Line
+from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending
+from ptrace_tui.wire.talk import OurEnd
 from ptrace_tui.wire.turns import Turns
 
 _HEAD, _OPENING = struct.Struct("!cI"), struct.Struct("!IHH")
@@ -57,7 +57,7 @@ def recognises(data: bytes, size: int) -> bool:
 class Postgres(Ordered):
     NAME = "postgres"
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self._latest: Pending | None = None
         self._building = False  # further steps belong to that one
@@ -110,7 +110,7 @@ class Postgres(Ordered):
         length, kind, content = self._message(data, at, last, _OF_CLIENTS)
         if not kind:
             return length
-        latest = self._latest if self._latest and self._latest.ending is Ending.WAITING else None
+        latest = self._latest if self._latest and self._latest.ending is Fate.WAITING else None
         self.requests.owner = latest.asked if latest and kind != b"X" else None
         if kind == b"Q":
             query, end, _ = content.partition(b"\0")

@@ -2,7 +2,7 @@
 
 from ptrace_tui.wire import dns, encrypted, http1, http2, postgres, redis
 from ptrace_tui.wire.request import Doubt, Piece
-from ptrace_tui.wire.talk import Line, Talk
+from ptrace_tui.wire.talk import OurEnd, Talk
 from ptrace_tui.wire.turns import Turns
 
 _MOST_TURNS, _MOST_PIECES = 32, 100_000  # that are looked at
@@ -20,10 +20,10 @@ def _start_of(pieces: list[Piece]) -> tuple[bytes, int]:
     return b"".join(parts), sum(piece.size for piece in pieces)
 
 
-class Follower:
+class Recogniser:
     """Passes a connection's pieces to the protocol that it speaks at the time."""
 
-    def __init__(self, line: Line, *, recognising: bool, role_is_known: bool) -> None:
+    def __init__(self, line: OurEnd, *, recognising: bool, role_is_known: bool) -> None:
         self.line = line
         self.talk: Talk = Turns(line)
         self._role_is_known = role_is_known

@@ -4,8 +4,8 @@ import re
 
 from ptrace_tui.wire.framing import GARBLED, MORE, Side
 from ptrace_tui.wire.ordered import Ordered
-from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Ending, Pending
-from ptrace_tui.wire.talk import Line, Talk
+from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending
+from ptrace_tui.wire.talk import OurEnd, Talk
 
 _WORDS_SHOWN, _BYTES_SHOWN, _ERROR_SHOWN = 4, 40, 120
 _COMMAND = re.compile(rb"\*[1-9]\d{0,8}\r\n\$\d\d?\r\n([A-Za-z][A-Za-z_.]+)\r\n")
@@ -77,7 +77,7 @@ def _name(request: Pending, words: list[bytes], count: int) -> None:
 class Redis(Ordered):
     NAME = "redis"
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self._command = Pending()
         self._words: list[bytes] = []
@@ -132,13 +132,13 @@ class Redis(Ordered):
             self._subscribed = True
             command.owed = self._count - 2
         elif command.text.upper().startswith(_SILENCING):
-            command.ending = Ending.NO_REQUEST
+            command.ending = Fate.NO_REQUEST
             if command.group != b"SHUTDOWN":
                 self._stop()
 
     def _stop(self) -> None:
         """From here on, not every command gets one reply."""
-        if self.waiting and self.waiting[-1].ending is Ending.NO_REQUEST:
+        if self.waiting and self.waiting[-1].ending is Fate.NO_REQUEST:
             self.waiting.pop()
         self.lose(Doubt.OUT_OF_STEP)
         self.successor = Talk(self.line)

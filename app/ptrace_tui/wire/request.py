@@ -27,7 +27,7 @@ class Piece(NamedTuple):
     offset: int = 0  # among its row's bytes
 
 
-class Ending(IntEnum):
+class Fate(IntEnum):
     COMPLETE = 0
     WAITING = 1
     CLOSED = 2
@@ -102,7 +102,7 @@ class Pending:
         self.reply: Transmission | None = None
         self.since_ns = 0  # its last call before the reply began
         self.first_known = True  # whether the reply's first byte was seen for what it is
-        self.ending = Ending.WAITING
+        self.ending = Fate.WAITING
         self.ended_ns = 0  # if it ended apart from its connection, and is not complete
         self.doubt = Doubt.NONE
         self.at_least = 0  # if not 0, a reply of this size is taken to be complete
@@ -125,7 +125,7 @@ class Pending:
         return bool(self.at_least and self.reply and self.reply.size >= self.at_least)
 
     def give_up(self, doubt: Doubt) -> None:
-        self.ending, self.doubt = Ending.UNKNOWN, doubt
+        self.ending, self.doubt = Fate.UNKNOWN, doubt
 
     def reply_ends_unseen(self) -> None:
         self.at_least, self.inferred = max(self.at_least, 1), True

@@ -31,7 +31,7 @@ class Tally:
 
 
 @dataclass
-class Line:
+class OurEnd:
     """One end of a connection."""
 
     tally: Tally
@@ -47,7 +47,7 @@ class Talk:
     NAME: ClassVar[str] = ""  # as JSON has it
     READS_BYTES: ClassVar[bool] = False  # if not, pieces may come without them, many as one
 
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         self.line = line
         self.successor: Talk | None = None  # once it is set, pieces go there
 

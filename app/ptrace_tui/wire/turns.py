@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from ptrace_tui.wire.request import Doubt, Pending, Piece
-from ptrace_tui.wire.talk import MOST_PENDING, Line, Talk
+from ptrace_tui.wire.talk import MOST_PENDING, OurEnd, Talk
 
 
 class Turns(Talk):
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: OurEnd) -> None:
         super().__init__(line)
         self.guess = line.tally.new_guess()  # that no protocol will be recognised
         self.has_replies = self.has_finished = False

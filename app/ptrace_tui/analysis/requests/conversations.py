@@ -10,7 +10,7 @@ from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.requests.ledger import Ledger, ledger_of
 from ptrace_tui.requests.table import RequestTable
 from ptrace_tui.store.processes import process_key
-from ptrace_tui.wire.request import Ending
+from ptrace_tui.wire.request import Fate
 
 
 def _with_protocols(turns: RequestTable, requests: RequestTable) -> None:
@@ -21,7 +21,7 @@ def _with_protocols(turns: RequestTable, requests: RequestTable) -> None:
     at = rows[:-1].searchsorted(turns["asked_row"])
     has = rows[at] == turns["asked_row"]
     own = requests.take(order[at[has]])
-    turns["ending"][~turns.replied] = Ending.NO_REQUEST
+    turns["ending"][~turns.replied] = Fate.NO_REQUEST
     for name in ("protocol", "failed"):
         turns[name][has] = own[name]
     for name in ("text", "group", "outcome", "status"):

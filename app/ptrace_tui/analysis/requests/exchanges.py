@@ -13,7 +13,7 @@ from ptrace_tui.format.records import Thread
 from ptrace_tui.requests.channels import Medium
 from ptrace_tui.requests.connection import Connection
 from ptrace_tui.requests.table import PROTOCOLS, RequestTable
-from ptrace_tui.wire.request import Doubt, Ending
+from ptrace_tui.wire.request import Doubt, Fate
 
 _AT_ONCE = 4096
 _DERIVED = (
@@ -22,7 +22,7 @@ _DERIVED = (
 )
 
 
-class Descriptor(NamedTuple):
+class ConnectionFacts(NamedTuple):
     first_row: int
     pid: int
     who: str
@@ -47,7 +47,7 @@ class Turn(NamedTuple):
 class Exchange(NamedTuple):
     """Either turn may be missing: a greeting answers nothing."""
 
-    descriptor: Descriptor
+    descriptor: ConnectionFacts
     request: Turn | None
     reply: Turn | None
     filter: str
@@ -56,7 +56,7 @@ class Exchange(NamedTuple):
     summary: bytes
     group: bytes
     status: bytes
-    ending: Ending
+    ending: Fate
     doubt: Doubt
     inferred: bool
     assumed: bool
@@ -78,12 +78,12 @@ class Exchange(NamedTuple):
         return "client" if self.request.sent else "server"
 
 
-def descriptor_of(scope: Scope, connection: Connection) -> Descriptor:
+def descriptor_of(scope: Scope, connection: Connection) -> ConnectionFacts:
     files = [scope.session.files[code] for code in sorted(connection.files)]
     thread = connection.thread
     assert thread
     named = one_of("file", filter(None, files)) if any(files) else "type == tls"
-    return Descriptor(
+    return ConnectionFacts(
         connection.first_row,
         thread.pid,
         task_name(thread.comm, thread.tid),
@@ -146,7 +146,7 @@ def exchanges_of(
                 one["summary"],
                 one["group"],
                 one["status"],
-                Ending(one["ending"]),
+                Fate(one["ending"]),
                 Doubt(one["doubt"]),
                 one["inferred"],
                 bool(one["protocol"] and one["guess"] and replied),

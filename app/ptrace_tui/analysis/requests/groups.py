@@ -14,7 +14,7 @@ from ptrace_tui.analysis.tallies.latency import Latency, buckets_of
 from ptrace_tui.requests.channels import Medium
 from ptrace_tui.requests.connection import Connection
 from ptrace_tui.requests.table import PROTOCOLS, RequestTable
-from ptrace_tui.wire.request import Ending
+from ptrace_tui.wire.request import Fate
 
 MOST_GROUPS = 10_000
 OTHERS = b"(others)"
@@ -82,7 +82,7 @@ def grouped(
             found[key] = RequestGroup()
         kept[code] = places.setdefault(key, len(places))
     groups, codes = [found[key] for key in places], kept.take(codes)
-    masks = table.is_request, table.is_error, table.unanswered, table["ending"] == Ending.UNKNOWN
+    masks = table.is_request, table.is_error, table.unanswered, table["ending"] == Fate.UNKNOWN
     sums = (np.bincount(codes[mask], minlength=len(groups)).tolist() for mask in masks)
     waits = np.zeros(len(groups), np.int64)
     np.maximum.at(waits, codes[table.unfinished], table.waited_ns[table.unfinished])

@@ -20,7 +20,7 @@ from ptrace_tui.requests.rows import RowRanges
 from ptrace_tui.requests.table import RequestTable, TableBuilder
 from ptrace_tui.store.columns import Flow, Mask
 from ptrace_tui.store.transfers import transfers
-from ptrace_tui.wire.request import Doubt, Ending
+from ptrace_tui.wire.request import Doubt, Fate
 
 MOST_KEPT = 10_000  # of each rank, when rows are dropped
 UNANSWERED, TIMED, UNKNOWN, NO_REQUEST = range(4)  # ranks
@@ -78,7 +78,7 @@ def _doubt_left_out(scope: Scope, table: RequestTable) -> None:
         places = np.flatnonzero(table.unanswered & (table["asked_sent"] == asks))
         threads = np.minimum(table["asked_thread"][places], len(scope.threads) - 1)
         places = places[~np.isin(scope.process_of(threads), able)]
-        table["ending"][places], table["doubt"][places] = Ending.UNKNOWN, Doubt.LEFT_OUT
+        table["ending"][places], table["doubt"][places] = Fate.UNKNOWN, Doubt.LEFT_OUT
 
 
 class Requests:
@@ -156,7 +156,7 @@ def _mark_going_on(scope: Scope, ledger: Ledger, stop: int) -> RequestTable:
     for connection, request in ledger.pending():
         if request.asked.row < stop:
             requests.append(request)
-            builder.add(connection, "", request, Ending.WAITING, Doubt.NONE, 0, -1)
+            builder.add(connection, "", request, Fate.WAITING, Doubt.NONE, 0, -1)
     table = builder.table()
     for request, chosen in zip(requests, chosen_of(scope, table).tolist(), strict=True):
         request.chosen = chosen

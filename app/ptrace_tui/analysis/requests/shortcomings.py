@@ -33,7 +33,7 @@ def shortcomings(session: Session) -> Iterator[str]:
             f"the framing was lost {counted(tally.cuts, 'time')} in bytes that were not recorded, "
             f"which may hide requests{remedy}"
         )
-    if tally.joined:
+    if tally.joined and not session.header.command:
         yield (
             f"pairing on {counted(tally.joined, 'connection')} met in mid-stream assumes that "
             "nothing earlier was still in flight"

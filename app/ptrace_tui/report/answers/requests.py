@@ -35,7 +35,7 @@ from ptrace_tui.report.exchanges import (
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration, table_lines
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.units import counted, format_duration
-from ptrace_tui.wire.request import Ending
+from ptrace_tui.wire.request import Fate
 
 _IN_TEXT = {UNANSWERED: 20, TIMED: 50, UNKNOWN: 5}
 _IN_TABLE = {UNANSWERED: 1000, TIMED: 1000, UNKNOWN: 100, NO_REQUEST: 200}
@@ -63,7 +63,7 @@ def _facts(exchange: Exchange) -> Iterator[str]:
         first = format_duration(exchange.latency_ns)
         if first != format_duration(exchange.took_ns or 0):
             yield f"first byte after {first}"
-    if exchange.ending is Ending.UNKNOWN and exchange.doubt:
+    if exchange.ending is Fate.UNKNOWN and exchange.doubt:
         yield DOUBTS[exchange.doubt]
     elif exchange.inferred:
         yield "its end was not recorded, and is taken to be the last bytes that came"
@@ -109,7 +109,17 @@ def _time_cell(exchange: Exchange) -> Cell:
     spans = show_duration(shown)
     if exchange.unanswered:
         spans = [("error", spans[0][1])]
-    return Cell((exchange.unanswered, took_ns, exchange.ending is Ending.UNKNOWN), spans)
+    return Cell((exchange.unanswered, took_ns, exchange.ending is Fate.UNKNOWN), spans)
+
+
+def _remark_entry(text: str) -> Entry:
+    spans: Spans = [("comment", f"({text})")]
+    last, nowhere = Cell((False, -2, False), []), Cell((-1, -1), [])
+    return Entry(text, (last, -1, -1, "", Cell(b"", spans), nowhere), explain=lambda: [spans])
+
+
+def _show_moment(ns: int) -> Spans:
+    return [("muted", format_duration(ns).rjust(8))] if ns >= 0 else []
 
 
 def _exchange_lines(exchange: Exchange, threads: RequestsByThread) -> Iterator[Spans]:
@@ -129,7 +139,7 @@ def _exchange_lines(exchange: Exchange, threads: RequestsByThread) -> Iterator[S
 
 def _was_in_flight(exchange: Exchange, usual_ns: int) -> bool:
     """As a busy program's last requests are when tracing stops."""
-    return exchange.ending is Ending.WAITING and (exchange.waited_ns or 0) < usual_ns
+    return exchange.ending is Fate.WAITING and (exchange.waited_ns or 0) < usual_ns
 
 
 class RequestsAnswer(Answer):
@@ -142,7 +152,7 @@ class RequestsAnswer(Answer):
     COLUMNS = (
         TableColumn("time", 8, show_cell, number=True),
         TableColumn("first", 8, show_duration, number=True, needs=76),
-        TableColumn("at", 8, lambda ns: [("muted", format_duration(ns).rjust(8))], needs=120),
+        TableColumn("at", 8, _show_moment, needs=120),
         TableColumn("role", 6, needs=60),
         TableColumn("request", show=show_cell),
         TableColumn("descriptor", 46, show_cell, needs=100),
@@ -168,6 +178,7 @@ class RequestsAnswer(Answer):
                 explain=partial(_explained, exchange, requests.by_thread),
                 subject=partial(of_exchange, exchange),
             )
+        yield from map(_remark_entry, self.remarks(scope))
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         requests = Requests(scope)

@@ -20,6 +20,7 @@ from ptrace_tui.probes.tls_sites import TlsSites
 from ptrace_tui.symbols.elf import Elf, ElfError
 from ptrace_tui.system.procfs import is_alive, living_thread, proc_is_ours
 from ptrace_tui.system.streams import readable
+from ptrace_tui.units import counted
 
 _FORBIDDEN = errno.EACCES, errno.EPERM
 _REMEDY = "; --probe-everywhere sets them ahead"  # but not on a file that is yet to be read
@@ -186,6 +187,9 @@ class Follower:
         for pid, since_ns in self._programs.changes().items():
             self.look_at(pid, since_ns)
         self._read_all()
+        if early := self._programs.early_calls():
+            calls = counted(early, "call")
+            self.notes.append(f"--tls lacks the text of {calls} that began before the probes")
         if len(self._late) > 1:
             self.notes.append(f"{len(self._late):,} processes in all used TLS before their probes")
 

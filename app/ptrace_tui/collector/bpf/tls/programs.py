@@ -91,3 +91,7 @@ class TlsPrograms:
         """Whether the process has sent or received application data outside any probed call."""
         latest = self._module.map("unprobed_records").get(pid)
         return latest is not None and int.from_bytes(latest, "little") >= time_ns
+
+    def early_calls(self) -> int:
+        """Those that moved bytes, but had begun before their probes were set."""
+        return int.from_bytes(self._module.map("early_tls_calls").get(0) or b"", "little")
