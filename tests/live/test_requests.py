@@ -138,6 +138,8 @@ def test_a_resolver_and_a_timeout(tmp_path):
     assert all("dead.test → no reply" in one["summary"] for one in answers(session, "requests")[:6])
     for one in answers(session, "requests", "comm == python3")[:2]:
         assert one["ended"] == "closed" and took(one, "waited_ns", 1)
+    passed_on = answers(session, "requests", "comm == dnsmasq and role == client")[0]
+    assert passed_on["peer"] == "127.0.0.1:5300"
     assert summaries(session, "status == NXDOMAIN")["A gone.test → NXDOMAIN"] == 2
 
 

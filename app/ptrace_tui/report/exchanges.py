@@ -87,6 +87,7 @@ def exchange_object(exchange: Exchange) -> dict[str, Any]:
         "ts_ns": exchange.ts_ns,
         "tid": exchange.thread.tid,
         "comm": unicode(exchange.thread.comm),
+        "peer": exchange.peer or None,
         "protocol": exchange.protocol or None,
         "role": exchange.role or None,
         "tls": descriptor.decrypted,

@@ -22,7 +22,9 @@ class Datagram(NamedTuple):
 
 def _peer(address: bytes) -> bytes:
     """Without the parts that are not the same in both directions."""
-    return address[:4] + address[8:24] if address.startswith(_INET6_ADDRESS) else address[:8]
+    if address.startswith(_INET6_ADDRESS):
+        return address[:4] + bytes(4) + address[8:24]
+    return address[:8]
 
 
 def _words(data: bytes, word: int) -> tuple[int, ...]:

@@ -61,6 +61,7 @@ class RequestTable:
     group: Objects
     outcome: Objects
     status: Objects
+    peer: Objects
     further: Objects  # None, or the places of the request and of the reply after each one's first
 
     def __len__(self) -> int:
@@ -215,8 +216,10 @@ class TableBuilder:
         if len(asked.places) > 1 or (reply and len(reply.places) > 1):
             further = asked.places[1:], reply.places[1:] if reply else []
         status = request.status if request.outcome else b""
-        self._objects += connection, request.text, request.group, request.outcome, status, further
+        self._objects += connection, request.text, request.group, request.outcome, status
+        self._objects += request.peer, further
 
     def table(self) -> RequestTable:
-        objects = np.fromiter(self._objects, object, len(self._objects)).reshape(-1, 6)
+        objects = np.fromiter(self._objects, object, len(self._objects))
+        objects = objects.reshape(-1, len(fields(RequestTable)) - 1)
         return RequestTable(np.frombuffer(self._records, _DTYPE), *objects.T)

@@ -116,7 +116,7 @@ class Dns(Framed):
             self._end(self._take_out(oldest, next(iter(questions))), Fate.WAITING)
         text = (question and _text(question)) or NOT_RECORDED
         request = self._asked.setdefault(key, {})[question] = Pending(text, text)
-        request.gaps = self._gaps
+        request.gaps, request.peer = self._gaps, self.piece.peer
         self._count += 1
         return request
 

@@ -86,7 +86,7 @@ class Framed(Talk):
                 return
             if done < size and side.owner:
                 side.owner.add(piece, offset + done, size - done)
-            else:
+            elif self.NAME:
                 self.line.tally.unread_bytes += size - done
             offset += size
 
@@ -107,7 +107,7 @@ class Framed(Talk):
                     break
                 if length <= MORE:
                     cut = length == MORE and seen < size
-                    self.line.tally.cuts += cut
+                    self.line.tally.cuts += cut and bool(self.NAME)
                     side.lose()
                     self.framing_lost(side, Doubt.CUT if cut else Doubt.GARBLED)
                     return max(at - held, 0)

@@ -1,7 +1,9 @@
 """HTTP/2, and gRPC on it. A frame names its stream, so a pair is never a guess."""
 
 import struct
+from collections import deque
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import partial
 
 from ptrace_tui.wire.endpoints import names_of, set_status
@@ -13,7 +15,7 @@ from ptrace_tui.wire.header_blocks import (
     KnownHeaders,
     block_bounds,
 )
-from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending
+from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending, Piece
 from ptrace_tui.wire.talk import MOST_PENDING, OurEnd
 
 PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
@@ -24,7 +26,7 @@ _FLAGS = {_DATA: 0x09, HEADERS: 0x2D, _SETTINGS: 1, PUSH_PROMISE: 0x0C, _PING: 1
 _SIZES = {_PRIORITY: 5, _RESET: 4, _PING: 8, _WINDOW: 4}
 _USUAL_FRAME, _LONGEST_BLOCK = 16_384, 65_536
 _STREAMS_AHEAD = 20_000  # of the last one seen, for a frame to be believed after a gap
-_MOST_TRAILING = 100
+_MOST_TRAILING = _MOST_UNREAD = 100
 _GRPC_CODES = (
     b"OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS "
     b"PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED "
@@ -74,6 +76,10 @@ def recognises(data: bytes, size: int) -> bool:
     return False
 
 
+def _is_grpc(headers: dict[bytes, bytes | None]) -> bool:
+    return (headers.get(b"content-type") or b"").startswith(b"application/grpc")
+
+
 class _Blocks:
     """The headers of one direction."""
 
@@ -81,6 +87,15 @@ class _Blocks:
         self.known = KnownHeaders()
         self.partial: bytes | None = None  # a block that further frames will add to
         self.ends_stream = False
+
+
+@dataclass
+class _UnreadStreams:
+    """The client may have opened those between two in bytes that were not recorded."""
+
+    after: int
+    piece: Piece | None  # if they can be in only one call
+    before: int = 0  # until the next is seen
 
 
 class Http2(Framed):
@@ -92,7 +107,7 @@ class Http2(Framed):
         self._streams: dict[int, Pending] = {1: upgraded} if upgraded else {}
         self._trailing: dict[int, Pending] = {}  # whose replies may have ended in a cut
         self._last_stream = 1 if upgraded else 0
-        self._unread_requests = False  # frames of the client have gone unread since that one began
+        self._unread: deque[_UnreadStreams] = deque(maxlen=_MOST_UNREAD)
         self._gaps, self._doubt = 0, Doubt.NONE  # in which a reply may have come
 
     def read_request(self, data: bytes, at: int, last: bool) -> int:
@@ -137,8 +152,8 @@ class Http2(Framed):
 
     def _refuse_after(self, last_served: bytes) -> None:
         number = int.from_bytes(last_served, "big")
-        while len(last_served) == 4 and self._streams and next(reversed(self._streams)) > number:
-            self._end(next(reversed(self._streams)), Fate.CLOSED)
+        while len(last_served) == 4 and (newest := next(reversed(self._streams), 0)) > number:
+            self._end(newest, Fate.CLOSED)
 
     def _read_block(
         self, side: Side, kind: int, flags: int, stream: int, length: int, payload: bytes
@@ -163,6 +178,8 @@ class Http2(Framed):
         interim = (headers.get(b":status") or b"").startswith(b"1")
         if kind == PUSH_PROMISE or interim:
             return
+        if b":status" in headers and not side.asking and stream not in self._streams:
+            self._open_unread(stream)
         ends = blocks.ends_stream and bool(flags & _END_HEADERS)
         request = self._carry(side, stream, ends=ends, opens=b":status" in headers)
         if request and side.asking:
@@ -173,15 +190,33 @@ class Http2(Framed):
             self.line.tally.unasked += 1
 
     def _open(self, stream: int) -> None:
-        if self._unread_requests and stream != self._last_stream + 2:
-            self._asked.known.forget()
-        self._last_stream, self._unread_requests = stream, False
+        if self._unread and not self._unread[-1].before:
+            self._unread[-1].before = stream
+            if stream == self._last_stream + 2:
+                self._unread.pop()
+            else:
+                self._asked.known.forget()
+        self._last_stream = stream
+        self._add(stream, Pending(NOT_RECORDED, NOT_RECORDED))
+
+    def _miss_requests(self, piece: Piece | None) -> None:
+        if self._unread and not self._unread[-1].before:
+            self._unread[-1].piece = None
+        else:
+            self._unread.append(_UnreadStreams(self._last_stream, piece))
+
+    def _open_unread(self, stream: int) -> None:
+        """Its reply begins."""
+        for unread in self._unread:
+            if unread.piece and unread.after < stream < (unread.before or 2**31) and stream % 2:
+                self._add(stream, Pending.hidden_in(unread.piece))
+
+    def _add(self, stream: int, request: Pending) -> None:
         if len(self._streams) >= MOST_PENDING:
             oldest = self._streams.pop(next(iter(self._streams)))
             oldest.give_up(self._doubt if oldest.gaps < self._gaps else Doubt.CROWDED)
             self.finish(oldest)
-        request = self._streams[stream] = Pending(NOT_RECORDED, NOT_RECORDED)
-        request.gaps = self._gaps
+        self._streams[stream], request.gaps = request, self._gaps
         if len(self._trailing) > _MOST_TRAILING:
             self.finish(self._trailing.pop(next(iter(self._trailing))))
 
@@ -190,14 +225,14 @@ class Http2(Framed):
         if method := headers.get(b":method"):
             target = headers.get(b":authority" if method == b"CONNECT" else b":path")
             request.text, request.group = names_of(method, target or NOT_RECORDED, False)
-        if (headers.get(b"content-type") or b"").startswith(b"application/grpc"):
+        if _is_grpc(headers):
             request.status = b"?"  # that of HTTP says little
 
     @staticmethod
     def _judge(request: Pending, headers: dict[bytes, bytes | None]) -> None:
         status, code = headers.get(b":status"), headers.get(b"grpc-status")
         if status and status.isdigit() and len(status) == 3:
-            is_grpc = request.status == b"?"
+            is_grpc = request.status == b"?" or _is_grpc(headers)
             set_status(request, status)
             if is_grpc and not request.failed:
                 request.status = b""
@@ -257,7 +292,8 @@ class Http2(Framed):
         if side.asking:
             if self._asked.partial is not None:
                 self._asked.known.forget()
-            self._asked.partial, self._unread_requests = None, True
+            self._asked.partial = None
+            self._miss_requests(self.piece if doubt is Doubt.CUT else None)
             return
         self._miss_replies(doubt)
         if len(self._streams) == 1 and doubt is Doubt.CUT:
@@ -269,7 +305,7 @@ class Http2(Framed):
 
     def strayed(self, side: Side) -> None:
         if side.asking:
-            self._unread_requests = True
+            self._miss_requests(None)
         else:
             self._miss_replies(Doubt.CUT)
             if self._streams:

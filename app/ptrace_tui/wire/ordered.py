@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from ptrace_tui.wire.framing import Framed, Side
-from ptrace_tui.wire.request import NOT_RECORDED, Doubt, Fate, Pending, Piece
+from ptrace_tui.wire.request import Doubt, Fate, Pending, Piece
 from ptrace_tui.wire.talk import MOST_PENDING, OurEnd
 
 _AT_REST_NS = 20_000_000
@@ -141,9 +141,8 @@ class Ordered(Framed):
     def answered(self) -> Pending | None:
         """The request that the reply which is being read belongs to."""
         if not self.waiting and (piece := self.hidden_in):
-            hidden = self.unrecorded()
-            hidden.asked.add(piece, piece.offset + piece.size, 0)
-            hidden.guess = self._guess
+            hidden = Pending.hidden_in(piece)
+            hidden.guess, hidden.until_ready = self._guess, True
             self.waiting.append(hidden)
             self._see_pipelining()
         if self.waiting:
@@ -154,9 +153,6 @@ class Ordered(Framed):
         if self._counting and not self._hiding:
             self.refute()
         return None
-
-    def unrecorded(self) -> Pending:
-        return Pending(NOT_RECORDED, NOT_RECORDED)
 
     def complete(self) -> None:
         """The reply that is being read has ended."""

@@ -237,11 +237,6 @@ class Postgres(Ordered):
         elif not request.failed and (kind == b"Z" or not request.until_ready):
             request.status, request.outcome = b"OK", request.outcome or b"OK"
 
-    def unrecorded(self) -> Pending:
-        request = super().unrecorded()
-        request.until_ready = True
-        return request
-
     def _forget(self) -> None:
         """The unnamed statement and portal are replaced all the time."""
         self._statements.pop(b"", None)

@@ -12,7 +12,10 @@ _VALUE = re.compile(
     rb"|(?<![\w)])-?\.?\d[\d.]*(?:[eE][-+]?\d+)?",
     re.DOTALL,
 )
-_LIST = re.compile(rb"\( ?(?:\?|\$\d+)(?: ?, ?(?:\?|\$\d+))*+ ?(?:\)|,? ?\Z)")
+_LIST = re.compile(
+    rb"(?i:(?<!\w)|(?<=\bin)|(?<=\bvalues))"  # not a function's arguments
+    rb"\( ?(?:\?|\$\d+)(?: ?, ?(?:\?|\$\d+))*+ ?(?:\)|,? ?\Z)"
+)
 _LISTS = re.compile(rb"\(\?\)(?: ?, ?\(\?\))+")
 
 

@@ -90,14 +90,15 @@ class Pending:
 
     __slots__ = (
         *("asked", "at_least", "chosen", "doubt", "ended_ns", "ending", "failed", "first_known"),
-        *("gaps", "group", "guess", "inferred", "outcome", "owed", "quiet", "reply", "since_ns"),
-        *("status", "text", "until_close", "until_ready"),
+        *("gaps", "group", "guess", "inferred", "outcome", "owed", "peer", "quiet", "reply"),
+        *("since_ns", "status", "text", "until_close", "until_ready"),
     )
 
     def __init__(self, text: bytes = b"", group: bytes = b"") -> None:
         self.text, self.group = text, group  # `GET /cart/7`, `GET /cart/*`
         self.outcome = self.status = b""  # `ERR no such key`, `ERR`
         self.failed = False
+        self.peer = b""  # a socket address, if its socket has no one peer
         self.asked = Transmission()
         self.reply: Transmission | None = None
         self.since_ns = 0  # its last call before the reply began
@@ -119,6 +120,13 @@ class Pending:
         if self.reply is None:
             self.reply, self.since_ns = Transmission(), self.asked.last_ns
         return self.reply
+
+    @classmethod
+    def hidden_in(cls, piece: Piece) -> "Pending":
+        """One that only its reply tells of: it was among the bytes of this call that were cut."""
+        request = cls(NOT_RECORDED, NOT_RECORDED)
+        request.asked.add(piece, piece.offset + piece.size, 0)
+        return request
 
     @property
     def has_enough(self) -> bool:

@@ -27,7 +27,7 @@ class Turns(Talk):
             if len(self._latest) >= MOST_PENDING:
                 self._retire(next(iter(self._latest)), Doubt.CROWDED)
             request = self._latest[piece.peer] = Pending()
-            request.at_least, request.guess = 1, self.guess
+            request.at_least, request.guess, request.peer = 1, self.guess, piece.peer
         if asking:
             request.asked.add(piece, piece.offset, piece.size)
         else:

@@ -299,6 +299,7 @@ def test_postgres(tmp_path, client, split):
     [
         (b"UPDATE t1 SET a = a - 1.5e3 WHERE b = 'it''s'", b"UPDATE t1 SET a = a - ? WHERE b = ?"),
         (b"select /* id 7 */ x from t where a in (1, -2,3)", b"select x from t where a in (?)"),
+        (b"select f(1, 2) where a IN(1,2)", b"select f(?, ?) where a IN(?)"),
         (b"insert into t values (1,'a'), (2, E'\\'')", b"insert into t values (?)"),
         (b'select "col 1", $a$ it\'s $a$ where b = $2', b'select "col 1", ? where b = $2'),
     ],
@@ -389,3 +390,18 @@ def test_plain_text_takes_the_place_of_its_socket(tmp_path):
     assert [one["summary"] for one in found] == ["GET /b → no reply, reset", "GET /a → 204"]
     assert all(one["tls"] and one["file"].startswith("TCP") for one in found)
     assert "encrypted" not in answer_text(made.session, "requests", remarks=True)
+
+
+def test_a_stream_that_was_opened_in_a_cut_is_timed_by_its_reply(tmp_path):
+    made = Traffic(limit=256)
+    pair = Http2Pair(made.link())
+    pair.ask(1, "/upload", body=bytes(500))
+    pair.ask(3, "/hidden")
+    pair.flush(pair.client)
+    pair.ask(5, "/hidden")
+    pair.flush(pair.client, gap=MS)
+    pair.server.send_headers(3, [(":status", "500")], end_stream=True)
+    pair.flush(pair.server, gap=700 * MS)
+    *unanswered, slow = made.requests(tmp_path)
+    assert [one["group"] for one in unanswered] == ["POST /upload", "GET (not recorded)"]
+    assert (slow["summary"], slow["complete_ns"]) == ("(not recorded) → 500", 701 * MS)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from ptrace_tui.analysis.addresses import parse_address
 from ptrace_tui.analysis.requests.recorded import Place, Recorded, places_of
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.wording import one_of, rows_between
@@ -52,6 +53,7 @@ class Exchange(NamedTuple):
     reply: Turn | None
     filter: str
     thread: Thread  # that made the reply's last call, or else the request's
+    peer: str  # if its socket has no one peer
     protocol: str
     summary: bytes
     group: bytes
@@ -112,7 +114,7 @@ def _members(table: RequestTable) -> Iterator[dict[str, Any]]:
         part = table.between(start, start + _AT_ONCE)
         columns = {name: part[name].tolist() for name in part.numbers.dtype.names or ()}
         columns |= {name: getattr(part, name).tolist() for name in _DERIVED}
-        columns |= {name: getattr(part, name) for name in ("connection", "group", "status")}
+        columns |= {name: getattr(part, name) for name in ("connection", "group", "status", "peer")}
         columns["summary"] = part.summaries()
         for values in zip(*columns.values(), strict=True):
             yield dict(zip(columns, values, strict=True))
@@ -142,6 +144,7 @@ def exchanges_of(
                 _turn(one, "reply", recorded.joined(replied)),
                 " and ".join(filter(None, (pids, descriptor.filter, rows))),
                 users[-1],
+                parse_address(one["peer"]).text,
                 PROTOCOLS[one["protocol"]],
                 one["summary"],
                 one["group"],

@@ -29,7 +29,7 @@ class Meanwhile(NamedTuple):
 class RequestsByThread:
     def __init__(self, scope: Scope, table: RequestTable) -> None:
         self._scope, self._table = scope, table
-        requests = np.flatnonzero(table.is_request)
+        requests = np.flatnonzero(table.is_request & table["has_roles"])
         tids = np.array([thread.tid for thread in scope.session.threads[:]], np.int64)
         tids = tids.take(table["asked_first_thread"][requests])
         keys = tids * 2 + table["asked_sent"][requests]

@@ -67,13 +67,15 @@ def _in_commands(lowered: bytes) -> Iterator[_Secret]:
 
 
 def _in_frames(data: bytes) -> Iterator[_Secret]:
-    at = 0
-    while frame := _IN_FRAMES.search(data, at):
+    """True frames do not overlap, so bytes that are made to look like many are given up on."""
+    at, room = 0, 3 * len(data)
+    while room > 0 and (frame := _IN_FRAMES.search(data, at)):
         at, start = frame.start() + 1, frame.end()
         length, flags = int.from_bytes(frame[0][:3], "big"), frame[0][4]
         if not frame[0][-1] % 2:  # a client's streams are odd
             continue
         payload = data[start : start + length]
+        room -= len(payload)
         first, stop = block_bounds(HEADERS, flags, length, payload)
         for field in KnownHeaders().read(payload[first:stop], whole=False):
             if field.name in _SECRET_HEADERS and field.start < field.stop <= stop - first:

@@ -7,6 +7,7 @@ from ptrace_tui.analysis.requests.groups import OTHERS, GroupKey, RequestGroup
 from ptrace_tui.analysis.requests.listing import Requests, past_requests
 from ptrace_tui.analysis.requests.shortcomings import shortcomings
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.escape import unicode
 from ptrace_tui.query.filter import conjoin, quote
 from ptrace_tui.report.answers.answer import Answer
@@ -36,8 +37,10 @@ def _times(group: RequestGroup) -> tuple[int | None, ...]:
 
 def group_entries(requests: Requests) -> Iterator[Entry]:
     for key, group in _worst_first(requests.groups):
-        times = (-1 if ns is None else ns for ns in _times(group))
-        counts = group.count, group.errors, group.unanswered
+        times = [-1 if ns is None else ns for ns in _times(group)]
+        if group.longest_wait_ns > max(times[-1], 0):
+            times[-1] = AtLeast(group.longest_wait_ns)
+        counts = group.count, group.errors, group.unanswered, group.unknown
         yield Entry(key, (*counts, *times, key.protocol, key.role, key.name), _filter(key))
 
 
@@ -51,6 +54,7 @@ class EndpointsAnswer(Answer):
         TableColumn("count", 7, show_count, number=True),
         TableColumn("errors", 7, show_errors, number=True),
         TableColumn("no reply", 9, show_errors, number=True),
+        TableColumn("unknown", 8, show_count, number=True, needs=120),
         TableColumn("p50", 8, show_duration, number=True, needs=70),
         TableColumn("p99", 8, show_duration, number=True),
         TableColumn("max", 8, show_duration, number=True, needs=100),
@@ -74,6 +78,7 @@ class EndpointsAnswer(Answer):
                 "unanswered": group.unanswered,
                 "unknown": group.unknown,
                 **dict(zip(("p50_ns", "p99_ns", "max_ns"), _times(group), strict=True)),
+                "longest_wait_ns": group.longest_wait_ns or None,
                 "total_ns": group.times.total_ns,
                 "filter": _filter(key),
             }

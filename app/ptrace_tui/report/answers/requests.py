@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ptrace_tui.analysis.requests.exchanges import Exchange
 from ptrace_tui.analysis.requests.listing import (
     MOST_KEPT,
@@ -53,6 +51,7 @@ def _where(exchange: Exchange) -> list[Span]:
     return [
         ("muted", f"{words}: " if words else ""),
         *descriptor_spans(exchange.descriptor),
+        ("plain", f" with {exchange.peer}" if exchange.peer else ""),
         ("comment", f" at {exchange.ts_ns / 1e6:.3f} ms"),
     ]
 
@@ -105,7 +104,7 @@ def _explained(exchange: Exchange, threads: RequestsByThread) -> list[Spans]:
 def _time_cell(exchange: Exchange) -> Cell:
     """The unanswered sort above the slowest."""
     took_ns = -1 if exchange.took_ns is None else exchange.took_ns
-    shown = AtLeast(took_ns) if took_ns >= 0 and exchange.complete_ns is None else took_ns
+    shown = AtLeast(took_ns) if exchange.ending is Fate.WAITING else took_ns
     spans = show_duration(shown)
     if exchange.unanswered:
         spans = [("error", spans[0][1])]
@@ -137,9 +136,9 @@ def _exchange_lines(exchange: Exchange, threads: RequestsByThread) -> Iterator[S
         yield [_INDENT, *line]
 
 
-def _was_in_flight(exchange: Exchange, usual_ns: int) -> bool:
+def _was_in_flight(exchange: Exchange) -> bool:
     """As a busy program's last requests are when tracing stops."""
-    return exchange.ending is Fate.WAITING and (exchange.waited_ns or 0) < usual_ns
+    return exchange.ending is Fate.WAITING and (exchange.waited_ns or 0) < _IN_FLIGHT_NS
 
 
 class RequestsAnswer(Answer):
@@ -210,9 +209,7 @@ class RequestsAnswer(Answer):
         unanswered = [one for one in worst if one.unanswered]
         timed = [one for one in worst if not one.unanswered and one.took_ns is not None]
         unknown = [one for one in worst if one.took_ns is None]
-        usual_ns = int(np.max(requests.table.complete_ns, initial=0))
-        usual_ns = min(usual_ns, _IN_FLIGHT_NS)
-        stuck = [one for one in unanswered if not _was_in_flight(one, usual_ns)]
+        stuck = [one for one in unanswered if not _was_in_flight(one)]
         all_of = counted(total, "request")
         if stuck:
             yield [("call", f"Unanswered: {requests.counts[UNANSWERED]:,} of {all_of}")]
