@@ -16,6 +16,7 @@ DOUBTS = {
     Doubt.OUT_OF_STEP: "replies were out of step with the requests seen",
     Doubt.CROWDED: "too many requests were waiting on its connection",
     Doubt.ENCRYPTED: "what came may be no more than the end of the handshake",
+    Doubt.UNREAD: "rows were dropped before they were read",
     Doubt.LEFT_OUT: "calls were left out of the recording",
 }
 ENDINGS = {

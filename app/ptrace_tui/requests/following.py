@@ -64,6 +64,14 @@ class Following:
             self.once_encrypted += 1
         self.switchboard.remove(connection)
 
+    def lose_track(self, files: list[int]) -> None:
+        """Rows that name these have been passed over."""
+        board = self.switchboard
+        board.has_seen_all, named = False, set(files)
+        for connection in board.followed:
+            if connection.recogniser and not named.isdisjoint(connection.files):
+                connection.recogniser.lose(Doubt.UNREAD)
+
     def take(self, session: Session, steps: Steps) -> None:
         board, self._first_row = self.switchboard, int(steps["row"].min())
         steps["process"] = board.processes(session, steps["thread"])

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator
 
@@ -13,6 +14,7 @@ from ptrace_tui.requests.following import Following
 from ptrace_tui.requests.losses import Losses
 from ptrace_tui.requests.steps import find_steps
 from ptrace_tui.requests.table import RequestTable, TableBuilder
+from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.session import Session
@@ -22,6 +24,7 @@ from ptrace_tui.wire.talk import Tally
 
 _SLICE = 1 << 16
 _HELD_BACK_NS = 200_000_000  # a loss is told of after the rows around it
+_LIVE_TURN_S = 0.5
 _RECENT = 500  # idle connections that stay followed though their rows are dropped
 
 
@@ -32,6 +35,7 @@ class Ledger:
         """If it is not `parsing`, it takes all bytes in turns, and knows no ending and no loss."""
         self.lock = threading.RLock()
         self.scanned = 0
+        self.watched_at = -math.inf  # when it last caught up with a growing session
         self.skipped = 0  # rows that were dropped before they were read
         self.patience_s = math.inf  # for reading those that are about to be
         self.keeps_dropped = False  # requests stay until they are taken, though their rows go
@@ -44,17 +48,23 @@ class Ledger:
 
     def catch_up(
         self, session: Session, now_ns: int | None = None, check: Callable[[], None] = lambda: None
-    ) -> None:
-        """Give the time if the session may be growing: its newest rows then wait a moment."""
-        stop, until_ns = session.columns.stop, session.last_ns
+    ) -> int:
+        """Give the time if the session may be growing. Its newest rows then wait a moment, and so
+        do any that would take long: it returns how many of those are left."""
+        stop, until_ns, deadline = session.columns.stop, session.last_ns, math.inf
         if now_ns is not None and not session.end:
+            self.watched_at = time.monotonic()
+            deadline = self.watched_at + _LIVE_TURN_S
             until_ns = now_ns - _HELD_BACK_NS
             fresh = session.columns.between(self.scanned, stop)
             late = fresh.ts + np.maximum(fresh.dur, 0) > until_ns
             stop = fresh.start + int(late.argmax()) if late.any() else stop
         while self.advance(session, stop):
             check()
+            if time.monotonic() > deadline:
+                return stop - self.scanned
         self._until_ns = max(self._until_ns, until_ns)
+        return 0
 
     def advance(self, session: Session, stop: int, most: int = _SLICE) -> bool:
         """Reads up to so many of the rows before `stop`. True if more are left."""
@@ -73,6 +83,14 @@ class Ledger:
             if columns.start and not self.keeps_dropped:
                 self._parts = [p for p in self._parts if p.last_row.max() >= columns.start]
             return self.scanned < stop
+
+    def _skip_to(self, session: Session, stop: int) -> None:
+        """The rows are still there, so only the connections that they are of need lose track."""
+        columns = session.columns.between(self.scanned, stop)
+        files = np.append(columns.file, session.files.sets.firsts(columns.others))
+        self._following.lose_track(distinct(files)[0])
+        self.skipped, self.scanned = self.skipped + len(columns), stop
+        self._until_ns = max(self._until_ns, int(columns.ts.max(initial=0)))
 
     def _skip_dropped(self, columns: Columns) -> None:
         self.skipped += columns.start - self.scanned
@@ -143,6 +161,8 @@ class Ledger:
         that have been quiet since, unless they are recent or await a reply."""
         with self.lock:
             following, self.keeps_dropped = self._following, True
+            if self.scanned < stop:
+                self._skip_to(session, stop)
             quiet = [c for c in following.switchboard.followed if c.last_row < stop]
             quiet.sort(key=lambda connection: connection.last_row)
             for index, connection in enumerate(quiet):

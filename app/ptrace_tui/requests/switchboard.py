@@ -29,6 +29,7 @@ class Switchboard:
     ) -> None:
         """If it is not `parsing`, each process's use of a channel is one conversation."""
         self.media = Media()
+        self.has_seen_all = True
         self.followed: dict[Connection, None] = {}
         self._streams: dict[int, Connection] = {}
         self.by_file: dict[int, Carrier] = {}
@@ -148,9 +149,10 @@ class Switchboard:
     def follow(self, session: Session, connection: Connection, step: TrafficStep) -> Recogniser:
         """From its first transfer on."""
         if connection.we_opened is not None:
-            return self._begin(connection, connection.we_opened, step.sent, whole=True)
+            return self._begin(connection, connection.we_opened, step.sent, self.has_seen_all)
         asks = self._role(connection.channel, session.files[step.file])
-        return self._begin(connection, asks, step.sent, whole=bool(session.header.command))
+        whole = self.has_seen_all and bool(session.header.command)
+        return self._begin(connection, asks, step.sent, whole)
 
     def decrypted(
         self, session: Session, channel: Carrier, carried: Connection | None, step: TrafficStep

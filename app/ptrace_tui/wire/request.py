@@ -48,6 +48,7 @@ class Doubt(IntEnum):
     CROWDED = 5
     ENCRYPTED = 6
     LEFT_OUT = 7
+    UNREAD = 8
 
 
 class Transmission:

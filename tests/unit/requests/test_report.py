@@ -233,3 +233,23 @@ def test_reading_ahead_keeps_what_the_screen_has_no_time_for(tmp_path):
     assert session.columns.start > 1000 and slowest["summary"] == "ECHO 5 → OK"
     assert slowest["request"]["data"].endswith("5\r\n")
     assert answers(session, "endpoints")[0]["count"] == 9000
+
+
+def test_rows_that_there_is_no_time_for_spoil_only_their_own_connections(tmp_path):
+    made = Traffic()
+    stuck, busy = made.link(), made.link()
+    stuck.ask(resp(b"BLPOP", b"queue", b"0"))
+    for _ in range(9000):
+        busy.ask(resp(b"PING"))
+        busy.reply(b"+PONG\r\n")
+    session = Session(os.open(made.save(tmp_path / "live", rows_per_chunk=100), os.O_RDWR), "live")
+    session.trimmer.limit, ledger = 1_000_000, ledger_of(session)
+    session.trimmer.before_dropping = lambda stop: (
+        ledger.advance(session, stop, most=5),
+        taken.append(ledger.take_before(session, stop)),
+    )
+    taken = []
+    while session.refresh():
+        pass
+    assert ledger.skipped > 1000 and not any(table.unanswered.any() for table in taken)
+    assert answers(session, "requests")[0]["summary"] == "BLPOP queue 0 → no reply, still waiting"

@@ -85,7 +85,7 @@ class Requests:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         ledger = ledger_of(scope.session)
-        ledger.catch_up(scope.session, scope.live_ns, scope.check)
+        self.unread = ledger.catch_up(scope.session, scope.live_ns, scope.check)
         self._every = ledger.table(scope.session)
         if scope.session.header.restrictions and self._every.unanswered.any():
             _doubt_left_out(scope, self._every)

@@ -35,6 +35,10 @@ def _times(group: RequestGroup) -> tuple[int | None, ...]:
     return (times.p50_ns, times.p99_ns, times.max_ns) if times.count else (None, None, None)
 
 
+def still_reading(requests: Requests) -> str:
+    return f"behind: the newest {requests.unread:,} rows are yet to be read"
+
+
 def group_entries(requests: Requests) -> Iterator[Entry]:
     for key, group in _worst_first(requests.groups):
         times = [-1 if ns is None else ns for ns in _times(group)]
@@ -64,7 +68,11 @@ class EndpointsAnswer(Answer):
     )
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
-        return group_entries(Requests(scope))
+        requests = Requests(scope)
+        if requests.unread:
+            text = f"({still_reading(requests)})".encode()
+            yield Entry(None, (0, 0, 0, 0, -1, -1, -1, "", "", text))
+        yield from group_entries(requests)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         for key, group in _worst_first(Requests(scope).groups):

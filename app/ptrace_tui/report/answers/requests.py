@@ -1,6 +1,7 @@
 """The requests that got no reply, and the slowest."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -22,7 +23,7 @@ from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.analysis.why.subjects import of_exchange
 from ptrace_tui.escape import printable, unicode
 from ptrace_tui.report.answers.answer import Answer
-from ptrace_tui.report.answers.endpoints import EndpointsAnswer, group_entries
+from ptrace_tui.report.answers.endpoints import EndpointsAnswer, group_entries, still_reading
 from ptrace_tui.report.exchanges import (
     DOUBTS,
     descriptor_spans,
@@ -111,9 +112,9 @@ def _time_cell(exchange: Exchange) -> Cell:
     return Cell((exchange.unanswered, took_ns, exchange.ending is Fate.UNKNOWN), spans)
 
 
-def _remark_entry(text: str) -> Entry:
+def _remark_entry(text: str, *, on_top: bool = False) -> Entry:
     spans: Spans = [("comment", f"({text})")]
-    last, nowhere = Cell((False, -2, False), []), Cell((-1, -1), [])
+    last, nowhere = Cell((on_top, math.inf if on_top else -2, False), []), Cell((-1, -1), [])
     return Entry(text, (last, -1, -1, "", Cell(b"", spans), nowhere), explain=lambda: [spans])
 
 
@@ -178,6 +179,8 @@ class RequestsAnswer(Answer):
                 subject=partial(of_exchange, exchange),
             )
         yield from map(_remark_entry, self.remarks(scope))
+        if requests.unread:
+            yield _remark_entry(still_reading(requests), on_top=True)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         requests = Requests(scope)
