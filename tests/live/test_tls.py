@@ -258,6 +258,15 @@ def test_go_survives(trace, nginx, tmp_path):
     assert traced.status == 0 and requests(traced.rows) == ["/0.html"] * 4
 
 
+def test_a_library_that_cannot_be_read_gets_a_note(nginx, tmp_path):
+    command, home = ("go", "build", WORKLOADS / "requests" / "fetch.go"), {"HOME": str(tmp_path)}
+    subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT | home, check=True)
+    url = f"https://127.0.0.1:{nginx.port}/1.html"
+    done = run("--tls", "--report", "requests", tmp_path / "fetch", url)
+    assert done.returncode == 0 and "a TLS library that --tls cannot read" in done.stderr
+    assert "--tls got no plain text of 1 encrypted connection" in done.stderr
+
+
 def test_redis(attach, spawn, tmp_path, certificate):
     server = Redis(tmp_path)
     keys = "--tls-cert-file", certificate, "--tls-key-file", certificate

@@ -21,7 +21,7 @@ ARROW = " → ".encode()
 UNKNOWN = -1  # as a time
 
 _TRANSMISSION = (
-    "row:q last_row:q ts:q end:q size:q offset:q first_size:q calls:q first_thread:I thread:I "
+    "row:q last_row:q ts:q end:q size:q offset:q first_size:q calls:I first_thread:I thread:I "
     "sent:? more:?"
 )
 _OWN = (

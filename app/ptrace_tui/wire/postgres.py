@@ -46,6 +46,16 @@ def _messages(data: bytes, kinds: bytes, longest: int = 1 << 24) -> tuple[int, i
     return count, at
 
 
+def _rows_end(data: bytes, at: int) -> int:
+    """A result may have very many, and none matters."""
+    while at + _HEAD.size <= len(data):
+        kind, length = _HEAD.unpack_from(data, at)
+        if kind != b"D" or not 4 <= length < _LONGEST:
+            break
+        at += 1 + length
+    return at
+
+
 def recognises(data: bytes, size: int) -> bool:
     if _is_opening(data):
         return data[4:6] != b"\0\3" or b"user\0" in data or len(data) < size
@@ -175,7 +185,10 @@ class Postgres(Ordered):
         length, kind, content = self._message(data, at, last, _OF_SERVERS)
         if not kind:
             return length
-        begun = self.waiting and self.waiting[0].reply
+        begun = self.waiting[0].reply if self.waiting else None
+        if begun and kind == b"D":
+            self.replies.owner = begun
+            return _rows_end(data, at + length) - at
         expected = self.waiting or self.hidden_in
         if (not begun and kind in _UNPROMPTED) or (not expected and kind != b"Z"):
             self.replies.owner = None

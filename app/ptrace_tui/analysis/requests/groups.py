@@ -69,12 +69,11 @@ def grouped(
 ) -> dict[GroupKey, RequestGroup]:
     """Past a limit, the rarest go together."""
     found = copy.deepcopy(dict(earlier))
-    table = table.take(table.is_request)
     keys, codes = _keys(scope, table)
-    counts = np.bincount(codes, minlength=len(keys))
+    counts = np.bincount(codes[table.is_request], minlength=len(keys))
     places: dict[GroupKey, int] = {}
     kept = np.zeros(len(keys), np.intp)
-    for code in np.argsort(-counts, kind="stable").tolist():
+    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
         key = keys[code]
         if key not in found and len(found) >= MOST_GROUPS:
             key = key._replace(name=OTHERS)

@@ -24,6 +24,7 @@ from ptrace_tui.units import counted
 
 _FORBIDDEN = errno.EACCES, errno.EPERM
 _REMEDY = "; --probe-everywhere sets them ahead"  # but not on a file that is yet to be read
+_OTHER_LIBRARY = "a TLS library that --tls cannot read, as it reads only OpenSSL and GnuTLS"
 
 
 @dataclass
@@ -43,6 +44,8 @@ class Follower:
         self._others: set[FileKey] = set()
         self._unread: dict[FileKey, _Unread] = {}
         self._late: set[int] = set()
+        self._using: dict[int, set[FileKey]] = {}  # the files of processes that have moved records
+        self._told_of_others = False
         self._refusals: set[str] = set()
         self.notes: list[str] = []
 
@@ -69,7 +72,10 @@ class Follower:
         if not proc_is_ours():
             self._enter_all(pid, since_ns)
             return
+        uses_tls = not self._told_of_others and self._programs.moved_records_since(pid, 0)
         files = list(mapped_files(pid))
+        if uses_tls and files:
+            self._using[pid] = {file.key for file in files}
         for file in files:
             self._meet(file)
             if file.key in self._unread:
@@ -77,7 +83,17 @@ class Follower:
             elif file.key in self._libraries:
                 self._enter(self._libraries[file.key], pid, since_ns)
         if not files and not self._everywhere and not self._has_probes(pid):
-            self._check_gap(pid, since_ns)
+            self._check_gap(pid, since_ns, f"; or else it has {_OTHER_LIBRARY}")
+
+    def _check_libraries(self) -> None:
+        """Once every file has been read."""
+        unreadable = [
+            pid for pid, files in self._using.items() if files.isdisjoint(self._libraries)
+        ]
+        self._using.clear()
+        if unreadable:
+            self._told_of_others = True
+            self.notes.append(f"process {unreadable[0]} uses {_OTHER_LIBRARY}")
 
     def _has_probes(self, pid: int) -> bool:
         return any(library.has(pid) for library in self._libraries.values())
@@ -180,6 +196,8 @@ class Follower:
             self.look_at(pid, since_ns)
         if self._unread:
             self._read_next()
+        if not self._unread:
+            self._check_libraries()
         return orders in ready
 
     def finish(self) -> None:
@@ -187,6 +205,7 @@ class Follower:
         for pid, since_ns in self._programs.changes().items():
             self.look_at(pid, since_ns)
         self._read_all()
+        self._check_libraries()
         if early := self._programs.early_calls():
             calls = counted(early, "call")
             self.notes.append(f"--tls lacks the text of {calls} that began before the probes")
