@@ -19,6 +19,7 @@ from ptrace_tui.analysis.tallies.totals import CallTally, FileTally
 from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.report.answers.registry import QUESTIONS, answer_named
 from ptrace_tui.report.diff import diff_lines
+from ptrace_tui.requests import ledger
 from tests.bench.growth_sessions import DIMENSIONS
 from tests.support.running import load_session
 
@@ -61,6 +62,7 @@ def cpu_time(work, session, runs):
     began = time.process_time()
     for _ in range(runs):
         session.events.cache_clear()
+        ledger._LEDGERS.pop(session, None)
         work(session)
     return (time.process_time() - began) / runs
 
