@@ -6,7 +6,7 @@ import sys
 NAMES = (
     *("peers", "limits", "output", "screen", "answers", "growth"),
     *("buffers", "probes", "stacks", "why", "unseen", "ptrace", "decoding", "snapshot"),
-    "python_frames",
+    *("python_frames", "requests", "tls"),
 )
 
 for name in sys.argv[1:] or NAMES:
