@@ -116,6 +116,10 @@ static __always_inline void describe_socket(u64 file, struct socket_facts *facts
     if (facts->family != AF_INET && facts->family != AF_INET6)
         return;
     facts->local_port = READ(sock_common, skc_num, u16, sock);
+    if (!facts->local_port) { /* TCP gives it up on a reset, while the socket is still in use */
+        u16 port = READ(inet_sock, inet_sport, u16, sock);
+        facts->local_port = port << 8 | port >> 8;
+    }
     facts->peer_port = READ(sock_common, skc_dport, u16, sock);
     if (facts->family == AF_INET) {
         facts->local[0] = READ(sock_common, skc_rcv_saddr, u32, sock);

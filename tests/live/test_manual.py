@@ -12,7 +12,7 @@ from tests.support.running import COMMAND, ENVIRONMENT, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need another host, a service or an ambiguous name, and are run by tests of their own.
-ONLY_PARSED = re.compile(r" --remote | -G | \./app\b")
+ONLY_PARSED = re.compile(r" --remote | -G | \./app\b| https://")
 
 # In a PID namespace, so that process 4211 is ours. It lives for as long as one attach needs.
 PRELUDE = f"""

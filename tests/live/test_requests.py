@@ -159,3 +159,22 @@ def test_attached_to_a_busy_server_each_reply_is_its_own_requests(tmp_path, spaw
     assert first["summary"] == "BLPOP q 0 → no reply, still waiting"
     pairs = [one["summary"].split()[1::2] for one in rest if one["reply"]]
     assert len(pairs) > 100 and all(asked == replied for asked, replied in pairs)
+
+
+def test_a_socket_keeps_its_name_once_the_kernel_has_closed_it(trace):
+    traced = trace("python3", SCENES.with_name("resets.py"))
+    assert not any(":0->" in (row["file"] or "") for row in traced.calls())
+    assert summaries(load_session(traced.session), "protocol == http and role == client") == {
+        "GET /reset → no reply, reset": 1,
+        "GET /served → 204": 1,
+    }
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_credential_in_the_command(trace, keeps):
+    options = ["--keep-secrets"] if keeps else []
+    traced = trace("--tls", *options, "true", "-H", f"Authorization: {SECRET.decode()}", "last")
+    session = load_session(traced.session)
+    places = session.header.target, str(session.header.command), str(traced.rows)
+    assert [SECRET.decode() in place for place in places] == [keeps] * 3
+    assert all("last" in place for place in places)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import shlex
 import signal
 import time
 import traceback
@@ -15,6 +16,7 @@ from ptrace_tui.collector.leaving_sudo import leave_sudo
 from ptrace_tui.collector.left_out import record_left_out
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.recorder import Recorder
+from ptrace_tui.collector.secrets.masking import masked_command
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.format.header import Header
 from ptrace_tui.protocol import Message, Recording, Target
@@ -39,6 +41,7 @@ def _make_engine(target: Target, recording: Recording, recorder: Recorder) -> En
 
 
 def _header(target: Target, recording: Recording, now_ns: int) -> Header:
+    command = masked_command(target.command, recording)
     return Header(
         version=__version__,
         host=os.uname().nodename,
@@ -46,8 +49,8 @@ def _header(target: Target, recording: Recording, now_ns: int) -> Header:
         abi=machine_abis()[0].label,
         engine=recording.engine,
         wall_ns=time.time_ns() - now_ns,
-        target=target.label,
-        command=target.command,
+        target=target.label.replace(shlex.join(target.command), shlex.join(command)),
+        command=command,
         pids=target.roots,
         viewer=target.viewer or 0,
         restrictions=recording.restrictions() + target.restrictions(),

@@ -97,6 +97,7 @@ def exchange_object(exchange: Exchange) -> dict[str, Any]:
         "status": unicode(exchange.status) or None,
         "error": exchange.is_error,
         "complete_ns": exchange.complete_ns,
+        "sending_ns": exchange.sending_ns,
         "unanswered": exchange.unanswered,
         "waited_ns": exchange.waited_ns,
         "ended": ENDING_NAMES.get(exchange.ending),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ptrace_tui.format.records import Thread
 from ptrace_tui.requests.channels import Medium
 from ptrace_tui.requests.steps import TrafficStep
+from ptrace_tui.store.processes import ProcessKey
 from ptrace_tui.wire import encrypted
 from ptrace_tui.wire.request import Doubt, Fate, Pending
 from ptrace_tui.wire.talk import Talk
@@ -26,6 +27,7 @@ class HangUp(NamedTuple):
     ts_ns: int
     row: int  # -1 if it has none, or there was no hang-up
     by_peer: bool
+    final: bool = True  # if not, a client has only stopped sending, and may be waiting
 
 
 @dataclass(eq=False, slots=True)
@@ -37,6 +39,7 @@ class Carrier:
     connected: bool = False  # by a call that was seen
     read: bool = False  # something has tried to
     polled: bool = False
+    watched: bool = False  # by an epoll, which some runtimes have for every descriptor
     latest: "Connection | None" = None
     owned: "dict[int, Connection]" = field(default_factory=dict)  # by process
 
@@ -57,6 +60,8 @@ class Connection:
     replaced: bool = False  # by such a one
     we_opened: bool | None = None  # None if it was not seen to open
     hang_up: HangUp | None = None
+    heir: ProcessKey | None = None  # the child that has it, since its parent closed its own copy
+    only_peer: bytes | None = None  # of its datagrams; empty if there have been several
     # Of its latest transfer:
     last_thread: int = -1
     last_process: int = -1
@@ -74,7 +79,7 @@ class Connection:
             self.fd = fd
         if step.file not in self.files:
             self.files.append(step.file)
-        self.last_thread, self.last_process = step.thread, step.process
+        self.last_thread, self.last_process, self.heir = step.thread, step.process, None
 
     def advance(self, step: TrafficStep) -> None:
         self.last_ns, self.last_sent = max(step.ts, self.last_ns), step.sent
@@ -83,6 +88,12 @@ class Connection:
             self.sent += step.size
         else:
             self.received += step.size
+
+    def peer_of(self, address: bytes) -> bytes:
+        """A program need not ask who sent what it receives."""
+        if address:
+            self.only_peer = address if self.only_peer in (None, address) else b""
+        return address or self.only_peer or b""
 
     def was_last_used_by(self, step: TrafficStep) -> bool:
         """Other copies of a socket are closed while it is in use."""
@@ -95,7 +106,8 @@ class Connection:
             return False
         had_replies = talk.has_replies if isinstance(talk, Turns) else True
         few = request.asked.calls < _STREAMING_CALLS
-        awaited = asks and (channel.read or (channel.polled and few))
+        polled = channel.polled or (channel.watched and (channel.connected or channel.serves))
+        awaited = asks and (channel.read or (polled and few))
         if not (had_replies or awaited or (channel.serves and few)):
             return False
         if end.ending is Fate.RESET or end.ts_ns - request.asked.last_ns >= _FAREWELL_NS:
@@ -114,8 +126,10 @@ class Connection:
                 return Fate.NO_REQUEST
         if request.ending is not Fate.WAITING:
             return request.ending
-        if request.has_enough:
-            return Fate.COMPLETE
+        if reply and request.has_enough and request.seems_ended is not False:
+            left_at_once = end.ts_ns - reply.end_ns < _FAREWELL_NS
+            sure = not request.inferred or request.seems_ended or left_at_once
+            return Fate.COMPLETE if sure else Fate.UNKNOWN
         sender_closed = end.by_peer == talk.line.asks or self.stream
         if request.until_close and end.ending is Fate.CLOSED and sender_closed:
             return Fate.COMPLETE

@@ -119,15 +119,19 @@ class Ledger:
             self._parts.append(part)
 
     def _end_of(self, session: Session, connection: Connection) -> HangUp:
-        if connection.hang_up:
-            return connection.hang_up
-        process = session.processes.get(process_key(session.threads[connection.last_thread]))
+        hang_up = connection.hang_up
+        if hang_up and hang_up.final:
+            return hang_up
+        end = hang_up or HangUp(Fate.WAITING, 0, -1, by_peer=False)
+        user = connection.heir or process_key(session.threads[connection.last_thread])
+        process = session.processes.get(user)
         if process and process.ended_ns is not None and process.ended_ns <= self._until_ns:
-            return HangUp(Fate.CLOSED, process.ended_ns, -1, by_peer=False)
-        return HangUp(Fate.WAITING, self._until_ns, -1, by_peer=False)
+            return end._replace(ending=Fate.CLOSED, ts_ns=process.ended_ns, final=True)
+        return end._replace(ts_ns=self._until_ns)
 
     def _has_lost(self, connection: Connection, end: HangUp) -> bool:
-        if connection.hang_up or self._losses.last_ns < connection.last_ns:
+        is_over = connection.hang_up and connection.hang_up.final
+        if is_over or self._losses.last_ns < connection.last_ns:
             return False
         return bool(self._losses.until(np.array([end.ts_ns]))[0] >= connection.last_ns)
 
@@ -171,7 +175,7 @@ class Ledger:
                     connection.standing(*one, end) for one in connection.pending(end.ts_ns)
                 )
                 is_old = index < len(quiet) - _RECENT and Fate.WAITING not in standings
-                if is_old or end.ending is not Fate.WAITING:
+                if is_old or (end.final and end.ending is not Fate.WAITING):
                     following.retire(connection, end, lost=self._has_lost(connection, end))
             self._gather()
             taken = [part.take(part.first_row < stop) for part in self._parts]

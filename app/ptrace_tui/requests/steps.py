@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ptrace_tui.format import tls
 from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.requests.channels import Media, Medium
-from ptrace_tui.store.calls import Call
+from ptrace_tui.requests.channels import Media, Medium, lacks_its_port
+from ptrace_tui.store.calls import Call, distinct
 from ptrace_tui.store.columns import Columns, Flow, Mask, Status
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.transfers import transfers
@@ -36,6 +36,7 @@ class StepKind(IntEnum):
     END_OF_FILE = 4
     RESET = 5
     CLOSE = 6
+    SHUTDOWN = 7
 
 
 class TrafficStep(NamedTuple):
@@ -131,11 +132,12 @@ def _openings_and_endings(session: Session, columns: Columns, media: Media) -> l
         StepKind.END_OF_FILE: reads & ok & (columns.result == 0) & (columns.total == 0),
         StepKind.RESET: failed & (columns.flow != 0) & np.isin(-columns.result, _RESETS),
         StepKind.CLOSE: named("close") & ok,
+        StepKind.SHUTDOWN: named("shutdown") & ok,
     }
     found = []
     for action, mask in masks.items():
         places = np.flatnonzero(mask)
-        steps = _steps(columns, places, action, action is StepKind.CLOSE)
+        steps = _steps(columns, places, action, action >= StepKind.CLOSE)
         if action is StepKind.ACCEPTED:
             steps["file"] = session.files.sets.firsts(columns.others[places])
         medium = media.of(session, steps["file"])
@@ -144,11 +146,26 @@ def _openings_and_endings(session: Session, columns: Columns, media: Media) -> l
     return found
 
 
+def _restore_ports(session: Session, steps: Steps, media: Media) -> None:
+    """Such a name is that of many sockets. Each has its own among those of its inode."""
+    files, inverse = distinct(steps["file"])
+    portless = np.array([lacks_its_port(session.files[file]) for file in files], bool)
+    places = np.flatnonzero(portless.take(inverse) & ~steps["far"])
+    if not len(places):
+        return
+    places = places[np.argsort(steps["row"][places])]
+    for part, events, within in session.stored(steps["row"][places]):
+        for place, name in zip(places[part], events["file"][within].tolist(), strict=True):
+            steps["file"][place] = media.whole_name(session, name) or steps["file"][place]
+
+
 def find_steps(session: Session, columns: Columns, media: Media, *, only_bytes: bool) -> Steps:
     parts = [_transfers(session, columns, media), _plain_text(session, columns)]
     if not only_bytes:
         parts += _openings_and_endings(session, columns, media)
     steps = np.concatenate(parts)
+    if not only_bytes:
+        _restore_ports(session, steps, media)
     steps["medium"] = media.of(session, steps["file"])
     return steps[np.lexsort((steps["row"], steps["order"]))]
 

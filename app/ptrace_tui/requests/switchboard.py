@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.format.events import Events
-from ptrace_tui.requests.channels import Media, Medium, identity, is_bound_unix, local_port
+from ptrace_tui.requests.channels import (
+    Media,
+    Medium,
+    identity,
+    is_accepted_unix,
+    is_bound_unix,
+    local_port,
+)
 from ptrace_tui.requests.connection import Carrier, Connection
 from ptrace_tui.requests.steps import StepKind, Steps, TrafficStep, awaits, rows_that
 from ptrace_tui.store.calls import distinct
@@ -17,7 +24,6 @@ from ptrace_tui.store.indexing import index_events
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.syscall import Awaited
-from ptrace_tui.wire.encrypted import Encrypted
 from ptrace_tui.wire.recognition import Recogniser
 from ptrace_tui.wire.request import Pending
 from ptrace_tui.wire.talk import OurEnd, Talk, Tally
@@ -31,7 +37,7 @@ class Switchboard:
         self.media = Media()
         self.has_seen_all = True
         self.followed: dict[Connection, None] = {}
-        self._streams: dict[int, Connection] = {}
+        self.streams: dict[int, Connection] = {}
         self.by_file: dict[int, Carrier] = {}
         self._channels: dict[Hashable, Carrier] = {}
         self._listening: set[bytes | None] = set()  # ports
@@ -48,7 +54,7 @@ class Switchboard:
         if key not in self._channels:
             self._channels[key] = Carrier(Medium(medium), name.startswith(b"TCP"))
         channel = self.by_file[file] = self._channels[key]
-        channel.serves |= is_bound_unix(name)
+        channel.serves |= is_accepted_unix(name)
         return channel
 
     def by_inode(self, session: Session, named: Carrier, step: TrafficStep) -> Carrier:
@@ -60,6 +66,7 @@ class Switchboard:
             channel.connected |= named.connected
             channel.read |= named.read
             channel.polled |= named.polled
+            channel.watched |= named.watched
         return channel
 
     def channel_numbers(self, session: Session, files: NDArray[Any]) -> NDArray[np.int64]:
@@ -114,13 +121,17 @@ class Switchboard:
             session, distinct(columns.file[columns.flow & int(Flow.IN) != 0])[0]
         ):
             channel.read = True
-        polls = rows_that(
-            session, columns, lambda c: c.name == "epoll_ctl" or awaits(c, Awaited.EVENTS)
-        )
-        sets = b"".join(session.files.sets[code] for code in distinct(columns.others[polls])[0])
-        polled = {*np.frombuffer(sets, np.uint32).tolist(), *distinct(columns.file[polls])[0]}
-        for channel in self._sockets(session, polled):
+        polls = rows_that(session, columns, lambda call: awaits(call, Awaited.EVENTS))
+        for channel in self._named_in(session, columns, polls):
             channel.polled = True
+        controls = rows_that(session, columns, lambda call: call.name == "epoll_ctl")
+        for channel in self._named_in(session, columns, controls):
+            channel.watched = True
+
+    def _named_in(self, session: Session, columns: Columns, rows: Mask) -> list[Carrier]:
+        sets = b"".join(session.files.sets[code] for code in distinct(columns.others[rows])[0])
+        others = np.frombuffer(sets, np.uint32).tolist()
+        return self._sockets(session, {*others, *distinct(columns.file[rows])[0]})
 
     def learn_blocked(self, session: Session) -> None:
         if rows := session.unfinished():
@@ -128,13 +139,13 @@ class Switchboard:
             tables = session.calls, session.threads, session.files
             self.learn_waits(session, index_events(0, events, *tables))
 
-    def _role(self, channel: Carrier, name: bytes) -> bool | None:
+    def role(self, channel: Carrier, name: bytes) -> bool | None:
         """True for a client."""
         if channel.connected:
             return True
         return False if local_port(name) in self._listening or is_bound_unix(name) else None
 
-    def _begin(
+    def begin(
         self, connection: Connection, asks: bool | None, sent: bool, whole: bool
     ) -> Recogniser:
         """If nothing else tells, whoever speaks first is asking."""
@@ -149,35 +160,10 @@ class Switchboard:
     def follow(self, session: Session, connection: Connection, step: TrafficStep) -> Recogniser:
         """From its first transfer on."""
         if connection.we_opened is not None:
-            return self._begin(connection, connection.we_opened, step.sent, self.has_seen_all)
-        asks = self._role(connection.channel, session.files[step.file])
+            return self.begin(connection, connection.we_opened, step.sent, self.has_seen_all)
+        asks = self.role(connection.channel, session.files[step.file])
         whole = self.has_seen_all and bool(session.header.command)
-        return self._begin(connection, asks, step.sent, whole)
-
-    def decrypted(
-        self, session: Session, channel: Carrier, carried: Connection | None, step: TrafficStep
-    ) -> Connection:
-        """Plain text takes the place of what its socket carries, once that is known."""
-        connection = self._streams.get(step.stream)
-        if connection and (connection.channel.medium or not channel.medium):
-            return connection
-        if not connection:
-            own = channel if channel.medium else Carrier(Medium.NONE, serves=True)
-            connection = Connection(own, step.process, stream=step.stream)
-            self._streams[step.stream] = connection
-            outside = carried.recogniser.talk if carried and carried.recogniser else None
-            if carried and isinstance(outside, Encrypted) and outside.saw_hello:
-                connection.last_ns = carried.last_ns
-                self._begin(connection, outside.line.asks, step.sent, whole=outside.turns <= 1)
-            else:
-                asks = self._role(channel, session.files[step.file])
-                self._begin(connection, asks, step.sent, whole=False)
-        if channel.medium:
-            if carried and not carried.stream:
-                carried.replaced = True
-                self.remove(carried)
-            self.add(channel, connection)
-        return connection
+        return self.begin(connection, asks, step.sent, whole)
 
     def find(self, channel: Carrier, process: int) -> Connection | None:
         """A socket may pass from one process to another."""
@@ -194,7 +180,7 @@ class Switchboard:
     def remove(self, connection: Connection) -> None:
         channel, connection.recogniser = connection.channel, None
         self.followed.pop(connection, None)
-        self._streams.pop(connection.stream, None)
+        self.streams.pop(connection.stream, None)
         if channel.owned.get(connection.process) is connection:
             del channel.owned[connection.process]
         if channel.latest is connection:

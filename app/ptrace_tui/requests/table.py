@@ -19,6 +19,7 @@ PROTOCOLS = "", "http", "http2", "redis", "postgres", "dns"
 ENDING_NAMES: dict[int, str] = {e: e.name.lower() for e in Fate if e is not Fate.NO_REQUEST}
 ARROW = " → ".encode()
 UNKNOWN = -1  # as a time
+_NOTABLE_NS = 50_000_000
 
 _TRANSMISSION = (
     "row:q last_row:q ts:q end:q size:q offset:q first_size:q calls:I first_thread:I thread:I "
@@ -160,8 +161,21 @@ class RequestTable:
 
     @cached_property
     def took_ns(self) -> NDArray[np.int64]:
-        """To its last byte, or for as long as it is known to have waited."""
-        return np.where(self.unfinished, self.waited_ns, self.complete_ns)
+        """To its last byte, or for as long as it is known to have taken."""
+        seen = self._since_asked("reply_end", (self["ending"] == Fate.UNKNOWN) & self.replied)
+        took = np.where(self.unfinished, self.waited_ns, self.complete_ns)
+        took = np.where(seen >= _NOTABLE_NS, seen, took)
+        return np.where(took >= 0, took + self.slow_sending_ns, UNKNOWN)
+
+    @cached_property
+    def sending_ns(self) -> NDArray[np.int64]:
+        """From a request's first byte to its last call before the reply. Turns have no such."""
+        framed = (self["protocol"] > 0) & self.replied & self.is_request
+        return np.where(framed, np.maximum(self["since"] - self["asked_ts"], 0), UNKNOWN)
+
+    @cached_property
+    def slow_sending_ns(self) -> NDArray[np.int64]:
+        return np.where(self.sending_ns >= _NOTABLE_NS, self.sending_ns, 0)
 
     def summaries(self) -> list[bytes]:
         """Empty where there is no protocol to tell."""
@@ -172,6 +186,8 @@ class RequestTable:
 def _summary(text: bytes, outcome: bytes, ending: Fate, replied: bool) -> bytes:
     if not text:
         return b""
+    if ending == Fate.UNKNOWN and outcome:
+        return text + ARROW + outcome + b", end unknown"
     if ending not in _WORDS:
         return text + ARROW + (outcome or b"?")
     if not replied:

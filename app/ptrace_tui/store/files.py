@@ -88,6 +88,10 @@ class Files(list[bytes]):
             self.append(text)
         return code
 
+    def known(self, text: bytes) -> int:
+        """0 if no row has named it."""
+        return self._codes.get(text, 0)
+
     def of_ids(self, ids: NDArray[Any]) -> Codes:
         found, inverse = distinct(ids)
         codes = _known_codes(self._of_id, found)

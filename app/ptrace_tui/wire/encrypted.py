@@ -18,12 +18,12 @@ _HEAD = struct.Struct("!BHH")
 _CHANGE_CIPHER, _HANDSHAKE, _DATA = 20, 22, 23
 _RECORD = re.compile(rb"[\x14-\x17]\x03[\x00-\x04][\x00-\x48].", re.DOTALL)
 _HELLO = re.compile(rb"\x16\x03[\x00-\x04][\x00-\x48].\x01\x00..\x03", re.DOTALL)
-_HELLO_SIZE = 10
 # Sizes of TLS 1.3's records, which all pass for data.
 _FINISHED = 53, 69
 _MOST_BEFORE_DATA = 3  # a certificate, its proof, and Finished
 _OVERHEAD, _OLD_OVERHEADS = 17, (16, 24)
-_NO_MESSAGES = 2, 9, 13  # an alert; HTTP/2's acknowledgement and window update
+_ALERT, _OF_HTTP2 = 2, (9, 13)  # the sizes of its acknowledgement and its window update
+_OFFERS_HTTP2 = b"\x02h2"
 _PROMPT_NS = 50_000_000
 
 
@@ -49,6 +49,7 @@ class Encrypted(Framed):
         self._request: Pending | None = None
         self._before_data = 0  # the client's records that may yet be of the handshake
         self._cipher_changed = self._old = False
+        self._may_be_http2: bool | None = None
 
     def read_request(self, data: bytes, at: int, last: bool) -> int:
         if len(data) - at < _HEAD.size:
@@ -56,12 +57,15 @@ class Encrypted(Framed):
         if not _RECORD.match(data, at):
             return GARBLED
         kind, _, length = _HEAD.unpack_from(data, at)
-        if kind == _HANDSHAKE and len(data) - at < min(_HELLO_SIZE, length) and not last:
+        if kind == _HANDSHAKE and len(data) - at < _HEAD.size + length and not last:
             return MORE
         self.requests.owner = None
         if _HELLO.match(data, at):
             self._request = Pending(HANDSHAKE_TEXT, HANDSHAKE_TEXT)
             self.requests.owner = self._request.asked
+            hello = data[at : at + _HEAD.size + length]
+            if _OFFERS_HTTP2 in hello or len(hello) > length:
+                self._may_be_http2 = _OFFERS_HTTP2 in hello
             self.saw_hello, self._before_data = True, _MOST_BEFORE_DATA
         elif kind == _CHANGE_CIPHER:
             self._cipher_changed = True
@@ -69,13 +73,15 @@ class Encrypted(Framed):
             self._old, self._before_data = True, 0
         elif kind == _DATA and self._before_data:
             self._before_data = 0 if length in _FINISHED else self._before_data - 1
-        elif kind == _DATA and self._is_message(length):
+        elif kind == _DATA and self._is_message(length, asking=True):
             self._ask()
         return _HEAD.size + int(length)
 
-    def _is_message(self, length: int) -> bool:
-        overheads = _OLD_OVERHEADS if self._old else (_OVERHEAD,)
-        return not any(length - overhead in _NO_MESSAGES for overhead in overheads)
+    def _is_message(self, length: int, *, asking: bool) -> bool:
+        """Where it cannot be told, the choice is the one that raises no false alarm."""
+        sizes = {length - overhead for overhead in (_OLD_OVERHEADS if self._old else [_OVERHEAD])}
+        of_http2 = asking if self._may_be_http2 is None else self._may_be_http2
+        return _ALERT not in sizes and not (of_http2 and sizes.intersection(_OF_HTTP2))
 
     def _ask(self) -> None:
         request = self._request
@@ -100,7 +106,7 @@ class Encrypted(Framed):
         if not _RECORD.match(data, at):
             return GARBLED
         kind, _, length = _HEAD.unpack_from(data, at)
-        self._answer(is_message=kind == _DATA and self._is_message(length))
+        self._answer(is_message=kind == _DATA and self._is_message(length, asking=False))
         return _HEAD.size + int(length)
 
     def _answer(self, *, is_message: bool) -> None:

@@ -62,6 +62,9 @@ class Framed(Talk):
     def strayed(self, side: Side) -> None:
         """A later call does not begin with a message either. The same holds of the owner."""
 
+    def took_unframed(self, side: Side, ending: bytes) -> None:
+        """The owner has been given more. These are its last bytes, if they were recorded."""
+
     def lose(self, doubt: Doubt) -> None:
         for side in (self.requests, self.replies):
             side.lose()
@@ -86,6 +89,7 @@ class Framed(Talk):
                 return
             if done < size and side.owner:
                 side.owner.add(piece, offset + done, size - done)
+                self.took_unframed(side, b"" if missing else data)
             elif self.NAME:
                 self.line.tally.unread_bytes += size - done
             offset += size

@@ -40,7 +40,7 @@ class _Message:
 
     def begin(self) -> None:
         self.length: int | None = None
-        self.in_head = self._chunked = self._in_trailers = self.to_http2 = False
+        self.in_head = self.chunked = self._in_trailers = self.to_http2 = False
         self.has_body = True
 
     def read_head(self, data: bytes, at: int, last: bool) -> int:
@@ -55,7 +55,7 @@ class _Message:
         if self.in_head:
             for length, chunked, upgrade in _FRAMING.findall(b"\n" + data[at:stop].lower()):
                 self.length = int(length) if length else self.length
-                self._chunked |= bool(chunked)
+                self.chunked |= bool(chunked)
                 self.to_http2 |= bool(upgrade)
         return stop - at + (self._body() if end else 0)
 
@@ -63,7 +63,7 @@ class _Message:
         side, self.in_head = self._side, False
         side.read = side.start
         expected = self.has_body and not self._in_trailers
-        if expected and self._chunked:
+        if expected and self.chunked:
             side.read = self._read_chunk
             return 0
         if expected and self.length is None and not side.asking:
@@ -164,3 +164,9 @@ class Http1(Ordered):
             if side.owner and reply.has_body:
                 self.waiting[0].at_least = side.owner.size + (reply.length or 0)
         super().framing_lost(side, doubt)
+
+    def reply_seems_ended(self, request: Pending, ending: bytes) -> bool | None:
+        reply = self._reply
+        if reply.chunked:
+            return ending.endswith(b"\r\n\r\n") if len(ending) >= 4 else None
+        return True if reply.length is not None or not reply.has_body else None

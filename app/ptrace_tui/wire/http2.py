@@ -27,6 +27,7 @@ _SIZES = {_PRIORITY: 5, _RESET: 4, _PING: 8, _WINDOW: 4}
 _USUAL_FRAME, _LONGEST_BLOCK = 16_384, 65_536
 _STREAMS_AHEAD = 20_000  # of the last one seen, for a frame to be believed after a gap
 _MOST_TRAILING = _MOST_UNREAD = 100
+_NO_TRAILERS = b", final status not recorded"
 _GRPC_CODES = (
     b"OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS "
     b"PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED "
@@ -186,6 +187,9 @@ class Http2(Framed):
             self._name(request, headers)
         elif request:
             self._judge(request, headers)
+            lacks_status = not request.status or (b":status" not in headers and b"" in headers)
+            if ends and lacks_status and b"grpc-status" not in request.outcome and request.outcome:
+                request.status, request.outcome = b"", request.outcome + _NO_TRAILERS
         elif b":status" in headers and stream % 2:
             self.line.tally.unasked += 1
 
@@ -251,7 +255,7 @@ class Http2(Framed):
         """Gives the frame to its request."""
         if not side.asking and stream in self._trailing:
             revived = self._streams[stream] = self._trailing.pop(stream)
-            revived.at_least, revived.inferred = 0, False
+            revived.at_least, revived.owed, revived.inferred = 0, 0, False
         if not (request := self._streams.get(stream)):
             return None
         if side.asking:
@@ -301,6 +305,8 @@ class Http2(Framed):
             if request.reply:
                 self._trailing[stream] = self._streams.pop(stream)
                 request.reply_ends_unseen()
+                if request.owed > 0:  # what was cut holds that much of its body, if it has ended
+                    request.at_least, request.seems_ended = request.reply.size + request.owed, True
                 side.owner = request.reply
 
     def strayed(self, side: Side) -> None:

@@ -138,6 +138,13 @@ class Ordered(Framed):
         else:
             self._lose_count(doubt)
 
+    def took_unframed(self, side: Side, ending: bytes) -> None:
+        if not side.asking and self.waiting:
+            self.waiting[0].seems_ended = self.reply_seems_ended(self.waiting[0], ending)
+
+    def reply_seems_ended(self, request: Pending, ending: bytes) -> bool | None:
+        raise NotImplementedError
+
     def strayed(self, side: Side) -> None:
         if side.asking:
             self._hiding = True

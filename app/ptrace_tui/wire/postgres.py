@@ -20,6 +20,7 @@ _STEPS = b"PBDEC"  # each gets one of _ACKNOWLEDGEMENTS
 _ACKNOWLEDGEMENTS = b"123TnCIs"
 _SIZES = {b"1": 4, b"2": 4, b"3": 4, b"n": 4, b"s": 4, b"I": 4, b"Z": 5}
 _LONGEST_AFTER_A_GAP = 1 << 16
+_READY, _SERVERS_BUFFER = b"Z\0\0\0\5", 8192
 _UNPROMPTED = b"ANS"
 _READ = b"QPBEC"  # the messages whose content matters, in either direction
 _TEXT = re.compile(rb"Q.{4}[^\x00-\x08]{4}|P.{4}[ -~]{0,63}\x00[^\x00-\x08]{4}", re.DOTALL)
@@ -274,3 +275,9 @@ class Postgres(Ordered):
         if side.asking:
             return recognises(data, size) or _messages(data, b"BDEHPSX")[1] == size
         return not side.owner and bool(_messages(data, _OF_SERVERS, _LONGEST_AFTER_A_GAP)[0])
+
+    def reply_seems_ended(self, request: Pending, ending: bytes) -> bool | None:
+        """Before its end, the server sends rows only as they fill its buffer."""
+        if request.until_ready and len(ending) >= len(_READY) + 1:
+            return ending[:-1].endswith(_READY)
+        return bool(request.reply and request.reply.size % _SERVERS_BUFFER)

@@ -4,7 +4,11 @@ import re
 from functools import lru_cache
 
 _LONGEST = 200
-PASSWORD = re.compile(rb"(password\s*(?:=\s*)?e?')((?:[^']|'')*)", re.IGNORECASE)
+PASSWORD = re.compile(
+    rb"(password\s*(?:=\s*)?(?:(?:e|u&)?'|\$\w{0,20}\$))"
+    rb"((?<=')(?:\\[^\0]|[^'\0]|'')*|(?:(?!\$\w{0,20}\$)[^\0])*)",
+    re.IGNORECASE,
+)
 _VALUE = re.compile(
     rb"""("[^"]*"|\$\d+|[A-Za-z_\x80-\xff][\w$\x80-\xff]+)"""  # these stay
     rb"|(/\*.*?(?:\*/|\Z)|--[^\n]*)"

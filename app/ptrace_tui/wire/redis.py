@@ -228,3 +228,7 @@ class Redis(Ordered):
             inline = _INLINE.match(data)
             return bool(_COMMAND.match(data) or (inline and inline[1].upper() in _WELL_KNOWN))
         return not side.owner and bool(_REPLY.match(data))
+
+    def reply_seems_ended(self, request: Pending, ending: bytes) -> bool | None:
+        """The server writes none before it has it all."""
+        return len(ending) < 2 or ending.endswith(b"\r\n")

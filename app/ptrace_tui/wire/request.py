@@ -92,7 +92,7 @@ class Pending:
     __slots__ = (
         *("asked", "at_least", "chosen", "doubt", "ended_ns", "ending", "failed", "first_known"),
         *("gaps", "group", "guess", "inferred", "outcome", "owed", "peer", "quiet", "reply"),
-        *("since_ns", "status", "text", "until_close", "until_ready"),
+        *("seems_ended", "since_ns", "status", "text", "until_close", "until_ready"),
     )
 
     def __init__(self, text: bytes = b"", group: bytes = b"") -> None:
@@ -109,6 +109,7 @@ class Pending:
         self.doubt = Doubt.NONE
         self.at_least = 0  # if not 0, a reply of this size is taken to be complete
         self.inferred = False  # its framing was lost, so its last byte is the last that came
+        self.seems_ended: bool | None = None  # by what can be told of such a reply
         self.until_close = False
         self.until_ready = False  # its reply ends when the server says that it is ready
         self.owed = 0  # messages of its reply that are known to be coming

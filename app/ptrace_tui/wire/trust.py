@@ -1,8 +1,8 @@
 """How far the pairs of one connection can be trusted, once they rest on a guess.
 
 The guess is that nothing unseen was in flight when the count of requests began again. A reply too
-many shows it wrong, but only for as long as that count lasts. So a guess that ends unproven is taken
-back if the client turns out to be one for which it was risky.
+many shows it wrong, but only for as long as that count lasts. So a guess that ends unproven is
+taken back if the client turns out to be one for which it was risky.
 """
 
 from collections import deque

@@ -40,6 +40,17 @@ MESSAGES = {
     "CONFIG": [resp(b"CONFIG", b"SET", b"requirepass", SECRET) + resp(b"GET", b"/after")],
     "ACL": [resp(b"ACL", b"SETUSER", b"ann", b">" + SECRET) + resp(b"GET", b"/after")],
     "inline": [resp(b"PING") + b"AUTH %s\r\n" % SECRET + resp(b"GET", b"/after")],
+    **{
+        line.decode(): [resp(b"PING") + b"%s%s\r\n" % (line, SECRET) + resp(b"GET", b"/after")]
+        for line in (
+            *(b"CONFIG SET requirepass ", b"ACL SETUSER bob >"),
+            *(b"MIGRATE h 1 k 0 9 AUTH ", b"HELLO 2 SETNAME n AUTH u "),
+        )
+    },
+    **{
+        form.decode(): [pg(b"Q", b"ALTER ROLE a PASSWORD " + form % SECRET + b"; /after\0")]
+        for form in (b"$$%s$$", b"$a$'%s$a$", b"U&'%s'", b"E'a\\'%s'")
+    },
     "password": [pg_login(), pg(b"p", SECRET + b"\0"), pg(b"Q", b"/after\0")],
     "SQL": [pg(b"Q", b"ALTER ROLE a PASSWORD '%s'; /after\0" % SECRET)],
 }

@@ -405,3 +405,52 @@ def test_a_stream_that_was_opened_in_a_cut_is_timed_by_its_reply(tmp_path):
     *unanswered, slow = made.requests(tmp_path)
     assert [one["group"] for one in unanswered] == ["POST /upload", "GET (not recorded)"]
     assert (slow["summary"], slow["complete_ns"]) == ("(not recorded) → 500", 701 * MS)
+
+
+def test_a_write_with_no_socket_gets_that_of_the_send_after_it(tmp_path):
+    made = Traffic(options={"tls": True})
+    outside = made.link()
+    inside = type(outside)(made, 0, client=True)
+    inside.stream = 77
+    outside.ask(TLS_HELLO)
+    outside.reply(tls_record(22, 122))
+    inside.ask(http_request(b"/dead"))
+    outside.ask(tls_record(23, 69) + tls_record(23, 100))
+    outside.end("close", gap=400 * MS)
+    made.idle(900 * MS)
+    (one,) = made.requests(tmp_path)
+    assert (one["summary"], one["waited_ns"] // MS) == ("GET /dead → no reply, closed", 400)
+    assert one["file"].startswith("TCP")
+
+
+def test_encrypted_messages_may_be_as_short_as_those_of_http2(tmp_path):
+    made = Traffic()
+    link = made.link()
+    shake_hands(link)
+    for _ in range(3):
+        link.ask(tls_record(23, 17 + 13))
+        link.reply(tls_record(23, 17 + 9))
+    made.idle(900 * MS)
+    assert [one["ended"] for one in made.requests(tmp_path)] == ["complete"] * 2
+
+
+def test_a_datagram_may_be_received_without_its_address(tmp_path):
+    made, (query, reply) = Traffic(), dns_pair("a.test")
+    link = made.link(seen_to_open=False, name=b"UDP:[0.0.0.0:4000]")
+    link.ask(query, address=struct.pack("=HH4s8x", socket.AF_INET, 1, bytes(4)))
+    link.reply(reply)
+    assert made.summaries(tmp_path) == ["A a.test → NOERROR, 0 answers"]
+
+
+def test_a_grpc_status_that_cannot_be_read_is_not_taken_for_success(tmp_path):
+    made = Traffic(limit=256)
+    pair = Http2Pair(made.link())
+    for stream, size in ((1, 500), (3, 1)):
+        pair.ask(stream, "/a.B/C", ("content-type", "application/grpc"), body=bytes(5))
+        pair.flush(pair.client)
+        pair.server.send_headers(stream, [(":status", "200")])
+        pair.server.send_data(stream, bytes(size))
+        pair.server.send_headers(stream, [("grpc-status", "5")], end_stream=True)
+        pair.flush(pair.server)
+    assert made.summaries(tmp_path)[1] == "POST /a.B/C → 200, final status not recorded"
+    assert [one["status"] for one in made.requests(tmp_path)] == [None, None]

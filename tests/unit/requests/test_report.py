@@ -17,7 +17,7 @@ from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.wire.talk import MOST_PENDING
 from tests.support.answers import answer_text, answers, evidence
 from tests.support.running import run
-from tests.support.traffic import MS, Traffic, http_reply, http_request, resp
+from tests.support.traffic import MS, PG_READY, Traffic, http_reply, http_request, pg, resp
 
 
 def outcomes(found):
@@ -38,10 +38,15 @@ def test_the_unanswered_come_first_with_how_they_ended(tmp_path, asked, client):
         link.end(ending, gap=ms * MS)
         link.end("close", gap=MS)
     found = made.requests(tmp_path)
-    expected = [("waiting", 9603), ("closed", 300), ("reset", 200), ("closed", 100)]
+    expected = [
+        ("waiting", 9603),
+        ("closed", 300 if client else 301),
+        ("reset", 200),
+        ("closed", 100),
+    ]
     assert outcomes(found) == [*expected, ("complete", 9000)]
     assert [one["unanswered"] for one in found] == [True] * 4 + [False]
-    assert [row.call.name for row in evidence(made.session, found[1])][-1] == "read"
+    assert [row.call.name for row in evidence(made.session, found[2])][-1] == "read"
     assert answer_text(made.session, "requests").startswith("Unanswered: 4 of 5 requests\n")
 
 
@@ -253,3 +258,76 @@ def test_rows_that_there_is_no_time_for_spoil_only_their_own_connections(tmp_pat
         pass
     assert ledger.skipped > 1000 and not any(table.unanswered.any() for table in taken)
     assert answers(session, "requests")[0]["summary"] == "BLPOP queue 0 → no reply, still waiting"
+
+
+@pytest.mark.parametrize("asked", [http_request(b"/"), b"anything"])
+def test_a_server_keeps_a_client_waiting_that_has_only_stopped_sending(tmp_path, asked):
+    made = Traffic()
+    link = made.link(client=False)
+    link.ask(asked)
+    link.end("eof")
+    link.end("close", gap=1500 * MS)
+    assert outcomes(made.requests(tmp_path)) == [("closed", 1500)]
+
+
+def test_a_request_waits_as_long_as_the_child_that_was_forked_for_it(tmp_path):
+    made = Traffic()
+    link, child = made.link(client=False), made.thread(200, 200, b"child")
+    link.ask(http_request(b"/"))
+    made.row(Kind.FORK, 200, 200, 1)
+    link.end("close")
+    made.row(Kind.EXIT, 0, 1, gap=1500 * MS, thread=child)
+    made.idle(900 * MS)
+    assert outcomes(made.requests(tmp_path)) == [("closed", 1500)]
+
+
+def test_a_reply_may_end_with_a_shutdown(tmp_path):
+    made = Traffic()
+    link = made.link(client=False)
+    link.ask(http_request(b"/"))
+    link.reply(b"HTTP/1.0 200 OK\r\n\r\nall")
+    made.call("shutdown", link.fd, 1, file=link.file)
+    link.end("eof")
+    link.end("close")
+    assert made.summaries(tmp_path) == ["GET / → 200"]
+
+
+def test_a_stalled_upload_is_slow(tmp_path):
+    made = Traffic()
+    upload, other = made.link(), made.link()
+    upload.ask(http_request(b"/up", bytes(9))[:-5], bytes(5), gap=1000 * MS)
+    other.ask(http_request(b"/other"))
+    upload.reply(http_reply(), gap=MS)
+    other.reply(http_reply(), gap=200 * MS)
+    first, _ = made.requests(tmp_path)
+    assert (first["sending_ns"] // MS, first["complete_ns"] // MS) == (1000, 1)
+    assert "the request itself took 1.00 s" in answer_text(made.session, "requests")
+
+
+def test_a_reply_that_stalls_after_a_cut_is_not_complete(tmp_path):
+    made, rows = Traffic(limit=256), pg(b"T") + pg(b"D", bytes(90)) * 200
+    locked, whole, chunked = made.link(), made.link(), made.link()
+    for link, replied in ((locked, rows[:16384]), (whole, rows + PG_READY)):
+        link.ask(pg(b"Q", b"select\0"))
+        link.reply(replied)
+    chunked.ask(http_request(b"/"))
+    chunks = b"64\r\n%s\r\n" % bytes(100) * 9
+    chunked.reply(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks)
+    made.idle(3000 * MS)
+    assert outcomes(made.requests(tmp_path)) == [
+        ("waiting", 3000),
+        ("complete", 0),
+        ("unknown", 3000),
+    ]
+
+
+def test_a_socket_that_an_earlier_release_named_without_its_port(tmp_path):
+    made = Traffic()
+    link = made.link()
+    link.ask(http_request(b"/"))
+    closed = made.name(b"TCP:[10.0.0.1:0->10.0.0.2:80]")
+    made.names[link.file - 1].inode = made.names[closed - 1].inode = 77
+    link.file = closed
+    link.end("ECONNRESET", gap=300 * MS)
+    made.idle(900 * MS)
+    assert outcomes(made.requests(tmp_path)) == [("reset", 300)]

@@ -19,7 +19,7 @@ from ptrace_tui.wire.request import Doubt, Fate
 _AT_ONCE = 4096
 _DERIVED = (
     *("first_row", "last_row", "ts_ns", "latency_ns", "complete_ns", "waited_ns", "took_ns"),
-    *("unanswered", "is_error"),
+    *("sending_ns", "slow_sending_ns", "unanswered", "is_error"),
 )
 
 
@@ -62,7 +62,7 @@ class Exchange(NamedTuple):
     doubt: Doubt
     inferred: bool
     assumed: bool
-    since_ns: int  # from which the times run
+    since_ns: int  # from which `took_ns` runs
     first_row: int
     offset: int  # among that row's bytes
     ts_ns: int
@@ -70,6 +70,7 @@ class Exchange(NamedTuple):
     complete_ns: int | None
     waited_ns: int | None
     took_ns: int | None
+    sending_ns: int | None
     unanswered: bool
     is_error: bool
 
@@ -97,6 +98,10 @@ def descriptor_of(scope: Scope, connection: Connection) -> ConnectionFacts:
         has_roles=connection.channel.medium is not Medium.PIPE,
         decrypted=bool(connection.stream),
     )
+
+
+def _known(ns: int) -> int | None:
+    return ns if ns >= 0 else None
 
 
 def _turn(one: dict[str, Any], side: str, data: bytes) -> Turn | None:
@@ -136,8 +141,6 @@ def exchanges_of(
                 descriptor = descriptor._replace(pid=users[0].pid, who=who)
             pids = one_of("pid", (user.pid for user in users))
             rows = rows_between(one["first_row"], one["last_row"])
-            times = (one[f"{name}_ns"] for name in ("latency", "complete", "waited", "took"))
-            latency_ns, complete_ns, waited_ns, took_ns = (ns if ns >= 0 else None for ns in times)
             yield Exchange(
                 descriptor,
                 _turn(one, "asked", recorded.joined(asked)),
@@ -153,14 +156,15 @@ def exchanges_of(
                 Doubt(one["doubt"]),
                 one["inferred"],
                 bool(one["protocol"] and one["guess"] and replied),
-                one["since"] if replied else one["ts_ns"],
+                one["since"] - one["slow_sending_ns"] if replied else one["ts_ns"],
                 one["first_row"],
                 one["asked_offset"],
                 one["ts_ns"],
-                latency_ns,
-                complete_ns,
-                waited_ns,
-                took_ns,
+                _known(one["latency_ns"]),
+                _known(one["complete_ns"]),
+                _known(one["waited_ns"]),
+                _known(one["took_ns"]),
+                _known(one["sending_ns"]),
                 one["unanswered"],
                 one["is_error"],
             )

@@ -92,7 +92,7 @@ def grouped(
         group.unknown += numbers[3]
         group.longest_wait_ns = max(group.longest_wait_ns, wait_ns)
     complete = table.complete_ns >= 0
-    times, owners = table.complete_ns[complete], codes[complete]
+    times, owners = table.took_ns[complete], codes[complete]
     buckets = buckets_of(times)
     cells = Groups(owners, buckets)
     figures = (

@@ -15,7 +15,10 @@ _PATTERNS = (  # the last group of each is the secret
     (b"authorization:", re.compile(rb"authorization:[ \t]*([^\r\n\0]*)")),
     (b"cookie:", re.compile(rb"cookie:[ \t]*([^\r\n\0]*)")),
     (b"password", PASSWORD),
-    (b"auth ", re.compile(rb"(?:\A|\n)(?:hello \d )?auth ([^\r\n]*)")),  # Redis, inline
+    # Redis's inline commands
+    (b"auth", re.compile(rb"(?:\A|\n)(?:(?:hello|migrate) [ -~]*? )?auth2? ([^\r\n]*)")),
+    (b"config set ", re.compile(rb"config set [ -~]*?(?:pass|auth)[!-~]* ([^\r\n\0]*)")),
+    (b"acl setuser ", re.compile(rb"acl setuser [!-~]+ ([^\r\n\0]*)")),
 )
 _SECRET_HEADERS = b"authorization", b"proxy-authorization", b"cookie", b"set-cookie"
 _FLAGS = rb"[\x00\x01\x04\x05\x08\x09\x0c\x0d\x20-\x2d]"
@@ -34,7 +37,7 @@ _BEFORE_A_SECRET = 64  # bytes that are enough to know one by
 _LONGEST_CARRIED = 20_000
 
 # For RE2: whatever has a secret matches this.
-SIGNS = "(?si)auth|cookie:|password|migrate|setuser|\\r\\nconfig\\r\\n|" + "|".join(
+SIGNS = "(?si)auth|cookie:|password|migrate|setuser|config\\s|" + "|".join(
     pattern.decode() for pattern in (_HEADERS_FRAME, _PASSWORD_MESSAGE)
 )
 
@@ -89,7 +92,7 @@ def _in_password_message(data: bytes, carried: int) -> Iterator[_Secret]:
     for start in {0, carried}:
         if found := _AS_MESSAGE.match(data, start):
             yield start, found.end(), start + 1 + int.from_bytes(found[0][1:], "big")
-        elif _ITS_START.fullmatch(data, start):
+        elif _ITS_START.fullmatch(data, start) and not data[:start][-1:].isalpha():
             yield start, len(data), len(data)
 
 

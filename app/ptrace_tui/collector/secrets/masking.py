@@ -1,5 +1,7 @@
 """What every row goes through on its way to the session."""
 
+import os
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,14 @@ def calls_named(events: Events, *names: str) -> NDArray[np.bool_]:
             found |= (events["number"] == numbers(abi)[name]) & (events["abi"] == abi.value)
     found &= events["kind"] == Kind.SYSCALL.value
     return found
+
+
+def masked_command(command: list[str], recording: Recording) -> list[str]:
+    if recording.keep_secrets or not recording.tls:
+        return command
+    from ptrace_tui.collector.secrets.credentials import mask_credentials
+
+    return [os.fsdecode(mask_credentials(os.fsencode(word))[0]) for word in command]
 
 
 class Masking:

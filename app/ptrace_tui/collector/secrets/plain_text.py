@@ -19,7 +19,7 @@ from ptrace_tui.syscalls.plan import Part
 
 _MOST_STREAMS = 20_000
 _MOST_CARRIED = 32 << 20  # bytes, of them all
-_MASKED_PARTS = Part.DATA, Part.ARGV
+_MASKED_PARTS = Part.DATA, Part.ARGV, Part.ENVIRONMENT
 
 
 def _masked_fields(fields: list[Field], carried: bytes) -> tuple[list[Field], bytes]:

@@ -42,6 +42,7 @@ _IN_JSON = dict.fromkeys((UNANSWERED, TIMED, UNKNOWN), MOST_KEPT)
 _GROUPS_IN_TEXT, _MADE_IN_TEXT = 20, 3
 _BYTES_IN_TEXT, _BYTES_IN_TABLE = 48, 160
 _IN_FLIGHT_NS = 50_000_000
+_NOT_OVER = Fate.WAITING, Fate.UNKNOWN
 _INDENT = "plain", " " * 11
 _SHARED = "it served others too, so some may be theirs"
 
@@ -59,13 +60,15 @@ def _where(exchange: Exchange) -> list[Span]:
 
 def _facts(exchange: Exchange) -> Iterator[str]:
     """Those that its time alone does not tell."""
+    if exchange.sending_ns and exchange.since_ns == exchange.ts_ns:
+        yield f"the request itself took {format_duration(exchange.sending_ns)}"
     if exchange.latency_ns is not None:
         first = format_duration(exchange.latency_ns)
         if first != format_duration(exchange.took_ns or 0):
             yield f"first byte after {first}"
     if exchange.ending is Fate.UNKNOWN and exchange.doubt:
         yield DOUBTS[exchange.doubt]
-    elif exchange.inferred:
+    elif exchange.inferred and exchange.ending is Fate.COMPLETE:
         yield "its end was not recorded, and is taken to be the last bytes that came"
 
 
@@ -84,7 +87,7 @@ def _explained(exchange: Exchange, threads: RequestsByThread) -> list[Spans]:
     times = {
         "first byte after": exchange.latency_ns,
         "last byte after": exchange.complete_ns,
-        "waited" if exchange.took_ns is not None else "unknown after": exchange.waited_ns,
+        "unknown after" if exchange.ending is Fate.UNKNOWN else "waited": exchange.waited_ns,
     }
     took = ", ".join(
         f"{what} {format_duration(ns)}" for what, ns in times.items() if ns is not None
@@ -105,7 +108,7 @@ def _explained(exchange: Exchange, threads: RequestsByThread) -> list[Spans]:
 def _time_cell(exchange: Exchange) -> Cell:
     """The unanswered sort above the slowest."""
     took_ns = -1 if exchange.took_ns is None else exchange.took_ns
-    shown = AtLeast(took_ns) if exchange.ending is Fate.WAITING else took_ns
+    shown = AtLeast(took_ns) if took_ns >= 0 and exchange.ending in _NOT_OVER else took_ns
     spans = show_duration(shown)
     if exchange.unanswered:
         spans = [("error", spans[0][1])]
