@@ -12,7 +12,6 @@ from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.session import Session
 
 _SOCKET = re.compile(rb"[A-Z][A-Za-z0-9]*:\[")
-_PIPE = re.compile(rb"pipe:\[|/dev/(pts/|tty|ptmx)")
 _UNIX = re.compile(rb"UNIX:\[\d+")
 _PORTLESS = re.compile(rb"TCP(?:v6)?:\[[^>]*:0->")
 _LOCAL_PORT = re.compile(rb"TCP(?:v6)?:\[[^>]*:(\d+)(?:->|\]$)")
@@ -23,6 +22,10 @@ class Medium(IntEnum):
     PIPE = 1  # or a terminal
     STREAM = 2  # any socket but the next
     DATAGRAMS = 3  # UDP
+
+
+def is_terminal(file: bytes) -> bool:
+    return file.startswith((b"/dev/pts/", b"/dev/tty", b"/dev/ptmx"))
 
 
 def identity(file: bytes) -> bytes:
@@ -62,7 +65,8 @@ class Media:
     def _of_name(self, file: bytes) -> Medium:
         if _SOCKET.match(file):
             return Medium.DATAGRAMS if file.startswith(b"UDP") else Medium.STREAM
-        return Medium.PIPE if _PIPE.match(file) or file in self._fifos else Medium.NONE
+        is_pipe = file.startswith(b"pipe:[") or file in self._fifos
+        return Medium.PIPE if is_pipe or is_terminal(file) else Medium.NONE
 
     def of(self, session: Session, codes: NDArray[Any]) -> NDArray[np.uint8]:
         if len(session.names) > self._names_seen:

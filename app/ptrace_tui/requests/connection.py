@@ -36,6 +36,7 @@ class Carrier:
 
     medium: Medium
     serves: bool  # its name suggests requests: TCP, or a server's end of a UNIX socket
+    one_way: bool = False  # a pipe: what a process reads of its own writing answers nothing
     connected: bool = False  # by a call that was seen
     read: bool = False  # something has tried to
     polled: bool = False
@@ -118,7 +119,7 @@ class Connection:
     def standing(self, talk: Talk, request: Pending, end: HangUp) -> Fate:
         """If nothing more comes."""
         reply = request.reply
-        if not request.asked.calls:
+        if not request.asked.calls or self.channel.one_way:
             return Fate.NO_REQUEST
         if not talk.NAME and not reply and request.text != encrypted.HANDSHAKE_TEXT:
             unsure = request.doubt is not Doubt.NONE and self.channel.serves

@@ -14,6 +14,7 @@ from ptrace_tui.requests.channels import (
     identity,
     is_accepted_unix,
     is_bound_unix,
+    is_terminal,
     local_port,
 )
 from ptrace_tui.requests.connection import Carrier, Connection
@@ -52,7 +53,8 @@ class Switchboard:
         name = session.files[file]
         key = inode or identity(name)
         if key not in self._channels:
-            self._channels[key] = Carrier(Medium(medium), name.startswith(b"TCP"))
+            one_way = self._parsing and medium == Medium.PIPE and not is_terminal(name)
+            self._channels[key] = Carrier(Medium(medium), name.startswith(b"TCP"), one_way)
         channel = self.by_file[file] = self._channels[key]
         channel.serves |= is_accepted_unix(name)
         return channel

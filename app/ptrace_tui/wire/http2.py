@@ -256,6 +256,7 @@ class Http2(Framed):
         if not side.asking and stream in self._trailing:
             revived = self._streams[stream] = self._trailing.pop(stream)
             revived.at_least, revived.owed, revived.inferred = 0, 0, False
+            revived.outcome = revived.outcome.removesuffix(_NO_TRAILERS)
         if not (request := self._streams.get(stream)):
             return None
         if side.asking:
@@ -305,6 +306,8 @@ class Http2(Framed):
             if request.reply:
                 self._trailing[stream] = self._streams.pop(stream)
                 request.reply_ends_unseen()
+                if request.outcome and not request.status:  # that of gRPC comes last
+                    request.outcome += _NO_TRAILERS
                 if request.owed > 0:  # what was cut holds that much of its body, if it has ended
                     request.at_least, request.seems_ended = request.reply.size + request.owed, True
                 side.owner = request.reply

@@ -452,5 +452,5 @@ def test_a_grpc_status_that_cannot_be_read_is_not_taken_for_success(tmp_path):
         pair.server.send_data(stream, bytes(size))
         pair.server.send_headers(stream, [("grpc-status", "5")], end_stream=True)
         pair.flush(pair.server)
-    assert made.summaries(tmp_path)[1] == "POST /a.B/C → 200, final status not recorded"
+    assert made.summaries(tmp_path) == ["POST /a.B/C → 200, final status not recorded"] * 2
     assert [one["status"] for one in made.requests(tmp_path)] == [None, None]

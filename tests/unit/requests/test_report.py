@@ -63,6 +63,8 @@ def test_what_expects_no_reply_is_no_request(tmp_path):
     for name in (b"pipe:[1]", b"/dev/pts/0", b"UNIX:[5->6]", b"UDP:[1.1.1.1:1->2.2.2.2:8125]"):
         made.link(name=name, seen_to_open=False).ask(b"a line\n")
     made.link().ask(*[b"a stream"] * 20)
+    (wake_up := made.link(name=b"pipe:[2]", seen_to_open=False)).ask(b"*")
+    wake_up.reply(b"*")
     for client in (True, False):
         link = made.link(client=client)
         link.ask(b"query")
