@@ -11,6 +11,7 @@ from ptrace_tui.requests.steps import (
     StepKind,
     Steps,
     TrafficStep,
+    by_channel,
     far_descriptor,
     join_runs,
     read_steps,
@@ -84,6 +85,7 @@ class Following:
         steps["process"] = board.processes(session, steps["thread"])
         owners = board.channel_numbers(session, steps["file"]) << 32 | steps["process"]
         steps = join_runs(steps, owners, board.needs_no_bytes(steps))
+        steps = by_channel(steps, board.channel_numbers(session, steps["file"]))
         for step in read_steps(session, steps, ~board.needs_no_bytes(steps) | steps["more"]):
             self._now_ns = step.ts
             channel = board.by_file[step.file]

@@ -86,8 +86,16 @@ def _with_vectors(fields: list[Field], word: int, size: int) -> list[Datagram]:
     return found
 
 
+def _is_one_buffer(payload: bytes) -> bool:
+    """As most are."""
+    size = len(payload) - _HEAD
+    return size > 0 and payload[1] == _DATA and int.from_bytes(payload[4:8], "little") == size
+
+
 def datagrams_of(payload: bytes, abi: int, size: int) -> list[Datagram]:
     """Together they have this size."""
+    if _is_one_buffer(payload):
+        return [Datagram(b"", size, stretches_of(payload, abi, size))]
     fields = parse_fields(payload)
     vectors = [field for field in fields if field.part == Part.VECTOR]
     if not vectors:
@@ -98,9 +106,9 @@ def datagrams_of(payload: bytes, abi: int, size: int) -> list[Datagram]:
 
 
 def stretches_of(payload: bytes, abi: int, size: int) -> list[Stretch]:
-    recorded = len(payload) - _HEAD
-    if recorded > 0 and payload[1] == _DATA and int.from_bytes(payload[4:8], "little") == recorded:
-        return [(payload[_HEAD : _HEAD + size], max(size - recorded, 0))]
+    if _is_one_buffer(payload):
+        data = payload[_HEAD : _HEAD + size]
+        return [(data, size - len(data))]
     return [part for datagram in datagrams_of(payload, abi, size) for part in datagram.stretches]
 
 

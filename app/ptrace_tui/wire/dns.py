@@ -1,5 +1,6 @@
 """DNS, over datagrams or a stream. A reply has its query's peer, id and question."""
 
+import re
 import struct
 from collections.abc import Iterable
 from functools import lru_cache, partial
@@ -17,6 +18,7 @@ _HEAD = struct.Struct("!6H")  # the id, the flags, and the counts of four sectio
 _REPLY, _TRUNCATED, _CODE = 0x8000, 0x0200, 0x000F
 _QUERY_FLAGS = 0x0130  # recursion desired, authentic data, checking disabled
 _CLASSES = b"\0\1", b"\0\3", b"\0\xff"
+_PLAIN, _LONGEST_LABEL = re.compile(rb"[\w-]+"), 63
 _LOOKED_AT = _HEAD.size + 255 + 4
 
 _Key = tuple[bool, bytes, int]  # whether we asked, the peer, the id
@@ -29,17 +31,31 @@ def _question(message: bytes) -> bytes:
     return message[_HEAD.size : end - 4].lower() + message[end - 4 : end] if asks else b""
 
 
+def _name(wire: bytes) -> bytes:
+    """Empty if it is malformed. dnspython takes long, so it gets only those that need escapes."""
+    labels, at = [], 0
+    while 0 < wire[at] <= _LONGEST_LABEL and at + wire[at] + 1 < len(wire):
+        labels.append(wire[at + 1 : at + 1 + wire[at]])
+        at += 1 + wire[at]
+    if at + 1 == len(wire) and _PLAIN.fullmatch(b"".join(labels)):
+        return b".".join(labels)
+    try:
+        name, size = dns.name.from_wire(wire, 0)
+    except dns.exception.DNSException:
+        return b""
+    return name.to_text(omit_final_dot=True).encode() if size == len(wire) else b""
+
+
+@lru_cache(256)
+def _type(code: bytes) -> bytes:
+    return dns.rdatatype.to_text(dns.rdatatype.RdataType(int.from_bytes(code, "big"))).encode()
+
+
 @lru_cache(4096)
 def _text(question: bytes) -> bytes:
     """Empty if it is malformed."""
-    try:
-        name, size = dns.name.from_wire(question, 0)
-    except dns.exception.DNSException:
-        return b""
-    if size + 4 != len(question) or question[-2:] not in _CLASSES:
-        return b""
-    kind = dns.rdatatype.to_text(dns.rdatatype.RdataType(int.from_bytes(question[-4:-2], "big")))
-    return f"{kind} {name.to_text(omit_final_dot=True)}".encode()
+    name = _name(question[:-4]) if question[-2:] in _CLASSES else b""
+    return name and _type(question[-4:-2]) + b" " + name
 
 
 @lru_cache(1024)

@@ -20,6 +20,7 @@ _LIST = re.compile(
     rb"(?i:(?<!\w)|(?<=\bin)|(?<=\bvalues))"  # not a function's arguments
     rb"\( ?(?:\?|\$\d+)(?: ?, ?(?:\?|\$\d+))*+ ?(?:\)|,? ?\Z)"
 )
+_NUMBER = re.compile(rb" \d+")
 _LISTS = re.compile(rb"\(\?\)(?: ?, ?\(\?\))+")
 
 
@@ -33,9 +34,15 @@ def _one_line(text: bytes, cut: bool) -> bytes:
 
 
 @lru_cache(4096)
+def _shape(query: bytes, cut: bool) -> bytes:
+    shape = b" ".join(_VALUE.sub(_placeholder, query).split())
+    return _one_line(_LISTS.sub(b"(?)", _LIST.sub(b"(?)", shape)), cut) or b"(empty)"
+
+
+@lru_cache(4096)
 def names_of(query: bytes, cut: bool) -> tuple[bytes, bytes]:
     """Its text, and its shape: no comments, `?` for each value, and `(?)` for lists of them."""
-    shape = b" ".join(_VALUE.sub(_placeholder, query).split())
-    shape = _LISTS.sub(b"(?)", _LIST.sub(b"(?)", shape))
-    text = _one_line(PASSWORD.sub(rb"\1<masked>", query), cut)
-    return text or b"(empty)", _one_line(shape, cut) or b"(empty)"
+    masked = PASSWORD.sub(rb"\1<masked>", query) if b"password" in query.lower() else query
+    # Queries that differ only in numbers then cost one search for values.
+    alike = query if b'"' in query else _NUMBER.sub(b" 0", query)
+    return _one_line(masked, cut) or b"(empty)", _shape(alike, cut)

@@ -334,12 +334,12 @@ def test_dns_pairs_by_peer_id_and_question(tmp_path):
 @pytest.mark.parametrize("split", [lambda data: [data], bytewise])
 def test_dns_over_a_stream_may_answer_out_of_order(tmp_path, split):
     made = Traffic()
-    link, pairs = made.link(), [dns_pair("a.test"), dns_pair("b.test", "MX", 2, "SERVFAIL")]
+    link, pairs = made.link(), [dns_pair("a.test"), dns_pair(r"b\.\027.test", "MX", 2, "SERVFAIL")]
     link.ask(*split(b"".join(struct.pack("!H", len(one)) + one for one, _ in pairs)))
     link.reply(*split(b"".join(struct.pack("!H", len(one)) + one for _, one in pairs[::-1])))
     assert sorted(made.summaries(tmp_path)) == [
         "A a.test → NOERROR, 0 answers",
-        "MX b.test → SERVFAIL",
+        r"MX b\.\027.test → SERVFAIL",
     ]
 
 

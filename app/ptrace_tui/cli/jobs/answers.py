@@ -1,6 +1,7 @@
 """Writing the answers that --findings and --report ask for."""
 
 import contextlib
+import gc
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -19,6 +20,7 @@ from ptrace_tui.store.session import Session
 from ptrace_tui.system.allocator import keep_freed_memory
 
 _WIDTH_OFF_A_TERMINAL = 160
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # answers make many, and few cycles
 
 
 def terminal_width(output: Output) -> int | None:
@@ -56,6 +58,7 @@ def print_answers(
     names: list[str], session: Session, chosen: Filter, to: Destination, output: Output
 ) -> None:
     keep_freed_memory(1 << 30)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     scope = Scope(session, chosen)
     for name in names:
         answer = answer_named(name)
