@@ -171,10 +171,8 @@ class Ledger:
             quiet.sort(key=lambda connection: connection.last_row)
             for index, connection in enumerate(quiet):
                 end = self._end_of(session, connection)
-                standings = (
-                    connection.standing(*one, end) for one in connection.pending(end.ts_ns)
-                )
-                is_old = index < len(quiet) - _RECENT and Fate.WAITING not in standings
+                is_old = index < len(quiet) - _RECENT
+                is_old = is_old and Fate.WAITING not in connection.standings(end)
                 if is_old or (end.final and end.ending is not Fate.WAITING):
                     following.retire(connection, end, lost=self._has_lost(connection, end))
             self._gather()

@@ -165,7 +165,8 @@ class RequestsAnswer(Answer):
         requests = Requests(scope)
         for exchange in requests.worst(_IN_TABLE):
             descriptor, ts_ns = exchange.descriptor, exchange.ts_ns
-            said = exchange.summary or b"".join(t.data for t in filter(None, exchange[1:3]))
+            turns = filter(None, (exchange.request, exchange.reply))
+            said = exchange.summary or b"".join(turn.data for turn in turns)
             cells = (
                 _time_cell(exchange),
                 -1 if exchange.latency_ns is None else exchange.latency_ns,
