@@ -122,7 +122,8 @@ def test_postgresql_and_a_row_lock():
     first, second, *_ = answers(session, "requests")
     for one in (first, second):
         assert one["summary"].startswith("update stock set n = 2 where id = 1 → ")
-        assert 0.5e9 < one["waited_ns"] < 6e9
+        # The server answers after all if the lock's holder is ended before it is.
+        assert 0.5e9 < (one["waited_ns"] or one["complete_ns"]) < 6e9
     client = first if first["role"] == "client" else second
     assert (client["unanswered"], client["ended"]) == (True, "closed")
     assert sum(summaries(session, "status == 42703").values()) == 2
