@@ -4,7 +4,7 @@ from typing import Any
 
 from ptrace_tui.analysis.requests.exchanges import ConnectionFacts, Exchange, Turn
 from ptrace_tui.escape import escape, printable, unicode
-from ptrace_tui.requests.table import ENDING_NAMES
+from ptrace_tui.requests.table import ENDING_NAMES, UNFINISHED_WORDS
 from ptrace_tui.spans import Span, plain
 from ptrace_tui.wire.request import Doubt, Fate
 
@@ -18,12 +18,6 @@ DOUBTS = {
     Doubt.ENCRYPTED: "what came may be no more than the end of the handshake",
     Doubt.UNREAD: "rows were dropped before they were read",
     Doubt.LEFT_OUT: "calls were left out of the recording",
-}
-ENDINGS = {
-    Fate.WAITING: "still waiting",
-    Fate.CLOSED: "closed",
-    Fate.RESET: "reset",
-    Fate.REPEATED: "asked again",
 }
 
 
@@ -57,7 +51,8 @@ def summary_spans(exchange: Exchange, most: int = _BYTES_IN_TEXT) -> list[Span]:
     if exchange.reply:
         return [*spans, ("plain", "  " if spans else ""), *turn_spans(exchange.reply, most)]
     if exchange.unanswered:
-        return [*spans, ("muted", " → "), (style, f"no reply, {ENDINGS[exchange.ending]}")]
+        how = UNFINISHED_WORDS[exchange.ending].decode()
+        return [*spans, ("muted", " → "), (style, f"no reply, {how}")]
     return spans
 
 

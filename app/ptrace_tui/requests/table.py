@@ -41,8 +41,7 @@ _RECORD = struct.Struct("<" + "".join(code for _, code in _MEMBERS))
 _DTYPE = np.dtype([(name, "<" + code) for name, code in _MEMBERS])
 _PROTOCOL_CODES = {name: code for code, name in enumerate(PROTOCOLS)}
 _NOTHING = -1, -1, 0, 0, 0, 0, 0, 0, 0, 0, False, False
-_UNANSWERED = [Fate.WAITING, Fate.CLOSED, Fate.RESET, Fate.REPEATED]
-_WORDS = {
+UNFINISHED_WORDS = {  # for those whose reply is known not to have ended
     Fate.WAITING: b"still waiting",
     Fate.CLOSED: b"closed",
     Fate.RESET: b"reset",
@@ -113,7 +112,7 @@ class RequestTable:
     @cached_property
     def unfinished(self) -> Mask:
         """Its reply is known not to have ended, or not to have begun."""
-        return np.isin(self["ending"], _UNANSWERED)
+        return np.isin(self["ending"], list(UNFINISHED_WORDS))
 
     @cached_property
     def unanswered(self) -> Mask:
@@ -188,11 +187,12 @@ def _summary(text: bytes, outcome: bytes, ending: Fate, replied: bool) -> bytes:
         return b""
     if ending == Fate.UNKNOWN and outcome:
         return text + ARROW + outcome + b", end unknown"
-    if ending not in _WORDS:
+    if ending not in UNFINISHED_WORDS:
         return text + ARROW + (outcome or b"?")
+    how = UNFINISHED_WORDS[ending]
     if not replied:
-        return text + ARROW + b"no reply, " + _WORDS[ending]
-    return text + ARROW + (outcome + b", " if outcome else b"") + b"unfinished, " + _WORDS[ending]
+        return text + ARROW + b"no reply, " + how
+    return text + ARROW + (outcome + b", " if outcome else b"") + b"unfinished, " + how
 
 
 def _members(one: Transmission | None) -> tuple[int, ...]:

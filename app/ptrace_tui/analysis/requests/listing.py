@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ptrace_tui.analysis.addresses import is_socket
 from ptrace_tui.analysis.requests.exchanges import Exchange, exchanges_of
 from ptrace_tui.analysis.requests.groups import GroupKey, RequestGroup, grouped
 from ptrace_tui.analysis.requests.meanwhile import RequestsByThread
@@ -72,7 +73,7 @@ def _worst_first(table: RequestTable, rank: int, most: int) -> Places:
 def _doubt_left_out(scope: Scope, table: RequestTable) -> None:
     """A process that never seems to send, or to receive, may do it by calls that were left out."""
     columns = scope.columns
-    sockets = scope.files_that(lambda file: file[:1].isupper(), np.arange(len(columns)))
+    sockets = scope.files_that(is_socket, np.arange(len(columns)))
     for flow, asks in ((Flow.IN, True), (Flow.OUT, False)):
         able = scope.process(np.flatnonzero(sockets & (columns.flow & int(flow) != 0)))
         places = np.flatnonzero(table.unanswered & (table["asked_sent"] == asks))
