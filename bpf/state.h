@@ -32,7 +32,7 @@ enum work {
 struct submission {
     struct ring_facts facts;
     u64 ring;
-    u64 ring_life; /* tells the ring from a later one at its address */
+    u64 ring_life; /* with ring_births, tells the ring from a later one at its address */
     u64 memory;
     u64 data; /* the address of its buffer, iovecs or message */
     u64 vector_print;
@@ -43,7 +43,7 @@ struct submission {
     u8 multishot;
     u8 chained; /* it starts when others have ended, which may fill its buffer or its file's slot */
     u8 refused; /* at its submission, so that nothing has been copied */
-    u32 unused;
+    u32 ring_births;
 };
 
 /*

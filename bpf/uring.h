@@ -91,7 +91,7 @@ static __always_inline struct thread *take_submission(void *context, u64 request
     u64 ring = READ(io_kiocb, ctx, u64, request);
     struct operation *earlier = operations.lookup(&request);
     if (earlier && earlier->submission.pending)
-        send_silent(context, request, earlier, earlier->submission.ring_life == life_of(ring));
+        send_silent(context, request, earlier, result_of(request), is_on(earlier, ring));
     /* Whatever fails from here on, the completion still makes a row. */
     sqe = sqe ?: sqe_of(ring, request);
     announce_self(context, run, task, thread);
@@ -162,7 +162,7 @@ static __always_inline struct operation *kept_operation(const struct completion 
 {
     u64 request = completion->request;
     struct operation *kept = operations.lookup(&request);
-    if (!kept || kept->submission.ring_life != life_of(completion->ring))
+    if (!kept || !is_on(kept, completion->ring))
         return NULL;
     return kept->submission.pending || kept->submission.multishot ? kept : NULL;
 }
@@ -254,7 +254,7 @@ int on_io_uring_cqe_overflow(struct bpf_raw_tracepoint_args *context)
 #pragma nounroll
     for (int step = 0; step < BATCH_STEPS && node; step++, node = read_kernel(u64, node)) {
         completion.request = node - OFFSET(io_kiocb, comp_list);
-        s32 result = READ(io_cqe, res, s32, completion.request + OFFSET(io_kiocb, cqe));
+        s32 result = result_of(completion.request);
         if (user_data_of(completion.request) != context->args[1] || result != (s32)context->args[2])
             continue;
         struct operation *kept = kept_operation(&completion);

@@ -33,6 +33,7 @@ static __always_inline void begin_operation(struct thread *deputy, u64 ring, u64
     __builtin_memset(submission, 0, sizeof(*submission));
     submission->ring = ring;
     submission->ring_life = life_of(ring);
+    submission->ring_births = births_at(ring);
     submission->memory = READ(task_struct, mm, u64, bpf_get_current_task());
     submission->facts.user_data = user_data_of(request);
     submission->pending = true;

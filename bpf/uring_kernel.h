@@ -17,12 +17,13 @@
      HAS(io_ring_ctx, sq_entries) && HAS(io_ring_ctx, submit_state) &&                             \
      HAS(io_ring_ctx, file_table) && HAS(io_ring_ctx, cancel_table) && HAS(io_hash_table, hbs) &&  \
      HAS(io_hash_table, hash_bits) && HAS(io_hash_bucket, list) && HAS(io_submit_state, link) &&   \
-     HAS(io_submit_state, free_list) && HAS(io_submit_state, compl_reqs))
+     HAS(io_submit_state, free_list) && HAS(io_submit_state, compl_reqs) && HAS(percpu_ref, data))
 
 #define HAS_URING_TRACEPOINTS                                                                      \
     ((ARGUMENTS(io_uring_submit_req) == 1 || ARGUMENTS(io_uring_submit_sqe) == 2) &&               \
      (ARGUMENTS(io_uring_complete) == 3 || ARGUMENTS(io_uring_complete) == 7) &&                   \
-     ARGUMENTS(io_uring_req_failed) == 3 && ARGUMENTS(io_uring_cqe_overflow) == 5)
+     ARGUMENTS(io_uring_req_failed) == 3 && ARGUMENTS(io_uring_cqe_overflow) == 5 &&               \
+     ARGUMENTS(io_uring_create) == 5)
 
 #define HAS_URING_RECORDS                                                                          \
     (HAS(trace_event_raw_io_uring_submit_req, req) &&                                              \
@@ -46,8 +47,7 @@
 #define CQE_MORE 2
 #define CQE_NOTIFICATION 8
 #define CQE_BUFFER_SHIFT 16
-#define REFERENCE_MARKS 3       /* in the low bits of a percpu_ref's pointer */
-#define FIXED_FILE_MARKS 7      /* and of a fixed file's */
+#define FIXED_FILE_MARKS 7      /* in the low bits of a fixed file's pointer */
 #define POLL_OWNERS 0x3fffffff  /* of a request's poll_refs */
 #define POISONED_POINTER 0x1091 /* its low half */
 #define BUCKET_SIZE 64
@@ -106,6 +106,7 @@ static __always_inline struct completion completion_of(struct bpf_raw_tracepoint
 }
 
 #define user_data_of(request) READ(io_cqe, user_data, u64, (request) + OFFSET(io_kiocb, cqe))
+#define result_of(request) READ(io_cqe, res, s32, (request) + OFFSET(io_kiocb, cqe))
 #define submit_state_of(ring) ((ring) + OFFSET(io_ring_ctx, submit_state))
 
 static __always_inline u64 owner_of(u64 request)
@@ -117,10 +118,13 @@ static __always_inline u64 owner_of(u64 request)
 #endif
 }
 
-/* The address of the ring's counts of references, which is cleared when the ring is freed. */
+/*
+ * A pointer that is cleared when the ring is freed. That to its counts per CPU would not do: it is
+ * cleared soon after the ring is closed, while requests are still being cancelled.
+ */
 static __always_inline u64 life_of(u64 ring)
 {
-    return read_kernel(u64, ring + OFFSET(io_ring_ctx, refs)) & ~REFERENCE_MARKS;
+    return READ(percpu_ref, data, u64, ring + OFFSET(io_ring_ctx, refs));
 }
 
 static __always_inline u64 sqe_before_head(u64 ring, u32 distance)

@@ -43,6 +43,8 @@ BPF_ARRAY(operation_plans, struct operation_plan, 2 * OPERATION_FORMS);
 BPF_F_TABLE("hash", u64, struct operation, operations, OPERATIONS_MAX, GROWING_FLAGS);
 /* Operations that a program has undertaken to report, where another might too. */
 BPF_TABLE("lru_hash", u64, u8, claimed, 1024);
+/* How many rings were made at an address. A new one often gets all the memory of the one before. */
+BPF_TABLE("lru_hash", u64, u32, ring_births, 4096);
 
 static __always_inline struct operation_plan *operation_plan_of(const struct event *event)
 {
@@ -50,9 +52,35 @@ static __always_inline struct operation_plan *operation_plan_of(const struct eve
     return operation_plans.lookup(&index);
 }
 
+static __always_inline u32 births_at(u64 ring)
+{
+    u32 *births = ring_births.lookup(&ring);
+    return births ? *births : 0;
+}
+
+int on_io_uring_create(struct bpf_raw_tracepoint_args *context)
+{
+    u64 ring = context->args[1];
+    u32 births = births_at(ring) + 1;
+    ring_births.update(&ring, &births);
+    return PASS_ON;
+}
+
+/* A count that has shrunk was only forgotten. */
+static __always_inline bool ring_is_replaced(const struct submission *submission)
+{
+    return births_at(submission->ring) > submission->ring_births;
+}
+
 static __always_inline bool ring_is_gone(const struct submission *submission)
 {
-    return life_of(submission->ring) != submission->ring_life;
+    return life_of(submission->ring) != submission->ring_life || ring_is_replaced(submission);
+}
+
+/* Whether an operation belongs to the ring that is now at this address. */
+static __always_inline bool is_on(const struct operation *operation, u64 ring)
+{
+    return operation->submission.ring == ring && !ring_is_gone(&operation->submission);
 }
 
 static __always_inline bool is_recorded(const struct event *event)
@@ -89,9 +117,10 @@ static __always_inline void send_as_submitted(void *context, struct operation *o
 /*
  * With CQE_SKIP_SUCCESS no tracepoint tells of the end. It shows when the request is free or used
  * again, and the result is still in it. The row has the time of the submission, and no duration.
+ * The result is read before the checks that it is still this operation's.
  */
 static __always_inline void send_silent(void *context, u64 request, struct operation *operation,
-                                        bool has_result)
+                                        s32 result, bool has_result)
 {
     struct event *event = &operation->event;
     u64 claim = mix(request, event->start_ns);
@@ -102,7 +131,7 @@ static __always_inline void send_silent(void *context, u64 request, struct opera
     if (operation->submission.facts.unseen)
         return; /* it may have ended, and had its row, just before it was found */
     if (has_result)
-        event->result = READ(io_cqe, res, s32, request + OFFSET(io_kiocb, cqe));
+        event->result = result;
     else
         event->head.flags |= EVENT_FLAG_NO_RESULT;
     event->end_ns = event->start_ns ?: bpf_ktime_get_ns();
@@ -140,7 +169,8 @@ static __always_inline bool is_intact(u64 request, const struct operation *opera
     u64 ring = READ(io_kiocb, ctx, u64, request);
     return (ring == operation->submission.ring || (u32)ring == POISONED_POINTER) &&
            READ(io_kiocb, opcode, u8, request) == (operation->event.number & ~OTHER_FORM) &&
-           user_data_of(request) == operation->submission.facts.user_data;
+           user_data_of(request) == operation->submission.facts.user_data &&
+           !ring_is_replaced(&operation->submission);
 }
 
 /* Run by the collector for each entry of `operations`. */
@@ -158,7 +188,8 @@ int settle_operation(struct bpf_raw_tracepoint_args *context)
         u32 flight = gone ? FLIGHT_ENDED : search_free_lists(submission->ring, request);
         if (flight != FLIGHT_ENDED || *start_ns != began_ns || !submission->pending)
             return flight;
-        send_silent(context, request, operation, is_intact(request, operation));
+        s32 result = result_of(request);
+        send_silent(context, request, operation, result, is_intact(request, operation));
     }
     if (gone && ring_is_gone(submission))
         operations.delete(&request);

@@ -7,6 +7,8 @@ import pytest
 from tests.support import faults, rings, tracepoints
 from tests.support.running import trace_into
 
+BRIEF_RINGS = 60
+
 
 @pytest.fixture(scope="module")
 def disk(tmp_path_factory):
@@ -22,6 +24,7 @@ def disk(tmp_path_factory):
 def traced(disk, build):
     script = [
         rings.script_of_scenes(build("uring", "-luring")),
+        f"{build('uring', '-luring')} brief {BRIEF_RINGS}",
         f"{build('faults')} kinds {faults.PAGES}",
     ]
     return trace_into(disk, "-F", "all", "-e", "io_uring,getppid", "sh", "-ec", "; ".join(script))
@@ -30,6 +33,10 @@ def traced(disk, build):
 @pytest.mark.parametrize("scene", rings.SCENES)
 def test_a_scene_of_io_uring(traced, scene):
     rings.check_scene(traced, scene)
+
+
+def test_a_ring_is_told_from_a_later_one_at_its_address(traced):
+    rings.check_brief_rings(traced, BRIEF_RINGS)
 
 
 def test_page_faults(traced):
@@ -51,6 +58,11 @@ def test_tracepoints(hits, build):
 @pytest.mark.thorough
 def test_an_operation_from_before_the_attach(spawn, attach, build):
     rings.check_earlier_operation(spawn, attach, build("uring", "-luring"))
+
+
+@pytest.mark.thorough
+def test_a_silent_success_has_its_result_while_its_ring_lasts(attach, build):
+    rings.check_silent_success(attach, build("uring", "-luring"))
 
 
 @pytest.mark.thorough

@@ -13,9 +13,11 @@ from tests.support.delays import TRACER, alone, causes, findings, objects
 from tests.support.rings import (
     FIO_MODES,
     SCENES,
+    check_brief_rings,
     check_earlier_operation,
     check_fio,
     check_scene,
+    check_silent_success,
     fio_command,
     script_of_scenes,
 )
@@ -46,6 +48,14 @@ def scenes(trace, uring):
 def test_a_scene(scenes, scene):
     check_scene(scenes, scene)
     assert (scenes.totals["lost"], scenes.totals["lost_other"]) == (0, 0)
+
+
+def test_a_ring_is_told_from_a_later_one_at_its_address(trace, uring):
+    check_brief_rings(trace("-e", "io_uring", uring, "brief", 200), 200)
+
+
+def test_a_silent_success_has_its_result_while_its_ring_lasts(attach, uring):
+    check_silent_success(attach, uring)
 
 
 def test_a_row_runs_from_submission_to_completion_and_has_the_submitters_stack(scenes):

@@ -3,9 +3,10 @@
 import json
 import re
 import subprocess
+from collections import defaultdict
 
 from tests.support.delays import objects
-from tests.support.running import load_session, wait_until
+from tests.support.running import count_calls, load_session, wait_until
 
 # In the order of their user_data. `*` stands for anything.
 SCENES = {
@@ -40,7 +41,7 @@ SCENES = {
         close(fd: 99, *) = -1 EBADF *
         nop(user_data: 0x7) = -1 ECANCELED *
         readv(fd: 3<pipe:[*]>, vec: [{iov_base: "this", iov_len: 16}], *) = 4
-        write(fd: 4<pipe:[*]>, buf: "quiet", *IOSQE_CQE_SKIP_SUCCESS, user_data: 0x9) = 5
+        write(fd: 4<pipe:[*]>, buf: "quiet", *IOSQE_CQE_SKIP_SUCCESS, user_data: 0x9) = *
         write(fd: 3<pipe:[*]>, buf: "loud", *) = -1 EBADF *
         poll_add(fd: 4<pipe:[*]>, events: POLLIN, user_data: 0xb) = -1 ECANCELED *
         write(fd: 4<pipe:[*]>, buf: "last", *) = *
@@ -95,6 +96,24 @@ def check_scene(traced, scene):
     for row, line in zip(rows, expected, strict=True):
         pattern = ".*".join(map(re.escape, f"io_uring {line}".split("*")))
         assert re.fullmatch(pattern, row["text"]), f"{row['text']} is not {line}"
+
+
+def check_brief_rings(traced, count):
+    """The result of a silent write may have gone with its ring, but it is never another's."""
+    results = defaultdict(list)
+    for row in traced.of_type("io_uring"):
+        results[row["args"]["user_data"]].append(row["errno"] or row["ret"])
+    assert results[0x101] == ["ECANCELED"] * count
+    assert len(results[0x102]) == count
+    assert set(results[0x102]) <= {5, None}
+
+
+def check_silent_success(attach, uring):
+    tracer = attach("-e", "io_uring", uring, "silent", stdin=subprocess.PIPE)
+    wait_until(lambda: count_calls(load_session(tracer.session), "write"))
+    tracer.communicate(b"")
+    [row] = objects(tracer.session, "io_uring")
+    assert (row["args"]["buf"], row["ret"], row["dur_ns"]) == ("quiet", 5, None)
 
 
 def fio_command(mode, size):

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -130,6 +131,35 @@ static void endings(void)
     io_uring_prep_write(next(), ends[0], "loud", 4, -1), as(10, IOSQE_CQE_SKIP_SUCCESS), reap(1);
     io_uring_prep_poll_add(next(), ends[1], POLLIN), as(11, 0);
     io_uring_prep_write(next(), ends[1], "last", 4, -1), as(12, IOSQE_CQE_SKIP_SUCCESS), reap(0);
+}
+
+/* Children that each leave a ring behind, so that the kernel gives its memory to the next. */
+static void brief(int count)
+{
+    while (count--) {
+        if (fork()) {
+            wait(NULL), usleep(count % 8 * 3000);
+            continue;
+        }
+        char buffer[16];
+        int ends[2];
+        must(pipe(ends) == 0, "no pipe");
+        start(8, 0);
+        io_uring_prep_poll_add(next(), ends[1], POLLIN), as(0x101, 0);
+        io_uring_prep_write(next(), ends[1], "quiet", 5, -1), as(0x102, IOSQE_CQE_SKIP_SUCCESS);
+        reap(0);
+        _exit(read(ends[0], buffer, 16) != 5);
+    }
+}
+
+/* Succeeds in silence, and keeps its ring for as long as the test holds its standard input. */
+static void silent(void)
+{
+    int ends[2];
+    must(pipe(ends) == 0, "no pipe");
+    start(8, 0);
+    io_uring_prep_write(next(), ends[1], "quiet", 5, -1), as(1, IOSQE_CQE_SKIP_SUCCESS), reap(0);
+    getchar();
 }
 
 static void overflow(void)
@@ -305,6 +335,10 @@ int main(int count, char **words)
             fixed();
         else if (!strcmp(scene, "endings"))
             endings();
+        else if (!strcmp(scene, "brief"))
+            brief(atoi(words[++at]));
+        else if (!strcmp(scene, "silent"))
+            silent();
         else if (!strcmp(scene, "overflow"))
             overflow();
         else if (!strcmp(scene, "sockets"))

@@ -16,7 +16,7 @@ _TEARDOWN_S = 1.0
 
 class UringFeature(Feature):
     HEADERS = "uring.h", "uring_stages.h"
-    TRACEPOINTS = "io_uring_req_failed", "io_uring_cqe_overflow"
+    TRACEPOINTS = "io_uring_create", "io_uring_req_failed", "io_uring_cqe_overflow"
     BUSY_TRACEPOINTS = (
         "io_uring:io_uring_complete",
         "io_uring:io_uring_submit_req",
