@@ -1,6 +1,7 @@
 """--sched and --sample on this kernel. Everything is slow here, so one trace serves for most."""
 
 import functools
+import re
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from tests.support.delays import MS, TRACER, alone, cpu_quota, line_of, own_time
 from tests.support.running import load_session
 
 CHAINS = "pipes", "tcp", "mutexes"
+THROTTLED = {"reads": 400, "wakes": 3000}
 
 
 def causes_of(session, scenario, until_last=None):
@@ -36,7 +38,9 @@ def traced(build, tmp_path_factory):
     directory, program = tmp_path_factory.mktemp("why"), build("delays")
     with cpu_quota(10) as through:
         script = [f"{program} {scenario} 2000" for scenario in CHAINS]
-        script += f"{through} {program} reads 400", f"{through} {program} wakes 3000"
+        for scenario in THROTTLED:
+            script.append(f"{through} {program} {scenario} {THROTTLED[scenario]}")
+            script.append("cat /sys/fs/cgroup/ptrace-tui-quota-*/cpu.stat >&2")
         (directory / "script").write_text("\n".join(script))
         done = alone(f"{TRACER} --sched --sample-rate 99 -w session sh script", directory)
     return functools.partial(causes_of, load_session(directory / "session")), done.stderr
@@ -56,16 +60,22 @@ def test_a_chain(traced, scenario):
     assert 540 * MS < computed.ns < own_times(traced[1], scenario).took_ns - 1340 * MS
 
 
-def test_throttling(traced):
-    """The kernel's own count takes in any ordinary queue too, and ends where it is read."""
+@pytest.mark.parametrize("scenario", THROTTLED)
+def test_throttling_is_what_the_cgroup_counted(traced, scenario):
+    """That count takes in queues that the thread was not in. Throttling need not be the first
+    cause: an emulated CPU waits for its turn, which is an ordinary queue."""
+    totals = [0, *map(int, re.findall(r"throttled_usec (\d+)", traced[1]))]
+    place = list(THROTTLED).index(scenario)
+    theirs = (totals[place + 1] - totals[place]) * 1000
+    ours = sum(cause.ns for cause in traced[0](scenario) if cause.kind == "throttled")
+    assert 0.6 * theirs < ours < 1.1 * theirs
+
+
+def test_throttling_and_queueing_add_up_to_the_threads_own_count(traced):
+    """That ends where it is read."""
     found = traced[0]("reads", until_last="read")
-    assert found[0].kind == "throttled"
-    queued = sum(cause.ns for cause in found if cause.kind == "queue")
-    assert found[0].ns + queued == pytest.approx(own_times(traced[1], "reads").queue_ns, rel=0.1)
-
-
-def test_waking_in_a_throttled_cgroup(traced):
-    assert traced[0]("wakes")[0].kind == "throttled"
+    ours = sum(cause.ns for cause in found if cause.kind in ("throttled", "queue"))
+    assert ours == pytest.approx(own_times(traced[1], "reads").queue_ns, rel=0.1)
 
 
 @pytest.mark.thorough
