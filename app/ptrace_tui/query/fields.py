@@ -1,14 +1,13 @@
 """The fields of the filter language. Figures and named registers are fields by their tables in
-format/; any other is one entry of FIELDS."""
+format/; any other is one entry of FIELDS, or of request_fields.py."""
 
 import contextlib
 import dataclasses
 import operator as operators
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,9 +22,10 @@ from ptrace_tui.format.stacks import LANGUAGES
 from ptrace_tui.format.stints import WAKER_NAMES, Outsider
 from ptrace_tui.query import literals
 from ptrace_tui.query.arguments import PREFIX, OnArgument
+from ptrace_tui.query.comparison import AMONG, ORDERED, TEXTUAL, Comparison, FilterField, codes_of
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Pattern, pattern_of
-from ptrace_tui.query.requests import OnRequests
+from ptrace_tui.query.request_fields import REQUEST_FIELDS
 from ptrace_tui.query.stacks import (
     OnFolding,
     OnFrames,
@@ -37,7 +37,6 @@ from ptrace_tui.query.stacks import (
 )
 from ptrace_tui.query.stored import OnPayloads, OnStored
 from ptrace_tui.query.tokens import FilterError, Token
-from ptrace_tui.requests.table import ENDING_NAMES, PROTOCOLS, RequestTable
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.columns import Columns, Mask, Status
@@ -48,44 +47,11 @@ from ptrace_tui.syscalls.plan import COPY_MAX, Part
 from ptrace_tui.syscalls.selection import CLASSES
 from ptrace_tui.syscalls.table import all_names
 
-T = TypeVar("T")
-
-ORDERED = ("==", "!=", "<", "<=", ">", ">=", "in")
-TEXTUAL = ("==", "!=", "~", "=~", "contains", "in")
-_AMONG = "==", "!=", "in"
-
-_COMPARE = {"<": operators.lt, "<=": operators.le, ">": operators.gt, ">=": operators.ge}
 _PORTS = re.compile(rb"[\w/]+:\[[^>]*:(\d{1,5})(?:->.*:(\d{1,5}))?\]")
 _UNNAMED = re.compile(r"(syscall|probe|op|tracepoint)_-?\d+")
 _INTERNET_FAMILIES = 2, 10
 _NUMBERS_NAMED = 64
 _SYNONYMS = {"dur_ns": "dur", "stack.symbol": "stack.function", "language": "stack.language"}
-
-
-class Comparison(NamedTuple):
-    """`!=` arrives as `==` under a negation, and `in` as `==` with several values."""
-
-    operator: str
-    values: Sequence[Token]
-    probes: Collection[str] | None  # those of probes and tracepoints; None if any name may be one
-
-    def numeric(self, parse: Callable[[Token], int] = literals.number) -> Callable[[Any], Mask]:
-        numbers = [parse(value) for value in self.values]
-        if self.operator == "==" and len(numbers) > 1:
-            return lambda column: np.isin(column, numbers)
-        compare = _COMPARE.get(self.operator, operators.eq)
-        return lambda column: compare(np.asarray(column), numbers[0])
-
-    def pattern(self) -> Pattern:
-        return pattern_of(self.operator, self.values)
-
-
-@dataclass(frozen=True)
-class FilterField:
-    help: str
-    operators: tuple[str, ...]
-    build: Callable[[Comparison], Node]
-    reserved: bool = True  # if not, its name with no operator is a word to search for
 
 
 def on_calls(test: Callable[[Call], bool]) -> Node:
@@ -118,16 +84,8 @@ def _name(comparison: Comparison) -> Node:
     return _names_matching(comparison.pattern())
 
 
-def _codes(comparison: Comparison, what: str, codes: Mapping[str, T]) -> list[T]:
-    """For a field whose values are a few words."""
-    for value in comparison.values:
-        if value.value.lower() not in codes:
-            raise literals.unknown(value, what, codes, f"the {what}s are {', '.join(codes)}")
-    return [codes[value.value.lower()] for value in comparison.values]
-
-
 def _type(comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "type", {name: name for name in TYPES})
+    wanted = codes_of(comparison, "type", {name: name for name in TYPES})
     return on_calls(lambda call: call.about.type in wanted)
 
 
@@ -292,12 +250,12 @@ def _stack_line(comparison: Comparison) -> Node:
 
 
 def _stack_language(comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "language", {name: name for name in LANGUAGES})
+    wanted = codes_of(comparison, "language", {name: name for name in LANGUAGES})
     return OnFrames(lambda frames: np.array([frame.language in wanted for frame in frames], bool))
 
 
 def _stack_folded(comparison: Comparison) -> Node:
-    return OnFolding(_codes(comparison, "truth value", {"true": True, "false": False}))
+    return OnFolding(codes_of(comparison, "truth value", {"true": True, "false": False}))
 
 
 def _function(comparison: Comparison) -> Node:
@@ -313,7 +271,7 @@ def _symbol(comparison: Comparison) -> Node:
 
 def _major(comparison: Comparison) -> Node:
     words = {"true": Fault.MAJOR, "false": Fault.MINOR, "1": Fault.MAJOR, "0": Fault.MINOR}
-    wanted = _codes(comparison, "truth value", words)
+    wanted = codes_of(comparison, "truth value", words)
     return on_calls(lambda call: call.kind is Kind.FAULT and call.number in wanted)
 
 
@@ -328,7 +286,7 @@ def _offset(comparison: Comparison) -> Node:
 
 
 def _memory(comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "memory type", {name: n for n, name in MEMORY_NAMES.items()})
+    wanted = codes_of(comparison, "memory type", {name: n for n, name in MEMORY_NAMES.items()})
     return _of_faults(lambda events: np.isin(events["arg2"], wanted))
 
 
@@ -343,7 +301,7 @@ def _argument(key: str, comparison: Comparison) -> Node:
 
 
 def _waker(comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "waker", {name: code for code, name in WAKER_NAMES.items()})
+    wanted = codes_of(comparison, "waker", {name: code for code, name in WAKER_NAMES.items()})
     return OnStored(lambda events, _: np.isin(events["waker"], wanted))
 
 
@@ -367,45 +325,6 @@ class _WokenBy(Node):
             found = self._pattern.test_list([waker.comm for waker in known])
         ids = np.array([waker.id for waker in known], np.uint64)[found]
         return OnStored(lambda events, _: np.isin(events["woken_by"], ids)).mask(scope, wanted)
-
-
-def _protocol(comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "protocol", {p or "none": n for n, p in enumerate(PROTOCOLS)})
-    return OnRequests(lambda table: np.isin(table["protocol"], wanted))
-
-
-def _role(comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "role", {"client": True, "server": False})
-    return OnRequests(lambda table: np.isin(table["asked_sent"], wanted) & table["has_roles"])
-
-
-def _ended(comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "ending", {name: n for n, name in ENDING_NAMES.items()})
-    return OnRequests(lambda table: np.isin(table["ending"], wanted))
-
-
-def _request_truth(name: str, comparison: Comparison) -> Node:
-    wanted = _codes(comparison, "truth value", {"true": True, "false": False})
-    return OnRequests(lambda table: np.isin(getattr(table, name), wanted))
-
-
-def _request_time(name: str, comparison: Comparison) -> Node:
-    test = comparison.numeric(literals.duration)
-    return OnRequests(lambda table: test(times := getattr(table, name)) & (times >= 0))
-
-
-def _request_text(texts: Callable[[RequestTable], list[bytes]], comparison: Comparison) -> Node:
-    pattern = comparison.pattern()
-    return OnRequests(lambda table: pattern.test_list(texts(table)))
-
-
-def _status(comparison: Comparison) -> Node:
-    """Only HTTP's have an order."""
-    if comparison.operator in TEXTUAL:
-        return _request_text(lambda table: table.status.tolist(), comparison)
-    passes = comparison.numeric()(np.arange(1000))
-    wanted = {b"%03d" % number for number in np.flatnonzero(passes).tolist()}
-    return OnRequests(lambda table: np.fromiter(map(wanted.__contains__, table.status), bool))
 
 
 def in_class(token: Token) -> Node:
@@ -444,7 +363,7 @@ FIELDS = {
         "the duration", ORDERED, _known(lambda columns: columns.dur, literals.duration)
     ),
     "time": FilterField("when it began, since the start", ORDERED, _time),
-    "type": FilterField(", ".join(TYPES), _AMONG, _type),
+    "type": FilterField(", ".join(TYPES), AMONG, _type),
     "port": FilterField("either port of a socket", ORDERED, _port),
     "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
     "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _stack),
@@ -452,35 +371,20 @@ FIELDS = {
     "stack.file": FilterField("a source file in the stack", TEXTUAL, partial(_stack_path, "file")),
     "stack.line": FilterField("a line in the stack", ORDERED, _stack_line),
     "stack.module": FilterField("a binary in the stack", TEXTUAL, partial(_stack_path, "module")),
-    "stack.language": FilterField(", ".join(LANGUAGES), _AMONG, _stack_language),
-    "stack.folded": FilterField("whether a frame folds away: true or false", _AMONG, _stack_folded),
+    "stack.language": FilterField(", ".join(LANGUAGES), AMONG, _stack_language),
+    "stack.folded": FilterField("whether a frame folds away: true or false", AMONG, _stack_folded),
     "stack.like": FilterField(
-        "the id of a stack that looks the same once folded", _AMONG, lambda c: OnLook(c.numeric())
+        "the id of a stack that looks the same once folded", AMONG, lambda c: OnLook(c.numeric())
     ),
     "function": FilterField("the function that a sample found", TEXTUAL, _function, False),
-    "waker": FilterField(", ".join(WAKER_NAMES.values()), _AMONG, _waker, False),
+    "waker": FilterField(", ".join(WAKER_NAMES.values()), AMONG, _waker, False),
     "woken_by": FilterField("the id or name of the thread that woke it", TEXTUAL, _WokenBy, False),
-    "major": FilterField("whether a page fault is: true or false", _AMONG, _major, False),
+    "major": FilterField("whether a page fault is: true or false", AMONG, _major, False),
     "offset": FilterField("how far into its file a page fault is", ORDERED, _offset, False),
-    "memory": FilterField(", ".join(MEMORY_NAMES.values()), _AMONG, _memory, False),
+    "memory": FilterField(", ".join(MEMORY_NAMES.values()), AMONG, _memory, False),
     "symbol": FilterField("the function that took a page fault", TEXTUAL, _symbol, False),
+    **REQUEST_FIELDS,
 }
-_OF_REQUESTS: dict[str, tuple[str, tuple[str, ...], Callable[[Comparison], Node]]] = {
-    "request": ("its time to its last byte, or so far", ORDERED, partial(_request_time, "took_ns")),
-    "latency_ns": ("its time to its first byte", ORDERED, partial(_request_time, "latency_ns")),
-    "complete_ns": ("its time to its last byte", ORDERED, partial(_request_time, "complete_ns")),
-    "waited_ns": ("its time, if it is not complete", ORDERED, partial(_request_time, "waited_ns")),
-    "unanswered": ("true or false", _AMONG, partial(_request_truth, "unanswered")),
-    "error": ("true or false", _AMONG, partial(_request_truth, "is_error")),
-    "ended": (", ".join(ENDING_NAMES.values()), _AMONG, _ended),
-    "protocol": (", ".join((*PROTOCOLS[1:], "none")), _AMONG, _protocol),
-    "role": ("client or server", _AMONG, _role),
-    "summary": ("its one line", TEXTUAL, partial(_request_text, RequestTable.summaries)),
-    "group": ("its endpoint or shape", TEXTUAL, partial(_request_text, lambda t: t.group.tolist())),
-    "status": ("404, OK, ERR, 42P01, NXDOMAIN", (*ORDERED, "~", "=~", "contains"), _status),
-}
-for _key, (_help, _operators, _build) in _OF_REQUESTS.items():
-    FIELDS[_key] = FilterField(f"of a request: {_help}", _operators, _build, reserved=False)
 for _key, _same in _SYNONYMS.items():
     FIELDS[_key] = dataclasses.replace(FIELDS[_same], help=f"as {_same}", reserved=False)
 for _key, _column in FIGURES.items():

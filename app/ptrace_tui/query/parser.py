@@ -8,7 +8,8 @@ comparison = FIELD ["not"] (OPERATOR VALUE | "in" "(" VALUE {"," VALUE} ")")
 
 from collections.abc import Collection
 
-from ptrace_tui.query.fields import FAILED, FIELDS, Comparison, anywhere, field_named, in_class
+from ptrace_tui.query.comparison import Comparison
+from ptrace_tui.query.fields import FAILED, FIELDS, anywhere, field_named, in_class
 from ptrace_tui.query.literals import unknown
 from ptrace_tui.query.nodes import All, AnyOf, Node, Not
 from ptrace_tui.query.stacks import with_lines_bound
