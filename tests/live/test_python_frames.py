@@ -81,6 +81,16 @@ def test_a_hung_process_has_its_frames_and_py_spy_agrees(interpreter, spawn, att
         assert sorted(seen_by_py_spy(process.pid)) == sorted(found.values())
 
 
+def test_there_is_no_alarm_while_the_last_frame_is_cleared(trace, interpreter):
+    """The function has gone by the time that its local is unmapped."""
+    code = "import atexit, mmap\n@atexit.register\ndef last(): kept = mmap.mmap(-1, 12288)"
+    traced = trace("-k", "-e", "mmap,munmap", interpreter, "-c", code)
+    *_, mapped, unmapped = (row for row in traced.of_type("syscall") if "len: 12288" in row["text"])
+    assert [name for name, _, _ in python_frames(mapped["stack"])] == ["last"]
+    assert unmapped["name"] == "munmap"
+    assert not notes_of(traced)
+
+
 def test_samples_show_only_calls_that_the_program_makes(trace, interpreter):
     program = WORKLOAD.with_name("python_paths.py")
     traced = trace("--sample", "--sample-rate", "4999", "--no-syscalls", interpreter, program, 0.4)

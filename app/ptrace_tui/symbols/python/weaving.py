@@ -99,6 +99,7 @@ class Weaver:
         self._unfound = unfound
         self._interpreters: WeakKeyDictionary[Module, Interpreter | None] = WeakKeyDictionary()
         self._woven: dict[tuple[Backtrace, FoundFrames | None, int], Backtrace] = {}
+        self._readable: set[tuple[Module, int]] = set()  # by pid: its frames have been found
         self._notes: list[str] = []
         self._notes_told = 0
 
@@ -136,6 +137,7 @@ class Weaver:
         if not (woven := self._woven.get(key)):
             if len(self._woven) >= _REMEMBERED_MAX:
                 self._woven.clear()
+                self._readable.clear()
             woven = self._woven[key] = self._weave(native, python, space, pid)
         return woven
 
@@ -152,9 +154,14 @@ class Weaver:
         innermost = native.sites[0] if 0 in evaluations else None
         interrupted = isinstance(innermost, CodeSite) and innermost.exact
         if not python or python.layout != layout:
-            if evaluations and not interrupted:
+            # The outermost evaluation has no frame left while it frees that one's locals.
+            may_have_none = len(evaluations) == 1 and (module, pid) in self._readable
+            if interrupted or may_have_none:
+                return native.with_sites(native.sites, False)
+            if evaluations:
                 self._note(module, self._unfound)
-            return native.with_sites(native.sites, False) if interrupted else native
+            return native
+        self._readable.add((module, pid))
         if layout.bytecode:
             places = places_by_address(native, module, python.frames)
         else:
