@@ -273,6 +273,7 @@ int on_probe(void *context)
     struct thread *thread = traced_thread(run, task, &selected);
     if (thread ? thread->held : !selected)
         return 0;
+    note_probed(pid_of(run, (u64)task));
     struct tls_thread *state = find_tls_thread(task);
     if (!state)
         state = create_tls_thread(task);

@@ -43,6 +43,8 @@ BPF_ARRAY(syscall_watches, u8, ABI_COUNT *NUMBERS_PER_ABI);
 BPF_TABLE("lru_hash", u64, struct tls_thread, tls_threads, TLS_THREADS_MAX);
 /* By pid: when it last moved application data outside any probed call. */
 BPF_TABLE("lru_hash", u32, u64, unprobed_records, TLS_THREADS_MAX);
+/* The pids of those whose present program has come to a probe. */
+BPF_TABLE("lru_hash", u32, u8, probed_processes, TLS_THREADS_MAX);
 BPF_RINGBUF_OUTPUT(code_changes, CODE_CHANGE_BYTES / PAGE_SIZE);
 
 static __always_inline u64 thread_life(void *task)
@@ -81,6 +83,13 @@ static __always_inline void note_unprobed_record(u32 pid)
     }
     unprobed_records.update(&pid, &now);
     tell_of_change(pid, now);
+}
+
+static __always_inline void note_probed(u32 pid)
+{
+    u8 yes = true;
+    if (!probed_processes.lookup(&pid))
+        probed_processes.update(&pid, &yes);
 }
 
 /* A child of vfork has its parent's memory, and is about to run another program. */
@@ -204,8 +213,10 @@ int watch_syscall(struct bpf_raw_tracepoint_args *context)
         follow_bytes(run, task, watch, args[0], head);
     } else if (changes_code(run, task, watch, args, result)) {
         u32 pid = pid_of(run, (u64)task);
-        if (watch == WATCH_START)
+        if (watch == WATCH_START) {
             unprobed_records.delete(&pid);
+            probed_processes.delete(&pid);
+        }
         tell_of_change(pid, bpf_ktime_get_ns());
     }
     return PASS_ON;

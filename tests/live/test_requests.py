@@ -81,7 +81,8 @@ def test_through_tls(tmp_path):
     was_late = any("before its probes" in note.text for note in session.notes)  # they race
     assert asked == log or (was_late and len(asked & log) >= 4)
     assert summaries(session, "port == 8443 and role == server") == log
-    for one in answers(session, "requests", "port == 8443")[:2]:
+    slow = 1 + asked["GET /slow → 200"]  # the server's, and the client's if it was seen
+    for one in answers(session, "requests", "port == 8443")[:slow]:
         assert one["summary"] == "GET /slow → 200" and one["tls"] and took(one, "latency_ns", 1)
     moved = [row for row in session.rows(range(len(session.columns))) if b"TCP" in row.file]
     assert not any(SECRET in row.raw.payload for row in moved)

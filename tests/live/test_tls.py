@@ -144,8 +144,10 @@ def test_nginx_launched(attach, tmp_path, certificate):
     finally:
         subprocess.run([*map(str, server.command), "-s", "stop"], check=True)
     rows = rows_of(tracer)
-    assert requests(rows) == [f"/{page}.html" for page in range(10)]
-    assert len({row["file"] for row in tls_rows(rows)}) == len(streams_of(rows)) == 10
+    pages, seen = [f"/{page}.html" for page in range(10)], requests(rows)
+    was_late = "used TLS before its probes were set" in tracer.warnings  # they race with the worker
+    assert seen == pages or (was_late and seen in (pages[1:], pages[2:]))
+    assert len({row["file"] for row in tls_rows(rows)}) == len(streams_of(rows)) >= len(seen)
     assert not any(row["args"]["guessed"] for row in tls_rows(rows))
 
 
@@ -265,6 +267,12 @@ def test_a_library_that_cannot_be_read_gets_a_note(nginx, tmp_path):
     done = run("--tls", "--report", "requests", tmp_path / "fetch", url)
     assert done.returncode == 0 and "a TLS library that --tls cannot read" in done.stderr
     assert "--tls got no plain text of 1 encrypted connection" in done.stderr
+
+
+def test_a_process_that_exits_as_it_is_looked_at_gets_that_note_too(trace, build):
+    for _ in range(8):
+        traced = trace(*ALONE, build("tls_last_word"))
+        assert "a TLS library that --tls cannot read" in traced.stderr
 
 
 def test_redis(attach, spawn, tmp_path, certificate):

@@ -4,7 +4,7 @@
 set -eu
 here=$(dirname "$0")
 ip link set lo up
-trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
+trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 
 listening() {
     until grep -q ":$(printf %04X "$1") 00000000:0000" /proc/net/tcp /proc/net/udp; do sleep 0.05; done

@@ -73,8 +73,9 @@ class Follower:
             self._enter_all(pid, since_ns)
             return
         uses_tls = not self._told_of_others and self._programs.moved_records_since(pid, 0)
-        files = list(mapped_files(pid))
-        if uses_tls and files:
+        files = list(mapped_files(pid))  # some or none, if it is exiting
+        is_read = self._programs.came_to_a_probe(pid)
+        if uses_tls and files and not is_read:
             self._using[pid] = {file.key for file in files}
         for file in files:
             self._meet(file)
@@ -82,7 +83,7 @@ class Follower:
                 self._unread[file.key].waiting.setdefault(pid, since_ns)
             elif file.key in self._libraries:
                 self._enter(self._libraries[file.key], pid, since_ns)
-        if not files and not self._everywhere and not self._has_probes(pid):
+        if not files and not is_read:
             self._check_gap(pid, since_ns, f"; or else it has {_OTHER_LIBRARY}")
 
     def _check_libraries(self) -> None:
@@ -94,9 +95,6 @@ class Follower:
         if unreadable:
             self._told_of_others = True
             self.notes.append(f"process {unreadable[0]} uses {_OTHER_LIBRARY}")
-
-    def _has_probes(self, pid: int) -> bool:
-        return any(library.has(pid) for library in self._libraries.values())
 
     def _enter_all(self, pid: int, since_ns: int | None) -> None:
         for library in self._libraries.values():

@@ -92,6 +92,10 @@ class TlsPrograms:
         latest = self._module.map("unprobed_records").get(pid)
         return latest is not None and int.from_bytes(latest, "little") >= time_ns
 
+    def came_to_a_probe(self, pid: int) -> bool:
+        """The answer outlasts the process."""
+        return self._module.map("probed_processes").get(pid) is not None
+
     def early_calls(self) -> int:
         """Those that moved bytes, but had begun before their probes were set."""
         return int.from_bytes(self._module.map("early_tls_calls").get(0) or b"", "little")
