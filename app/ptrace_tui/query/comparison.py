@@ -54,3 +54,7 @@ def codes_of(comparison: Comparison, what: str, codes: Mapping[str, T]) -> list[
         if value.value.lower() not in codes:
             raise literals.unknown(value, what, codes, f"the {what}s are {', '.join(codes)}")
     return [codes[value.value.lower()] for value in comparison.values]
+
+
+def truths_of(comparison: Comparison) -> list[bool]:
+    return codes_of(comparison, "truth value", {"true": True, "false": False})

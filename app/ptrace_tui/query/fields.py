@@ -22,7 +22,15 @@ from ptrace_tui.format.stacks import LANGUAGES
 from ptrace_tui.format.stints import WAKER_NAMES, Outsider
 from ptrace_tui.query import literals
 from ptrace_tui.query.arguments import PREFIX, OnArgument
-from ptrace_tui.query.comparison import AMONG, ORDERED, TEXTUAL, Comparison, FilterField, codes_of
+from ptrace_tui.query.comparison import (
+    AMONG,
+    ORDERED,
+    TEXTUAL,
+    Comparison,
+    FilterField,
+    codes_of,
+    truths_of,
+)
 from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
 from ptrace_tui.query.patterns import Pattern, pattern_of
 from ptrace_tui.query.request_fields import REQUEST_FIELDS
@@ -255,7 +263,7 @@ def _stack_language(comparison: Comparison) -> Node:
 
 
 def _stack_folded(comparison: Comparison) -> Node:
-    return OnFolding(codes_of(comparison, "truth value", {"true": True, "false": False}))
+    return OnFolding(truths_of(comparison))
 
 
 def _function(comparison: Comparison) -> Node:

@@ -6,7 +6,15 @@ from functools import partial
 import numpy as np
 
 from ptrace_tui.query import literals
-from ptrace_tui.query.comparison import AMONG, ORDERED, TEXTUAL, Comparison, FilterField, codes_of
+from ptrace_tui.query.comparison import (
+    AMONG,
+    ORDERED,
+    TEXTUAL,
+    Comparison,
+    FilterField,
+    codes_of,
+    truths_of,
+)
 from ptrace_tui.query.nodes import Node
 from ptrace_tui.query.requests import OnRequests
 from ptrace_tui.requests.table import ENDING_NAMES, PROTOCOLS, RequestTable
@@ -28,7 +36,7 @@ def _ended(comparison: Comparison) -> Node:
 
 
 def _request_truth(name: str, comparison: Comparison) -> Node:
-    wanted = codes_of(comparison, "truth value", {"true": True, "false": False})
+    wanted = truths_of(comparison)
     return OnRequests(lambda table: np.isin(getattr(table, name), wanted))
 
 
