@@ -147,7 +147,8 @@ def test_nginx_launched(attach, tmp_path, certificate):
     pages, seen = [f"/{page}.html" for page in range(10)], requests(rows)
     was_late = "used TLS before its probes were set" in tracer.warnings  # they race with the worker
     assert seen == pages or (was_late and seen in (pages[1:], pages[2:]))
-    assert len({row["file"] for row in tls_rows(rows)}) == len(streams_of(rows)) >= len(seen)
+    files = {row["file"] for row in tls_rows(rows)}
+    assert len(seen) <= len(files) == len(streams_of(rows)) <= 10
     assert not any(row["args"]["guessed"] for row in tls_rows(rows))
 
 
