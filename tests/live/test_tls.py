@@ -299,7 +299,8 @@ def test_postgresql_and_psql(attach, spawn, trace, public_directory, certificate
     try:
         server.wait_until_ready()
         tracer = attach(*ALONE, "--tree", "-p", process.pid)
-        client = trace(*ALONE, *server.psql, "-c", "select 6 * 7")
+        pause = "-c", "select pg_sleep(1)"  # the probes race with the new backend
+        client = trace(*ALONE, *server.psql, *pause, "-c", "select 6 * 7")
     finally:
         process.terminate()
     rows = rows_of(tracer)
