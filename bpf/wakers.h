@@ -12,10 +12,11 @@
 #define PACKET_SLOTS 4096
 #define JOURNAL 0x3264626a /* "jbd2": ext4's thread, for which an fsync waits */
 
-/* A task that may have gone since. */
+/* It may be gone when its packet arrives: ksoftirqd or another CPU can receive that much later. */
 struct sender {
-    u64 task;
+    u64 task; /* 0 for none */
     u64 start_time;
+    u64 thread; /* its id, if it is traced */
 };
 
 struct interrupts {
@@ -94,25 +95,43 @@ int on_softirq_exit(struct bpf_raw_tracepoint_args *context)
     return set_soft(WAKER_NONE);
 }
 
-/*
- * The task on whose behalf this CPU works; else 0, and `waker` says what does. Some interrupts have
- * no tracepoint, so a task that is neither in a call nor exiting is not taken for a waker.
- */
-static __always_inline u64 acting_task(u8 *waker)
+/* The interrupt in which this CPU is, or WAKER_NONE. `sender` gets that of its packet, if any. */
+static __always_inline u8 interrupt_here(struct sender *sender)
 {
     struct interrupts *here = interrupts_here();
-    u64 task = bpf_get_current_task();
-    *waker = here ? here->hard : WAKER_NONE;
     if (!here || here->hard)
-        return 0;
-    if (here->soft && here->soft_task == task) {
-        *waker = here->soft;
-        task = here->sender.task;
-        return READ(task_struct, start_time, u64, task) == here->sender.start_time ? task : 0;
-    }
+        return here ? here->hard : WAKER_NONE;
+    if (!here->soft || here->soft_task != bpf_get_current_task())
+        return WAKER_NONE;
+    if (here->sender.task)
+        *sender = here->sender;
+    return here->soft;
+}
+
+/* Some interrupts have no tracepoint, so a task that is neither in a call nor exiting gives 0. */
+static __always_inline u64 acting_task(void)
+{
+    u64 task = bpf_get_current_task();
     if (READ(task_struct, flags, u32, task) & (PF_KTHREAD | PF_EXITING))
         return READ(task_struct, pid, u32, task) ? task : 0;
     return number_of_call(current_task()) >= 0 ? task : 0;
+}
+
+/* Who this CPU works for: the current task, or in an interrupt the sender of the packet. */
+static __always_inline u8 find_sender(void *context, struct run *run, struct sender *sender)
+{
+    u8 interrupt = interrupt_here(sender);
+    u64 task = interrupt ? 0 : acting_task();
+    if (!task)
+        return interrupt;
+    sender->task = task;
+    sender->start_time = READ(task_struct, start_time, u64, task);
+    struct clock *clock = clock_of(run, task);
+    if (!clock)
+        return WAKER_NONE;
+    announce_clock(context, run, task, clock);
+    sender->thread = clock->identity.id;
+    return WAKER_THREAD;
 }
 
 static __always_inline struct packet *packet_slot(u64 buffer, u64 *key)
@@ -125,13 +144,13 @@ static __always_inline struct packet *packet_slot(u64 buffer, u64 *key)
 int on_netif_rx(struct bpf_raw_tracepoint_args *context)
 {
     u64 key;
-    u8 waker;
+    struct run *run = scheduled_run();
     struct packet *packet = packet_slot(context->args[0], &key);
-    if (!packet)
+    if (!run || !packet)
         return 0;
-    u64 task = acting_task(&waker);
-    packet->sender.task = task;
-    packet->sender.start_time = READ(task_struct, start_time, u64, task);
+    struct sender sender = {};
+    find_sender(context, run, &sender);
+    packet->sender = sender;
     packet->key = key;
     return 0;
 }
@@ -170,19 +189,17 @@ static __always_inline bool is_journal(u64 task)
 
 static __always_inline void name_waker(void *context, struct run *run, struct stint *stint)
 {
-    u64 task = acting_task(&stint->waker);
-    stint->woken_by = 0;
-    if (!task)
+    struct sender sender = {};
+    u8 waker = find_sender(context, run, &sender);
+    stint->waker = sender.thread ? WAKER_THREAD : waker;
+    stint->woken_by = sender.thread;
+    if (!sender.task || stint->waker == WAKER_THREAD)
         return;
-    struct clock *clock = clock_of(run, task);
-    if (clock) {
-        announce_clock(context, run, task, clock);
-        stint->waker = WAKER_THREAD;
-        stint->woken_by = clock->identity.id;
-    } else if (is_journal(task)) {
+    stint->waker = WAKER_OUTSIDE;
+    if (READ(task_struct, start_time, u64, sender.task) != sender.start_time)
+        return;
+    if (is_journal(sender.task))
         stint->waker = WAKER_DISK;
-    } else {
-        stint->waker = WAKER_OUTSIDE;
-        stint->woken_by = announce_outsider(context, run, task);
-    }
+    else
+        stint->woken_by = announce_outsider(context, run, sender.task);
 }

@@ -33,6 +33,12 @@ def causes_of(session, scenario, until_last=None):
     return explain(scope, subject).causes
 
 
+def sleep_in(causes):
+    sleeps = [cause for cause in causes if cause.kind == "sleep"]
+    assert sleeps, "\n".join(f"{cause.ns // MS} ms: {cause.what}" for cause in causes)
+    return sleeps[0]
+
+
 @pytest.fixture(scope="module")
 def traced(build, tmp_path_factory):
     directory, program = tmp_path_factory.mktemp("why"), build("delays")
@@ -49,7 +55,7 @@ def traced(build, tmp_path_factory):
 @pytest.mark.parametrize("scenario", CHAINS)
 def test_a_chain(traced, scenario):
     found = traced[0](scenario)
-    slept = next(cause for cause in found if cause.kind == "sleep")
+    slept = sleep_in(found)
     assert (slept.thread.comm, slept.ns) == (b"sleeper", pytest.approx(1400 * MS, rel=0.1))
     assert (
         slept.what == f"slept in clock_nanosleep, from back_off (delays.c:{line_of('the sleep')})"
@@ -79,6 +85,26 @@ def test_throttling_and_queueing_add_up_to_the_threads_own_count(traced):
 
 
 @pytest.mark.thorough
+def test_a_packet_that_arrives_after_its_sender_is_gone(build, tmp_path):
+    """The second CPU receives what the first sends, when it is next given a turn."""
+    steering = Path("/sys/class/net/lo/queues/rx-0/rps_cpus")
+    (tmp_path / "script").write_text(f"taskset -c 0 {build('delays')} tcp 300\n" * 10)
+    steering.write_text("2")
+    try:
+        alone(f"{TRACER} --sched -w session sh script", tmp_path)
+    finally:
+        steering.write_text("0")
+    session = load_session(tmp_path / "session")
+    scope = Scope(session)
+    found = [
+        explain(scope, of_process(process.key, scope)).causes
+        for process in session.processes.values()
+        if process.images and process.images[-1].program.endswith(b"/delays")
+    ]
+    assert [sleep_in(causes).thread.comm for causes in found] == [b"sleeper"] * 10
+
+
+@pytest.mark.thorough
 def test_a_cgroup_that_is_joined_later(build, tmp_path):
     group = Path("/sys/fs/cgroup/why")
     group.mkdir()
@@ -90,7 +116,7 @@ def test_a_cgroup_that_is_joined_later(build, tmp_path):
         tmp_path,
     )
     session = load_session(tmp_path / "session")
-    slept = next(cause for cause in causes_of(session, "pipes") if cause.kind == "sleep")
+    slept = sleep_in(causes_of(session, "pipes"))
     assert (slept.thread.comm, slept.ns) == (b"sleeper", pytest.approx(1400 * MS, rel=0.1))
     assert {thread.comm for thread in session.threads} <= {
         b"",
@@ -111,5 +137,5 @@ def test_the_whole_machine(build, tmp_path):
         tmp_path,
     )
     found = causes_of(load_session(tmp_path / "session"), "pipes")
-    slept = next(cause for cause in found if cause.kind == "sleep")
+    slept = sleep_in(found)
     assert (slept.thread.comm, slept.ns) == (b"sleeper", pytest.approx(1400 * MS, rel=0.1))

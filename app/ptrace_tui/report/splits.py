@@ -19,7 +19,7 @@ _WORDS = {
     "unknown_ns": "unknown",
 }
 _WAKERS: dict[int, str] = {
-    Waker.OUTSIDE: "a thread outside the tracer's PID namespace",
+    Waker.OUTSIDE: "a thread that is not traced",
     Waker.TIMER: "a timer",
     Waker.DISK: "the disk",
     Waker.NETWORK: "the network",
