@@ -1,6 +1,7 @@
 """--tls, on real clients and servers."""
 
 import http.client
+import re
 import shutil
 import socket
 import ssl
@@ -130,7 +131,8 @@ def test_every_brief_child_of_a_script_is_read_or_noted(trace, nginx):
     missed = 20 - len(requests(traced.rows))
     assert missed <= 2  # the probes race with each child
     assert not missed or "used TLS before its probes were set" in traced.stderr
-    assert len(traced.stderr.splitlines()) <= 3
+    kinds = [re.sub(r"\d+", "N", line) for line in traced.stderr.splitlines()]
+    assert len(set(kinds)) == len(kinds) <= 4  # no note is repeated for each child
 
 
 def test_nginx_launched(attach, tmp_path, certificate):
