@@ -10,7 +10,7 @@ pytestmark = pytest.mark.privileged
 
 WAKING = "    if (!stint->ran_ns && !MOVABLE) {"
 ARRIVAL = "    now = now ? now : bpf_ktime_get_ns();"
-IN_INTERRUPTS = "u8 waker; if (!acting_task(&waker)) return 0;"
+IN_INTERRUPTS = "struct sender by = {}; find_sender(context, run, &by); if (!by.task) return 0;"
 AFTER_OTHERS = "if (!now && clock->stint.left_ns) return 0;"
 
 
