@@ -27,10 +27,12 @@ from ptrace_tui.report.summary import Summary
 from ptrace_tui.store import opening
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session as _Store
+from ptrace_tui.store.sweeping import Effort
 
 __all__ = ["Error", "FilterError", "Session", "open_session", "quote"]
 
 _BATCH = 4096
+_NO_FORKS = Effort(cores=1)  # the caller may have threads that we know nothing of
 
 
 class Session:
@@ -79,8 +81,8 @@ class Session:
         return Selector(self._open, parse_filter(where, self._open.calls.chosen_names()))
 
     def _batches(self, selector: Selector) -> Iterator[list[Row]]:
-        for columns, mask in selector.advance(self._open.columns.stop):
-            numbers = np.flatnonzero(mask) + columns.start
+        for start, mask in selector.advance(self._open.stop, _NO_FORKS):
+            numbers = np.flatnonzero(mask) + start
             for at in range(0, len(numbers), _BATCH):
                 yield list(self._open.rows(numbers[at : at + _BATCH]))
         yield selector.blocked(self._open.unfinished())
@@ -93,14 +95,14 @@ class Session:
     def count(self, where: str = "") -> int:
         """How many rows `rows` would give. None is decoded."""
         selector, store = self._selector(where), self._open
-        ended = sum(int(mask.sum()) for _, mask in selector.advance(store.columns.stop))
+        ended = sum(int(mask.sum()) for _, mask in selector.advance(store.stop, _NO_FORKS))
         return ended + len(selector.blocked(store.unfinished()))
 
     def summary(self, where: str = "", *, by_thread: bool = False) -> list[dict[str, Any]]:
         """The `summary` objects of -s --errno-summary."""
         summary = Summary(self._open, by_thread=by_thread, errnos=True)
-        for columns, mask in self._selector(where).advance(self._open.columns.stop):
-            summary.add(columns, mask)
+        for start, mask in self._selector(where).advance(self._open.stop, _NO_FORKS):
+            summary.add(start, mask)
         return list(summary.objects())
 
     def table(self, where: str = "") -> pa.Table:

@@ -23,3 +23,7 @@ class CommandError(UserError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
+
+
+class Refused(UserError):
+    """An action on the screen makes no sense there; the message says why."""

@@ -40,6 +40,7 @@ def record(directory, name, script):
 
 def opened(path):
     session = open_session(str(path))
+    session.keep_all()
     session.refresh()
     return session
 
@@ -86,7 +87,7 @@ def steps(path):
     found = {"open": seconds}
     for text in FILTERS:
         found[f"`{text}`"], _ = timed(parse_filter(text).mask, session, session.columns)
-    found["summarise"], _ = timed(Summary(session).add, session.columns)
+    found["summarise"], _ = timed(Summary(session).tally.add, session, session.columns)
     return len(session.columns), found | {"all": sum(found.values())}
 
 

@@ -11,6 +11,7 @@ from ptrace_tui.format.records import End, Name, Thread
 from ptrace_tui.format.stints import STINT, encode_stints
 from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.store.opening import open_session
+from ptrace_tui.store.saving import Chosen, save_session
 from ptrace_tui.syscalls.abi import Abi, numbers
 
 
@@ -69,3 +70,9 @@ class SessionBuilder:
         session = open_session(str(self.save(path, **options)))
         session.refresh()
         return session
+
+
+def save_rows(session, path, numbers, why="a filter"):
+    """As a filter that chose these rows would."""
+    wanted = np.isin(np.arange(session.stop), numbers)
+    save_session(session, str(path), Chosen(lambda a, b: wanted[a:b], session.stop, [], why))

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ptrace_tui.query.selection import Selection
 from ptrace_tui.report.layout import fit, width_of, wrap
 from ptrace_tui.spans import plain
 from ptrace_tui.tui.model import selection
@@ -21,13 +22,13 @@ SPANS = st.lists(st.tuples(st.just("plain"), st.text("ab 語", max_size=40)), ma
 @pytest.mark.parametrize("share", [0, 0.00002, 0.5, 1])
 def test_a_selection_is_the_list_of_its_matches(share):
     random = np.random.default_rng(1)
-    session = SimpleNamespace(columns=SimpleNamespace(start=10))
-    chosen, mask = selection.Selection(session), random.random(400_000) < share
+    session = SimpleNamespace(start=10)
+    chosen, mask = Selection(session), random.random(400_000) < share
     cuts = [10, 11, 65_546, 65_547, 200_000, 200_000, 400_000]
     for start, stop in itertools.pairwise(cuts):
         chosen.append(start, mask[start:stop])
     for first in 10, 70_000, 400_000:
-        session.columns.start = first
+        session.start = first
         rows = np.flatnonzero(mask[first:]) + first
         assert len(chosen) == len(rows)
         assert chosen.rows(0, 10**9) == rows.tolist()
@@ -42,8 +43,7 @@ def test_the_slowest_are_kept_across_slices(monkeypatch):
     durations = np.random.default_rng(2).integers(-1, 300, 5000)
     slowest = selection.Slowest(0)
     for at in range(0, 5000, 500):
-        part = SimpleNamespace(start=at, stop=at + 500, dur=durations[at : at + 500])
-        slowest.add(part, np.ones(500, bool))
+        slowest.add(np.arange(at, at + 500), durations[at : at + 500], at + 500)
     assert slowest.rows(0, 99) == np.argsort(-durations, kind="stable")[:50].tolist()
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.analysis.wording import code_place
-from ptrace_tui.store.calls import distinct
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.store.stacks import Stack, all_stacks
 
 _MOST_LOOKED_AT = 50_000  # rows, whose tags are read from the file

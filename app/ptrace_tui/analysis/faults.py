@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import one_of
 from ptrace_tui.escape import printable
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.escape import printable, task_name
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.events import Events, stretches
 from ptrace_tui.format.kinds import Kind
@@ -16,7 +17,7 @@ from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.format.records import Thread
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.requests.channels import Media, Medium
-from ptrace_tui.store.calls import Call, distinct
+from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Mask, Status
 from ptrace_tui.store.processes import Process, process_key
 from ptrace_tui.store.row import Row

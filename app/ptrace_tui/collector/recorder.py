@@ -8,6 +8,7 @@ from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.secrets.masking import Masking, calls_named
 from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.digests import Digester
 from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.kinds import COUNTED, Kind
@@ -36,6 +37,7 @@ class Recorder:
         # may have been lost since the earlier.
         self._whole_until = 0, 0
         self._rings_unseen = ""
+        self._digester = Digester()
         self.mask = Masking(recording)
 
     def now(self) -> int:
@@ -91,10 +93,17 @@ class Recorder:
         if processes:
             self.chunk(processes)
         if self.chunk(rows, droppable=True):
-            self._rows += len(part)
+            self._count_rows(part, rows)
         elif not self._is_full():
             calls = int(np.count_nonzero(part["kind"] == Kind.SYSCALL.value))
             self._add_loss(calls, len(part) - calls)
+
+    def _count_rows(self, events: Events, chunk: bytes) -> None:
+        """A session is whole without a digest, so none is a reason to stop."""
+        self._rows += len(events)
+        digest = self._digester.add(events, chunk)
+        if digest and not self._over_max_size(len(digest)) and self.output.has_room(len(digest)):
+            self.chunk(digest, droppable=True)
 
     def _is_full(self) -> bool:
         """Rows past this point are not lost: the recording has stopped."""
@@ -127,8 +136,10 @@ class Recorder:
             return
         span_ns = max(now - self._whole_until[0], 1)
         row = RawEvent(Kind.LOST, now, args=(*self._unreported, span_ns, 0, 0, 0))
-        if self.chunk(encode_events(EVENTS, Events.from_rows([row])), droppable=True, last=last):
-            self._rows += 1
+        events = Events.from_rows([row])
+        chunk = encode_events(EVENTS, events)
+        if self.chunk(chunk, droppable=True, last=last):
+            self._count_rows(events, chunk)
             self._lost = [a + b for a, b in zip(self._lost, self._unreported, strict=True)]
             self._unreported = [0, 0]
             self._whole_until = self._whole_until[1], now

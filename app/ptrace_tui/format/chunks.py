@@ -13,10 +13,10 @@ from ptrace_tui.format.columns import COLUMNS, UNKNOWN
 from ptrace_tui.format.events import Events, binary_array, events_schema
 from ptrace_tui.format.frames import Damaged, Frame, read_batch
 from ptrace_tui.format.kinds import KINDS
-from ptrace_tui.format.records import R, schema_of
+from ptrace_tui.format.records import R, Record, schema_of
 from ptrace_tui.format.stints import STINT_SCHEMA, Stints, decode_stints
 
-_LATEST_NS = 2**58  # nine years
+LATEST_NS = 2**58  # nine years
 _OPTIONAL = [name for name, column in COLUMNS.items() if column.absent is not None]
 _EVERY_COLUMN = events_schema(tuple(COLUMNS))
 _USUAL_COLUMNS = events_schema(tuple(name for name, c in COLUMNS.items() if not c.sparse))
@@ -90,6 +90,16 @@ class ChunkReader:
         _note_names(self.skipped.columns, (f"{frame.kind}.{n}" for n in names if n not in known))
         return batch
 
+    def columns(self, frame: Frame, kind: type[Record]) -> pa.RecordBatch:
+        """Records of a kind that has no defaults, without an object for each."""
+        return self._batch(frame, schema_of(kind), ())
+
+    def record(self, frame: Frame, kind: type[R]) -> R:
+        """For a kind that has a chunk to each."""
+        if frame.kind != kind.KIND or frame.rows != 1:
+            raise Damaged("a chunk is not one record")
+        return self.records(frame, kind)[0]
+
     def records(self, frame: Frame, kind: type[R]) -> list[R]:
         """A member that has a default may be missing from the file."""
         fields = dataclasses.fields(kind)
@@ -110,8 +120,8 @@ class ChunkReader:
         }
         columns["end_ns"] = np.cumsum(columns["end_ns"])
         events = _known(Events(columns, _payloads(batch)))
-        for name, least in (("end_ns", -_LATEST_NS), ("dur_ns", UNKNOWN)):
-            if events[name].min(initial=0) < least or events[name].max(initial=0) > _LATEST_NS:
+        for name, least in (("end_ns", -LATEST_NS), ("dur_ns", UNKNOWN)):
+            if events[name].min(initial=0) < least or events[name].max(initial=0) > LATEST_NS:
                 raise Damaged("a time is out of range")
         return events
 

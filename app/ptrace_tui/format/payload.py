@@ -104,6 +104,16 @@ def gather(data: NDArray[np.uint8], starts: NDArray[Any], dtype: Any) -> NDArray
     return values
 
 
+def rows_that_may_name(events: Events) -> NDArray[np.intp]:
+    """Those with a payload, unless it is one buffer or struct alone, as most are."""
+    data, bounds = events.payload_bytes()
+    sizes = np.diff(bounds) - FIELD_HEAD.size
+    rows = np.flatnonzero(sizes >= 0)
+    heads = gather(data, bounds.take(rows), _HEAD_DTYPE)
+    plain = (heads["part"] == Part.DATA.value) | (heads["part"] == Part.STRUCT.value)
+    return np.extract(~(plain & (heads["size"] == sizes.take(rows))), rows)
+
+
 def scan_fields(events: Events, rows: NDArray[Any] | None = None) -> FieldTable:
     """Parses the payloads of some rows, or all, one field of every row at a time."""
     data, bounds = events.payload_bytes()

@@ -10,6 +10,7 @@ from ptrace_tui.decode.values import Text, Value
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.nodes import Node, OnEntries, Tested
 from ptrace_tui.query.patterns import Pattern
+from ptrace_tui.query.sketch import Sketch, Verdict
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Mask
 
@@ -51,6 +52,9 @@ class OnArgument(Node):
             return self._path[0] in map(str.lower, call.syscall.args)
         return call.about.is_call
 
+    def _judge(self, sketch: Sketch) -> Verdict:
+        return sketch.verdict(self._calls.judge(sketch).may)
+
     def _passing(self, values: list[Value]) -> Mask:
         found = np.zeros(len(values), bool)
         plain = [value.data if isinstance(value, Text) else value.json() for value in values]
@@ -76,6 +80,7 @@ class OnArgument(Node):
             else:
                 rows = list(session.rows(some + scope.columns.start))
             values = [list(_along(decode(session, row).args, self._path)) for row in rows]
-            owners = np.repeat(some, list(map(len, values))) if values else some
+            read = some if scope.blocked else [row.number - scope.columns.start for row in rows]
+            owners = np.repeat(read, list(map(len, values))) if values else some[:0]
             found[owners[self._passing([one for own in values for one in own])]] = True
         return found

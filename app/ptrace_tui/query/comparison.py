@@ -14,6 +14,7 @@ from ptrace_tui.query.tokens import Token
 from ptrace_tui.store.columns import Mask
 
 T = TypeVar("T")
+RangeTest = Callable[[Any, Any], tuple[Mask, Mask]]  # whether some may pass, and all must
 
 ORDERED = ("==", "!=", "<", "<=", ">", ">=", "in")
 TEXTUAL = ("==", "!=", "~", "=~", "contains", "in")
@@ -35,6 +36,18 @@ class Comparison(NamedTuple):
             return lambda column: np.isin(column, numbers)
         compare = _COMPARE.get(self.operator, operators.eq)
         return lambda column: compare(np.asarray(column), numbers[0])
+
+    def ranged(self, parse: Callable[[Token], int] = literals.number) -> RangeTest:
+        """As `numeric`, for values of which only the least and the greatest are known."""
+        test, numbers = self.numeric(parse), [parse(value) for value in self.values]
+
+        def judge(least: Any, most: Any) -> tuple[Mask, Mask]:
+            if self.operator != "==":
+                return test(least) | test(most), test(least) & test(most)
+            within = [np.logical_and(least <= number, number <= most) for number in numbers]
+            return np.logical_or.reduce(within), test(least) & (least == most)
+
+        return judge
 
     def pattern(self) -> Pattern:
         return pattern_of(self.operator, self.values)

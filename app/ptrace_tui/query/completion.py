@@ -50,7 +50,7 @@ def _in_frames(attribute: str, session: Session) -> Iterable[bytes]:
 
 def _words(field: str, session: Session) -> Iterable[str]:
     """Values that the session has come first."""
-    recent = session.columns.between(session.columns.stop - _RECENT, session.columns.stop)
+    recent = session.resident.between(session.stop - _RECENT, session.stop)
     match field:
         case "name":
             return [*sorted(call.name for call in session.calls[:]), *sorted(all_names())]
@@ -61,11 +61,11 @@ def _words(field: str, session: Session) -> Iterable[str]:
             return map(str, sorted({getattr(thread, field) for thread in session.threads[1:]}))
         case "fd" | "cpu":
             return (str(n) for n in np.unique(getattr(recent, field)).tolist() if n >= 0)
-        case "dur" | "time" | "request" | "latency_ns" | "complete_ns" | "waited_ns":
+        case "dur" | "blocked" | "time" | "request" | "latency_ns" | "complete_ns" | "waited_ns":
             return "100us", "1ms", "10ms", "100ms", "1s"
         case "stack.language" | "language":
             return LANGUAGES
-        case "major" | "stack.folded" | "unanswered" | "error":
+        case "major" | "stack.folded" | "unanswered" | "error" | "idle" | "trigger":
             return "true", "false"
         case "memory":
             return MEMORY_NAMES.values()

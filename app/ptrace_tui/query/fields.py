@@ -7,10 +7,8 @@ import operator as operators
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ptrace_tui.format.columns import ARGS, FIGURES, UNKNOWN_CPU
 from ptrace_tui.format.events import Events, stretches
@@ -31,9 +29,12 @@ from ptrace_tui.query.comparison import (
     codes_of,
     truths_of,
 )
-from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries, OnFiles, Tested
+from ptrace_tui.query.files import OnFiles
+from ptrace_tui.query.marks import OnMarks
+from ptrace_tui.query.nodes import All, AnyOf, Node, Not, OnColumns, OnEntries, Tested, on_outcomes
 from ptrace_tui.query.patterns import Pattern, pattern_of
 from ptrace_tui.query.request_fields import REQUEST_FIELDS
+from ptrace_tui.query.sketch import Sketch, Verdict
 from ptrace_tui.query.stacks import (
     OnFolding,
     OnFrames,
@@ -45,6 +46,7 @@ from ptrace_tui.query.stacks import (
 )
 from ptrace_tui.query.stored import OnPayloads, OnStored
 from ptrace_tui.query.tokens import FilterError, Token
+from ptrace_tui.query.waiting import Idle, StillBlocked
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.columns import Columns, Mask, Status
@@ -118,7 +120,7 @@ def _file(pattern: Pattern) -> Node:
         found[bound] |= pattern.test_list([names[at].partition(b",")[2][:-1] for at in bound])
         return found
 
-    return OnFiles(test)
+    return OnFiles(test, pattern.needles)
 
 
 def _may_have_data(call: Call) -> bool:
@@ -132,7 +134,8 @@ def _data(pattern: Pattern) -> Node:
     def test(events: Events, wanted: Mask) -> Mask:
         found = np.zeros(len(events), bool)
         data, bounds = events.payload_bytes()
-        if pattern.needle in data[bounds[0] : bounds[-1]].tobytes():
+        everything = data[bounds[0] : bounds[-1]].tobytes()
+        if len(pattern.needles) > 1 or pattern.needles[0] in everything:
             fields = scan_fields(events, np.flatnonzero(wanted))
             buffers = fields.where(fields.part == Part.DATA)
             found[buffers.row[pattern.test(stretches(data, buffers.start, buffers.stop))]] = True
@@ -141,16 +144,29 @@ def _data(pattern: Pattern) -> Node:
     return All([on_calls(_may_have_data), OnPayloads(test)])
 
 
-def _known(
-    values: Callable[[Columns], NDArray[Any]], parse: Callable[[Token], int] = literals.number
-) -> Callable[[Comparison], Node]:
-    """For a column in which a negative number means that there is none."""
+def _fd(comparison: Comparison) -> Node:
+    test = comparison.numeric()
+    return OnColumns(lambda columns: test(columns.fd) & (columns.fd >= 0), names_files=True)
 
-    def build(comparison: Comparison) -> Node:
-        test = comparison.numeric(parse)
-        return OnColumns(lambda columns: test(column := values(columns)) & (column >= 0))
 
-    return build
+def _dur(comparison: Comparison) -> Node:
+    test, ranged = comparison.numeric(literals.duration), comparison.ranged(literals.duration)
+
+    def judge(sketch: Sketch) -> Verdict:
+        may, must = ranged(sketch.cells.least_ns, sketch.cells.most_ns)
+        known = sketch.cells.least_ns >= 0
+        return Verdict(may & known, must & known)
+
+    return OnColumns(lambda columns: test(columns.dur) & (columns.dur >= 0), judge)
+
+
+def _row(comparison: Comparison) -> Node:
+    """A blocked call has a negative number, which is none."""
+    test, ranged = comparison.numeric(), comparison.ranged()
+    return OnColumns(
+        lambda columns: test(numbers := np.arange(columns.start, columns.stop)) & (numbers >= 0),
+        lambda sketch: sketch.verdict(*ranged(*sketch.rows)),
+    )
 
 
 def _cpu(comparison: Comparison) -> Node:
@@ -177,13 +193,15 @@ def _register(name: str, comparison: Comparison) -> Node:
 
 
 def _time(comparison: Comparison) -> Node:
-    test = comparison.numeric(literals.duration)
-    return OnColumns(lambda columns: test(columns.ts))
+    test, ranged = comparison.numeric(literals.duration), comparison.ranged(literals.duration)
+    return OnColumns(
+        lambda columns: test(columns.ts), lambda sketch: sketch.verdict(*ranged(*sketch.starts_ns))
+    )
 
 
 def _ret(comparison: Comparison) -> Node:
     test = comparison.numeric()
-    returned = OnColumns(lambda columns: test(columns.result) & (columns.status == int(Status.OK)))
+    returned = All([_SUCCEEDED, OnColumns(lambda columns: test(columns.result))])
     return AnyOf([returned, FAILED]) if test([-1])[0] else returned
 
 
@@ -194,7 +212,7 @@ def _errnos_among(codes: Mask) -> Node:
         found[found] = codes.take(-columns.result[found], mode="clip")
         return found
 
-    return OnColumns(test)
+    return on_outcomes(test)
 
 
 def _errno(comparison: Comparison) -> Node:
@@ -205,8 +223,7 @@ def _errno(comparison: Comparison) -> Node:
             pattern.test_list([errnos.errno_name(c).encode() for c in codes.tolist()])
         )
     wanted = comparison.numeric(literals.errno)(codes)
-    succeeded = OnColumns(lambda columns: columns.status == int(Status.OK))
-    return AnyOf([_errnos_among(wanted), succeeded]) if wanted[0] else _errnos_among(wanted)
+    return AnyOf([_errnos_among(wanted), _SUCCEEDED]) if wanted[0] else _errnos_among(wanted)
 
 
 def _port(comparison: Comparison) -> Node:
@@ -226,8 +243,9 @@ def _port(comparison: Comparison) -> Node:
         return found
 
     connects = on_calls(lambda call: call.name in ("connect", "bind"))
-    addressed = AnyOf([connects, _file(Pattern("^UDP"))])
-    named = OnFiles(lambda names: list(map(in_name, names)))
+    addressed = AnyOf([connects, _file(Pattern("^UDP", (b"UDP",)))])
+    ports = [b"%d" % port for port in np.flatnonzero(wanted).tolist()]
+    named = OnFiles(lambda names: list(map(in_name, names)), ports)
     return AnyOf([named, All([addressed, OnPayloads(in_address)])])
 
 
@@ -335,6 +353,14 @@ class _WokenBy(Node):
         return OnStored(lambda events, _: np.isin(events["woken_by"], ids)).mask(scope, wanted)
 
 
+def _blocked(comparison: Comparison) -> Node:
+    return All([StillBlocked(), _dur(comparison)])
+
+
+def _truth(node: Callable[[], Node], comparison: Comparison) -> Node:
+    return AnyOf([node() if truth else Not(node()) for truth in truths_of(comparison)])
+
+
 def in_class(token: Token) -> Node:
     wanted = CLASSES.get(token.key.removeprefix("%"))
     if wanted is None:
@@ -352,7 +378,8 @@ def anywhere(token: Token) -> Node:
     return AnyOf(places)
 
 
-FAILED = OnColumns(lambda columns: columns.status == int(Status.FAILED))
+FAILED = on_outcomes(lambda columns: columns.status == int(Status.FAILED))
+_SUCCEEDED = on_outcomes(lambda columns: columns.status == int(Status.OK))
 
 FIELDS = {
     "name": FilterField("the call, operation, probe, tracepoint or signal", TEXTUAL, _name),
@@ -360,20 +387,18 @@ FIELDS = {
     "tid": FilterField("the thread", ORDERED, _thread_id("tid")),
     "comm": FilterField("the thread's name", TEXTUAL, lambda c: _comm(c.pattern())),
     "cpu": FilterField(FIGURES["cpu"].meaning, ORDERED, _cpu),
-    "fd": FilterField("the descriptor used or opened", ORDERED, _known(lambda columns: columns.fd)),
+    "fd": FilterField("the descriptor used or opened", ORDERED, _fd),
     "file": FilterField(
         "any absolute path or socket that it names", TEXTUAL, lambda c: _file(c.pattern())
     ),
     "data": FilterField("the recorded bytes of a buffer", TEXTUAL, lambda c: _data(c.pattern())),
     "ret": FilterField("the result; -1 for a failure", ORDERED, _ret),
     "errno": FilterField("the error, by name or number", (*ORDERED, "~", "=~"), _errno),
-    "dur": FilterField(
-        "the duration", ORDERED, _known(lambda columns: columns.dur, literals.duration)
-    ),
+    "dur": FilterField("the duration", ORDERED, _dur),
     "time": FilterField("when it began, since the start", ORDERED, _time),
     "type": FilterField(", ".join(TYPES), AMONG, _type),
     "port": FilterField("either port of a socket", ORDERED, _port),
-    "row": FilterField("the row's number", ORDERED, _known(lambda c: np.arange(c.start, c.stop))),
+    "row": FilterField("the row's number", ORDERED, _row),
     "stack": FilterField("the stack's id (==), or a function in it", TEXTUAL, _stack),
     "stack.function": FilterField("a function in the stack", TEXTUAL, _stack_function),
     "stack.file": FilterField("a source file in the stack", TEXTUAL, partial(_stack_path, "file")),
@@ -391,6 +416,9 @@ FIELDS = {
     "offset": FilterField("how far into its file a page fault is", ORDERED, _offset, False),
     "memory": FilterField(", ".join(MEMORY_NAMES.values()), AMONG, _memory, False),
     "symbol": FilterField("the function that took a page fault", TEXTUAL, _symbol, False),
+    "blocked": FilterField("how long a call has yet to return", ORDERED, _blocked, False),
+    "idle": FilterField("it waits for work: true or false", AMONG, partial(_truth, Idle), False),
+    "trigger": FilterField("it fired one: true or false", AMONG, partial(_truth, OnMarks), False),
     **REQUEST_FIELDS,
 }
 for _key, _same in _SYNONYMS.items():

@@ -2,15 +2,18 @@
 
 import functools
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.format.events import Events
+from ptrace_tui.query.sketch import Sketch, Verdict
 from ptrace_tui.requests.table import RequestTable
 from ptrace_tui.store.columns import Columns, Mask
+from ptrace_tui.store.files import Files
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
@@ -22,6 +25,8 @@ class Tested:
     session: Session
     columns: Columns
     blocked: Sequence[Row] = ()
+    files: Files | None = None  # if the columns do not refer to the session's
+    events: Events | None = None  # the stored rows, if they are at hand
 
     def everything(self) -> Mask:
         return np.ones(len(self.columns), bool)
@@ -38,6 +43,19 @@ class TestedRequests:
 class Node:
     reads_file = False  # such nodes run last, on the rows that are still undecided
     of_requests = False  # it tests them, or a part of it does
+    of_stacks = False  # which come after their rows
+    names_files = False  # it needs the columns that tell of files, which take long to work out
+    field = ""  # that it was made for
+
+    def walk(self) -> Iterator["Node"]:
+        """Itself, and all that it is made of."""
+        yield self
+
+    def judge(self, sketch: Sketch) -> Verdict:
+        return sketch.amended(self.field, self._judge(sketch))
+
+    def _judge(self, sketch: Sketch) -> Verdict:
+        return sketch.verdict(may=True)
 
     def requests(self, scope: TestedRequests) -> Mask:
         """Requests may share a row, so what tests them judges each by itself."""
@@ -54,6 +72,13 @@ class Not(Node):
         self._inner = inner
         self.reads_file, self.of_requests = inner.reads_file, inner.of_requests
 
+    def walk(self) -> Iterator[Node]:
+        yield from (self, *self._inner.walk())
+
+    def _judge(self, sketch: Sketch) -> Verdict:
+        inner = self._inner.judge(sketch)
+        return Verdict(may=~inner.must, must=~inner.may)
+
     def requests(self, scope: TestedRequests) -> Mask:
         if not self.of_requests:
             return super().requests(scope)
@@ -69,6 +94,11 @@ class _Group(Node):
         self.reads_file = any(part.reads_file for part in parts)
         self.of_requests = any(part.of_requests for part in parts)
 
+    def walk(self) -> Iterator[Node]:
+        yield self
+        for part in self._parts:
+            yield from part.walk()
+
     def _of_each(self, scope: TestedRequests) -> list[Mask]:
         """The parts that test rows must hold of one row together."""
         masks = [part.requests(scope) for part in self._parts if part.of_requests]
@@ -79,6 +109,14 @@ class _Group(Node):
 
 
 class All(_Group):
+    def _judge(self, sketch: Sketch) -> Verdict:
+        may, must = sketch.verdict(True, True)
+        for part in self._parts:
+            if may.any():
+                own = part.judge(sketch)
+                may, must = may & own.may, must & own.must
+        return Verdict(may, must)
+
     def requests(self, scope: TestedRequests) -> Mask:
         return functools.reduce(np.logical_and, self._of_each(scope))
 
@@ -91,6 +129,12 @@ class All(_Group):
 
 
 class AnyOf(_Group):
+    def _judge(self, sketch: Sketch) -> Verdict:
+        may, must = sketch.verdict(False)
+        for own in (part.judge(sketch) for part in self._parts):
+            may, must = may | own.may, must | own.must
+        return Verdict(may, must)
+
     def requests(self, scope: TestedRequests) -> Mask:
         return functools.reduce(np.logical_or, self._of_each(scope))
 
@@ -103,21 +147,35 @@ class AnyOf(_Group):
 
 
 class OnColumns(Node):
-    def __init__(self, test: Callable[[Columns], Mask]) -> None:
-        self._test = test
+    def __init__(
+        self,
+        test: Callable[[Columns], Mask],
+        judge: Callable[[Sketch], Verdict] = lambda sketch: sketch.verdict(may=True),
+        *,
+        names_files: bool = False,
+    ) -> None:
+        self._test, self._own_verdict, self.names_files = test, judge, names_files
+
+    def _judge(self, sketch: Sketch) -> Verdict:
+        return self._own_verdict(sketch)
 
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         return self._test(scope.columns)
 
 
-def _among(passing: Mask, codes: NDArray[Any]) -> Mask:
+def on_outcomes(test: Callable[[Columns], Mask]) -> Node:
+    """For a test of nothing but the status and the errno, which a cell's rows all share."""
+    return OnColumns(test, lambda sketch: Verdict(found := test(sketch.cells.columns), found))
+
+
+def among(passing: Mask, codes: NDArray[Any]) -> Mask:
     if np.count_nonzero(passing) > 1:
         return passing.take(codes)
     return np.equal(codes, int(passing.argmax())) if passing.any() else np.zeros(len(codes), bool)
 
 
 class OnEntries(Node):
-    """Tests each of a session's calls, threads or files once, however many rows refer to it."""
+    """Tests each of a session's calls or threads once, however many rows refer to it."""
 
     def __init__(self, column: str, test: Callable[[list[Any]], Any]) -> None:
         self._column = column
@@ -130,26 +188,9 @@ class OnEntries(Node):
             known = self._known[session] = np.append(known, np.asarray(self._test(fresh), bool))
         return known
 
-    def mask(self, scope: Tested, wanted: Mask) -> Mask:
-        return _among(self.passing(scope.session), getattr(scope.columns, self._column))
-
-
-class OnFiles(Node):
-    """True of a row if any file that it names passes."""
-
-    def __init__(self, test: Callable[[list[bytes]], Any]) -> None:
-        self._files = OnEntries(
-            "file", lambda names: np.logical_and(test(names), list(map(bool, names)))
-        )
-        self._sets: weakref.WeakKeyDictionary[Session, Mask] = weakref.WeakKeyDictionary()
+    def _judge(self, sketch: Sketch) -> Verdict:
+        found = among(self.passing(sketch.session), getattr(sketch.cells.columns, self._column))
+        return Verdict(found, found)
 
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
-        session, columns = scope.session, scope.columns
-        sets = self._sets.get(session, np.empty(0, bool))
-        fresh = session.files.sets[len(sets) :]  # first, so that all their files get tested
-        files = self._files.passing(session)
-        if fresh:
-            members = files[np.frombuffer(b"".join(fresh), np.uint32)]
-            starts = np.cumsum([0, *map(len, fresh[:-1])]) // 4
-            sets = self._sets[session] = np.append(sets, np.logical_or.reduceat(members, starts))
-        return _among(files, columns.file) | _among(sets, columns.others)
+        return among(self.passing(scope.session), getattr(scope.columns, self._column))

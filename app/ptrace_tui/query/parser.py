@@ -17,6 +17,7 @@ from ptrace_tui.query.tokens import FilterError, Token, tokenize
 
 MAX_LENGTH = 32768  # room for the longest path with every byte escaped
 MAX_DEPTH = 64
+BARE_WORD = "word"  # as the field of its node
 
 OPERATORS = {"!~"} | {operator for field in FIELDS.values() for operator in field.operators}
 _NEGATED = {"!=": "==", "!~": "~"}
@@ -90,7 +91,9 @@ class _Parser:
         if reserved and after.shape in _WORDLIKE and after.key not in ("and", "or"):
             operators = FIELDS[token.key].operators
             raise unknown(after, "operator", operators, f"{token.key} takes {' '.join(operators)}")
-        return anywhere(token)
+        node = anywhere(token)
+        node.field = BARE_WORD
+        return node
 
     def _comparison(self, name: Token) -> Node:
         if name.key == "failed":
@@ -106,6 +109,7 @@ class _Parser:
         values = self._list() if operator == "in" else [self._value()]
         self._refuse_loose_unit(values[-1])
         node = field.build(Comparison("==" if operator == "in" else operator, values, self._probes))
+        node.field = name.key
         return Not(node) if negated != (token.key in _NEGATED) else node
 
     def _refuse_loose_unit(self, value: Token) -> None:

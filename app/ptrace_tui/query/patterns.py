@@ -12,12 +12,13 @@ from ptrace_tui.store.columns import Mask
 
 _CHARACTER = r"(?:[^\xc0-\xff]|[\xc0-\xff][\x80-\xbf]*)"
 _GLOB_PART = re.compile(ESCAPE + rb"|\[[!^]?+\]?+[^\]]*\]|.", re.DOTALL)
+_PLAIN_START = re.compile(rb"\^?([\w/ :@=-]+)(?=[\w/ :@=.$\[-]|\\\.|\Z)")
 
 
 @dataclass(frozen=True)
 class Pattern:
     regex: str
-    needle: bytes = b""  # every match has this in it, which rules out most data quickly
+    needles: tuple[bytes, ...] = (b"",)  # every match has one, which rules out much quickly
     ignore_case: bool = False
 
     def test(self, values: pa.BinaryArray) -> Mask:
@@ -50,7 +51,13 @@ def _glob(raw: bytes) -> Pattern:
             meant = unescape(meant) if len(meant) > 1 else meant
             regex += _literal(meant)
             runs[-1] += meant
-    return Pattern(rf"(?s)\A{regex}\z", max(runs, key=len))
+    return Pattern(rf"(?s)\A{regex}\z", (max(runs, key=len),))
+
+
+def _regex(raw: bytes) -> Pattern:
+    """A needle is taken only from the plain text that it begins with."""
+    plain = _PLAIN_START.match(raw) if b"|" not in raw else None
+    return Pattern(_bytewise(raw), (plain[1] if plain else b"",))
 
 
 def pattern_of(operator: str, values: Sequence[Token]) -> Pattern:
@@ -58,10 +65,10 @@ def pattern_of(operator: str, values: Sequence[Token]) -> Pattern:
     first = values[0]
     if operator == "==":
         choices = "|".join(_literal(value.data) for value in values)
-        return Pattern(rf"\A(?:{choices})\z", first.data if len(values) == 1 else b"")
+        return Pattern(rf"\A(?:{choices})\z", tuple(value.data for value in values))
     if operator == "contains":
-        return Pattern(_literal(first.data), first.data)
-    pattern = _glob(first.raw) if operator == "~" else Pattern(_bytewise(first.raw))
+        return Pattern(_literal(first.data), (first.data,))
+    pattern = _glob(first.raw) if operator == "~" else _regex(first.raw)
     try:
         pattern.test_list([b""])
     except pa.ArrowInvalid as error:

@@ -50,7 +50,7 @@ def answered_stop(session: Session, now_ns: int | None) -> int:
     """While there is more to read, the first row of a request that may end soon. Give the time if
     the session is growing; the rest of a saved one is waited for."""
     if now_ns is None:
-        return session.columns.start
+        return session.start
     ledger = _ledger(session)
     with ledger.lock:
         ledger.catch_up(session, now_ns)

@@ -4,13 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ptrace_tui.format.kinds import Kind
-from ptrace_tui.query.filter import Filter
-from ptrace_tui.store.columns import Columns, Mask
+from ptrace_tui.query.filter import Filter, parse_filter
+from ptrace_tui.query.nodes import All, AnyOf
+from ptrace_tui.store.columns import Mask
+from ptrace_tui.store.parts import RowStretch, parts_of
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
+from ptrace_tui.store.sweeping import Effort
 
-_SLICE = 1 << 18
+
+def _with_losses(chosen: Filter, until_ns: int | None) -> Filter:
+    root, text = AnyOf([chosen.root, parse_filter("type == lost").root]), chosen.text
+    if until_ns is None:
+        return Filter(text, root)
+    limit = parse_filter(f"time <= {until_ns}ns")
+    return Filter(text.strip() or limit.text, All([limit.root, root]))
 
 
 class Selector:
@@ -27,32 +35,35 @@ class Selector:
         self._filter = chosen
         self._room = max_calls
         self._until_ns = until_ns
+        self.of_rows = _with_losses(chosen, until_ns)  # all but the limit on calls
         self.next = 0  # the first row not yet looked at
 
     @property
     def full(self) -> bool:
         return self._room == 0
 
-    def _mask(self, columns: Columns) -> Mask:
-        kinds = np.array([call.kind for call in self._session.calls], np.uint8).take(columns.call)
-        mask: Mask = self._filter.mask(self._session, columns) | (kinds == int(Kind.LOST))
-        if self._until_ns is not None:
-            mask &= columns.ts <= self._until_ns
-        if self._room is not None:
-            is_call = self._session.calls.counted().take(columns.call)
-            calls = np.flatnonzero(mask & is_call)[: self._room]
-            self._room -= len(calls)
-            if self.full:
-                mask[calls[-1] + 1 :] = False
-        return mask
+    def _limit(self, start: int, mask: Mask, room: int) -> int:
+        """Clears the mask beyond so many calls, and gives the room that is left."""
+        for part in parts_of(self._session, RowStretch(start, start + len(mask)), mask):
+            first = part.columns.start - start
+            is_call = self._session.calls.counted().take(part.columns.call)
+            calls = np.flatnonzero(mask[first : first + len(is_call)] & is_call)[:room]
+            if not (room := room - len(calls)):
+                mask[first + calls[-1] + 1 :] = False
+                break
+        return room
 
-    def advance(self, stop: int) -> Iterator[tuple[Columns, Mask]]:
-        """Slices of the rows before `stop` that are new, each with its mask."""
-        while self.next < stop and not self.full:
-            columns = self._session.columns.between(self.next, min(self.next + _SLICE, stop))
-            self.next = columns.stop
-            yield columns, self._mask(columns)
-        self.next = max(self.next, stop)
+    def advance(self, stop: int, effort: Effort) -> Iterator[tuple[int, Mask]]:
+        """The rows before `stop` that are new, as `Filter.scan` gives them."""
+        start, self.next = self.next, max(self.next, stop)
+        if self.full:
+            return
+        for first, mask in self.of_rows.scan(self._session, start, stop, effort):
+            if self._room is not None:
+                self._room = self._limit(first, mask, self._room)
+            yield first, mask
+            if self.full:
+                return
 
     def blocked(self, rows: list[Row], now_ns: int | None = None) -> list[Row]:
         """Those of these blocked calls that are chosen, the oldest first."""

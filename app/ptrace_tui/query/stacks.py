@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.nodes import Node, OnEntries, Tested
 from ptrace_tui.query.patterns import Pattern
+from ptrace_tui.query.sketch import Sketch, Verdict
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.session import Session
@@ -28,11 +29,13 @@ _LONGEST_NAME = 4096  # beyond this a name is taken as it is
 def _ids(scope: Tested) -> NDArray[Any]:
     if scope.blocked:
         return np.array([stack_for(scope.session, row).id for row in scope.blocked])
+    if scope.events:
+        return ids_of_tags(scope.session, scope.events["tag"])
     return stack_ids(scope.session, scope.columns.start, scope.columns.stop)
 
 
 class OnStackId(Node):
-    reads_file = True
+    reads_file = of_stacks = True
 
     def __init__(self, test: Callable[[Any], Mask]) -> None:
         self._test = test
@@ -44,7 +47,7 @@ class OnStackId(Node):
 class OnStacks(Node):
     """Tests each stack once, however many rows have it."""
 
-    reads_file = True
+    reads_file = of_stacks = True
 
     def __init__(self) -> None:
         self._known: weakref.WeakKeyDictionary[Session, dict[int, bool]]
@@ -152,9 +155,14 @@ def path_test(path_of: Callable[[StackFrame], bytes], operator: str, pattern: Pa
 class OnFunction(Node):
     """For a kind whose rows have their tags in memory: by one name that their stacks give."""
 
+    of_stacks = True
+
     def __init__(self, kind: Kind, name_of: Callable[[Stack], bytes], pattern: Pattern) -> None:
         self._name_of, self._pattern = name_of, pattern
         self._rows = OnEntries("call", lambda calls: [call.kind is kind for call in calls])
+
+    def _judge(self, sketch: Sketch) -> Verdict:
+        return sketch.verdict(self._rows.judge(sketch).may)
 
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         found = self._rows.mask(scope, wanted)

@@ -10,30 +10,17 @@ import pyarrow as pa
 from ptrace_tui.format.events import Events
 from ptrace_tui.query.nodes import Node, Tested
 from ptrace_tui.store.columns import Mask
-from ptrace_tui.store.file import Chunk
+from ptrace_tui.store.file import Chunk, runs_of
 from ptrace_tui.store.session import Session
 
-_RUN_BYTES = 4 << 20  # a slow trace has small chunks, and each test has a fixed cost
 _MOST_THREADS = 4
 
 
 def _runs(scope: Tested, wanted: Mask) -> Iterator[list[Chunk]]:
     """Adjacent chunks that each have a wanted row."""
-    run: list[Chunk] = []
-    size, first = 0, scope.columns.start
-    row = first
-    while row < scope.columns.stop:
-        chunk = scope.session.file.chunk_of(row)
-        needed = wanted[row - first : chunk.stop - first].any()
-        if run and (not needed or size >= _RUN_BYTES):
-            yield run
-            run, size = [], 0
-        if needed:
-            run.append(chunk)
-            size += chunk.frame.expanded
-        row = chunk.stop
-    if run:
-        yield run
+    first = scope.columns.start
+    chunks = scope.session.file.chunks_between(first, scope.columns.stop)
+    return runs_of([c for c in chunks if wanted[max(c.start - first, 0) : c.stop - first].any()])
 
 
 class OnStored(Node):
@@ -45,11 +32,13 @@ class OnStored(Node):
         self._test = test
 
     def _read(self, session: Session, run: list[Chunk]) -> Events:
-        return Events.joined([session.file.read.events(chunk.frame) for chunk in run])
+        return Events.joined(list(map(session.read_chunk, run)))
 
     def mask(self, scope: Tested, wanted: Mask) -> Mask:
         if scope.blocked:
             return self._test(Events.from_rows([row.raw for row in scope.blocked]), wanted)
+        if scope.events:
+            return self._test(scope.events, wanted)
         columns, found = scope.columns, np.zeros(len(wanted), bool)
 
         def scan(run: list[Chunk]) -> None:
@@ -70,5 +59,7 @@ class OnPayloads(OnStored):
     """Quicker, for a test that needs no columns."""
 
     def _read(self, session: Session, run: list[Chunk]) -> Events:
+        if session.file.damaged:  # which leaves blanks among the rows
+            return super()._read(session, run)
         parts = [session.file.read.payloads(chunk.frame) for chunk in run]
         return Events({}, pa.concat_arrays(parts) if len(parts) > 1 else parts[0])

@@ -1,19 +1,24 @@
 """The summary of calls: a table of text, or objects for JSON."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from ptrace_tui.analysis.tallies.latency import AtLeast, total_time
-from ptrace_tui.analysis.tallies.totals import CallStats, CallTally, Mask
+from ptrace_tui.analysis.tallies.summing import add_stretch, add_stretches
+from ptrace_tui.analysis.tallies.totals import CallStats, CallTally
 from ptrace_tui.escape import printable, task_name, unicode
 from ptrace_tui.format.kinds import KINDS, Kind
+from ptrace_tui.query.filter import Filter
 from ptrace_tui.report.loss import session_loss
 from ptrace_tui.spans import Span
 from ptrace_tui.store.calls import label_of
-from ptrace_tui.store.columns import Columns
+from ptrace_tui.store.columns import Mask
+from ptrace_tui.store.parts import stretches_between
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
+from ptrace_tui.store.sweeping import Effort
 from ptrace_tui.syscalls.errnos import errno_name
 from ptrace_tui.units import counted
 
@@ -46,22 +51,32 @@ class Summary:
     def __init__(self, session: Session, *, by_thread: bool = False, errnos: bool = False) -> None:
         self._session = session
         self._errnos = errnos
-        self._tally = CallTally(by_thread=by_thread)
+        self.tally = CallTally(by_thread=by_thread)
         self._unfinished: Sequence[Row] = ()
 
-    def add(self, columns: Columns, mask: Mask = None) -> None:
-        self._tally.add(self._session, columns, mask)
+    def add(self, start: int, mask: Mask) -> None:
+        """The chosen among the rows from this number on."""
+        for stretch in stretches_between(self._session, start, start + len(mask)):
+            own = mask[stretch.start - start : stretch.stop - start]
+            add_stretch(self.tally, self._session, stretch, own)
+
+    def add_matching(self, chosen: Filter, start: int, stop: int, effort: Effort) -> Iterator[int]:
+        """Much the quicker way. It yields the rows that it has come to."""
+        session, effort = self._session, chosen.allowed(effort)
+        choose = partial(chosen.mask_of, session, check=effort.check)
+        stretches = stretches_between(session, start, stop)
+        return add_stretches(self.tally, session, stretches, choose, effort)
 
     def finish(self, unfinished: Sequence[Row]) -> None:
         """Takes in the calls that the kernel counted, and those that never returned."""
         self._unfinished = unfinished
         for call, thread, count in self._session.counts:
-            self._tally.add_counted(call, thread, count)
+            self.tally.add_counted(call, thread, count)
 
     def _tables(self) -> list[list[CallStats]]:
         """One, or one for each thread, by id."""
         tables: dict[tuple[int, ...], list[CallStats]] = {}
-        for stats in self._tally.rows():
+        for stats in self.tally.rows():
             key = (*process_key(stats.thread), stats.thread.tid) if stats.thread else ()
             tables.setdefault(key, []).append(stats)
         return [tables[key] for key in sorted(tables)]

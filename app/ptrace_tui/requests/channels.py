@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.store.calls import distinct
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.store.session import Session
 
 _SOCKET = re.compile(rb"[A-Z][A-Za-z0-9]*:\[")

@@ -15,7 +15,7 @@ class Children:
         self, session: Session, parent: ProcessKey, after_ns: int, by_ns: int
     ) -> ProcessKey | None:
         """The first one of that span, if it lived to its end."""
-        if (now := (len(session.processes), session.columns.stop)) != self._known:
+        if (now := (len(session.processes), session.stop)) != self._known:
             self._known, self._births = now, {}
             for process in list(session.processes.values()):
                 if process.parent and process.started_ns is not None:

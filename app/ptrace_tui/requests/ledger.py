@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.requests.connection import Connection, HangUp
 from ptrace_tui.requests.following import Following
 from ptrace_tui.requests.losses import Losses
 from ptrace_tui.requests.steps import find_steps
 from ptrace_tui.requests.table import RequestTable, TableBuilder
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.session import Session

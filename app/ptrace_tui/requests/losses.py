@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.format.events import EVENTS
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.session import Session
@@ -20,7 +21,7 @@ class Losses:
     def __init__(self) -> None:
         self._starts: list[int] = []
         self._ends: list[int] = []
-        self._scanned = 0
+        self._scanned = self._damaged = 0
         self.by_choice = False  # of the options that it was recorded with
 
     def add(self, start_ns: int, end_ns: int) -> None:
@@ -34,6 +35,10 @@ class Losses:
         if not self.by_choice and any(r.startswith(_SAMPLING) for r in session.header.restrictions):
             self.by_choice = True
             self._starts, self._ends = [0], [_ALWAYS]
+        for frame in session.file.damaged[self._damaged :]:
+            self._damaged += 1
+            if frame.kind == EVENTS:
+                self.add(frame.first_ns, frame.last_ns)
         fresh = columns.between(self._scanned, columns.stop)
         self._scanned = columns.stop
         if not len(fresh):

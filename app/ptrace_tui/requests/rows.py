@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.requests.channels import Medium
 from ptrace_tui.requests.table import RequestTable
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.session import Session
 

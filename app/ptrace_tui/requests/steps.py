@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.format import tls
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.requests.channels import Media, Medium, lacks_its_port
-from ptrace_tui.store.calls import Call, distinct
+from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Columns, Flow, Mask, Status
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.transfers import transfers

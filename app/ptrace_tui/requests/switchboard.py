@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.events import Events
 from ptrace_tui.requests.channels import (
     Media,
@@ -19,7 +20,6 @@ from ptrace_tui.requests.channels import (
 )
 from ptrace_tui.requests.connection import Carrier, Connection
 from ptrace_tui.requests.steps import StepKind, Steps, TrafficStep, awaits, rows_that
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.columns import Columns, Flow, Mask
 from ptrace_tui.store.indexing import index_events
 from ptrace_tui.store.processes import ProcessKey, process_key

@@ -1,6 +1,7 @@
 """A bound on the memory that a session can claim, since a stranger's file may be a bomb."""
 
 from ptrace_tui.errors import UsageError
+from ptrace_tui.format.digests import DIGEST_KINDS
 from ptrace_tui.format.events import EVENTS
 from ptrace_tui.format.frames import Frame
 from ptrace_tui.format.stints import STINTS
@@ -26,7 +27,7 @@ class Budget:
         self._file_size = frame.end
         if frame.kind in _EACH:
             self.spend(frame.rows * _EACH[frame.kind])
-        else:
+        elif frame.kind not in DIGEST_KINDS:
             self.spend(frame.rows * _RECORD + frame.expanded)
 
     def spend(self, size: int) -> None:

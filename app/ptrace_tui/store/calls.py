@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from ptrace_tui.format.cells import call_keys, distinct
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.kinds import KINDS, Kind, RowKind
 from ptrace_tui.format.tracepoints import Tracepoint
@@ -41,14 +41,6 @@ def label_of(kind: Kind, name: str) -> str:
     return f"{name} ({KINDS[kind].type})" if ambiguous else name
 
 
-def distinct(values: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
-    """The distinct values, and each value's index among them."""
-    if len(values) and (values == values[0]).all():
-        return [int(values[0])], np.zeros(len(values), np.intp)
-    encoded = pa.array(values).dictionary_encode()
-    return encoded.dictionary.to_numpy().tolist(), encoded.indices.to_numpy().astype(np.intp)
-
-
 class Calls(list[Call]):
     """Grows as rows are read."""
 
@@ -64,10 +56,11 @@ class Calls(list[Call]):
 
     def codes(self, events: Events) -> tuple[list[int], NDArray[Any]]:
         """The indexes of the calls that occur, and for each row its place in that list."""
-        keys = events["number"].astype(np.int64) << 16
-        keys |= events["abi"].astype(np.int64) << 8 | events["kind"]
-        found, inverse = distinct(keys)
-        return [self.code(key & 0xFF, key >> 8 & 0xFF, key >> 16) for key in found], inverse
+        found, inverse = distinct(call_keys(events))
+        return list(map(self.code_of_key, found)), inverse
+
+    def code_of_key(self, key: int) -> int:
+        return self.code(key & 0xFF, key >> 8 & 0xFF, key >> 16)
 
     def code(self, kind: int, abi: int, number: int) -> int:
         """Raises ValueError for an ABI that there is not."""

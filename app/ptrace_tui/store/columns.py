@@ -100,8 +100,10 @@ def _fill(fresh: NDArray[Any], values: NDArray[Any]) -> None:
 class ColumnStore:
     """One thread appends; any thread may take `current`."""
 
-    def __init__(self) -> None:
-        self.current = Columns(0, **{name: np.empty(0, dtype) for name, dtype in _TYPES.items()})
+    def __init__(self, start: int = 0) -> None:
+        self.current = Columns(
+            start, **{name: np.empty(0, dtype) for name, dtype in _TYPES.items()}
+        )
         self._arrays = self.current.arrays()
 
     def append(self, more: Columns) -> None:

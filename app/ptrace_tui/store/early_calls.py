@@ -31,6 +31,14 @@ class EarlyCalls:
         for row in blocked:
             self._awaited.setdefault(row.thread.tid, row)
 
+    def awaits_any(self, threads: NDArray[Any]) -> bool:
+        """Given their ids."""
+        tids = (self._threads.by_id(identity).tid for identity in map(int, threads))
+        return bool(self._awaited) and not self._awaited.keys().isdisjoint(tids)
+
+    def any_between(self, start: int, stop: int) -> bool:
+        return bool(self._between(start, stop))
+
     def take(self, start: int, events: Events) -> Events:
         """Notes those among new rows, which it gives back marked."""
         calls = events["kind"] == Kind.SYSCALL.value

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.columns import ARGS
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.tls import DESCRIPTOR_ARG
-from ptrace_tui.store.calls import Call, distinct
+from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Flow
 from ptrace_tui.syscalls.plan import RESULT_ARG, Trait
 from ptrace_tui.syscalls.roles import Roles, roles, selectors

@@ -30,6 +30,7 @@ _ON_DEMAND: tuple[type[Record], ...] = (
     FoundProcess,
 )
 _DAMAGE_LISTED = 10
+_RUN_BYTES = 2 << 20
 
 
 class Chunk(NamedTuple):
@@ -40,12 +41,40 @@ class Chunk(NamedTuple):
     frame: Frame
 
 
+def runs_of(chunks: list[Chunk]) -> Iterator[list[Chunk]]:
+    """A slow trace has small chunks, and work on them has a fixed cost, so it takes several."""
+    run: list[Chunk] = []
+    size = 0
+    for chunk in chunks:
+        if run and (size >= _RUN_BYTES or run[-1].stop != chunk.start):
+            yield run
+            run, size = [], 0
+        run.append(chunk)
+        size += chunk.frame.expanded
+    if run:
+        yield run
+
+
+class RowSection(NamedTuple):
+    """Rows of which the file has a digest."""
+
+    start: int
+    stop: int
+    first_start_ns: int
+    last_start_ns: int
+    has_loss: bool
+    tallies: Frame
+    mentions: Frame
+
+
 class StoredFile:
     def __init__(self, descriptor: int, label: str) -> None:
         self.descriptor = descriptor
         self.label = label
         self.read = ChunkReader(descriptor)
         self.chunks: list[Chunk] = []
+        self.sections: list[RowSection] = []
+        self.taken: int | None = None  # the offset reached, if frames beyond it have been found
         self.side_frames: list[Frame] = []  # every chunk that is neither rows nor stints, in order
         self.damaged: list[Frame] = []
         self._frames = FrameReader(descriptor)
@@ -55,8 +84,9 @@ class StoredFile:
 
     @property
     def unread(self) -> int:
-        """Bytes that `new_frames` has yet to go through."""
-        return self._frames.unread
+        """Bytes that have yet to be gone through."""
+        frames, taken = self._frames, self.taken
+        return frames.unread + (0 if taken is None else frames.offset - taken)
 
     def new_frames(self) -> Iterator[Frame]:
         if not self._checked:
@@ -69,6 +99,22 @@ class StoredFile:
 
     def chunk_of(self, row: int) -> Chunk:
         return self.chunks[bisect.bisect_right(self.chunks, row, key=lambda chunk: chunk.start) - 1]
+
+    def chunks_between(self, start: int, stop: int) -> list[Chunk]:
+        """Those that have any of these rows."""
+        first = bisect.bisect_right(self.chunks, start, key=lambda chunk: chunk.stop)
+        last = bisect.bisect_left(self.chunks, stop, key=lambda chunk: chunk.start)
+        return [chunk for chunk in self.chunks[first:last] if chunk.start < chunk.stop > start]
+
+    def sections_between(self, start: int, stop: int) -> list[RowSection]:
+        first = bisect.bisect_right(self.sections, start, key=lambda section: section.stop)
+        last = bisect.bisect_left(self.sections, stop, key=lambda section: section.start)
+        return self.sections[first:last]
+
+    def note_damage(self, frame: Frame) -> None:
+        """For a chunk that is read on demand, and so perhaps again and again."""
+        if frame not in self.damaged:
+            self.damaged.append(frame)
 
     def shelve(self, frame: Frame) -> None:
         """Keeps a chunk for `records`. The first of a kind is read, to see what its columns are."""

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.events import binary_array, stretches
 from ptrace_tui.format.payload import FieldTable
 from ptrace_tui.format.records import Name
-from ptrace_tui.store.calls import distinct
 
 Codes = NDArray[np.uint32]
 

@@ -1,6 +1,9 @@
 """From a chunk of raw rows to the columns that stay in memory."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.events import Events
@@ -18,9 +21,27 @@ from ptrace_tui.syscalls.errnos import MAX_ERRNO, RESTART_CODES
 _KNOWN_BY_STACK = Kind.SAMPLE, Kind.FAULT
 
 
+def _of_files(
+    events: Events, facts: CallFacts, status: NDArray[np.uint8], files: Files
+) -> dict[str, NDArray[Any]]:
+    succeeded = status == Status.OK.value
+    has_payload = np.diff(events.payload_bytes()[1]) > 0
+    fields = scan_fields(events, np.flatnonzero(facts["names_more"].view(bool) & has_payload))
+    naming = NamedFiles(events, facts, fields, facts["opens"].view(bool) & succeeded, files)
+    flow, total = bytes_moved(facts, fields, succeeded)
+    fd = np.maximum(naming.fd, -1)
+    return {"file": naming.file, "others": naming.others, "fd": fd, "total": total, "flow": flow}
+
+
+def _no_files(count: int) -> dict[str, NDArray[Any]]:
+    none, fd = np.zeros(count, np.uint32), np.full(count, -1, np.int32)
+    return {"file": none, "others": none, "fd": fd, "total": none, "flow": none.astype(np.uint8)}
+
+
 def index_events(
-    start: int, events: Events, calls: Calls, threads: Threads, files: Files
+    start: int, events: Events, calls: Calls, threads: Threads, files: Files | None
 ) -> Columns:
+    """Without `files` it is far quicker, and no row has a file, a descriptor or bytes moved."""
     codes, which = calls.codes(events)
     facts = CallFacts(events, [calls[code] for code in codes], which)
 
@@ -32,12 +53,6 @@ def index_events(
     status[failed[restarts]] = Status.INTERRUPTED
     no_result = events["flags"] & int(EventFlag.NO_RESULT) != 0
     status[(facts["returns"] == 0) | no_result] = Status.NO_RESULT
-    succeeded = status == Status.OK.value
-
-    has_payload = np.diff(events.payload_bytes()[1]) > 0
-    fields = scan_fields(events, np.flatnonzero(facts["names_more"].view(bool) & has_payload))
-    naming = NamedFiles(events, facts, fields, facts["opens"].view(bool) & succeeded, files)
-    flow, total = bytes_moved(facts, fields, succeeded)
 
     if any(calls[code].kind in _KNOWN_BY_STACK for code in codes):
         result = np.where(events.of_kinds(_KNOWN_BY_STACK), events["tag"], result)
@@ -49,11 +64,7 @@ def index_events(
         result=result,
         call=np.array(codes, np.uint16).take(which),
         thread=threads.codes(events["thread"]),
-        file=naming.file,
-        others=naming.others,
-        fd=np.maximum(naming.fd, -1),
-        total=total,
-        flow=flow,
         cpu=events["cpu"],
         status=status,
+        **(_of_files(events, facts, status, files) if files else _no_files(len(events))),
     )

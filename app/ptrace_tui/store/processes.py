@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import FILE_FIELD, parse_fields, string_list
 from ptrace_tui.format.records import Name, Thread
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.syscalls.plan import Part
 
 UNKNOWN_THREAD = Thread(0, 0, 0, 0, b"")
@@ -76,7 +76,7 @@ def image_of(event: RawEvent, names: dict[int, Name]) -> Image:
 class Process:
     key: ProcessKey
     comm: bytes = b""
-    parent: ProcessKey | None = None  # None if it was not seen to start
+    parent: ProcessKey | None = None  # None if its fork was not seen
     started_ns: int | None = None
     ended_ns: int | None = None
     wait_status: int | None = None
@@ -106,7 +106,8 @@ class Processes(dict[ProcessKey, Process]):
         if event.kind == Kind.FORK and event.args[0] == event.args[1]:
             key = event.args[0], event.args[2]
             child = self.setdefault(key, Process(key, thread.comm))
-            child.parent, child.started_ns = process.key, event.end_ns
+            child.parent = process.key
+            child.started_ns = event.end_ns if event.end_ns >= 0 else None  # before a catch
         elif event.kind == Kind.EXEC:
             process.images.append(image_of(event, names))
         elif event.kind == Kind.EXIT and event.args[1]:

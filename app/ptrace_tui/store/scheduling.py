@@ -36,8 +36,7 @@ class Scheduling:
         try:
             return self._file.read.stints(frame)
         except Damaged:
-            if frame not in self._file.damaged:
-                self._file.damaged.append(frame)
+            self._file.note_damage(frame)
             return np.empty(0, STINT)
 
     def stints(self) -> Stints:

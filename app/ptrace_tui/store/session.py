@@ -1,19 +1,24 @@
 """A session, live or saved: a live one is a file that has not ended.
 
-One thread calls `refresh`. Any thread may read: lists only grow, and `columns` is a snapshot.
+One thread calls `refresh`. Any thread may read: lists only grow, and columns are snapshots.
 Copy a dict (`list(d.values())`) before looping over it.
+
+Rows stay in the file, and parts.py goes through them. `columns` brings them all into memory.
 """
 
 import os
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ptrace_tui.errors import UserError
+from ptrace_tui.format.catches import Mark
+from ptrace_tui.format.digests import DIGEST_KINDS
 from ptrace_tui.format.events import BLOCKED, EVENTS, PROCESSES, Events
 from ptrace_tui.format.frames import Damaged, Frame
 from ptrace_tui.format.header import Header
@@ -31,30 +36,25 @@ from ptrace_tui.format.records import (
 )
 from ptrace_tui.format.stints import STINTS, Outsider, SwitchedOn
 from ptrace_tui.format.tracepoints import Tracepoint
+from ptrace_tui.store.ahead import Lookahead
 from ptrace_tui.store.budget import Budget
-from ptrace_tui.store.calls import Call, Calls
-from ptrace_tui.store.columns import Columns, ColumnStore
-from ptrace_tui.store.early_calls import EarlyCalls
-from ptrace_tui.store.file import Chunk, StoredFile
+from ptrace_tui.store.calls import Call
+from ptrace_tui.store.columns import ROW_BYTES, Columns
+from ptrace_tui.store.file import StoredFile
 from ptrace_tui.store.files import Files
 from ptrace_tui.store.indexing import index_events
-from ptrace_tui.store.processes import Processes, Threads
-from ptrace_tui.store.row import NO_ROW, Row
+from ptrace_tui.store.intake import Intake
+from ptrace_tui.store.processes import Processes
+from ptrace_tui.store.row import Row
 from ptrace_tui.store.scheduling import STINT_COST, Scheduling
 from ptrace_tui.store.trimming import ROW_COST, Trimmer
 from ptrace_tui.units import format_size
 
 _CACHED_CHUNKS = 8
-_INDEXED_AT_ONCE = 2 << 20  # expanded bytes
 
 
-@dataclass
-class Totals:
-    """Of all that has been read, dropped rows too."""
-
-    syscalls: int = 0
-    lost_calls: int = 0
-    lost_other: int = 0
+class TooLarge(UserError):
+    pass
 
 
 class Session:
@@ -64,51 +64,87 @@ class Session:
         self.trimmer = Trimmer(descriptor)
         self.header = Header()
         self.end: End | None = None
-        self.last_ns = 0  # the latest time seen
-        self.totals = Totals()
         self.notes: list[Note] = []
-        # What the columns refer to:
-        self.calls = Calls()
-        self.threads = Threads()
-        self.processes = Processes()
-        self.names: dict[int, Name] = {}
-        self.files = Files(self.names)
-        # Calls that the rows lack, or have only the end of:
-        self.blocked: dict[int, Row] = {}  # by tid
-        self.in_flight: dict[tuple[int, int], Row] = {}  # io_uring's, by tid and time
-        self.counts: list[tuple[Call, Thread, Count]] = []
-        self.early_calls = EarlyCalls(self.threads)
-        self.scheduling = Scheduling(self.file)
-        self.events = lru_cache(_CACHED_CHUNKS)(self._read_chunk)
+        self.marks: list[Mark] = []
+        self.marked: dict[tuple[int, int, int], Mark] = {}  # by tid, start and kind
+        self.most_in_memory: int | None = None  # rows; beyond it, `columns` refuses
         self._budget = Budget(label)
-        self._waiting: list[tuple[Frame, Events]] = []
-        self._waiting_bytes = 0
-        self._store = ColumnStore()
+        intake = self._intake = Intake(self.file, self._budget)
+        self.totals = intake.totals
+        # What the columns refer to:
+        self.calls, self.threads = intake.calls, intake.threads
+        self.names, self.files = intake.names, intake.files
+        self.processes = Processes()
+        # Calls that the rows lack, or have only the end of:
+        self.blocked, self.in_flight = intake.unfinished.blocked, intake.unfinished.in_flight
+        self.counts: list[tuple[Call, Thread, Count]] = []
+        self.early_calls = intake.early_calls
+        self.scheduling = Scheduling(self.file)
+        self.read_chunk = intake.events
+        self.events = lru_cache(_CACHED_CHUNKS)(intake.events)
+        self.start = 0  # the first row. Numbers never change, so it rises as old rows are dropped
+        self._ahead = Lookahead(self.file)
+        self._keeps_all = False
+        self._taking = threading.RLock()
 
     def close(self) -> None:
         os.close(self.file.descriptor)
 
     @property
+    def stop(self) -> int:
+        """The number that the next row will have."""
+        return self._intake.resident.stop
+
+    @property
+    def last_ns(self) -> int:
+        """The latest time seen."""
+        return max(self._intake.last_ns, self.end.time_ns if self.end else 0)
+
+    @property
+    def resident(self) -> Columns:
+        """The rows that are in memory: the latest, or all."""
+        return self._intake.resident
+
+    @property
     def columns(self) -> Columns:
-        """Every row read so far. Row numbers never change; `start` rises as old rows go."""
-        return self._store.current
+        """Every row read so far."""
+        self.keep_all()
+        return self._intake.resident
+
+    def keep_all(self) -> None:
+        """From now on every row is in memory. Before reading, it spares a second pass."""
+        if self._keeps_all or self.trimmer.limit:
+            return
+        most, count = self.most_in_memory, self.stop - self.start
+        if most is not None and count > most:
+            raise TooLarge(
+                f"This needs all {count:,} rows in memory ({format_size(count * ROW_BYTES)}). "
+                "Narrow the filter, save those rows, and open that file."
+            )
+        with self._taking:
+            self._intake.read_back(self.start)
+            self._keeps_all = True
 
     def refresh(self, seconds: float | None = None) -> bool:
         """Reads what is new, for about so long at most. True if it read anything."""
-        self._drop_oldest()  # first, so that the caller has had its turn at every row that goes
-        deadline = None if seconds is None else time.monotonic() + seconds
-        progress = False
-        for frame in self.file.new_frames():
-            progress = True
-            self._budget.admit(frame)
-            try:
-                self._take(frame)
-            except (Damaged, ValueError):
-                self.file.damaged.append(frame)
-            if self.trimmer.crowded() or (deadline is not None and time.monotonic() >= deadline):
-                break
-        self._index_waiting()
-        return progress
+        with self._taking:
+            self._drop_oldest()  # first, so that the caller has had its turn at every row that goes
+            deadline = None if seconds is None else time.monotonic() + seconds
+            keeps_all, progress = self._keeps_all or bool(self.trimmer.limit), False
+            for frame in self._ahead.frames():
+                progress = True
+                try:
+                    self._take(frame, far=self._ahead.far and not keeps_all)
+                except (Damaged, ValueError):
+                    self.file.damaged.append(frame)
+                late = deadline is not None and time.monotonic() >= deadline
+                if late or self.trimmer.crowded():
+                    break
+            self._intake.flush()
+            self._intake.unfinished.settle()
+            if not keeps_all:
+                self._intake.keep_recent()
+            return progress
 
     def _drop_oldest(self) -> None:
         trimmer = self.trimmer
@@ -119,17 +155,24 @@ class Session:
                 limit = format_size(trimmer.limit or 0)
                 text = f"the oldest rows are dropped to stay under {limit}; -w FILE keeps them all"
                 self.notes.append(Note(self.last_ns, text))
-            stop = self.columns.start + trimmer.trim()
+            stop = self.start + trimmer.trim()
             if trimmer.before_dropping:
                 trimmer.before_dropping(stop)
-            self._store.drop_before(stop)
+            self.start = stop
+            self._intake.drop_before(stop)
             self.scheduling.drop(trimmer.doomed)
         finally:
             trimmer.reading.release()
 
-    def _take(self, frame: Frame) -> None:
+    def _take(self, frame: Frame, far: bool) -> None:
+        """Rows and names that are `far` from the end stay in the file."""
+        if not far or frame.kind not in (EVENTS, Name.KIND):
+            self._budget.admit(frame)
         if frame.kind == EVENTS:
-            self._take_events(frame)
+            self._take_events(frame, far)
+            return
+        if frame.kind in DIGEST_KINDS and self.trimmer.limit:
+            self.trimmer.add(frame, 0, 0)
             return
         if frame.kind == STINTS:
             self.scheduling.frames.append(frame)
@@ -139,8 +182,14 @@ class Session:
         match frame.kind:
             case HeaderEntry.KIND:
                 self.header = Header.from_records(read.records(frame, HeaderEntry))
+            case Name.KIND if far:
+                self.names.shelve(frame)
             case Name.KIND:
-                self.names.update((name.id, name) for name in read.records(frame, Name))
+                self.names.read(frame)
+            case Mark.KIND:
+                for mark in read.records(frame, Mark):
+                    self.marks.append(mark)
+                    self.marked[mark.tid, mark.began_ns, mark.kind] = mark
             case Thread.KIND:
                 for thread in read.records(frame, Thread):
                     if self.threads.add(thread):
@@ -159,88 +208,34 @@ class Session:
                 self._take_counts(read.records(frame, Count))
             case Resumed.KIND:
                 for resumed in read.records(frame, Resumed):
-                    self.blocked.pop(resumed.tid, None)
+                    self._intake.unfinished.resume(resumed.tid)
             case Landed.KIND:
                 for landed in read.records(frame, Landed):
-                    self.in_flight.pop((landed.tid, landed.began_ns), None)
+                    self._intake.unfinished.land(landed.tid, landed.began_ns)
             case End.KIND:
-                self._index_waiting()
-                for self.end in read.records(frame, End):
-                    self.last_ns = max(self.last_ns, self.end.time_ns)
+                self._intake.flush()
+                self.end = [self.end, *read.records(frame, End)][-1]
+            case kind if kind in DIGEST_KINDS:
+                self._intake.take_digest(frame)
             case kind if kind == PROCESSES:
+                self.names.near = frame.offset
                 for event in read.events(frame).to_rows():
                     self.processes.apply(event, self.threads.by_id(event.thread), self.names)
             case kind if kind == BLOCKED:
-                self._take_blocked(self._known_rows(frame))
+                self._intake.take_blocked(frame)
             case kind:
                 self.file.shelve(frame)
                 if kind == Probe.KIND:
                     self.calls.probe_names = {p.id: p.name for p in self.file.records(Probe)}
         self.file.side_frames.append(frame)
 
-    def _known_rows(self, frame: Frame) -> Events:
-        events = self.file.read.events(frame)
-        self.file.read.skipped.rows += frame.rows - len(events)
-        return events
-
-    def _index(self, start: int, events: Events) -> Columns:
-        known, known_sets = len(self.files), len(self.files.sets)
-        columns = index_events(start, events, self.calls, self.threads, self.files)
-        self._budget.spend(sum(map(len, self.files[known:] + self.files.sets[known_sets:])))
-        return columns
-
-    def _take_events(self, frame: Frame) -> None:
-        """A quiet process leaves many small chunks, which are much quicker to index together."""
-        if frame.rows:
-            events = self._known_rows(frame)
-            self._waiting.append((frame, events))
-            self._waiting_bytes += frame.expanded
-            self.trimmer.add(frame, len(events), len(events) * ROW_COST)
-        if self._waiting_bytes >= _INDEXED_AT_ONCE:
-            self._index_waiting()
-
-    def _index_waiting(self) -> None:
-        if not self._waiting:
-            return
-        frames, parts = zip(*self._waiting, strict=True)
-        self._waiting, self._waiting_bytes = [], 0
-        events = Events.joined(parts)
-        try:
-            events = self.early_calls.take(self.columns.stop, events)
-            columns = self._index(self.columns.stop, events)
-        except ValueError:
-            self.early_calls.forget_from(self.columns.stop)
-            self.file.damaged += frames
-            return
-        start = columns.start
-        for frame, part in zip(frames, parts, strict=True):
-            self.file.chunks.append(Chunk(start, start := start + len(part), frame))
-        self._store.append(columns)
-        lost = events["kind"] == Kind.LOST.value
-        self.totals.lost_calls += int(events["arg0"][lost].sum())
-        self.totals.lost_other += int(events["arg1"][lost].sum())
-        self.totals.syscalls += int(np.count_nonzero(events["kind"] == Kind.SYSCALL.value))
-        self.last_ns = max(self.last_ns, int(events["end_ns"].max(initial=0)))
-        if self.blocked:
-            self._unblock(columns, events["end_ns"])
-        if self.in_flight:
-            self._land(columns, events["kind"])
-
-    def _land(self, columns: Columns, kinds: NDArray[Any]) -> None:
-        """An operation's row, too, comes sooner than the next look."""
-        places = np.flatnonzero(kinds == Kind.IO_URING.value)
-        places = places[np.isin(columns.ts[places], [ts for _, ts in self.in_flight])]
-        for code, ts in zip(columns.thread[places], columns.ts[places].tolist(), strict=True):
-            self.in_flight.pop((self.threads[code].tid, ts), None)
-
-    def _unblock(self, columns: Columns, ends: NDArray[Any]) -> None:
-        """A thread's later row ends its blocked call sooner than the collector's next look."""
-        codes, last = np.unique(columns.thread[::-1], return_index=True)
-        for code, row in zip(codes.tolist(), (len(columns) - 1 - last).tolist(), strict=True):
-            blocked = self.blocked.get(self.threads[code].tid)
-            ended = self.calls[columns.call[row]].kind in (Kind.SYSCALL, Kind.EXIT)
-            if blocked and ended and ends[row] > blocked.ts_ns:
-                del self.blocked[blocked.thread.tid]
+    def _take_events(self, frame: Frame, far: bool) -> None:
+        digest = self._ahead.digest_from(frame)
+        if frame.rows and far:
+            self._intake.pass_over(frame, digest)
+        elif frame.rows:
+            rows = self._intake.take(frame)
+            self.trimmer.add(frame, rows, rows * ROW_COST)
 
     def _take_counts(self, counts: list[Count]) -> None:
         for count in counts:
@@ -249,20 +244,6 @@ class Session:
             call = self.calls[self.calls.code(Kind.SYSCALL, count.abi, count.number)]
             self.counts.append((call, self.threads.by_id(count.thread), count))
             self.totals.syscalls += count.calls
-
-    def _take_blocked(self, events: Events) -> None:
-        columns = self._index(0, events)
-        rows = list(self._rows(events, columns, np.arange(len(events)), [NO_ROW] * len(events)))
-        calls = {row.thread.tid: row for row in rows if row.call.kind is Kind.SYSCALL}
-        self.blocked.update(calls)
-        operations = (row for row in rows if row.call.kind is Kind.IO_URING)
-        self.in_flight.update(((row.thread.tid, row.ts_ns), row) for row in operations)
-        if early := [row for row in calls.values() if row.began_before_attach]:
-            self._index_waiting()  # so that a replay pairs the same rows as the live view did
-            self.early_calls.expect(early)
-
-    def _read_chunk(self, chunk: Chunk) -> Events:
-        return self.early_calls.marked(chunk.start, self.file.read.events(chunk.frame))
 
     def unfinished(self) -> list[Row]:
         """The blocked calls, and then the operations in flight."""
@@ -273,38 +254,38 @@ class Session:
         thread = self.threads.by_id(identity)
         return thread if thread.tid else self.scheduling.outsiders.get(identity)
 
+    def mark_of(self, row: Row) -> Mark | None:
+        """If it fired a trigger."""
+        return self.marked.get((row.thread.tid, row.ts_ns, row.raw.kind))
+
     def row(self, number: int) -> Row:
-        return next(self.rows([number]))
+        for row in self.rows([number]):
+            return row
+        raise Damaged(f"row {number:,} is in a damaged chunk")
 
     def rows(self, numbers: Sequence[int] | NDArray[Any]) -> Iterator[Row]:
-        """Rows in the order given. Rising numbers are much the quickest."""
+        """Rows in the order given, but for damaged ones. Rising numbers are much the quickest."""
         wanted = np.asarray(numbers, np.int64)
-        columns = self.columns
+        start, resident, intake = self.start, self.resident, self._intake
         at = 0
         while at < len(wanted):
-            if not columns.start <= wanted[at] < columns.stop:
+            if not start <= wanted[at] < resident.stop:
                 raise IndexError(f"there is no row {wanted[at]}")
             chunk = self.file.chunk_of(int(wanted[at]))
             ahead = wanted[at : at + 4096]
             outside = (ahead < chunk.start) | (ahead >= chunk.stop)
             run = ahead[: int(outside.argmax())] if outside.any() else ahead
-            events = self.events(chunk).take(run - chunk.start)
-            yield from self._rows(events, columns, run - columns.start, run.tolist())
             at += len(run)
-
-    def _rows(
-        self, events: Events, columns: Columns, places: NDArray[Any], numbers: list[int]
-    ) -> Iterator[Row]:
-        return map(
-            Row,
-            numbers,
-            map(self.calls.__getitem__, columns.call[places].tolist()),
-            map(self.threads.__getitem__, columns.thread[places].tolist()),
-            map(self.files.__getitem__, columns.file[places].tolist()),
-            columns.status[places].tolist(),
-            columns.ts[places].tolist(),
-            events.to_rows(),
-        )
+            events = self.events(chunk).take(run - chunk.start)
+            self.names.near = chunk.frame.offset
+            if chunk.frame in self.file.damaged:
+                continue
+            if chunk.start >= resident.start:
+                columns, files, places = resident, self.files, run - resident.start
+            else:
+                files, places = Files(self.names), np.arange(len(run))
+                columns = index_events(0, events, self.calls, self.threads, files)
+            yield from intake.rows(events, columns, files, places, run.tolist())
 
     def stored(self, numbers: NDArray[Any]) -> Iterator[tuple[slice, Events, NDArray[np.intp]]]:
         """For each chunk that has some of these rising rows: which, the chunk, and where in it."""

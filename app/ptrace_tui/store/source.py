@@ -2,11 +2,20 @@
 
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 from ptrace_tui.format.records import Note
 from ptrace_tui.live import Trace
-from ptrace_tui.store.feed import Feed
 from ptrace_tui.store.session import Session
+
+
+class Feeder(Protocol):
+    """Something of ours that copies into the session's file."""
+
+    running: bool
+    problem: str | None  # why the copy is not whole
+
+    def stop(self) -> None: ...
 
 
 class Source:
@@ -15,7 +24,7 @@ class Source:
         session: Session,
         trace: Trace | None = None,
         begin: Callable[[Callable[[], object]], None] | None = None,
-        feed: Feed | None = None,
+        feed: Feeder | None = None,
     ) -> None:
         self.session = session
         self.trace = trace
@@ -23,6 +32,7 @@ class Source:
         self.workload = trace.workload if trace else None
         self._begin = begin
         self._feed = feed
+        self.catch: Callable[[], None] | None = None  # has the flight recorder save one
         self.done = False  # nothing more will be read
 
     def begin(self, take_signals: Callable[[], object] = lambda: None) -> None:

@@ -320,10 +320,10 @@ def settled_stop(session: Session, start: int) -> int:
 
     A session that was cut short never settles: once its source is done, take every row.
     """
-    stop = session.columns.stop
+    stop = session.stop
     if session.end or not has_any_stacks(session):
         return stop
-    for first, tags in _tags(session, max(start, session.columns.start), stop):
+    for first, tags in _tags(session, max(start, session.resident.start), stop):
         waiting = _has_snapshot(tags) & (_index(session).ids(session, tags) == NO_STACK)
         if waiting.any():
             return first + int(waiting.argmax())

@@ -81,6 +81,7 @@ GROUPS: dict[str, list[Action]] = {
     "Session": [
         Action("copy", "y", "Copy"),
         Action("save", "s", "Save the session, or the filtered rows"),
+        Action("catch", "!", "Under --keep, save a catch now"),
         Action("probes", "P", "Add or remove probes"),
         Action("record_more", "W", "Switch on --sched and --sample"),
         Action("detach", "D", "Stop tracing, and keep the screen"),

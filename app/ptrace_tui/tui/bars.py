@@ -92,14 +92,15 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
 
 def position(model: Model, events: EventList) -> Spans:
     """For the end of the filter bar."""
-    view, columns = model.view, model.session.columns
+    view, start = model.view, model.session.start
+    rows = model.session.stop - start
     spans: list[Span] = []
     if new := events.new_rows:
         spans += [("held", f" ↓ {new:,} new "), ("plain", " ")]
-    if view.behind > len(columns) // 50:
-        spans.append(("warning", f"{100 * (view.scanned - columns.start) // len(columns)}% "))
+    if view.behind > rows // 50:
+        spans.append(("warning", f"{100 * (view.scanned - start) // rows}% "))
     if view.text:
-        spans += [("strong", f"{len(view.selection):,}"), ("muted", f" of {len(columns):,}")]
+        spans += [("strong", f"{len(view.selection):,}"), ("muted", f" of {rows:,}")]
     elif events.count():
         spans.append(("muted", f"row {events.cursor + 1:,} of {events.count():,}"))
     return [*spans, ("plain", " ")]

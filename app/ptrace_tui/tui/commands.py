@@ -1,28 +1,21 @@
 """What each action does: a method for each id in the table of actions."""
 
 import functools
-import os
-import shlex
-import threading
 from collections.abc import Callable
 from typing import cast, get_args
 
-import numpy as np
 from textual.app import SuspendNotSupported
 from textual.markup import escape
 
 from ptrace_tui.analysis.why.subjects import Choice, of_process, of_row, of_run
-from ptrace_tui.errors import UserError
+from ptrace_tui.errors import Refused
 from ptrace_tui.escape import printable
-from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.code.sources import source_around
-from ptrace_tui.store.new_file import check_replaceable
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
-from ptrace_tui.store.saving import save_session
 from ptrace_tui.store.stacks import has_stacks
 from ptrace_tui.tui.actions import GROUPS
 from ptrace_tui.tui.conditions import equals, in_frame, on_line
@@ -31,7 +24,6 @@ from ptrace_tui.tui.editor import editor_command, run_editor
 from ptrace_tui.tui.lines import Canvas, Move
 from ptrace_tui.tui.model import finding
 from ptrace_tui.tui.model.lane import Check
-from ptrace_tui.tui.model.view import View
 from ptrace_tui.tui.notices import about
 from ptrace_tui.tui.panes.base import Pane, TablePane
 from ptrace_tui.tui.panes.flame import FlamePane
@@ -39,14 +31,11 @@ from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.syscalls import SyscallsPane, call_is
 from ptrace_tui.tui.panes.timeline import TimelinePane
 from ptrace_tui.tui.panes.why import WhyPane
+from ptrace_tui.tui.saving import Saving
 from ptrace_tui.tui.window import Window
 
 MOVES = get_args(Move)
 _MORE = "sched", "sample"  # what can be switched on while tracing
-
-
-class Refused(UserError):
-    """The action makes no sense here; the message says why."""
 
 
 class Commands:
@@ -56,7 +45,7 @@ class Commands:
         self.session = app.model.session
         self.workspace = app.workspace
         self.events = app.workspace.events
-        self.saving: list[threading.Thread] = []
+        self.saving = Saving(app)
         self._finder = app.model.lane()
         self._orders = app.model.lane()
         self._searched = ""
@@ -109,7 +98,7 @@ class Commands:
     def reveal(self, row: int) -> None:
         """Goes to a row, lifting the filter if that hides it."""
         view = self.model.view
-        if row < self.session.columns.start:
+        if row < self.session.start:
             raise Refused("That row has been dropped.")
         if view.filter and not view.filter.matches(self.session, self.session.row(row)):
             self.model.set_filter("")
@@ -154,7 +143,7 @@ class Commands:
             raise Refused(f"{row.call.name} was given no descriptor.")
 
         def look(check: Check) -> int | None:
-            origin = finding.origin_of(self.session, row, check)
+            origin = finding.origin_of(self.session, row, self.model.view.effort(check))
             return origin.number if origin else None
 
         self._find(look, f"The call that made descriptor {fd} was not recorded.")
@@ -405,59 +394,13 @@ class Commands:
         self.app.say(f"Copied: {text.splitlines()[0]}")
 
     def save(self) -> None:
-        view = self.model.view
+        self.saving.ask()
 
-        def ask_name(which: str | None) -> None:
-            if which:
-                chosen = view if which == "f" else None
-                name = "filtered.ptui" if chosen else "session.ptui"
-                self.app.ask("save as", "", name, functools.partial(self._save_as, chosen))
-
-        if not view.text:
-            ask_name("a")
-            return
-        answers = {"a": "All rows", "f": f"The {len(view.selection):,} rows that match the filter"}
-        self.app.push_screen(Dialog("Save", [[("plain", "Which rows?")]], answers), ask_name)
-
-    def _save_as(self, view: View | None, name: str) -> None:
-        path = os.path.expanduser(name)
-
-        def start(answer: str | None) -> None:
-            if answer:
-                self.app.say(f"Saving {name}…")
-                self.saving.append(threading.Thread(target=self._write, args=(view, path)))
-                self.saving[-1].start()
-
-        if not name or "\0" in name:
-            raise Refused("Nothing was saved: give a file name.")
-        try:
-            check_replaceable(path)
-        except UserError as error:
-            raise Refused(f"Nothing was saved: {error}") from None
-        if os.path.exists(path):
-            question = [[("plain", f"{printable(name)} exists.")]]
-            self.app.push_screen(Dialog("Save", [*question], {"r": "Replace it"}), start)
-        else:
-            start("new")
-
-    def _write(self, view: View | None, path: str) -> None:
-        try:
-            rows = None
-            if view:
-                whole = View(self.session, view.text)  # the one in sight may still be scanning
-                whole.catch_up(lambda: None)
-                slices = whole.slices(0, whole.scanned, lambda: None)
-                parts = [np.flatnonzero(mask) + columns.start for columns, mask in slices]
-                rows = np.concatenate([np.zeros(0, np.int64), *parts])
-            save_session(
-                self.session, path, rows, f"--filter {shlex.quote(view.text)}" if view else ""
-            )
-        except (UserError, OSError, Damaged) as error:
-            self.model.failures.put(Refused(f"Nothing was saved: {error}"))
-            self.model.wake()
-        else:
-            saved = f"Saved. Open it with: ptrace-tui -i {shlex.quote(path)}"
-            self.app.soon(lambda: self.app.say(saved, "good"))
+    def catch(self) -> None:
+        if not (catcher := self.model.source.catch) or not self.model.source.growing():
+            raise Refused("Only a trace with --keep or --trigger saves catches; see Save.")
+        catcher()
+        self.app.say("Caught. It is saved once its window has ended.", "good")
 
     def probes(self) -> None:
         from ptrace_tui.tui.probes import ProbeScreen

@@ -18,6 +18,7 @@ from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.code.sources import Excerpt, source_around
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import Stack, stack_for
+from ptrace_tui.store.sweeping import Effort
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
 from ptrace_tui.tui.code import Code, FrameChoice, source_lines, stack_lines
 from ptrace_tui.tui.event_line import clock_time, thread_spans
@@ -28,6 +29,7 @@ from ptrace_tui.tui.model.model import Model
 from ptrace_tui.units import format_duration
 
 _INLINE_BYTES = 32
+_LOOKED_BACK = 2_000_000  # rows that are not in memory
 
 
 def hex_dump(data: bytes, width: int) -> Iterator[Spans]:
@@ -234,13 +236,17 @@ class Details(Document):
         session = self.session
         if waiting := waits_on(session, row).text:
             yield from (*_section("Waiting for"), [("plain", waiting)])
-        if ready := ready_descriptors(session, row):
+        stop = session.stop if row.unfinished else row.number
+        start, effort = min(stop - _LOOKED_BACK, session.resident.start), Effort(check, cores=1)
+        if ready := ready_descriptors(session, row, effort, start):
             yield from (*_section("Ready"), *([("plain", printable(text))] for text in ready))
         if (fd := descriptor_of(session, row)) is not None:
             yield from _section(f"Descriptor {fd}")
-            if origin := origin_of(session, row, check):
+            if origin := origin_of(session, row, effort, start):
                 when = ("muted", f"made at {origin.ts_ns / 1e9:.6f} s by ")
                 yield [when, *thread_spans(origin.thread)]
                 yield decode(session, origin).spans()
+            elif start > session.start:
+                yield [("muted", "The call that made it is not nearby; going to it looks further.")]
             else:
                 yield [("muted", "The call that made it was not recorded.")]

@@ -1,5 +1,7 @@
 """The event list. Its place is a row's number, which outlasts filters, sorting and drops."""
 
+import contextlib
+
 from textual.message import Message
 
 from ptrace_tui.decode.decoded import Decoded
@@ -120,7 +122,7 @@ class EventList(Lines):
     def _rows(self) -> list[int]:
         """Those in sight. They stay put between two ticks, whatever arrives."""
         view = self.model.view
-        listing, first = view.listing, self.session.columns.start
+        listing, first = view.listing, self.session.start
         sorted_to = view.slowest and view.slowest.scanned
         key = listing, self.top, self.page, self._count, first, sorted_to
         if key != self._page[0]:
@@ -132,12 +134,11 @@ class EventList(Lines):
         return self._decoded.get(number)
 
     def _read_all(self, numbers: list[int], check: Check) -> None:
-        try:
+        with contextlib.suppress(IndexError, Damaged):  # dropped since they were listed
             for row in self.session.rows(numbers):
                 self._decoded[row.number] = row, decode(self.session, row)
                 check()
-        except (IndexError, Damaged):  # dropped since they were listed
-            self._decoded |= dict.fromkeys(set(numbers) - set(self._decoded))
+        self._decoded |= dict.fromkeys(set(numbers) - set(self._decoded))
 
     def _fetch(self, rows: list[int]) -> int:
         """Decodes the rows, or has that done. Gives how many are still to come."""
@@ -183,7 +184,7 @@ class EventList(Lines):
         model = self.model
         if model.view.behind:
             return "Filtering…"
-        if model.view.text and len(self.session.columns):
+        if model.view.text and self.session.stop:
             return "No row matches the filter. Esc goes back; f edits it."
         if self.session.blocked:
             return self._silence.text()
@@ -201,7 +202,7 @@ class EventList(Lines):
 
     def freeze(self) -> None:
         if self.following:
-            self.following, self._frozen_at = False, self.session.columns.stop
+            self.following, self._frozen_at = False, self.session.stop
             self._anchor = self.number
 
     def follow(self) -> None:

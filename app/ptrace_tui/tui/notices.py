@@ -36,7 +36,7 @@ def about(model: Model, notices: list[Span]) -> list[Spans]:
         "machine": " ".join(filter(None, (header.host, header.kernel, header.abi))),
         "only": " ".join(header.restrictions),
         "syscalls": f"{session.totals.syscalls:,} recorded, {session.totals.lost_calls:,} lost",
-        "dropped": f"the oldest {session.columns.start:,} rows" if session.columns.start else "",
+        "dropped": f"the oldest {session.start:,} rows" if session.start else "",
         "processes": f"{len(session.processes):,}",
         "version": header.version,
     }

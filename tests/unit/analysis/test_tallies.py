@@ -83,5 +83,5 @@ def test_files(session):
 def test_a_renamed_thread_is_one_thread(session):
     tally, rows = fill(ThreadTally(), session)
     counts = Counter(row.thread.tid for row in rows)
-    found = {thread.comm: activity.calls for thread, activity in tally.rows().items()}
+    found = {thread.comm: activity.calls for thread, activity in tally.rows(session).items()}
     assert found == {b"renamed": counts[100], b"worker": counts[101]}

@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -16,7 +15,7 @@ from ptrace_tui.format.waits import Wait
 from ptrace_tui.store.saving import save_session
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import Part
-from tests.support.builder import SessionBuilder
+from tests.support.builder import SessionBuilder, save_rows
 from tests.support.running import load_session
 
 FUTURE = 200  # as a kind of row
@@ -151,7 +150,7 @@ def test_a_column_that_would_have_to_be_guessed_is_damage(tmp_path, change):
 def test_a_whole_copy_keeps_unknown_rows_and_a_filtered_one_does_not(tmp_path):
     session = load_session(made([4] * 9).save(tmp_path / "s", rows_per_chunk=4))
     save_session(session, str(tmp_path / "whole"))
-    save_session(session, str(tmp_path / "some"), np.array([4]))
+    save_rows(session, tmp_path / "some", [4])
     whole, some = load_session(tmp_path / "whole"), load_session(tmp_path / "some")
     assert (len(whole.columns), whole.skipped()) == (ROWS + 1, session.skipped())
     assert (some.row(0).raw, some.skipped()) == (session.row(4).raw, [])

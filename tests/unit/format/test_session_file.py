@@ -4,7 +4,6 @@ import random
 import struct
 import zlib
 
-import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -24,7 +23,7 @@ from ptrace_tui.store.opening import open_session
 from ptrace_tui.store.saving import save_session
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.plan import Part
-from tests.support.builder import SessionBuilder
+from tests.support.builder import SessionBuilder, save_rows
 from tests.support.running import run
 
 ROWS, PER_CHUNK = 40, 10
@@ -138,7 +137,7 @@ def test_a_bomb_is_refused(bomb, tmp_path, monkeypatch):
     else:
         (chunk,) = encode_records([Name(1, bytes(4 << 20), 0, 0, False)])
     with pytest.raises(UsageError, match="refused"):
-        load(tmp_path / "s", frames.PREAMBLE + chunk * 100)
+        load(tmp_path / "s", frames.PREAMBLE + chunk * 100).keep_all()
 
 
 def test_no_change_inside_a_checksummed_chunk_crashes_the_reader(builder, tmp_path):
@@ -177,7 +176,7 @@ def test_scanning_many_payloads_agrees_with_parsing_each(payloads):
 def test_saving_some_rows_keeps_their_names_and_every_loss(builder, tmp_path):
     builder.row(Kind.LOST, 12, 0, thread=0)
     session = builder.open(tmp_path / "s", rows_per_chunk=PER_CHUNK)
-    save_session(session, str(tmp_path / "some"), np.array([25, 3]), "ret > 6")
+    save_rows(session, tmp_path / "some", [25, 3], "ret > 6")
     saved = load(tmp_path / "some", (tmp_path / "some").read_bytes())
     assert raw_rows(saved) == [builder.events[3], builder.events[25], builder.events[-1]]
     assert (saved.row(0).file, saved.totals.lost_calls, saved.damage()) == (b"/var/log/app", 12, [])

@@ -6,8 +6,8 @@ import pytest
 
 from ptrace_tui.format.stacks import SourceRecord
 from ptrace_tui.store.code.sources import source_around
-from ptrace_tui.store.saving import save_session
 from ptrace_tui.store.stacks import all_stacks
+from tests.support.builder import save_rows
 from tests.support.running import load_session
 from tests.support.stack_builder import script, source_record, with_calls_from
 
@@ -80,7 +80,7 @@ def test_a_filtered_copy_keeps_sources_and_languages(tmp_path):
     (file := tmp_path / "a.py").write_bytes(TEXT)
     frame = script("f", f"{file}:2")
     session = with_calls_from([frame], [frame], sources=[source_record(file, TEXT)])
-    save_session(session.open(tmp_path / "s"), str(tmp_path / "copy"), [1])
+    save_rows(session.open(tmp_path / "s"), tmp_path / "copy", [1])
     copy = load_session(tmp_path / "copy")
     assert (len(copy.columns), all_stacks(copy)[1].frames, copy.skipped()) == (1, [frame], [])
     assert source_around(copy, frame).lines[1] == (2, "line 2")

@@ -10,8 +10,9 @@ import numpy as np
 from ptrace_tui.analysis.addresses import parse_address
 from ptrace_tui.analysis.connects import connect_outcomes
 from ptrace_tui.analysis.scope import Groups, Places, Scope
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.store.calls import Call, distinct
+from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.processes import image_of
 from ptrace_tui.syscalls.errnos import NUMBERS, errno_name

@@ -14,7 +14,7 @@ from ptrace_tui.analysis.locks import are_locks, are_waits
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import listed
 from ptrace_tui.escape import printable, task_name
-from ptrace_tui.store.calls import distinct
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.syscalls.syscall import Awaited
 from ptrace_tui.units import counted, format_duration
 

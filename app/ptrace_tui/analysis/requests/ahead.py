@@ -24,7 +24,7 @@ class ReadingAhead:
 
     def step(self) -> None:
         """It takes half of the time at most."""
-        began, columns, ledger = time.monotonic(), self._session.columns, self._ledger
+        began, columns, ledger = time.monotonic(), self._session.resident, self._ledger
         stop = 0
         if began - ledger.watched_at < _WATCHED_S:
             stop = columns.stop - _ROWS_AT_ONCE

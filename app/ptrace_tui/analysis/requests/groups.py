@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.analysis.scope import Groups, Scope
-from ptrace_tui.analysis.tallies.latency import Latency, buckets_of
+from ptrace_tui.analysis.tallies.latency import Latency
+from ptrace_tui.format.cells import buckets_of
 from ptrace_tui.requests.channels import Medium
 from ptrace_tui.requests.connection import Connection
 from ptrace_tui.requests.table import PROTOCOLS, RequestTable

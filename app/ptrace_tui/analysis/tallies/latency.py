@@ -2,27 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-BUCKET_BITS = 12
-_STEP_BITS = 5
-_DROPPED_BITS = 52 - _STEP_BITS
-_ONE = (1023 << _STEP_BITS) - 2  # so that 1 ns is bucket 2, after those for unknown and for 0
-
-
-def buckets_of(durations: NDArray[Any]) -> NDArray[np.int64]:
-    """A float's exponent and leading digits are a logarithmic scale, with no logarithm to take."""
-    buckets = np.maximum((durations.astype(np.float64).view(np.int64) >> _DROPPED_BITS) - _ONE, 1)
-    buckets[durations < 0] = 0
-    return buckets
-
-
-def _lower_edge(bucket: int) -> int:
-    octave, step = divmod(bucket - 2, 1 << _STEP_BITS)
-    return ((1 << _STEP_BITS) + step << octave) >> _STEP_BITS if bucket > 1 else 0
+from ptrace_tui.format.cells import lower_edge
 
 
 class AtLeast(int):
@@ -50,6 +31,15 @@ class Latency:
         self.total_ns += total
         self._buckets[bucket] = self._buckets.get(bucket, 0) + count
 
+    def merge(self, other: "Latency") -> None:
+        if other.count:
+            self.min_ns = min(self.min_ns, other.min_ns) if self.count else other.min_ns
+            self.max_ns = max(self.max_ns, other.max_ns)
+            self.count += other.count
+            self.total_ns += other.total_ns
+            for bucket, count in other._buckets.items():
+                self._buckets[bucket] = self._buckets.get(bucket, 0) + count
+
     def percentile(self, percent: int) -> int:
         """By nearest rank, to within 1.6%. The first and the last rank are exact."""
         rank = -(-self.count * percent // 100)
@@ -58,7 +48,7 @@ class Latency:
         for bucket, count in sorted(self._buckets.copy().items()):
             rank -= count
             if rank <= 0:
-                middle = (_lower_edge(bucket) + _lower_edge(bucket + 1)) // 2
+                middle = (lower_edge(bucket) + lower_edge(bucket + 1)) // 2
                 return min(max(middle, self.min_ns), self.max_ns)
         return self.max_ns
 
@@ -74,5 +64,5 @@ class Latency:
         """64 counts: entry `n` is of the calls that took from 2^n up to 2^(n+1) ns."""
         counts = [0] * 64
         for bucket, count in self._buckets.copy().items():
-            counts[max(bucket - 2, 0) >> _STEP_BITS] += count
+            counts[max(lower_edge(bucket).bit_length() - 1, 0)] += count
         return counts

@@ -1,30 +1,28 @@
 """Running totals over rows, by call, file, errno, thread and time.
 
-Each tally takes slices of a session with `add(session, columns, mask)`, where `mask` picks the
-rows that count, or is None for all. Its memory does not grow with the number of rows. One thread
-may add while others read. Only the kinds that summaries count are counted.
+Only the kinds that summaries count are counted.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.analysis.tallies.latency import (
-    BUCKET_BITS,
-    AtLeast,
-    Latency,
-    buckets_of,
-    total_time,
-)
+from ptrace_tui.analysis.tallies.latency import AtLeast, Latency, total_time
+from ptrace_tui.analysis.tallies.summing import RowTally
+from ptrace_tui.format.cells import BUCKET_BITS, buckets_of, distinct
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Count, Thread
-from ptrace_tui.store.calls import Call, distinct, label_of
+from ptrace_tui.store.calls import Call, label_of
 from ptrace_tui.store.columns import Columns, Status
+from ptrace_tui.store.file import RowSection
+from ptrace_tui.store.files import Files
+from ptrace_tui.store.parts import RowPart
 from ptrace_tui.store.processes import ProcessKey, process_key
+from ptrace_tui.store.sections import Alike, tallies_of
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.transfers import transfers_of
 
@@ -62,6 +60,10 @@ def _counted(session: Session, columns: Columns, mask: Mask) -> Iterator[_Picked
             chosen &= mask[at : at + _SLICE]
         if chosen.any():
             yield _Picked(part, slice(None) if chosen.all() else np.flatnonzero(chosen))
+
+
+def _counted_cells(session: Session, cells: Alike) -> NDArray[np.intp]:
+    return np.flatnonzero(session.calls.counted().take(cells.columns.call))
 
 
 def _early(session: Session, columns: Columns, mask: Mask) -> NDArray[Any]:
@@ -108,7 +110,7 @@ class CallStats:
         return sum(list(self.errnos.values()))
 
 
-class CallTally:
+class CallTally(RowTally):
     """By the call's kind and name, so that its ABIs share a row; on request, by thread too."""
 
     def __init__(self, *, by_thread: bool = False) -> None:
@@ -153,6 +155,40 @@ class CallTally:
                 session.calls[columns.call[place]], session.threads[columns.thread[place]]
             ).early += 1
 
+    def add_section(self, session: Session, section: RowSection) -> bool:
+        if self._by_thread or not (cells := tallies_of(session, section, "by_duration")):
+            return False
+        columns, places = cells.columns, _counted_cells(session, cells)
+        errnos = np.where(columns.status == _FAILED, -columns.result, 0)
+        found = {
+            code: self._of(session.calls[code], session.threads[0])
+            for code in np.unique(columns.call[places]).tolist()
+        }
+        times = cells.total_ns, cells.least_ns, cells.most_ns
+        figures = columns.call, errnos, cells.key, cells.rows, *times
+        for code, errno, bucket, count, total, least, most in zip(
+            *(column[places].tolist() for column in figures), strict=True
+        ):
+            stats = found[code]
+            stats.calls += count
+            if errno:
+                stats.errnos[errno] += count
+            if least >= 0:
+                stats.latency.add(bucket % (1 << BUCKET_BITS), count, total, least, most)
+        return True
+
+    def fresh(self) -> Self:
+        return type(self)(by_thread=self._by_thread)
+
+    def merge(self, session: Session, other: Self) -> None:
+        self._latest |= other._latest
+        for key, more in other._stats.items():
+            stats = self._stats.setdefault(key, CallStats(more.name, more.kind))
+            stats.calls += more.calls
+            stats.early += more.early
+            stats.errnos += more.errnos
+            stats.latency.merge(more.latency)
+
     def add_counted(self, call: Call, thread: Thread, count: Count) -> None:
         """Calls that are no rows, since the kernel counted them."""
         stats = self._of(call, thread)
@@ -177,16 +213,33 @@ class ErrorStats:
     names: Counter[str] = field(default_factory=Counter)  # of the calls that failed so
 
 
-class ErrorTally:
+class ErrorTally(RowTally):
     def __init__(self) -> None:
         self._stats: dict[int, ErrorStats] = {}
 
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
         for rows in _counted(session, columns, mask):
             for call, errno, count in _failures(rows["call"], rows):
-                stats = self._stats.setdefault(errno, ErrorStats(errno))
-                stats.count += count
-                stats.names[session.calls[call].name] += count
+                self._count(errno, session.calls[call].name, count)
+
+    def _count(self, errno: int, name: str, count: int) -> None:
+        stats = self._stats.setdefault(errno, ErrorStats(errno))
+        stats.count += count
+        stats.names[name] += count
+
+    def add_section(self, session: Session, section: RowSection) -> bool:
+        if not (cells := tallies_of(session, section, "by_thread")):
+            return False
+        columns, places = cells.columns, _counted_cells(session, cells)
+        for place in places[columns.status[places] == _FAILED].tolist():
+            name = session.calls[columns.call[place]].name
+            self._count(-int(columns.result[place]), name, int(cells.rows[place]))
+        return True
+
+    def merge(self, session: Session, other: Self) -> None:
+        for errno, stats in other._stats.items():
+            for name, count in stats.names.items():
+                self._count(errno, name, count)
 
     def rows(self) -> list[ErrorStats]:
         """The most frequent first."""
@@ -205,14 +258,19 @@ class _Sums:
         for code in np.unique(codes).tolist():
             self._bounds[code] = self._bounds.get(code, frozenset()) | {measure}
 
-    def add(self, codes: NDArray[Any], rows: _Picked, *measures: NDArray[Any]) -> None:
+    def add(self, codes: NDArray[Any], *measures: Any) -> None:
         codes = codes.astype(np.intp)
-        if (size := int(codes.max()) + 1) > self.table.shape[1]:
+        if (size := int(codes.max(initial=0)) + 1) > self.table.shape[1]:
             self.table = np.pad(self.table, ((0, 0), (0, 2 * size - self.table.shape[1])))
-        np.add.at(self.table[0], codes, 1)
-        np.add.at(self.table[1], codes[rows.failed()], 1)
-        for sums, values in zip(self.table[2:], measures, strict=True):
-            np.add.at(sums, codes, values)
+        for sums, values in zip(self.table, measures, strict=True):
+            np.add.at(sums, codes, np.asarray(values, np.int64))
+
+    def merge(self, other: "_Sums", codes: NDArray[Any]) -> None:
+        """`codes` has ours for each of its own that is in use."""
+        self.add(codes, *other.table[:, : len(codes)])
+        for code, measures in other._bounds.items():
+            for measure in measures:
+                self.bound(measure, codes[code : code + 1])
 
     def of(self, codes: NDArray[Any]) -> Iterator[list[int]]:
         for code, sums in zip(codes.tolist(), self.table[:, codes].T.tolist(), strict=True):
@@ -230,27 +288,41 @@ class FileStats(NamedTuple):
     written: int
 
 
-class FileTally:
+class FileTally(RowTally):
+    NAMES_FILES = True
+
     def __init__(self) -> None:
         self._sums = _Sums(len(FileStats._fields) - 1)
-        self._names: list[bytes] = []
+        self._names = Files({})  # of its own, since those of a part go with it
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._sums.table[0, 1:]))
 
+    def _own_codes(self, files: Files, codes: NDArray[Any]) -> NDArray[np.intp]:
+        found, inverse = distinct(codes)
+        own = {code: self._names.code(files[code]) for code in sorted(found)}
+        return np.array([own[code] for code in found], np.intp).take(inverse)
+
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
-        self._names = session.files
+        self.add_part(session, RowPart(columns, session.files), mask)
+
+    def add_part(self, session: Session, part: RowPart, mask: Mask) -> None:
+        columns, files, _ = part
         # A TLS library's call holds the syscalls on its socket, whose time is counted already.
         own_time = np.array([call.kind is not Kind.TLS for call in session.calls[:]], bool)
         for rows in _counted(session, columns, mask):
-            sides = transfers_of(session.files, rows.columns, rows.places)
+            sides = transfers_of(files, rows.columns, rows.places)
             read, written = np.where(sides.sent, 0, sides.size), np.where(sides.sent, sides.size, 0)
-            each = _Picked(rows.columns, sides.places)
+            each, codes = _Picked(rows.columns, sides.places), self._own_codes(files, sides.file)
             times = np.maximum(each["dur"], 0) * own_time.take(each["call"])
-            self._sums.add(sides.file, each, times, read, written)
+            self._sums.add(codes, 1, each.failed(), times, read, written)
             for measure, unsure in ((3, sides.more & ~sides.sent), (4, sides.more & sides.sent)):
-                self._sums.bound(measure, sides.file[unsure])
-        self._sums.bound(2, columns.file[_early(session, columns, mask)])
+                self._sums.bound(measure, codes[unsure])
+        self._sums.bound(2, self._own_codes(files, columns.file[_early(session, columns, mask)]))
+
+    def merge(self, session: Session, other: Self) -> None:
+        names = other._names[: other._sums.table.shape[1]]
+        self._sums.merge(other._sums, np.array(list(map(self._names.code, names)), np.intp))
 
     def rows(self, by: str = "calls", limit: int | None = None) -> list[FileStats]:
         """The files with most of a measure first: `by` is a field of FileStats."""
@@ -279,28 +351,39 @@ class Activity(NamedTuple):
         return cls(calls, errors, total_time([part.total_ns for part in parts]))
 
 
-class ThreadTally:
+class ThreadTally(RowTally):
     def __init__(self) -> None:
         self._sums = _Sums(len(Activity._fields))
-        self._threads: list[Thread] = []
 
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
-        self._threads = session.threads
         overlaps = np.array([call.about.overlaps for call in session.calls[:]], bool)
         for rows in _counted(session, columns, mask):
             times = np.maximum(rows["dur"], 0)
             if overlaps.any():
                 times[overlaps.take(rows["call"])] = 0
-            self._sums.add(rows["thread"], rows, times)
+            self._sums.add(rows["thread"], 1, rows.failed(), times)
         self._sums.bound(2, columns.thread[_early(session, columns, mask)])
 
-    def rows(self) -> dict[Thread, Activity]:
+    def add_section(self, session: Session, section: RowSection) -> bool:
+        if not (cells := tallies_of(session, section, "by_thread")):
+            return False
+        columns, places = cells.columns, _counted_cells(session, cells)
+        overlaps = np.array([call.about.overlaps for call in session.calls[:]], bool)
+        errors = cells.rows * (columns.status == _FAILED)
+        times = cells.total_ns * ~overlaps.take(columns.call)
+        self._sums.add(columns.thread[places], cells.rows[places], errors[places], times[places])
+        return True
+
+    def merge(self, session: Session, other: Self) -> None:
+        self._sums.merge(other._sums, np.arange(other._sums.table.shape[1]))
+
+    def rows(self, session: Session) -> dict[Thread, Activity]:
         """Each thread once, under its latest name."""
         table = self._sums.table
         codes = np.flatnonzero(table[0])
         found: dict[tuple[ProcessKey, int], tuple[Thread, Activity]] = {}
         for code, sums in zip(codes.tolist(), self._sums.of(codes), strict=True):
-            thread = self._threads[code]
+            thread = session.threads[code]
             key = process_key(thread), thread.tid
             earlier = [found[key][1]] if key in found else []
             found[key] = thread, Activity.joined([*earlier, Activity(*sums)])

@@ -18,11 +18,11 @@ from ptrace_tui.analysis.why.path import walk
 from ptrace_tui.analysis.why.subjects import Subject
 from ptrace_tui.analysis.why.waiting import waiting_causes
 from ptrace_tui.analysis.wording import began_within
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.format.stints import Pause
 from ptrace_tui.query.filter import conjoin
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.stacks import all_stacks
 
 _WAITS = Pause.SLEEP, Pause.DEEP_SLEEP, Pause.DISK

@@ -8,10 +8,10 @@ from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.time.moments import Moments, Times, in_order
 from ptrace_tui.analysis.wording import began_within, code_place, one_of
 from ptrace_tui.escape import printable
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.faults import MEMORY_NAMES, Memory
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.filter import conjoin
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.stacks import Stack, all_stacks, ids_of_tags
 
 NO_FAULT = -1

@@ -13,10 +13,10 @@ from ptrace_tui.analysis.why.faults import NO_FAULT, by_place, faults_at
 from ptrace_tui.analysis.why.graph import WaitGraph
 from ptrace_tui.analysis.wording import began_within, code_place
 from ptrace_tui.escape import printable, task_name
+from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.records import Thread
 from ptrace_tui.format.stints import Pause, Waker
 from ptrace_tui.query.filter import conjoin
-from ptrace_tui.store.calls import distinct
 from ptrace_tui.store.stacks import Stack, all_stacks, has_stacks
 
 _SLEPT, _STILL = max(Waker) + 1, max(Waker) + 2  # beside the wakers, as what ended a wait

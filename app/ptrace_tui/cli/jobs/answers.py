@@ -52,6 +52,7 @@ def prepare_answers(names: list[str], session: Session, chosen: Filter) -> None:
     """Call it before any row is read."""
     keepers = [keeper for name in names for keeper in answer_named(name).KEEPERS]
     keep_past(session, keepers, chosen)
+    session.keep_all()
 
 
 def print_answers(

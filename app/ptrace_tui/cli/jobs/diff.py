@@ -13,6 +13,7 @@ from ptrace_tui.store.opening import open_session
 
 def _scope(path: str, choice: RowChoice) -> Scope:
     session = open_session(path)
+    session.keep_all()
     while session.refresh():
         pass
     if not session.header.abi:

@@ -20,6 +20,7 @@ from ptrace_tui.errors import UsageError
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.query.requests import answered_stop
 from ptrace_tui.query.selecting import Selector
+from ptrace_tui.query.selection import Selection
 from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.report.loss import session_loss
 from ptrace_tui.report.parallel import write_rows
@@ -27,9 +28,10 @@ from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.text import TextWriter
 from ptrace_tui.report.writer import Look
 from ptrace_tui.store.new_file import check_replaceable
-from ptrace_tui.store.saving import save_session
+from ptrace_tui.store.saving import Chosen, save_session
 from ptrace_tui.store.source import Source
 from ptrace_tui.store.stacks import settled_stop
+from ptrace_tui.store.sweeping import Effort
 from ptrace_tui.units import counted
 
 _READ_S = 0.1
@@ -71,12 +73,14 @@ class _Printer:
         self._summary = showing.summary and Summary(
             session, by_thread=showing.by_thread, errnos=showing.errnos
         )
-        self._to_save: list[NDArray[Any]] | None = [] if settings.inputs and settings.save else None
+        self._to_save = Selection(session) if settings.inputs and settings.save else None
+        if self._filter.of_requests:
+            session.keep_all()
         if showing.answers:
             from ptrace_tui.cli.jobs.answers import prepare_answers
 
             prepare_answers(showing.answers, session, self._filter)
-        self._progress = Progress(wanted=output.is_file() and not source.live)
+        self._progress = Progress(wanted=(output.is_file() or not showing.rows) and not source.live)
         self._supervisor = Supervisor(settings, source, stops, self._warn)
         self._announced: set[tuple[int, int]] = set()
         self._told: set[str] = set()
@@ -102,8 +106,18 @@ class _Printer:
 
     def _share_before(self, row: int) -> float:
         start, stop, frame = self._session.file.chunk_of(row)
-        offset = frame.offset + frame.size * (row - start) / (stop - start)
+        offset = frame.offset + frame.size * (row - start) / max(stop - start, 1)
         return offset / os.fstat(self._session.file.descriptor).st_size
+
+    def _check_hurry(self) -> None:
+        if self._stops.hurry and not self._source.live and not self._prints_rows:
+            raise KeyboardInterrupt  # a part of a summary would mislead
+
+    def _came_to(self, row: int) -> None:
+        self._check_hurry()
+        if not self._source.growing():
+            rows = self._written if self._prints_rows else row
+            self._progress.show(self._share_before(row - 1), rows)
 
     def _take_new_rows(self) -> None:
         session = self._session
@@ -111,16 +125,35 @@ class _Printer:
         if not chooses and self._to_save is None:
             return  # answers look at the rows themselves
         last_chance = self._source.done or session.trimmer.crowded()
-        stop = session.columns.stop if last_chance else settled_stop(session, self._selector.next)
+        selector = self._selector
+        stop = session.stop if last_chance else settled_stop(session, selector.next)
         if self._filter.of_requests and not last_chance:
             stop = min(stop, answered_stop(session, self._source.live_ns()))
-        for columns, mask in self._selector.advance(stop):
+        effort = Effort(self._check_hurry, cores=int(self._source.growing()))
+        only_sums = not (self._prints_rows or self._settings.choice.max_events)
+        if self._summary and only_sums and self._to_save is None:
+            start, selector.next = selector.next, max(selector.next, stop)
+            for row in self._summary.add_matching(selector.of_rows, start, stop, effort):
+                self._came_to(row)
+            return
+        for start, mask in selector.advance(stop, effort):
             if self._summary:
-                self._summary.add(columns, mask)
+                self._summary.add(start, mask)
             if self._to_save is not None:
-                self._to_save.append(np.flatnonzero(mask) + columns.start)
+                self._to_save.append(start, mask)
             if self._prints_rows:
-                self._write(np.flatnonzero(mask) + columns.start)
+                self._write(np.flatnonzero(mask) + start)
+            self._came_to(start + len(mask))
+            if self._is_given_up():
+                return
+
+    def _is_given_up(self) -> bool:
+        """The rest of a saved session may take long to go through, and nobody is to see it."""
+        if self._source.live or self._to_save is not None:
+            return False
+        if self._stops.hurry and self._session.resident.start:
+            raise KeyboardInterrupt
+        return self._output.failed
 
     def _announce_blocked(self) -> None:
         if time.monotonic() < self._next_look:
@@ -159,8 +192,7 @@ class _Printer:
             if source.growing() and self._prints_rows:
                 self._announce_blocked()
                 output.notice_reader_gone()
-            if self._stops.hurry and not source.live and not self._prints_rows:
-                raise KeyboardInterrupt  # a part of a summary would mislead
+            self._check_hurry()
             if output.failed and self._to_save is None:
                 return
             if not fresh and not source.done:
@@ -191,11 +223,13 @@ class _Printer:
         for text in filter(None, remarks):
             warn(text)
 
-    def _save(self, path: str, parts: list[NDArray[Any]]) -> None:
-        numbers = np.concatenate([np.empty(0, np.int64), *parts])
-        whole = len(numbers) == len(self._session.columns)
+    def _save(self, path: str, rows: Selection) -> None:
+        session, unfinished = self._session, self._session.unfinished()
         why = f"--filter {self._filter.text}" if self._filter.text else "a limit on the rows"
-        save_session(self._session, path, None if whole else numbers, why)
+        chosen = Chosen(rows.mask, rows.scanned, self._selector.blocked(unfinished), why)
+        every_row = len(rows) == session.stop
+        whole = every_row and (not self._filter.text or len(chosen.unfinished) == len(unfinished))
+        save_session(session, path, None if whole else chosen)
 
     def run(self) -> None:
         try:

@@ -44,7 +44,7 @@ def run_screen(settings: Settings, source: Source) -> None:
     finally:
         if hung_up():  # the shell and the kernel each send one
             signal.signal(signal.SIGHUP, signal.SIG_IGN)
-        for thread in app.commands.saving:
+        for thread in app.commands.saving.threads:
             thread.join()
         model.close()
         _end_workload(source)

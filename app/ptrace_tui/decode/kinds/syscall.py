@@ -14,7 +14,9 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import parse_fields
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Status
+from ptrace_tui.store.parts import RowStretch, parts_of, stretches_between
 from ptrace_tui.store.row import Row
+from ptrace_tui.store.sections import tallies_of
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.syscall import Syscall
@@ -32,13 +34,17 @@ def _compile(syscall: Syscall, abi: Abi) -> tuple[list[tuple[str, Getter]], Gett
 
 def _earlier(session: Session, row: Row) -> Iterator[tuple[Call, int]]:
     """The thread's rows before this one, with their results, latest first."""
-    columns, tid = session.columns, row.thread.tid
-    codes = [code for code, thread in enumerate(session.threads) if thread.tid == tid]
-    end = columns.stop if row.unfinished else row.number
-    for stop in range(end, max(columns.start, end - _ROWS_SEARCHED), -_ROWS_AT_ONCE):
-        recent = columns.between(max(columns.start, stop - _ROWS_AT_ONCE), stop)
-        for place in np.flatnonzero(np.isin(recent.thread, codes))[::-1]:
-            yield session.calls[recent.call[place]], recent.result[place]
+    codes = [code for code, thread in enumerate(session.threads) if thread.tid == row.thread.tid]
+    end = session.stop if row.unfinished else row.number
+    for stretch in stretches_between(session, end - _ROWS_SEARCHED, end)[::-1]:
+        cells = stretch.section and tallies_of(session, stretch.section, "by_thread")
+        if cells and not np.isin(cells.columns.thread, codes).any():
+            continue
+        for stop in range(stretch.stop, stretch.start, -_ROWS_AT_ONCE):
+            some = RowStretch(max(stretch.start, stop - _ROWS_AT_ONCE), stop)
+            for recent, _, _ in list(parts_of(session, some))[::-1]:
+                for place in np.flatnonzero(np.isin(recent.thread, codes))[::-1]:
+                    yield session.calls[recent.call[place]], recent.result[place]
 
 
 def _resumed(session: Session, row: Row) -> list[tuple[str, Value]]:

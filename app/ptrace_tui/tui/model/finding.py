@@ -2,18 +2,20 @@
 
 import datetime
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ptrace_tui.decode.descriptors import descriptors_at
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.tls import DESCRIPTOR_ARG
-from ptrace_tui.query.filter import Filter, FilterError, quote
-from ptrace_tui.store.columns import Columns, Mask, Status
+from ptrace_tui.query.fields import on_calls
+from ptrace_tui.query.filter import Filter, FilterError, parse_filter, quote
+from ptrace_tui.query.nodes import All, AnyOf, Node, OnColumns, OnEntries
 from ptrace_tui.store.processes import ProcessKey, process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
+from ptrace_tui.store.sweeping import Effort
 from ptrace_tui.syscalls.errnos import NUMBERS
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.view import View, parse_for
@@ -34,32 +36,29 @@ def search_filter(session: Session, text: str) -> Filter:
 
 
 def _hits(
-    view: View, test: Callable[[Columns], Mask], start: int, stop: int, back: bool, check: Check
+    view: View, wanted: Filter, start: int, stop: int, back: bool, check: Check
 ) -> Iterator[int]:
-    for columns, mask in view.slices(start, stop, check, backwards=back):
+    stop = min(stop, view.selection.scanned)
+    for first, mask in wanted.scan(view.session, start, stop, view.effort(check), backwards=back):
         if mask.any():
-            rows = np.flatnonzero(mask & test(columns)) + columns.start
+            rows = np.flatnonzero(mask & view.selection.mask(first, first + len(mask))) + first
             yield from map(int, rows[::-1] if back else rows)
 
 
 def search(view: View, wanted: Filter, origin: int, back: bool, check: Check) -> int | None:
     """The next listed row that matches, going round at the end."""
-
-    def test(columns: Columns) -> Mask:
-        return wanted.mask(view.session, columns)
-
-    end = view.session.columns.stop
+    end = view.session.stop
     if view.slowest is not None:
         listed = np.array(view.slowest.rows(0, len(view.slowest)), np.int64)
         matches = np.zeros(len(listed), np.bool_)
-        for columns, _ in view.slices(0, end, check):
-            inside = (listed >= columns.start) & (listed < columns.stop)
-            matches[inside] = test(columns)[listed[inside] - columns.start]
+        for first, mask in wanted.scan(view.session, 0, end, view.effort(check)):
+            inside = (listed >= first) & (listed < first + len(mask))
+            matches[inside] = mask[listed[inside] - first]
         turn = -view.slowest.place_of(origin) - (not back)
         rows = np.roll(listed, turn)[np.roll(matches, turn)]
         return int(rows[-1 if back else 0]) if len(rows) else None
     spans = [(0, origin), (origin, end)] if back else [(origin + 1, end), (0, origin + 1)]
-    return next((row for span in spans for row in _hits(view, test, *span, back, check)), None)
+    return next((row for span in spans for row in _hits(view, wanted, *span, back, check)), None)
 
 
 def parse_time(session: Session, text: str) -> int:
@@ -76,8 +75,8 @@ def parse_time(session: Session, text: str) -> int:
 
 def row_at_time(view: View, ns: int, check: Check) -> int | None:
     """The first listed row that began at this time or later."""
-    stop = view.session.columns.stop
-    return next(_hits(view, lambda columns: columns.ts >= ns, 0, stop, False, check), None)
+    later = parse_filter(f"time >= {ns}ns")
+    return next(_hits(view, later, 0, view.session.stop, False, check), None)
 
 
 def descriptor_of(session: Session, row: Row) -> int | None:
@@ -101,28 +100,29 @@ def _lineage(session: Session, row: Row) -> dict[ProcessKey, int]:
     return found
 
 
-def origin_of(session: Session, row: Row, check: Check) -> Row | None:
-    """The call that made the row's descriptor, if that was recorded."""
+def _making_or_closing(fd: int) -> Node:
+    opens = on_calls(lambda call: bool(call.syscall and call.syscall.returns_fd))
+    closes = on_calls(lambda call: call.name == "close")
+    either = [
+        All([opens, OnColumns(lambda columns: columns.result == fd)]),
+        All([closes, parse_filter(f"fd == {fd}").root]),
+        on_calls(lambda call: call.name in _MAKE_PAIRS),
+    ]
+    return All([parse_filter("errno == 0").root, AnyOf(either)])
+
+
+def origin_of(session: Session, row: Row, effort: Effort, start: int = 0) -> Row | None:
+    """The call that made the row's descriptor, if that is among the rows from `start` on."""
     fd = descriptor_of(session, row)
     if fd is None:
         return None
-    stop = session.columns.stop if row.unfinished else row.number
+    stop = session.stop if row.unfinished else row.number
     lineage = _lineage(session, row)
-    until = np.array([lineage.get(process_key(t), -1) for t in session.threads[:]], np.int64)
-    calls = session.calls[:]
-    opens = np.array([bool(c.syscall and c.syscall.returns_fd) for c in calls])
-    closes = np.array([c.name == "close" for c in calls])
-    pairs = np.array([c.name in _MAKE_PAIRS for c in calls])
-
-    def test(part: Columns) -> Mask:
-        found: Mask = opens[part.call] & (part.result == fd)
-        found |= closes[part.call] & (part.fd == fd) | pairs[part.call]
-        if found.any():
-            found &= (part.status == Status.OK) & (part.ts < until[part.thread])
-        return found
-
-    for number in _hits(View(session, ""), test, 0, stop, True, check):
-        earlier = session.row(number)
+    family = OnEntries("thread", lambda threads: [process_key(t) in lineage for t in threads])
+    wanted = Filter(f"fd == {fd}", All([family, _making_or_closing(fd)]))
+    for earlier in wanted.matching(session, start, stop, effort, backwards=True):
+        if earlier.ts_ns >= lineage[process_key(earlier.thread)]:
+            continue
         if earlier.call.name in _MAKE_PAIRS:
             made = descriptors_at(session, earlier, earlier.roles.made)
             if not (end := next((d for d in made if d.number == fd), None)):

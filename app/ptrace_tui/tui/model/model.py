@@ -15,6 +15,7 @@ from ptrace_tui.store.source import Source
 from ptrace_tui.tui.model.lane import Lane
 from ptrace_tui.tui.model.view import View
 
+MOST_IN_MEMORY = 25_000_000  # rows, for the panes that need them all
 _READ_S = 0.05
 _IDLE_S = 0.03
 _RATE_WINDOW_S = 2.0
@@ -24,6 +25,7 @@ class Model:
     def __init__(self, source: Source, filter_text: str = "") -> None:
         self.source = source
         self.session = source.session
+        self.session.most_in_memory = MOST_IN_MEMORY
         keep_past(self.session, (keeper for tab in TABS for keeper in answer_named(tab).KEEPERS))
         self.view = self._view_of(filter_text)
         self.earlier_filters = [""] if filter_text else []
@@ -76,7 +78,7 @@ class Model:
         try:
             while not source.done and not self._closed.is_set():
                 ahead.step()
-                empty = not len(self.session.columns)
+                empty = not self.session.stop
                 if not source.refresh(_READ_S):
                     self._closed.wait(0 if source.done else _IDLE_S)
                 elif empty:
@@ -93,7 +95,7 @@ class Model:
     def catch_up(self) -> None:
         """Has the rows that are new judged. The UI thread calls this on its timer."""
         view = self.view
-        if view.slowest is not None and view.slowest.start != self.session.columns.start:
+        if view.slowest is not None and view.slowest.start != self.session.start:
             view.sort_by_duration(True)
         if view.behind and not self._scanner.busy:
             self._scanner.submit(view.catch_up)

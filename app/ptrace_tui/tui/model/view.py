@@ -1,18 +1,23 @@
 """One filter's result, and the part of a session that a pane or a search looks at."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
+import numpy as np
+
+from ptrace_tui.analysis.tallies.summing import RowTally, add_stretches
+from ptrace_tui.format.cells import Numbers
 from ptrace_tui.query.filter import Filter, parse_filter
 from ptrace_tui.query.requests import answered_stop
+from ptrace_tui.query.selection import Selection
 from ptrace_tui.store.columns import Columns, Mask
+from ptrace_tui.store.parts import RowStretch, parts_of, stretches_between
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import settled_stop
-from ptrace_tui.tui.model.lane import Check
-from ptrace_tui.tui.model.selection import Everything, Listing, Selection, Slowest
-
-SLICE = 1 << 18  # rows between two chances to cancel
-_OF_STACKS = "stack", "function", "symbol", "language"  # fields
+from ptrace_tui.store.sweeping import Effort, sweep
+from ptrace_tui.tui.model.lane import Cancelled, Check
+from ptrace_tui.tui.model.selection import Everything, Listing, Slowest
 
 
 def parse_for(session: Session, text: str) -> Filter:
@@ -23,7 +28,7 @@ def parse_for(session: Session, text: str) -> Filter:
 def was_dropped(session: Session, row: int) -> bool:
     """The likely cause, when a live session's rows cannot be read. Waits out a drop in progress."""
     with session.trimmer.reading:
-        return row < session.columns.start
+        return row < session.start
 
 
 class View:
@@ -54,42 +59,65 @@ class View:
     @property
     def behind(self) -> int:
         """Rows that have yet to be judged."""
-        return 0 if self.failed else self.session.columns.stop - self.scanned
+        return 0 if self.failed else self.session.stop - self.scanned
 
     def sort_by_duration(self, wanted: bool) -> None:
-        self.slowest = Slowest(self.session.columns.start) if wanted else None
+        self.slowest = Slowest(self.session.start) if wanted else None
+
+    def effort(self, check: Check) -> Effort:
+        """While tracing goes on, the other cores are for the traced and the collector."""
+        return Effort(check, cores=0 if self._live_ns() is None else 1)
 
     def catch_up(self, check: Check) -> None:
-        selection, slowest = self.selection, self.slowest
-        stop = self.session.columns.stop
-        uses_stacks = any(word in self.text.lower() for word in _OF_STACKS)
-        if uses_stacks and not self.finished():  # they come after their rows
-            stop = settled_stop(self.session, selection.scanned)
-        if self.filter and self.filter.of_requests and not self.finished():
-            stop = min(stop, answered_stop(self.session, self._live_ns()))
-        while self.filter and isinstance(selection, Selection) and selection.scanned < stop:
-            check()
-            start = max(selection.scanned, self.session.columns.start)
-            part = self.session.columns.between(start, min(start + SLICE, stop))
+        session, selection, slowest = self.session, self.selection, self.slowest
+        if self.filter and isinstance(selection, Selection):
             try:
-                selection.append(part.start, self.filter.mask(self.session, part))
+                start, stop = selection.scanned, self._settled_stop(self.filter)
+                for first, mask in self.filter.scan(session, start, stop, self.effort(check)):
+                    selection.append(first, mask)
+            except Cancelled:
+                raise
             except Exception:
-                self.failed = not was_dropped(self.session, part.start)
+                self.failed = not was_dropped(session, selection.scanned)
                 if self.failed:
                     raise
         if slowest is not None:
-            for columns, mask in self.slices(slowest.scanned, selection.scanned, check):
-                slowest.add(columns, mask)
+            stretches = stretches_between(session, slowest.scanned, selection.scanned)
+            work = partial(self._longer_than, slowest)
+            found = sweep(session, stretches, work, self.effort(check))
+            for stretch, (rows, durations) in zip(stretches, found, strict=True):
+                slowest.add(rows, durations, stretch.stop)
 
-    def slices(
-        self, start: int, stop: int, check: Check, *, backwards: bool = False
-    ) -> Iterator[tuple[Columns, Mask]]:
-        """The judged rows between two numbers, a slice at a time, with those that match."""
-        columns = self.session.columns.between(start, min(stop, self.selection.scanned))
-        for at in range(columns.start, columns.stop, SLICE)[:: -1 if backwards else 1]:
-            check()
-            part = columns.between(at, at + SLICE)
-            yield part, self.selection.mask(part.start, part.stop)
+    def _settled_stop(self, chosen: Filter) -> int:
+        """Stacks come after their rows, and a request's fate after its first."""
+        stop = self.session.stop
+        if chosen.of_stacks and not self.finished():
+            stop = settled_stop(self.session, self.selection.scanned)
+        if chosen.of_requests and not self.finished():
+            stop = min(stop, answered_stop(self.session, self._live_ns()))
+        return stop
+
+    def _longer_than(self, slowest: Slowest, stretch: RowStretch) -> tuple[Numbers, Numbers]:
+        """The listed rows that may be among them, and their durations."""
+        rows, durations = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        longer = parse_filter(f"dur > {slowest.floor_ns}ns")
+        if longer.verdict(self.session, stretch) is not False:
+            for columns, mask in self.slices(stretch.start, stretch.stop, lambda: None):
+                places = np.flatnonzero(mask & (columns.dur > slowest.floor_ns))
+                rows.append(places + columns.start)
+                durations.append(columns.dur[places])
+        return np.concatenate(rows), np.concatenate(durations)
+
+    def mask_of(self, stretch: RowStretch) -> Mask:
+        return self.selection.mask(stretch.start, stretch.stop)
+
+    def slices(self, start: int, stop: int, check: Check) -> Iterator[tuple[Columns, Mask]]:
+        """The judged rows between two numbers, with those that match. They tell nothing of files,
+        and slices with no match may be left out."""
+        for stretch in stretches_between(self.session, start, min(stop, self.selection.scanned)):
+            for columns, _, _ in parts_of(self.session, stretch, self.mask_of(stretch)):
+                check()
+                yield columns, self.selection.mask(columns.start, columns.stop)
 
 
 class PaneScope:
@@ -101,14 +129,16 @@ class PaneScope:
         self.now_ns = now_ns  # the session's clock, which runs while it is live
         self.check = check  # call it between long steps; it raises if the result is unwanted
         self.stop = view.selection.scanned
-        self._seen = seen
+        self.seen = seen  # the first row that this pane has not been given since its `reset`
+        self.share = 0.0  # of a long tally that is done
 
-    def new_slices(self) -> Iterator[tuple[Columns, Mask]]:
-        """Rows that this pane has not been given since its `reset`, with those that match."""
-        return self.view.slices(self._seen, self.stop, self.check)
-
-    def all_slices(self) -> Iterator[tuple[Columns, Mask]]:
-        return self.view.slices(0, self.stop, self.check)
+    def tally(self, tally: RowTally, start: int | None = None) -> None:
+        """Adds the rows that match: those that are new, or all from a number on."""
+        view, start = self.view, self.seen if start is None else start
+        stretches = stretches_between(self.session, start, self.stop)
+        effort = view.effort(self.check)
+        for reached in add_stretches(tally, self.session, stretches, view.mask_of, effort):
+            self.share = (reached - start) / (self.stop - start)
 
     def blocked(self) -> list[Row]:
         """The calls that have not returned, and match."""

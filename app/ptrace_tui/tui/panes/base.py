@@ -12,6 +12,7 @@ from ptrace_tui.report.layout import fit, skip
 from ptrace_tui.report.table import Entry, TableColumn
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.row import Row
+from ptrace_tui.store.session import TooLarge
 from ptrace_tui.tui.code import Code
 from ptrace_tui.tui.lines import Canvas, Lines
 from ptrace_tui.tui.model.lane import Check
@@ -53,6 +54,8 @@ class Pane(Canvas, can_focus=True):
         self._basis: tuple[View, int] | None = None
         self._seen = 0
         self._results: list[Any] = []
+        self._scope: PaneScope | None = None  # of the latest computation
+        self._refusal = self._said = ""
 
     def reset(self) -> None:
         """Off the UI thread: forget what was tallied. It comes before the first `compute` too."""
@@ -77,6 +80,13 @@ class Pane(Canvas, can_focus=True):
         """What they should show with those paragraphs."""
         return Code()
 
+    def instead_of_result(self) -> str:
+        """Why there is nothing to show yet, if that is so."""
+        if self.computed or self._refusal:
+            return self._refusal
+        share = self._scope.share if self._scope else 0
+        return f"Working… {share:.0%}" if 0 < share < 1 else "Working…"
+
     def recompute(self) -> None:
         """Asks for a `compute` at once, though no row is new."""
         self._asked = (None,)
@@ -84,7 +94,7 @@ class Pane(Canvas, can_focus=True):
     def _state(self) -> tuple[Any, ...]:
         model, session = self.model, self.session
         clock = model.source.now_ns() if self.CLOCKED else 0
-        rows = session.columns.start, model.view.selection.scanned
+        rows = session.start, model.view.selection.scanned
         others = len(session.file.side_frames), len(session.scheduling.frames)
         return model.view, rows, others, model.finished, clock, model.all_frames
 
@@ -99,6 +109,9 @@ class Pane(Canvas, can_focus=True):
             self.computed = True
             self.present(self._results.pop(0))
             self.refresh()
+        if self._said != (said := self.instead_of_result()):
+            self._said = said
+            self.refresh()
         state = self._state()
         settled = self.model.finished and not self.model.view.behind
         due = idle and state != self._asked and (settled or time.monotonic() >= self._due)
@@ -108,14 +121,17 @@ class Pane(Canvas, can_focus=True):
 
     def _work(self, check: Check) -> None:
         began, view = time.monotonic(), self.model.view
-        basis = view, self.session.columns.start
+        basis = view, self.session.start
         if basis != self._basis:
             self._seen = 0
             self.reset()
         self._basis = None  # a tally that is cancelled half way starts again
-        scope = PaneScope(view, self._seen, self.model.source.now_ns(), check)
+        scope = self._scope = PaneScope(view, self._seen, self.model.source.now_ns(), check)
         try:
             result = self._compute(scope)
+        except TooLarge as error:
+            self._refusal = str(error)
+            return
         except (LookupError, ValueError, Damaged):
             if was_dropped(self.session, basis[1]):
                 return  # which calls for another round
@@ -244,6 +260,5 @@ class TablePane(Pane, Lines):
         return len(self.entries)
 
     def placeholder(self) -> str:
-        if not self.computed:
-            return "Working…"
-        return self.EMPTY + (" The filter applies here too." if self.model.view.text else "")
+        filtered = " The filter applies here too." if self.model.view.text else ""
+        return self.instead_of_result() or self.EMPTY + filtered

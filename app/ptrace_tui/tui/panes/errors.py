@@ -33,8 +33,7 @@ class ErrorsPane(TablePane):
         self._tally = ErrorTally()
 
     def compute(self, scope: PaneScope) -> Iterator[Entry]:
-        for columns, mask in scope.new_slices():
-            self._tally.add(scope.session, columns, mask)
+        scope.tally(self._tally)
         rows = self._tally.rows()
         whole = sum(stats.count for stats in rows)
         for stats in rows:

@@ -52,8 +52,7 @@ class FilesPane(TablePane):
         self._files = 0
 
     def compute(self, scope: PaneScope) -> Iterator[Entry]:
-        for columns, mask in scope.new_slices():
-            self._tally.add(scope.session, columns, mask)
+        scope.tally(self._tally)
         self._files = len(self._tally)
         for stats in self._tally.rows(FileStats._fields[self.sort_column or 0], _MOST):
             yield Entry(stats.file, stats, partial(equals, "file", stats.file))

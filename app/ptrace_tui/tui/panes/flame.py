@@ -74,10 +74,11 @@ class FlamePane(Pane):
         self._tally: StackTally | None = None
 
     def compute(self, scope: PaneScope) -> Flame:
-        slices = scope.new_slices()
+        start = scope.seen
         if not self._tally or self._tally.off_cpu != self._off_cpu:
-            self._tally, slices = StackTally(off_cpu=self._off_cpu), scope.all_slices()
+            self._tally, start = StackTally(off_cpu=self._off_cpu), 0
         whole = Scope(self.session, None, scope.now_ns)
+        slices = scope.view.slices(start, scope.stop, scope.check)
         for columns, mask in slices if has_any_stacks(self.session) else ():
             places = np.flatnonzero(mask) + columns.start - whole.columns.start
             self._tally.add(whole, places[places >= 0])
@@ -188,8 +189,8 @@ class FlamePane(Pane):
         return [self._summary(), [("plain", f"{own} in itself")], *place, [], *callers]
 
     def _placeholder(self) -> str:
-        if not self.computed:
-            return "Working…"
+        if text := self.instead_of_result():
+            return text
         scheduling = self.session.scheduling
         if self._off_cpu and not has_stacks(self.session) and len(scheduling.switched_on) < 2:
             return "No wait has a stack. Trace with --sched --sample, or with -k."

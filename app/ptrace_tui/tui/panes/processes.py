@@ -69,9 +69,8 @@ class ProcessesPane(TablePane):
         self._tally = ThreadTally()
 
     def compute(self, scope: PaneScope) -> Iterator[Entry]:
-        for columns, mask in scope.new_slices():
-            self._tally.add(scope.session, columns, mask)
-        activity = self._tally.rows()
+        scope.tally(self._tally)
+        activity = self._tally.rows(scope.session)
         active = {thread.tid for thread in activity}
         waiting = (row.thread for row in scope.blocked() if row.thread.tid not in active)
         activity |= dict.fromkeys(waiting, Activity(0, 0, 0))

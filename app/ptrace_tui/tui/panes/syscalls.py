@@ -78,8 +78,7 @@ class SyscallsPane(TablePane):
         self._tally = CallTally()
 
     def compute(self, scope: PaneScope) -> Iterator[Entry]:
-        for columns, mask in scope.new_slices():
-            self._tally.add(scope.session, columns, mask)
+        scope.tally(self._tally)
         rows = self._tally.rows()
         self._calls = {stats.label: (stats.name, stats.kind) for stats in rows}
         self._longest = max((len(stats.label) for stats in rows), default=0)

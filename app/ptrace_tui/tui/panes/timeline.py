@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from textual import events
 from textual.strip import Strip
 
+from ptrace_tui.analysis.tallies.timeline import SpanTally, TimeTally
 from ptrace_tui.report.layout import LEVELS, format_rate, spread
 from ptrace_tui.spans import Span, Spans, plain
-from ptrace_tui.store.columns import Status
 from ptrace_tui.tui.conditions import between
 from ptrace_tui.tui.lines import Move
 from ptrace_tui.tui.model.model import Model
@@ -52,31 +52,20 @@ class TimelinePane(Pane):
         self.recompute()
 
     def reset(self) -> None:
-        self._span: tuple[int, int] | None = None  # of the rows that match
-        self._grid = 0, 0, 0
-        self._counts = np.zeros((2, 0), np.int64)
+        self._span, self._tally = SpanTally(), TimeTally()
 
     def compute(self, scope: PaneScope) -> tuple[int, Series]:
-        for columns, mask in scope.new_slices():
-            if len(times := columns.ts[mask]):
-                first, last = self._span or (2**63, 0)
-                self._span = min(first, max(int(times.min()), 0)), max(last, int(times.max()))
-        first, last = self._span or (0, 0)
+        scope.tally(self._span)
+        first, last = self._span.span or (0, 0)
         width = _bin_width(last - first, self._bins)
-        grid = start, _, bins = first // width * width, width, self._bins
-        slices = scope.new_slices()
-        if grid != self._grid:
-            self._grid, self._counts = grid, np.zeros((2, bins), np.int64)
-            slices = scope.all_slices()
-        for columns, mask in slices:
-            is_call = scope.session.calls.counted()
-            counted = mask & is_call[columns.call]
-            places = np.maximum(columns.ts[counted] - start, 0) // width
-            self._counts[0] += np.bincount(places, minlength=bins)
-            failed = columns.status[counted] == Status.FAILED
-            self._counts[1] += np.bincount(places[failed], minlength=bins)
-        used = (last - start) // width + 1 if self._counts.any() else 0
-        return start, Series(width, *self._counts[:, :used].copy())
+        grid = start, _, _ = first // width * width, width, self._bins
+        if grid == self._tally.grid:
+            scope.tally(self._tally)
+        else:
+            self._tally = TimeTally(*grid)
+            scope.tally(self._tally, start=0)
+        used = (last - start) // width + 1 if self._tally.counts.any() else 0
+        return start, Series(width, *self._tally.counts[:, :used].copy())
 
     def present(self, result: tuple[int, Series]) -> None:
         self._start, self._series = result
@@ -178,7 +167,7 @@ class TimelinePane(Pane):
             step = "" if empty else f"{format_duration(self._series.width_ns)} a column "
             return self.strip(spread(left, [("muted", step)], self.size.width), "row-bar")
         if empty:
-            text = "No call to place in time." if self.computed else "Working…"
+            text = self.instead_of_result() or "No call to place in time."
             return self.centered(text, y - 1, height - 1)
         if y == height - 1:
             return self.strip(self._axis())

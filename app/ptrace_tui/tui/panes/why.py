@@ -47,7 +47,7 @@ class WhyPane(TablePane):
         return self._label if title == "cause" and self._label else title
 
     def placeholder(self) -> str:
-        return self.EMPTY if self.computed else "Working…"
+        return self.instead_of_result() or self.EMPTY
 
     def choose(self) -> None:
         """In place of the filter, which might hide every row of another thread."""
