@@ -98,7 +98,8 @@ static __always_inline u64 send_name(void *context, const struct run *run, void 
     u64 epoch = run->name_epoch;
     build_name(task, thread, print);
     struct known_name *known = name_slot(print);
-    u64 id = thread->name.id | 1, size = thread->name.head.size;
+    u64 renewals = epoch >> 32;
+    u64 id = (thread->name.id + 2 * renewals) | 1, size = thread->name.head.size;
     thread->name.id = id;
     OPAQUE(size);
     if (!known || size > sizeof(thread->name_text))

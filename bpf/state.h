@@ -7,7 +7,7 @@ struct run {
     u32 pid_level; /* the depth of the collector's PID namespace */
     u64 pid_namespace;
     u64 calibration_ns; /* once it is enabled, when that was */
-    u64 name_epoch;     /* counts the renames and mounts on the machine */
+    u64 name_epoch;     /* counts renames and mounts on the machine; from bit 32 on, renewals */
     u64 lost_calls;
     u64 lost_other;
     u64 scheduling_ns; /* since when the programs of scheduler.c are attached, or 0 */
@@ -195,5 +195,14 @@ int toggle_scheduling(struct bpf_raw_tracepoint_args *context)
     struct run *run = this_run();
     if (run)
         run->scheduling_ns = context->args[0] ? bpf_ktime_get_ns() : 0;
+    return 0;
+}
+
+/* Run by the collector. Every name is sent again, under a new id, so old ones can be forgotten. */
+int renew_names(struct bpf_raw_tracepoint_args *context)
+{
+    struct run *run = this_run();
+    if (run)
+        __sync_fetch_and_add(&run->name_epoch, 1ULL << 32);
     return 0;
 }

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("peers", "limits", "output", "screen", "answers", "growth"),
+    *("peers", "limits", "output", "screen", "large", "answers", "growth"),
     *("buffers", "probes", "stacks", "why", "unseen", "ptrace", "decoding", "snapshot"),
     *("python_frames", "requests", "tls"),
 )

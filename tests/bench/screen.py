@@ -20,6 +20,7 @@ import threading
 import time
 from pathlib import Path
 
+from ptrace_tui.format.digests import Digester
 from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.records import End
 from ptrace_tui.format.writer import encode_events, encode_records
@@ -49,17 +50,23 @@ def pattern():
     return builder, Events.from_rows(builder.events)
 
 
-def write_session(path, calls):
-    """Gives the offset at which each chunk of rows ends."""
+def write_session(path, calls, plant=lambda builder: None, digests=True):
+    """Gives the offset at which each chunk of rows ends. What `plant` adds comes near the end."""
     builder, events = pattern()
-    builder.events, ends = [], []
+    builder.events, ends, digester, period = [], [], Digester(), builder.now
+    plant(builder)
+    planted, builder.events = Events.from_rows(builder.events), []
     with path.open("wb") as file:
         file.writelines(list(builder.chunks())[:-1])
         for number in range(calls // CHUNK):
-            times = {"end_ns": events["end_ns"] + number * builder.now}
-            file.write(encode_events(EVENTS, Events(events.columns | times, events.payload)))
+            rows = events
+            if number == calls // CHUNK * 9 // 10:
+                rows = Events.joined([events.slice(len(planted), CHUNK), planted])
+            rows = Events(rows.columns | {"end_ns": rows["end_ns"] + number * period}, rows.payload)
+            file.write(chunk := encode_events(EVENTS, rows))
+            file.write(digester.add(rows, chunk) if digests else b"")
             ends.append(file.tell())
-        file.writelines(encode_records([End(len(ends) * builder.now, "exited", calls, 0, 0)]))
+        file.writelines(encode_records([End(len(ends) * period, "exited", calls, 0, 0)]))
     return ends
 
 

@@ -230,7 +230,7 @@ async def test_following_freezing_loss_and_drops(tmp_path):
         await arrive(5)
         assert "5 new" in ui.text()
         await ui.press("escape", "0", "g")
-        source.session._store.drop_before(100)
+        source.session._drop_before(100)
         await ui.settle()
         assert ui.events.number is None or ui.events.number >= 100
         await ui.press("c", "space", "D")

@@ -3,7 +3,10 @@
 import enum
 from dataclasses import dataclass
 
+from ptrace_tui.flight.plan import Catching
 from ptrace_tui.protocol import Recording, Request
+
+DEFAULT_MAX_SIZE = 2 << 30
 
 
 class Job(enum.Flag):
@@ -33,6 +36,7 @@ class Tracing:
     engine: str  # as asked for, so it may be `auto`
     remote: str | None
     max_size: int | None
+    catching: Catching | None
 
 
 @dataclass(frozen=True)

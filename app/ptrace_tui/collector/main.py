@@ -17,6 +17,7 @@ from ptrace_tui.collector.left_out import record_left_out
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.collector.secrets.masking import masked_command
+from ptrace_tui.collector.ticking import Ticker
 from ptrace_tui.errors import TracingError, UserError
 from ptrace_tui.format.header import Header
 from ptrace_tui.protocol import Message, Recording, Target
@@ -81,10 +82,13 @@ def _run(
     terminated: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: terminated.append(number))
     channel.reply({"hello": __version__, "pid": os.getpid()})
+    ticker = Ticker(engine, recorder)
     while not engine.finished():
         if engine.step(channel.orders_fd):
             for order in channel.receive():
                 channel.reply(_obey(engine, order))
+        if recording.ticks:
+            ticker.after_pass()
         recorder.output.flush()
         if reason := recorder.stop_reason or recorder.output.stop_reason:
             return reason
@@ -126,8 +130,9 @@ def _collect(channel: Channel, order: Message) -> None:
 
 def main() -> int:
     # Keys typed at the terminal are for the workload and the viewer. Staying on through them is
-    # what records the workload's last calls.
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+    # what records the workload's last calls. SIGUSR1 is for the flight recorder, and systemctl
+    # sends it to a whole service.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP, signal.SIGUSR1):
         signal.signal(number, signal.SIG_IGN)
     channel = Channel()
     try:

@@ -99,7 +99,10 @@ def _only_batch(stream: pa.Buffer) -> pa.RecordBatch:
 
 def read_batch(descriptor: int, frame: Frame) -> pa.RecordBatch:
     """Its content is not checked yet."""
-    body = os.pread(descriptor, frame.size, frame.offset + FRAME_SIZE)
+    return batch_in(os.pread(descriptor, frame.size, frame.offset + FRAME_SIZE), frame)
+
+
+def batch_in(body: bytes, frame: Frame) -> pa.RecordBatch:
     if zlib.crc32(body) != frame.checksum:
         raise Damaged("a checksum does not match")
     try:

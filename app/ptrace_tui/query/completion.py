@@ -65,7 +65,7 @@ def _words(field: str, session: Session) -> Iterable[str]:
             return "100us", "1ms", "10ms", "100ms", "1s"
         case "stack.language" | "language":
             return LANGUAGES
-        case "major" | "stack.folded" | "unanswered" | "error" | "idle" | "trigger":
+        case "major" | "stack.folded" | "unanswered" | "error" | "idle" | "crash" | "trigger":
             return "true", "false"
         case "memory":
             return MEMORY_NAMES.values()

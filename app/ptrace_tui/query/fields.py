@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import operator as operators
 import re
+import signal
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -61,6 +62,7 @@ _PORTS = re.compile(rb"[\w/]+:\[[^>]*:(\d{1,5})(?:->.*:(\d{1,5}))?\]")
 _UNNAMED = re.compile(r"(syscall|probe|op|tracepoint)_-?\d+")
 _INTERNET_FAMILIES = 2, 10
 _NUMBERS_NAMED = 64
+_CRASHES = [signal.Signals[f"SIG{n}"] for n in ["SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "SYS"]]
 _SYNONYMS = {"dur_ns": "dur", "stack.symbol": "stack.function", "language": "stack.language"}
 
 
@@ -357,6 +359,14 @@ def _blocked(comparison: Comparison) -> Node:
     return All([StillBlocked(), _dur(comparison)])
 
 
+def _crash() -> Node:
+    def by_a_fault(events: Events, _: Mask) -> Mask:
+        found: Mask = np.isin(events["arg0"] & 0x7F, _CRASHES) & (events["arg1"] != 0)
+        return found
+
+    return All([on_calls(lambda call: call.kind is Kind.EXIT), OnStored(by_a_fault)])
+
+
 def _truth(node: Callable[[], Node], comparison: Comparison) -> Node:
     return AnyOf([node() if truth else Not(node()) for truth in truths_of(comparison)])
 
@@ -418,6 +428,9 @@ FIELDS = {
     "symbol": FilterField("the function that took a page fault", TEXTUAL, _symbol, False),
     "blocked": FilterField("how long a call has yet to return", ORDERED, _blocked, False),
     "idle": FilterField("it waits for work: true or false", AMONG, partial(_truth, Idle), False),
+    "crash": FilterField(
+        "a process's end is one: true or false", AMONG, partial(_truth, _crash), False
+    ),
     "trigger": FilterField("it fired one: true or false", AMONG, partial(_truth, OnMarks), False),
     **REQUEST_FIELDS,
 }

@@ -24,8 +24,14 @@ _NEGATED = {"!=": "==", "!~": "~"}
 _WORDLIKE = "word", "string"
 
 
+def _of_field(key: str, node: Node) -> Node:
+    node.field = key
+    return node
+
+
 class _Parser:
-    def __init__(self, text: str, probes: Collection[str] | None) -> None:
+    def __init__(self, text: str, probes: Collection[str] | None, truths: Collection[str]) -> None:
+        self._truths = truths
         self._tokens = tokenize(text)[::-1]
         self._probes = probes
         for token in self._tokens:
@@ -85,15 +91,16 @@ class _Parser:
             return self._comparison(token)
         if token.key == "failed":
             return FAILED
+        if token.key in self._truths:
+            true = Comparison("==", [token._replace(text="true")], None)
+            return _of_field(token.key, FIELDS[token.key].build(true))
         if token.key.startswith("%"):
             return in_class(token)
         reserved = token.key in FIELDS and FIELDS[token.key].reserved
         if reserved and after.shape in _WORDLIKE and after.key not in ("and", "or"):
             operators = FIELDS[token.key].operators
             raise unknown(after, "operator", operators, f"{token.key} takes {' '.join(operators)}")
-        node = anywhere(token)
-        node.field = BARE_WORD
-        return node
+        return _of_field(BARE_WORD, anywhere(token))
 
     def _comparison(self, name: Token) -> Node:
         if name.key == "failed":
@@ -109,7 +116,7 @@ class _Parser:
         values = self._list() if operator == "in" else [self._value()]
         self._refuse_loose_unit(values[-1])
         node = field.build(Comparison("==" if operator == "in" else operator, values, self._probes))
-        node.field = name.key
+        node = _of_field(name.key, node)
         return Not(node) if negated != (token.key in _NEGATED) else node
 
     def _refuse_loose_unit(self, value: Token) -> None:
@@ -135,7 +142,8 @@ class _Parser:
         return values
 
 
-def parse(text: str, probes: Collection[str] | None) -> Node:
+def parse(text: str, probes: Collection[str] | None, truths: Collection[str] = ()) -> Node:
+    """Each of `truths` is a field that may stand alone, for `FIELD == true`."""
     if len(text) > MAX_LENGTH:
         raise FilterError(f"a filter has at most {MAX_LENGTH:,} characters", MAX_LENGTH, len(text))
-    return _Parser(text, probes).whole()
+    return _Parser(text, probes, truths).whole()

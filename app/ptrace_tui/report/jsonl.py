@@ -74,6 +74,8 @@ class JsonLines:
         before = ""
         if self._wall_clock:
             found["wall_ns"] = session.header.wall_ns + row.ts_ns
+        if session.marked and session.mark_of(row):
+            found["trigger"] = True
         if row.raw.run_ns >= 0:
             found |= waker_members(session, row)
         about = row.call.about
@@ -96,7 +98,7 @@ class JsonLines:
     def lines(self, rows: Iterable[Row]) -> list[str]:
         """Each with its newline."""
         found = []
-        always_extras = self._wall_clock or has_stacks(self._session)
+        always_extras = self._wall_clock or has_stacks(self._session) or self._session.marked
         for row in rows:
             raw, thread = row.raw, row.thread
             early = raw.flags and row.began_before_attach
@@ -125,6 +127,8 @@ def totals_object(session: Session) -> dict[str, Any]:
         "lost": session.totals.lost_calls,
         "lost_other": session.totals.lost_other,
     }
+    if session.marks:
+        found["triggers"] = [{"ts_ns": m.time_ns, "text": m.text} for m in session.marks]
     if left_out := session.file.records(LeftOut):
         found["left_out"] = [process.pid for process in left_out]
     return found | ({"damage": damage} if (damage := session.damage()) else {})

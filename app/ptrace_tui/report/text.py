@@ -90,12 +90,18 @@ class TextWriter(Writer):
             return []
         return [
             self._line(row) + self._paint([("comment", " [unfinished]")]),
+            *self._fired(row),
             *self._under(remarks),
         ]
 
+    def _fired(self, row: Row) -> list[str]:
+        mark = self.session.mark_of(row)
+        text = [("lost", f"^^^ trigger: {printable(mark.text)}")] if mark else []
+        return [_UNDER_THE_CALL + self._paint([span]) for span in text]
+
     def rows(self, rows: Iterable[Row]) -> None:
         lines = []
-        stacks = has_stacks(self.session)
+        stacks, marked = has_stacks(self.session), self.session.marked
         for row in rows:
             if row.number < 0:
                 lines += self._unfinished(row)
@@ -103,6 +109,8 @@ class TextWriter(Writer):
             if self._just_announced:
                 self._just_announced.clear()
             lines.append(self._line(row))
+            if marked:
+                lines += self._fired(row)
             if row.raw.run_ns >= 0 and row.raw.dur_ns - row.raw.run_ns >= _WORTH_A_LINE_NS:
                 lines += self._under([self._split(row)])
             if stacks:

@@ -154,6 +154,12 @@ class Ledger:
             table = RequestTable.joined([*parts, self._pending(session)])
             return table.corrected(self._following.tally)
 
+    def take_finished(self, session: Session) -> RequestTable:
+        """As `table`, and it gives up those that are finished."""
+        with self.lock:
+            table, self._parts = self.table(session), []
+            return table
+
     def pending(self) -> Iterator[tuple[Connection, Pending]]:
         """Hold the lock."""
         for connection in self._following.switchboard.followed:

@@ -123,8 +123,9 @@ class Extract:
             moved[name] -= self.origin_ns
         yield from encode_stints(moved)
 
-    def family(self, also: Collection[ProcessKey] = (), until_ns: int = 2**63) -> Iterator[bytes]:
-        """The forks, execs and exits of the processes so far, of these, and of their ancestors."""
+    def family(self, also: Collection[ProcessKey], since_ns: int, until_ns: int) -> Iterator[bytes]:
+        """The forks, execs and exits of the processes so far, of these, and of their ancestors.
+        Of a process's execs before `since_ns`, only the last matters."""
         session, wanted = self.session, set[ProcessKey]()
         for first in (*self.processes, *also):
             key: ProcessKey | None = first
@@ -133,17 +134,23 @@ class Extract:
                 key = process.parent if (process := session.processes.get(key)) else None
         leaders = {process_key(t): t.id for t in session.threads[:] if t.pid == t.tid}
         yield from self.threads(leaders[key] for key in wanted if key in leaders)
-        parts = (self._of_family(events, wanted, until_ns) for events in process_rows(session))
+        known = filter(None, map(session.processes.get, wanted))
+        times = {p.key: [i.time_ns for i in p.images if i.time_ns <= since_ns] for p in known}
+        from_ns = {key: max(own, default=-(2**63)) for key, own in times.items()}
+        parts = (self._of_family(events, from_ns, until_ns) for events in process_rows(session))
         for events in _gathered(parts):
             yield from self._referred_to(events)
             for part in self._moved(events).split():
                 yield encode_events(PROCESSES, part)
 
-    def _of_family(self, events: Events, wanted: set[ProcessKey], until_ns: int) -> Events:
+    def _of_family(self, events: Events, wanted: dict[ProcessKey, int], until_ns: int) -> Events:
+        """`wanted` has the time from which each one's rows are."""
+
         def matters(event: RawEvent, thread: Thread) -> bool:
             if event.kind == Kind.FORK:
                 return event.args[0] == event.args[1] and (event.args[0], event.args[2]) in wanted
-            return process_key(thread) in wanted and (event.kind == Kind.EXEC or event.args[1] > 0)
+            of_process = event.kind == Kind.EXEC or event.args[1] > 0
+            return of_process and event.end_ns >= wanted.get(process_key(thread), 2**63)
 
         by_id = self.session.threads.by_id
         found = [e.end_ns <= until_ns and matters(e, by_id(e.thread)) for e in events.to_rows()]

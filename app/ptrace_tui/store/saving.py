@@ -120,7 +120,7 @@ def _part(session: Session, chosen: Chosen) -> Iterator[bytes]:
             yield from extract.stints(
                 stints[(stints["ran_ns"] <= last) & (stints["until_ns"] >= first)]
             )
-    yield from extract.family()
+    yield from extract.family((), since_ns=0, until_ns=2**63)
     pids = {pid for pid, _ in extract.processes}
     yield from encode_records([p for p in session.file.records(FoundProcess) if p.pid in pids])
     lacking = (f"of the session that this was taken from, {text}" for text in session.damage())

@@ -158,11 +158,14 @@ class Session:
             stop = self.start + trimmer.trim()
             if trimmer.before_dropping:
                 trimmer.before_dropping(stop)
-            self.start = stop
-            self._intake.drop_before(stop)
+            self._drop_before(stop)
             self.scheduling.drop(trimmer.doomed)
         finally:
             trimmer.reading.release()
+
+    def _drop_before(self, row: int) -> None:
+        self.start = row
+        self._intake.drop_before(row)
 
     def _take(self, frame: Frame, far: bool) -> None:
         """Rows and names that are `far` from the end stay in the file."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.stacks import FrameRecord, SourceRecord, StackLinks, StackRecord
+from ptrace_tui.format.stacks import LOST_TAG, FrameRecord, SourceRecord, StackLinks, StackRecord
 from ptrace_tui.format.writer import encode_records
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import NO_STACK, ids_of_tags
@@ -16,6 +16,7 @@ from ptrace_tui.store.stacks import NO_STACK, ids_of_tags
 class StackCopy:
     def __init__(self, session: Session) -> None:
         self._session = session
+        self.missing = 0  # tags whose stacks have not come
 
     # Each is taken out of these as it is copied.
 
@@ -35,8 +36,9 @@ class StackCopy:
         return found
 
     def of_tags(self, tags: NDArray[Any]) -> Iterator[bytes]:
-        tags = np.unique(tags[tags != 0]).astype("<u4")
+        tags = np.unique(tags[(tags != 0) & (tags != LOST_TAG)]).astype("<u4")
         ids = ids_of_tags(self._session, tags)
+        self.missing += int(np.count_nonzero(ids == NO_STACK))
         tags, ids = tags[ids != NO_STACK], ids[ids != NO_STACK]
         if not len(tags):
             return

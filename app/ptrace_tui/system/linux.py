@@ -39,3 +39,9 @@ def robust_list(tid: int) -> int:
     with contextlib.suppress(OSError):
         syscall("get_robust_list", tid, ctypes.byref(head), ctypes.byref(size))
     return head.value
+
+
+def memory_file(name: str) -> int:
+    """The descriptor of a new file that is on no disk."""
+    close_on_exec = 1
+    return syscall("memfd_create", name.encode(), close_on_exec)

@@ -21,6 +21,13 @@ class TraceApp(Window, inherit_bindings=False):
     def __init__(self, model: Model, look: Preferences) -> None:
         super().__init__(model, look)
         self.commands = Commands(self)
+        self._went_to_trigger = False
+
+    def tick(self) -> None:
+        if self.model.finished and self.model.session.marks and not self._went_to_trigger:
+            self._went_to_trigger = True
+            self.commands.go_to_trigger()
+        super().tick()
 
     def perform(self, action: str) -> None:
         self._attempt(lambda: self.commands.run(action))

@@ -26,6 +26,7 @@ from ptrace_tui.tui.model import finding
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.notices import about
 from ptrace_tui.tui.panes.base import Pane, TablePane
+from ptrace_tui.tui.panes.blocked import BlockedPane
 from ptrace_tui.tui.panes.flame import FlamePane
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.syscalls import SyscallsPane, call_is
@@ -107,6 +108,24 @@ class Commands:
         if slowest is not None and row not in slowest.rows(0, len(slowest)):
             self.events.sort_by_duration(False)
         self.events.reveal(row)
+
+    def go_to_trigger(self) -> None:
+        """To the first row that fired, unless the user has gone elsewhere by then. If that call
+        has not returned, or none fired, to the moment."""
+        session, view, mark = self.session, self.model.view, self.session.marks[0]
+        is_blocked = any(session.mark_of(row) is mark for row in session.unfinished())
+
+        def arrive(row: int | None) -> None:
+            if self.events.untouched:
+                self.events.reveal(session.stop - 1 if row is None else row)
+                if is_blocked:
+                    self.workspace.open_pane(PANES.index(BlockedPane))
+
+        def look(check: Check) -> None:
+            row = finding.row_of_mark(session, mark, view.effort(check))
+            self.app.soon(functools.partial(arrive, row))
+
+        self._finder.submit(look)
 
     def search(self) -> None:
         def start(text: str) -> None:

@@ -166,6 +166,8 @@ class Details(Document):
         yield from self._facts(row, event)
 
     def _facts(self, row: Row, event: Decoded) -> Iterator[Spans]:
+        if mark := self.session.mark_of(row):
+            yield _fact("fired", ("warning", printable(mark.text)))
         if row.file:
             yield _fact("file", ("path", printable(row.file)))
         if row.thread.tid:

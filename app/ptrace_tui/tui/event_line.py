@@ -119,16 +119,17 @@ class LineWidths:
         edges = self.time_width + 2, self.time_width + _DURATION_WIDTH + 4
         return "time" if x < edges[0] else "duration" if x < edges[1] else "call"
 
-    def line(self, row: Row, event: Decoded) -> list[Span]:
+    def line(self, row: Row, event: Decoded, fired: bool = False) -> list[Span]:
         ts, dur = row.ts_ns, row.raw.dur_ns
         when = f"{ts / 1e9:.6f}" if self.wall_ns is None else clock_time(self.wall_ns + ts)
         style = "slower" if dur >= SLOWER_NS else "slow" if dur >= SLOW_NS else "muted"
         took = format_duration(dur) if dur >= 0 else ""
         if took and row.began_before_attach:
             took = ">" + took.replace(" ", "")
+        edge: Span = ("error", "▌") if row.status == Status.FAILED else ("plain", " ")
         spans = self._columns(
-            ("error", "▌") if row.status == Status.FAILED else ("plain", " "),
-            ("muted", when),
+            ("lost", "▶") if fired else edge,
+            ("lost" if fired else "muted", when),
             (style, took),
             thread_spans(row.thread, self.thread_width),
         )

@@ -62,6 +62,11 @@ class EventList(Lines):
         return len(selection) - selection.place_of(self._frozen_at) if fresh else 0
 
     @property
+    def untouched(self) -> bool:
+        """The user has chosen no row, or has gone back to following."""
+        return self.following or self._anchor is None
+
+    @property
     def number(self) -> int | None:
         """Of the row under the cursor."""
         rows, at = self._rows(), self.cursor - self.top
@@ -91,7 +96,8 @@ class EventList(Lines):
         self._measure_calls(rows)
         empty = "" if rows else self.placeholder()
         bar = self._count > self.page and self.top * self.page // self._count
-        drawn = rows, missing, nameless, self._layout(), self.highlight, empty, bar, view.slowest
+        looks = self._layout(), self.highlight, len(self.session.marks)
+        drawn = rows, missing, nameless, looks, empty, bar, view.slowest
         if drawn != self._drawn:
             self._drawn = drawn
             self.refresh()
@@ -162,7 +168,7 @@ class EventList(Lines):
     def line(self, index: int, width: int) -> Spans:
         if not (found := self._at(index)):
             return [("muted", " …")]
-        spans = self._layout().line(*found)
+        spans = self._layout().line(*found, fired=bool(self.session.mark_of(found[0])))
         return marked(spans, self.highlight) if self.highlight else spans
 
     def row_style(self, index: int) -> str:

@@ -2,6 +2,7 @@
 
 from ptrace_tui.escape import printable
 from ptrace_tui.report.loss import session_loss
+from ptrace_tui.report.marks import marks_sentence
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.tui.event_line import clock_time
 from ptrace_tui.tui.model.model import Model
@@ -20,6 +21,8 @@ def notices_of(model: Model) -> list[Span]:
         found += [("error", text) for text in session.damage()]
     found += [("warning", text) for text in dict.fromkeys(n.text for n in session.notes[::-1])]
     found += [("warning", text) for text in session.skipped()]
+    if not model.source.live and (caught := marks_sentence(session)):
+        found.append(("warning", caught))
     return [(style, printable(text)) for style, text in found]
 
 

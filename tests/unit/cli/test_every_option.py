@@ -39,6 +39,10 @@ VALUES = {
     "--format": "json",
     "--summary-mode": "thread",
     "--report": "time",
+    "--keep": "1s",
+    "--trigger": "failed",
+    "--after": "1s",
+    "--catches": "2",
     "--max-events": "1",
     "--time-limit": "1ms",
     "--max-size": "1M",
@@ -73,6 +77,7 @@ JOBS = {
     "--demo -s": "-P",
     "-w - -p 7": "",
     "-w copy -p 7": PRINTING,
+    "-w copy --keep 2s -p 7": "",
     "-p 7": f"{SHOWING} {PRINTING} -w",
     "--snapshot -p 7": f"{SHOWING} {PRINTING} -w -k",
     "--snapshot -i a": "--show-prefix --all-frames",
@@ -108,7 +113,8 @@ def outcome(tmp_path, monkeypatch, capfd):
         effects.append(tracing)
         raise Started("")
 
-    monkeypatch.setattr("ptrace_tui.cli.jobs.source._tracing", start)
+    monkeypatch.setattr("ptrace_tui.cli.jobs.source.start_trace", start)
+    monkeypatch.setattr("ptrace_tui.cli.jobs.catching.start_trace", start)
     monkeypatch.setattr("ptrace_tui.cli.jobs.screen.run_screen", note("screen"))
     monkeypatch.setattr("ptrace_tui.cli.jobs.doctor.run_doctor", note("doctor"))
     monkeypatch.setattr("ptrace_tui.control.agent.serve", note("serve"))

@@ -66,12 +66,12 @@ class PastFindings:
     seen: Mapping[str, Mapping[_Subject, Observation]] = field(default_factory=dict)
 
 
-def _subject(scope: Scope, seen: Observation) -> _Subject:
+def subject_of(scope: Scope, seen: Observation) -> _Subject:
     pid = scope.pid(seen.evidence[0]) if len(seen.evidence) else 0
     return pid, re.sub(r"[0-9.,]+", "", seen.text)
 
 
-def _observed(scope: Scope, rule: Rule) -> list[Observation]:
+def observed(scope: Scope, rule: Rule) -> list[Observation]:
     observations = (
         seen
         for seen in rule.observe(scope)
@@ -90,9 +90,9 @@ def past_findings(scope: Scope, stop: int) -> PastFindings:
     kept = {}
     for rule in RULES:
         found = _earlier(scope, rule)
-        for seen in _observed(scope, rule):
+        for seen in observed(scope, rule):
             if (seen.evidence < stop - scope.columns.start).any():
-                found[_subject(scope, seen)] = seen._replace(evidence=seen.evidence[:0].copy())
+                found[subject_of(scope, seen)] = seen._replace(evidence=seen.evidence[:0].copy())
         kept[rule.name] = dict(islice(found.items(), MOST_PER_RULE + 1))
     return PastFindings(kept)
 
@@ -102,9 +102,9 @@ def find_findings(scope: Scope) -> list[Finding]:
     findings = []
     for rule in RULES:
         caveat = f"{weaknesses}: {rule.if_incomplete}" if weaknesses and rule.if_incomplete else ""
-        some, earlier = _observed(scope, rule), _earlier(scope, rule)
+        some, earlier = observed(scope, rule), _earlier(scope, rule)
         for seen in some:
-            earlier.pop(_subject(scope, seen), None)
+            earlier.pop(subject_of(scope, seen), None)
         some += earlier.values()
         findings += [
             Finding(rule.name, s.text + s.where, s.filter, caveat, s.stack)

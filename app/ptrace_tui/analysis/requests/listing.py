@@ -15,11 +15,13 @@ from ptrace_tui.analysis.requests.meanwhile import RequestsByThread
 from ptrace_tui.analysis.requests.recorded import Place, Recorded, places_of
 from ptrace_tui.analysis.scope import Places, Scope
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.query.filter import Filter
 from ptrace_tui.query.nodes import TestedRequests
 from ptrace_tui.requests.ledger import Ledger, ledger_of
 from ptrace_tui.requests.rows import RowRanges
 from ptrace_tui.requests.table import RequestTable, TableBuilder
-from ptrace_tui.store.columns import Flow, Mask
+from ptrace_tui.store.columns import Columns, Flow, Mask
+from ptrace_tui.store.session import Session
 from ptrace_tui.store.transfers import transfers
 from ptrace_tui.wire.request import Doubt, Fate
 
@@ -36,19 +38,25 @@ class PastRequests:
     data: Mapping[Place, bytes] = field(default_factory=dict)  # of those, and of any that go on
 
 
-def chosen_of(scope: Scope, table: RequestTable) -> Mask:
+def requests_matching(
+    session: Session, columns: Columns, table: RequestTable, chosen: Filter
+) -> Mask:
     """A test of rows chooses the requests that moved bytes in one of them."""
-    if not scope.chosen:
-        return np.ones(len(table), bool)
-    columns, ranges = scope.columns, RowRanges(table)
-    moved, plain = transfers(scope.session.files, columns), scope.of_kind(Kind.TLS)
-    places, files = np.append(moved.places, plain), np.append(moved.file, columns.file[plain])
 
     def having(rows: Mask) -> Mask:
-        chosen = rows[places]
-        return ranges.requests_with(scope.session, columns, places[chosen], files[chosen])
+        is_plain = np.array([call.kind is Kind.TLS for call in session.calls[:]], bool)
+        moved, plain = transfers(session.files, columns), np.flatnonzero(is_plain[columns.call])
+        places, files = np.append(moved.places, plain), np.append(moved.file, columns.file[plain])
+        wanted = rows[places]
+        return RowRanges(table).requests_with(session, columns, places[wanted], files[wanted])
 
-    found = scope.chosen.requests(TestedRequests(scope.session, columns, table, having))
+    return chosen.requests(TestedRequests(session, columns, table, having))
+
+
+def chosen_of(scope: Scope, table: RequestTable) -> Mask:
+    if not scope.chosen:
+        return np.ones(len(table), bool)
+    found = requests_matching(scope.session, scope.columns, table, scope.chosen)
     if scope.filtered_as_past and not scope.chosen.of_requests:
         found |= table["chosen"]
     return found

@@ -230,6 +230,7 @@ def _changes(scope: Scope, threads: _Threads) -> tuple[Times, Times, Times]:
     waiters, began, ended = _waits(scope)
     waited = scope.process_of(waiters), began, ended, np.full(len(waiters), -1)
     table = np.hstack((np.array(spans, np.int64).reshape(-1, 4).T, waited))
+    table[1:3] = np.maximum(table[1:3], 0)  # a catch has calls that began before its window
     owners, starts, ends, steps = np.hstack([*_as_scheduled(scope, table, len(threads))])
     owners, times, steps = np.tile(owners, 2), np.append(starts, ends), np.append(steps, -steps)
     order = np.lexsort((times, owners))

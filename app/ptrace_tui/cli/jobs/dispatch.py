@@ -5,11 +5,10 @@ import dataclasses
 from ptrace_tui.cli.jobs.destination import streaming
 from ptrace_tui.cli.jobs.source import open_source, stream_session
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.settings import Job, Settings
+from ptrace_tui.cli.settings import DEFAULT_MAX_SIZE, Job, Settings
 from ptrace_tui.cli.streams import checked_printing
 from ptrace_tui.shortages import require_address_space
 
-DEFAULT_MAX_SIZE = 2 << 30
 _KEPT_WHEN_PRINTING = 256 << 20
 
 
@@ -36,6 +35,10 @@ def run(settings: Settings) -> int:
 
                 print_snapshot(settings, source)
             return 0
+        case Job.RECORD if settings.tracing.catching:
+            from ptrace_tui.cli.jobs.catching import catch_unseen
+
+            return catch_unseen(settings, settings.tracing.catching)
         case Job.WATCH | Job.BROWSE:
             return _show(settings)
         case Job.RECORD | Job.PRINT | Job.EXTRACT | Job.REPLAY:
@@ -75,6 +78,10 @@ def _show(settings: Settings) -> int:
         request = dataclasses.replace(request, processes=list(map(str, pids)), tree=tree)
         tracing = dataclasses.replace(settings.tracing, request=request)
         settings = dataclasses.replace(settings, tracing=tracing)
+    if catching := settings.tracing.catching:
+        from ptrace_tui.cli.jobs.catching import catch_on_the_screen
+
+        return catch_on_the_screen(settings, catching)
     with open_source(settings, terminal=True) as source:
         from ptrace_tui.cli.jobs.screen import run_screen
 

@@ -23,6 +23,7 @@ from ptrace_tui.query.selecting import Selector
 from ptrace_tui.query.selection import Selection
 from ptrace_tui.report.formats import FORMATS
 from ptrace_tui.report.loss import session_loss
+from ptrace_tui.report.marks import marks_sentence
 from ptrace_tui.report.parallel import write_rows
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.text import TextWriter
@@ -219,8 +220,8 @@ class _Printer:
         writer.finish()
         if self._skipped and not self._output.failed:
             warn(f"interrupted: {counted(self._skipped, 'row')} left unwritten")
-        remarks = writer.remark(), *session.skipped(), *session.damage(), session_loss(session)
-        for text in filter(None, remarks):
+        troubles = *session.skipped(), *session.damage(), session_loss(session)
+        for text in filter(None, (writer.remark(), marks_sentence(session), *troubles)):
             warn(text)
 
     def _save(self, path: str, rows: Selection) -> None:

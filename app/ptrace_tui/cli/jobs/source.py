@@ -29,7 +29,7 @@ _IN_A_HURRY_S = 1
 
 
 @contextlib.contextmanager
-def _tracing(
+def start_trace(
     tracing: Tracing, session_fd: int, *, terminal: bool = False, stdout: int = 1
 ) -> Iterator[Trace]:
     request, recording = tracing.request, tracing.recording
@@ -75,7 +75,7 @@ def open_source(settings: Settings, *, terminal: bool) -> Iterator["Source"]:
     label = settings.save or settings.tracing.request.label
     with (
         SessionFile(settings.save) as file,
-        _tracing(settings.tracing, file.descriptor, terminal=terminal) as trace,
+        start_trace(settings.tracing, file.descriptor, terminal=terminal) as trace,
     ):
         from ptrace_tui.store.session import Session
         from ptrace_tui.store.source import Source
@@ -85,7 +85,7 @@ def open_source(settings: Settings, *, terminal: bool) -> Iterator["Source"]:
 
 def stream_session(tracing: Tracing) -> int:
     """`-w -`: the session goes to standard output, and a workload's output to standard error."""
-    with _tracing(tracing, 1, stdout=2) as trace:
+    with start_trace(tracing, 1, stdout=2) as trace:
 
         def take_signals() -> None:
             signal.signal(signal.SIGINT, lambda *_: trace.interrupt())

@@ -14,6 +14,7 @@ from ptrace_tui.cli.options.purpose import (
     format_of,
     job_of,
     wants_answers,
+    wants_catches,
     wants_rows,
     wants_summary,
 )
@@ -47,6 +48,7 @@ _USES = (
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
     Use("string_limit keep_secrets stacks", _TRACES | Job.SNAPSHOT, _DRY),
     Use("sched sample sample_rate faults probe_everywhere tls", _TRACES, _DRY),
+    Use("keep trigger after catches", Job.RECORD | Job.WATCH, _DRY),
     Use("remote", _TRACES | Job.SNAPSHOT),
     Use("input demo", _OPENS | Job.LAST_STATE),
     Use("snapshot", _SNAPSHOTS),
@@ -93,8 +95,11 @@ _JOBS = {
     Job.SNAPSHOT: ("--snapshot takes one look at the threads that -p or -t names", _DROP),
     Job.LAST_STATE: ("{input} with --snapshot shows every thread as a session ended", _DROP),
 }
+_OF_CATCHES = "keep", "trigger", "after", "catches"
+_CATCH_FIRST = "save catches with -w FILE alone, and read them with -i"
 _BETTER_REMEDIES = {
     (Job.DOCTOR, "remote"): "run: ssh {remote} ptrace-tui --doctor",
+    **{(job, name): _CATCH_FIRST for job in (Job.PRINT, Job.STREAM) for name in _OF_CATCHES},
     (Job.BROWSE, "max_events"): "add --no-tui",
     (Job.BROWSE, "time_limit"): "add --no-tui",
 }
@@ -162,6 +167,20 @@ def _wrong_recording(options: Namespace, job: Job) -> Iterator[str]:
             yield "--probe-everywhere says how probes are set; give one with --probe, or --tls"
         if options.no_syscalls and options.duration and not options.faults:
             yield "--no-syscalls leaves --duration nothing to time; give a probe with --probe"
+
+
+def _wrong_catching(options: Namespace, job: Job) -> Iterator[str]:
+    given = [options.given[name] for name in _OF_CATCHES if name in options.given]
+    if not given or job not in _TRACES:
+        return
+    if not wants_catches(options):
+        yield f"{given[0]} is for the flight recorder; give --trigger EXPR, or --keep TIME"
+    if not options.save:
+        yield f"{given[0]} saves what it catches to a file; give -w FILE"
+    if not all(text.strip() for text in options.trigger or ()):
+        yield "--trigger was given no condition; write one like 'errno == EIO'"
+    if options.keep == 0:
+        yield "--keep 0 would hold nothing; give a time, like 30s"
 
 
 def _wrong_output(options: Namespace, job: Job) -> Iterator[str]:
@@ -234,7 +253,7 @@ def check_options(options: Namespace) -> list[str]:
         second = next((given[name] for name in seconds if name in given), None)
         if first and second and not (first == "--no-syscalls" and _only_tracepoints(options)):
             raise UsageError(f"{first} cannot go with {second}; {advice}")
-    for rule in (_wrong_targets, _wrong_recording, _wrong_output):
+    for rule in (_wrong_targets, _wrong_recording, _wrong_catching, _wrong_output):
         for fault in rule(options, job):
             raise UsageError(fault)
     warnings = [f"{given[name]} has no effect: {why}" for name, why in idle if name in given]

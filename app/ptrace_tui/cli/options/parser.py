@@ -27,6 +27,7 @@ examples:
   ptrace-tui make -j4                       watch a build on the screen
   ptrace-tui -e %file -Z -p 4211            the file calls that fail in a running process
   ptrace-tui -w run.ptui ./server           record, then open it anywhere with -i run.ptui
+  ptrace-tui --trigger crash -w x -p 4211   save the 30 seconds before a crash
   ptrace-tui --report why ./job             what made it take so long
   ptrace-tui --tree --snapshot -p 4211      where each thread of a hung service stands
   ptrace-tui -s git status                  count calls, errors and time
@@ -68,6 +69,12 @@ def _words(text: str) -> list[str]:
 def _count(text: str) -> int:
     if not re.fullmatch(r"[0-9][0-9_,]{0,17}", text.strip()) or not text.strip(" 0_,"):
         raise ValueError(f"{text!r} is not a whole number above 0")
+    return int(re.sub("[_,]", "", text))
+
+
+def _count_or_zero(text: str) -> int:
+    if not re.fullmatch(r"[0-9][0-9_,]{0,17}", text.strip()):
+        raise ValueError(f"{text!r} is not a whole number; 0 means no end")
     return int(re.sub("[_,]", "", text))
 
 
@@ -192,6 +199,25 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     add("--no-tui", action="store_true", help="print text even on a terminal")
 
 
+def _add_catching(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("the flight recorder, with -w").add_argument
+    time = _checked(parse_duration)
+    add("--keep", type=time, metavar="TIME", help="hold only this much of the past (default 30s)")
+    add(
+        "--trigger",
+        action="append",
+        metavar="EXPR",
+        help="save it at a filter's match: 'errno == EIO', 'dur > 1s and not idle', crash, finding",
+    )
+    add("--after", type=time, metavar="TIME", help="save this much more (default 0)")
+    add(
+        "--catches",
+        type=_checked(_count_or_zero),
+        metavar="N",
+        help="stop after so many, which are numbered (default 1; 0 for no end)",
+    )
+
+
 def _add_running(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("when to stop").add_argument
     add("--max-events", type=_checked(_count), metavar="N", help="after this many calls")
@@ -200,7 +226,7 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
         "--max-size",
         type=_checked(_max_size),
         metavar="SIZE",
-        help="with -w, stop at this size; otherwise drop the oldest calls (default 2G)",
+        help="with -w, stop at this size; else drop the oldest calls or catches (default 2G)",
     )
 
     add = parser.add_argument_group("engine").add_argument
@@ -237,7 +263,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.register("action", None, _Store)
     parser.set_defaults(overridden=[])
-    for add_group in (_add_targets, _add_recording, _add_output, _add_running):
+    for add_group in (_add_targets, _add_recording, _add_output, _add_catching, _add_running):
         add_group(parser)
     return parser
 

@@ -55,3 +55,7 @@ def job_of(options: Namespace) -> Job:
 
 def format_of(options: Namespace) -> str:
     return str(options.format or format_for(options.output or ""))
+
+
+def wants_catches(options: Namespace) -> bool:
+    return options.keep is not None or bool(options.trigger)

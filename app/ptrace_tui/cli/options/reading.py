@@ -5,8 +5,23 @@ from argparse import Namespace
 
 from ptrace_tui.cli.options.compatibility import check_options, means_every_process
 from ptrace_tui.cli.options.parser import MAX_STRING_LIMIT
-from ptrace_tui.cli.options.purpose import format_of, job_of, wants_rows, wants_summary
-from ptrace_tui.cli.settings import Destination, Job, RowChoice, Settings, Showing, Tracing
+from ptrace_tui.cli.options.purpose import (
+    format_of,
+    job_of,
+    wants_catches,
+    wants_rows,
+    wants_summary,
+)
+from ptrace_tui.cli.settings import (
+    DEFAULT_MAX_SIZE,
+    Destination,
+    Job,
+    RowChoice,
+    Settings,
+    Showing,
+    Tracing,
+)
+from ptrace_tui.flight.plan import DEFAULT_KEEP_NS, Catching
 from ptrace_tui.protocol import Recording, Request
 from ptrace_tui.resources import DEMO_SESSION
 
@@ -57,10 +72,32 @@ def _faults(options: Namespace, job: Job) -> str:
     return str(options.faults or ("all" if reports_them else ""))
 
 
+def _trigger(options: Namespace) -> str:
+    return " or ".join(options.trigger or ())
+
+
+def _catching(options: Namespace) -> Catching | None:
+    if not wants_catches(options) or not options.save:
+        return None
+    return Catching(
+        path=options.save,
+        trigger=_trigger(options),
+        keep_ns=options.keep or DEFAULT_KEEP_NS,
+        after_ns=options.after or 0,
+        catches=1 if options.catches is None else options.catches,
+        max_size=options.max_size or DEFAULT_MAX_SIZE,
+        may_name_probes=bool(options.probe) or _names_tracepoints(options),
+    )
+
+
 def _string_limit(options: Namespace, job: Job) -> int:
     if options.string_limit is not None:
         return int(options.string_limit)
     reads_requests = options.report in ("requests", "endpoints") and job is Job.PRINT
+    if options.trigger:
+        from ptrace_tui.flight.trigger import parse_trigger  # slow to import
+
+        reads_requests = any(c.filter.of_requests for c in parse_trigger(_trigger(options)))
     return MAX_STRING_LIMIT if options.tls or reads_requests else Recording.string_limit
 
 
@@ -93,7 +130,8 @@ def _recording(options: Namespace, job: Job) -> Recording:
         ring_bytes=options.mmap_pages,
         max_events=None if counts_matches else options.max_events,
         time_limit_ns=None if job is Job.SNAPSHOT else options.time_limit,
-        max_size=options.max_size if options.save else None,
+        max_size=options.max_size if options.save and not wants_catches(options) else None,
+        ticks=wants_catches(options),
     )
 
 
@@ -145,7 +183,9 @@ def settings_of(options: Namespace) -> Settings:
         job=job,
         inputs=_inputs(options),
         save=options.save,
-        tracing=Tracing(request, recording, options.engine, options.remote, options.max_size),
+        tracing=Tracing(
+            request, recording, options.engine, options.remote, options.max_size, _catching(options)
+        ),
         choice=_choice(options, recording),
         showing=_showing(options),
         destination=_destination(options),

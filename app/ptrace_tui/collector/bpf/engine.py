@@ -139,6 +139,9 @@ class BpfEngine:
         if self._skipped and not before:
             self._recorder.note(self._tracepoints.explain_skips())
 
+    def renew_names(self) -> None:
+        self._loaded.renew_names()
+
     def finished(self) -> bool:
         return self._targets.all_gone() and not any(f.lingers() for f in self._features)
 

@@ -34,6 +34,9 @@ class Loaded:
     def switch_scheduling(self, *, on: bool) -> None:
         run_once(self.module.program("toggle_scheduling"), int(on))
 
+    def renew_names(self) -> None:
+        run_once(self.module.program("renew_names"))
+
     def is_on(self) -> bool:
         return bool(self.state().enabled)
 

@@ -45,6 +45,10 @@ class Names:
         new, self._new = self._new, []
         return new
 
+    def renew(self) -> None:
+        """Every name is given again, under a new id."""
+        self._ids.clear()
+
     def of_descriptor(self, tid: int, descriptor: int, *, fresh: bool = True) -> int:
         """0 if it is not open. AT_FDCWD stands for the working directory.
 

@@ -90,6 +90,9 @@ class PtraceEngine:
             for chunk in self._blocked.run(batch.last):
                 self._recorder.chunk(chunk)
 
+    def renew_names(self) -> None:
+        """The tracer does so by its own clock."""
+
     def finished(self) -> bool:
         return self._finished
 

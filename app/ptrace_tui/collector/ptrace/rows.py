@@ -17,6 +17,7 @@ from ptrace_tui.collector.capture.plans import FAILURE
 from ptrace_tui.collector.capture.threads import Activities, identify
 from ptrace_tui.collector.capture.vectors import LIST_BYTES_MAX, add_list
 from ptrace_tui.collector.clock import Clock
+from ptrace_tui.format.catches import RENEWAL_NS
 from ptrace_tui.format.columns import UNKNOWN, EventFlag, RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import FILE_FIELD, IMAGE, LATE, OUT
@@ -71,6 +72,7 @@ class Rows:
         self._activities = Activities()
         self._recording = recording
         self.now = clock.now
+        self._renewed_ns = 0
         self._threads: list[Thread] = []
         self._events: list[RawEvent] = []
         self._notes: list[str] = []
@@ -78,6 +80,9 @@ class Rows:
 
     def take(self, blocked: list[InProgress] | None) -> Batch:
         self._activities.forget()
+        if self._recording.ticks and self.now() >= self._renewed_ns + RENEWAL_NS // 2:
+            self._renewed_ns = self.now()
+            self.names.renew()
         events = list(map(tuple, self._events))
         batch = Batch(self._threads, self.names.take_new(), events, self._notes, blocked)
         self._threads, self._events, self._notes = [], [], []

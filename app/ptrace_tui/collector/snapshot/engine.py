@@ -143,6 +143,9 @@ class SnapshotEngine:
         except TracingError as error:
             self._recorder.note(f"running threads have no Python frames: {error}")
 
+    def renew_names(self) -> None:
+        """A snapshot names each file once."""
+
     def finished(self) -> bool:
         return self._finished
 

@@ -20,6 +20,7 @@ from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.processes import process_key
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import stack_for
+from ptrace_tui.units import format_duration
 
 
 def _state(name: str) -> bytes:
@@ -151,13 +152,18 @@ class PerfettoWriter(Writer):
                 event += pb.annotation("spent", split_text(figures_of(raw)))
             if row.began_before_attach:
                 event += pb.annotation("began", "before tracing did")
+            elif row.ts_ns < 0:  # in a catch; Perfetto has no time before 0
+                event += pb.annotation("began", f"{format_duration(-row.ts_ns)} before the catch")
+            if self.session.marked and (mark := self.session.mark_of(row)):
+                event += pb.annotation("trigger", mark.text)
+            start_ns = max(row.ts_ns, 0)
             if row.unfinished:
-                packets.append(pb.event_packet(row.ts_ns, pb.BEGIN + event))
+                packets.append(pb.event_packet(start_ns, pb.BEGIN + event))
             elif raw.dur_ns > 0 and KINDS[raw.kind].timed:
-                packets.append(pb.event_packet(row.ts_ns, pb.BEGIN + event))
+                packets.append(pb.event_packet(start_ns, pb.BEGIN + event))
                 packets.append(pb.event_packet(raw.end_ns, pb.END + track))
             else:
-                packets.append(pb.event_packet(row.ts_ns, pb.INSTANT + event))
+                packets.append(pb.event_packet(start_ns, pb.INSTANT + event))
         self._write()
         self._new_stints()
 

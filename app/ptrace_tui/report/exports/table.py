@@ -46,6 +46,7 @@ _OF_ROW: dict[str, pa.DataType] = {
     "woken_by": _TEXT,
 }
 _OF_ROW |= {name: _NUMBER for name in FIGURES if name not in _OF_ROW}
+_OF_ROW["trigger"] = pa.bool_()
 _CELLS = [name for name in _OF_ROW if name not in FIGURES]
 SCHEMA = pa.schema(_OF_SESSION | _OF_ROW)
 
@@ -89,6 +90,7 @@ class Tabulator:
             duration if early else None,
             WAKER_NAMES.get(raw.waker),
             to_json(who_object(self._session.waker_of(raw.woken_by))) if raw.woken_by else None,
+            bool(self._session.marked and self._session.mark_of(row)),
         )
 
     def batch(self, rows: Iterable[Row]) -> pa.RecordBatch:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ptrace_tui.decode.descriptors import descriptors_at
+from ptrace_tui.format.catches import Mark
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.tls import DESCRIPTOR_ARG
 from ptrace_tui.query.fields import on_calls
@@ -77,6 +78,15 @@ def row_at_time(view: View, ns: int, check: Check) -> int | None:
     """The first listed row that began at this time or later."""
     later = parse_filter(f"time >= {ns}ns")
     return next(_hits(view, later, 0, view.session.stop, False, check), None)
+
+
+def row_of_mark(session: Session, mark: Mark, effort: Effort) -> int | None:
+    """The row that fired, or else the first that began afterwards."""
+    own = f"trigger == true and time == {mark.began_ns}ns and tid == {mark.tid}"
+    for text in (own, f"time >= {mark.time_ns}ns"):
+        for row in parse_filter(text).matching(session, 0, session.stop, effort):
+            return row.number
+    return None
 
 
 def descriptor_of(session: Session, row: Row) -> int | None:

@@ -30,7 +30,8 @@ def _show_wait(wait: tuple[int, bool]) -> Spans:
 
 
 def _draw_call(blocked: _Blocked, width: int) -> Spans:
-    return fitted_head(decode(blocked.session, blocked.row), width)
+    fired: Spans = [("lost", "▶"), ("plain", " ")] if blocked.session.mark_of(blocked.row) else []
+    return [*fired, *fitted_head(decode(blocked.session, blocked.row), width - len(fired))]
 
 
 def _show_cause(blocked: _Blocked) -> Spans:
@@ -59,6 +60,14 @@ class BlockedPane(TablePane):
             thread, call = (_Blocked(key, scope.session, row) for key in (tid, row.call.name))
             key = (tid, row.ts_ns) if row.call.about.overlaps else tid
             yield Entry(key, (thread, wait, call, call), f"tid == {tid}", call=row)
+
+    def present(self, result: list[Entry]) -> None:
+        """In a catch, it begins on the call that fired."""
+        first = not self.entries
+        super().present(result)
+        fired = (at for at, e in enumerate(result) if e.call and self.session.mark_of(e.call))
+        if first and (at := next(fired, None)):
+            self.place(at)
 
     def column_width(self, index: int) -> int:
         """Whom a call waits for matters more than its last arguments."""

@@ -1,0 +1,127 @@
+"""A session of 100 million rows, on the screen and off it, beside the same without digests.
+
+python -m tests.bench.large [ROWS | SESSION]
+
+A session of your own needs a failed open of /etc/rare-needle.conf, with ELOOP, somewhere.
+"""
+
+import contextlib
+import errno
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from ptrace_tui.system.procfs import children_of, fields_of
+from tests.bench.screen import Terminal, row, write_session
+from tests.support.running import COMMAND, ENVIRONMENT, load_session
+from tests.ui.scenes import opens
+
+RARE = "/etc/rare-needle.conf"
+RARE_FILTERS = f"file == {RARE}", 'file ~ "*/rare-*"', "errno == ELOOP"
+SLOW_FILTER = "ret > 1G or fd == 999"  # of which no digest tells
+
+
+def family_memory(pid):
+    """A page that a process shares with its workers counts once."""
+    with contextlib.suppress(OSError, KeyError):
+        own = int(fields_of(pid, "smaps_rollup")["Pss"].split()[0]) * 1024
+        return own + sum(map(family_memory, children_of(pid)))
+    return 0
+
+
+@contextlib.contextmanager
+def peak_memory(pid):
+    peak, done = [0], threading.Event()
+
+    def watch():
+        while not done.wait(0.25):
+            peak[0] = max(peak[0], family_memory(pid))
+
+    threading.Thread(target=watch, daemon=True).start()
+    yield peak
+    done.set()
+
+
+def command(*args):
+    """Its seconds, its output and its memory."""
+    began = time.perf_counter()
+    line = [*COMMAND, *map(str, args)]
+    process = subprocess.Popen(line, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True)
+    with peak_memory(process.pid) as peak:
+        output = process.communicate()[0]
+    assert process.returncode == 0
+    return time.perf_counter() - began, output, peak[0]
+
+
+def off_the_screen(path, plain):
+    cases = [(("--filter", text), "2 s") for text in RARE_FILTERS] + [(("-s",), "5 s")]
+    for args, goal in cases:
+        seconds, output, memory = command("-i", path, *args)
+        assert ("total" if "-s" in args else RARE) in output
+        figure = f"{seconds:.2f} s, {memory >> 20} MiB"
+        if plain:
+            slower, same, _ = command("-i", plain, *args)
+            assert same == output
+            figure += f"; {slower / seconds:.0f}× as long without digests"
+        row(f"`{' '.join(args)}`", figure, goal)
+    seconds, _, memory = command("-i", path, "--filter", SLOW_FILTER)
+    row("a filter that reads every row", f"{seconds:.1f} s, {memory >> 20} MiB")
+
+
+def keys_during_a_scan(terminal):
+    terminal.press(f"f{SLOW_FILTER} or row < 200\r", r"\d% ")
+    times, deadline = [], time.perf_counter() + 5
+    while time.perf_counter() < deadline:
+        for shape in r"\d:\d\d\.\d{6} ", r"[ ▌]\d+\.\d{6} ":
+            times.append(terminal.press("T", shape))
+            terminal.rest(0.03)
+    terminal.wait(r"\d% ")
+    p50, p99 = (statistics.quantiles(times, n=100, method="inclusive")[n] * 1e3 for n in (49, 98))
+    row("keys during a scan", f"p50 {p50:.0f} ms, p99 {p99:.0f} ms of {len(times)}", "50 ms")
+    row("cancelling it", f"{terminal.press('c', 'row ') * 1e3:.0f} ms")
+
+
+def on_the_screen(home, path, rows):
+    first_row = r" 0\.\d{6} "
+    with contextlib.closing(Terminal(home, "--demo")) as terminal:
+        small = terminal.wait(first_row, terminal.began)
+    with (
+        contextlib.closing(Terminal(home, "-i", path)) as terminal,
+        peak_memory(terminal.process.pid) as peak,
+    ):
+        first = terminal.wait(first_row, terminal.began)
+        row("the first page", f"{first:.2f} s; the demo's takes {small:.2f} s", "1 s")
+        row("End, at once", f"{terminal.press('G', f'row {rows:,} of'):.2f} s", "1 s")
+        for text in RARE_FILTERS:
+            terminal.press(f"f{text} (", "✗|Tab")  # unfinished, so that nothing is scanned yet
+            terminal.rest(0.2)
+            took = terminal.press("\x7f\r", rf"(?<!% )(?<!row )(?<![\d,])[1-9] of {rows:,}")
+            row(f"filter `{text}`", f"{took:.2f} s", "2 s")
+            terminal.press("c", "row ")
+        terminal.press("g", "row 1 of")
+        keys_during_a_scan(terminal)
+        row("the Syscalls pane", f"{terminal.press('1', r'read +[0-9,]{9}'):.2f} s")
+        row("the Timeline pane", f"{terminal.press('5', 'a column'):.2f} s")
+        row("memory, with its workers", f"{peak[0] >> 20} MiB", "400 MiB")
+
+
+def main(wanted):
+    print("| Measure | Figure | Goal |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as name:
+        home, path, plain = Path(name), Path(wanted), None
+        if wanted.isdecimal():
+            path, plain = home / "large", home / "plain"
+            for each in (path, plain):
+                write_session(
+                    each, int(wanted), lambda b: opens(b, RARE.encode(), -errno.ELOOP), each is path
+                )
+        on_the_screen(home, path, load_session(path).stop)
+        off_the_screen(path, plain)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1] if sys.argv[1:] else "100000000")
