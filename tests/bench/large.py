@@ -1,12 +1,11 @@
 """A session of 100 million rows, on the screen and off it, beside the same without digests.
 
-python -m tests.bench.large [ROWS | SESSION]
-
-A session of your own needs a failed open of /etc/rare-needle.conf, with ELOOP, somewhere.
+python -m tests.bench.large [ROWS]      (as root it also records a real one of about that size)
 """
 
 import contextlib
 import errno
+import os
 import statistics
 import subprocess
 import sys
@@ -15,20 +14,20 @@ import threading
 import time
 from pathlib import Path
 
-from ptrace_tui.system.procfs import children_of, fields_of
+from ptrace_tui.system.procfs import children_of, text_of
 from tests.bench.screen import Terminal, row, write_session
-from tests.support.running import COMMAND, ENVIRONMENT, load_session
+from tests.support.running import COMMAND, ENVIRONMENT, load_session, run
 from tests.ui.scenes import opens
 
-RARE = "/etc/rare-needle.conf"
-RARE_FILTERS = f"file == {RARE}", 'file ~ "*/rare-*"', "errno == ELOOP"
+RARE = "/dev/null/rare-needle.conf"
+RARE_FILTERS = f"file == {RARE}", 'file ~ "*/rare-*"', "errno == ENOTDIR and name == openat"
 SLOW_FILTER = "ret > 1G or fd == 999"  # of which no digest tells
 
 
 def family_memory(pid):
     """A page that a process shares with its workers counts once."""
-    with contextlib.suppress(OSError, KeyError):
-        own = int(fields_of(pid, "smaps_rollup")["Pss"].split()[0]) * 1024
+    with contextlib.suppress(OSError, IndexError):
+        own = int(text_of(pid, "smaps_rollup").split("Pss:")[1].split()[0]) * 1024
         return own + sum(map(family_memory, children_of(pid)))
     return 0
 
@@ -104,24 +103,40 @@ def on_the_screen(home, path, rows):
             terminal.press("c", "row ")
         terminal.press("g", "row 1 of")
         keys_during_a_scan(terminal)
-        row("the Syscalls pane", f"{terminal.press('1', r'read +[0-9,]{9}'):.2f} s")
+        row("the Syscalls pane", f"{terminal.press('1', 'read +[1-9]'):.2f} s")
         row("the Timeline pane", f"{terminal.press('5', 'a column'):.2f} s")
         row("memory, with its workers", f"{peak[0] >> 20} MiB", "400 MiB")
 
 
-def main(wanted):
-    print("| Measure | Figure | Goal |\n|---|---|---|")
+def record(path, rows):
+    """Copies of single bytes, beside walks of /usr that keep naming files."""
+    copy = f"dd if=/dev/zero of=/dev/null bs=1 count={rows * 9 // 40} status=none"
+    walk = "while :; do find /usr -type f -size +9G; sleep 4; done"
+    script = f"({walk}) & {copy}; cat {RARE}; {copy}; kill $!"
+    assert run("-w", path, "sh", "-c", script, timeout=None).returncode == 0
+
+
+def measure(title, home, path, plain=None):
+    rows = load_session(path).stop
+    print(f"\n| {title}: {rows:,} rows, {path.stat().st_size >> 20} MiB | Figure | Goal |")
+    print("|---|---|---|")
+    on_the_screen(home, path, rows)
+    off_the_screen(path, plain)
+
+
+def main(rows):
+    def plant(builder):
+        opens(builder, RARE.encode(), -errno.ENOTDIR)
+
     with tempfile.TemporaryDirectory() as name:
-        home, path, plain = Path(name), Path(wanted), None
-        if wanted.isdecimal():
-            path, plain = home / "large", home / "plain"
-            for each in (path, plain):
-                write_session(
-                    each, int(wanted), lambda b: opens(b, RARE.encode(), -errno.ELOOP), each is path
-                )
-        on_the_screen(home, path, load_session(path).stop)
-        off_the_screen(path, plain)
+        home, path, plain = Path(name), Path(name, "large"), Path(name, "plain")
+        write_session(path, rows, plant)
+        write_session(plain, rows, plant, digests=False)
+        measure("Made up", home, path, plain)
+        if os.geteuid() == 0:
+            record(path, rows)
+            measure("Recorded", home, path)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1] if sys.argv[1:] else "100000000")
+    main(int(sys.argv[1]) if sys.argv[1:] else 100_000_000)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import COLUMNS, UNKNOWN
 from ptrace_tui.format.events import Events, binary_array, events_schema
-from ptrace_tui.format.frames import Damaged, Frame, read_batch
+from ptrace_tui.format.frames import Damaged, Frame, batch_in, expanded, read_body
 from ptrace_tui.format.kinds import KINDS
 from ptrace_tui.format.records import R, Record, schema_of
 from ptrace_tui.format.stints import STINT_SCHEMA, Stints, decode_stints
@@ -66,7 +66,7 @@ class ChunkReader:
 
     def _batch(self, frame: Frame, schema: pa.Schema, optional: Collection[str]) -> pa.RecordBatch:
         """The columns of the schema that the chunk has."""
-        batch = read_batch(self._descriptor, frame)
+        batch = batch_in(read_body(self._descriptor, frame), frame)
         try:
             if not batch.schema.equals(_USUAL_COLUMNS if schema is _EVERY_COLUMN else schema):
                 batch = self._known_columns(frame, batch, schema, optional)
@@ -93,6 +93,10 @@ class ChunkReader:
     def columns(self, frame: Frame, kind: type[Record]) -> pa.RecordBatch:
         """Records of a kind that has no defaults, without an object for each."""
         return self._batch(frame, schema_of(kind), ())
+
+    def may_hold(self, frame: Frame, text: bytes) -> bool:
+        """Whether it is among the chunk's bytes, which takes much less than reading it."""
+        return text in expanded(read_body(self._descriptor, frame), frame).to_pybytes()
 
     def record(self, frame: Frame, kind: type[R]) -> R:
         """For a kind that has a chunk to each."""

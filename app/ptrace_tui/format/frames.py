@@ -1,9 +1,11 @@
 """The container: a preamble, then checksummed frames that each hold one Arrow record batch."""
 
+import contextlib
 import ctypes
 import os
 import struct
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -97,20 +99,32 @@ def _only_batch(stream: pa.Buffer) -> pa.RecordBatch:
     return pa.ipc.open_stream(stream).read_next_batch()
 
 
-def read_batch(descriptor: int, frame: Frame) -> pa.RecordBatch:
-    """Its content is not checked yet."""
-    return batch_in(os.pread(descriptor, frame.size, frame.offset + FRAME_SIZE), frame)
+def read_body(descriptor: int, frame: Frame) -> bytes:
+    return os.pread(descriptor, frame.size, frame.offset + FRAME_SIZE)
 
 
-def batch_in(body: bytes, frame: Frame) -> pa.RecordBatch:
-    if zlib.crc32(body) != frame.checksum:
-        raise Damaged("a checksum does not match")
+@contextlib.contextmanager
+def _as_damage() -> Iterator[None]:
     try:
-        batch = _only_batch(pa.decompress(body, frame.expanded, "zstd"))
+        yield
     except (pa.ArrowException, OSError, LookupError, ValueError, EOFError, struct.error) as error:
         if shortage_behind(error):
             raise
         raise Damaged(f"a chunk cannot be read: {error}") from None
+
+
+def expanded(body: bytes, frame: Frame) -> pa.Buffer:
+    if zlib.crc32(body) != frame.checksum:
+        raise Damaged("a checksum does not match")
+    with _as_damage():
+        return pa.decompress(body, frame.expanded, "zstd")
+
+
+def batch_in(body: bytes, frame: Frame) -> pa.RecordBatch:
+    """Its content is not checked yet."""
+    stream = expanded(body, frame)
+    with _as_damage():
+        batch = _only_batch(stream)
     if batch.num_rows != frame.rows:
         raise Damaged("a chunk has the wrong number of rows")
     return batch

@@ -24,7 +24,7 @@ class _Passing(NamedTuple):
 
 class _Having(NamedTuple):
     rows: int  # that the session had then
-    names: dict[bytes, NDArray[np.uint32]]  # by the piece that they have
+    names: NDArray[np.uint32]
 
 
 def _pieces(needle: bytes) -> list[bytes]:
@@ -42,16 +42,14 @@ class OnFiles(Node):
         self._test = test
         self._needles = list(map(_pieces, needles)) if len(needles) <= _MOST_NEEDLES else []
         self._known: weakref.WeakKeyDictionary[Session, _Passing] = weakref.WeakKeyDictionary()
-        self._having: weakref.WeakKeyDictionary[Session, _Having] = weakref.WeakKeyDictionary()
+        self._having: weakref.WeakKeyDictionary[Session, dict[bytes, _Having]]
+        self._having = weakref.WeakKeyDictionary()
 
     def _names_with(self, piece: bytes, sketch: Sketch) -> NDArray[np.uint32]:
-        session = sketch.session
-        having = self._having.get(session)
-        if not having or having.rows <= sketch.rows[1]:
-            rows, pieces = session.stop, sorted({p for own in self._needles for p in own})
-            names = dict(zip(pieces, session.names.containing(pieces), strict=True))
-            having = self._having[session] = _Having(rows, names)
-        return having.names[piece]
+        session, known = sketch.session, self._having.setdefault(sketch.session, {})
+        if piece not in known or known[piece].rows <= sketch.rows[1]:
+            known[piece] = _Having(session.stop, session.names.containing(piece))
+        return known[piece].names
 
     def _judge(self, sketch: Sketch) -> Verdict:
         def may_have(piece: bytes) -> bool:

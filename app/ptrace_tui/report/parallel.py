@@ -35,9 +35,12 @@ def write_rows(writer: Writer, numbers: NDArray[Any], cores: int) -> Generator[i
     batches = [numbers[at : at + _BATCH] for at in range(0, len(numbers), _BATCH)]
     count = min(cores, _MOST_WORKERS, len(batches) // _BATCHES_WORTH_A_WORKER)
     count = count if writer.independent_batches else 0
-    results = spread(here, undamaged(session, there), batches, count, session.file.descriptor)
+    for batch in batches[:1]:  # only then can copies of the writer go on apart
+        here(batch)
+        yield len(batch)
+    results = spread(here, undamaged(session, there), batches[1:], count, session.file.descriptor)
     with contextlib.closing(results):
-        for at, data in enumerate(results):
+        for at, data in enumerate(results, 1):
             if data:
                 writer.out.write(data)
             yield at * _BATCH + len(batches[at])

@@ -79,6 +79,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("call", "cpu"), np.uint16),
     **dict.fromkeys(("flow", "status"), np.uint8),
 }
+_EMPTY = {name: np.empty(0, dtype) for name, dtype in _TYPES.items()}
 ROW_BYTES = sum(np.dtype(dtype).itemsize for dtype in _TYPES.values())
 
 
@@ -101,10 +102,8 @@ class ColumnStore:
     """One thread appends; any thread may take `current`."""
 
     def __init__(self, start: int = 0) -> None:
-        self.current = Columns(
-            start, **{name: np.empty(0, dtype) for name, dtype in _TYPES.items()}
-        )
-        self._arrays = self.current.arrays()
+        self._arrays = dict(_EMPTY)
+        self.current = Columns(start, **_EMPTY)
 
     def append(self, more: Columns) -> None:
         used = len(self.current)

@@ -1,9 +1,9 @@
 """What descriptors refer to, by id. The names of a long session stay in its file until used."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain, zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -97,9 +97,11 @@ class NameTable(dict[int, Name]):
                 yield frames[known.chunks[at]]
                 at += 1
 
-    def _columns(self, frame: Frame) -> pa.RecordBatch | None:
+    def _columns(self, frame: Frame, piece: bytes = b"") -> pa.RecordBatch | None:
+        """None if it is damaged, or lacks the piece."""
+        read = self._file.read
         try:
-            return self._file.read.columns(frame, Name)
+            return read.columns(frame, Name) if not piece or read.may_hold(frame, piece) else None
         except Damaged:
             self._file.note_damage(frame)
             return None
@@ -112,16 +114,10 @@ class NameTable(dict[int, Name]):
         order = np.argsort(ids)
         return _Catalogue(ids[order], chunks[order], len(frames))
 
-    def containing(self, pieces: Sequence[bytes]) -> list[NDArray[np.uint32]]:
-        """For each piece, the low bits of the ids of all the names that have it in them."""
-        names = list(self.values())
-        ids = np.array([name.id for name in names], np.uint64)
-        texts = pa.array([name.text for name in names], pa.binary())
-        batches = filter(None, map(self._columns, self._shelved()))
-        shelved = ((batch["id"].to_numpy(), batch["text"]) for batch in batches)
-        found: list[list[NDArray[Any]]] = [[] for _ in pieces]
-        for some, their_texts in chain([(ids, texts)], shelved):
-            for piece, parts in zip(pieces, found, strict=True):
-                has = pc.match_substring(their_texts, piece)  # type: ignore[call-overload]
-                parts.append(some[has.to_numpy(zero_copy_only=False)].astype(np.uint32))
-        return [np.unique(np.concatenate(parts)) for parts in found]
+    def containing(self, piece: bytes) -> NDArray[np.uint32]:
+        """The low bits of the ids of all the names that have this in them, sorted."""
+        found = [np.array([n.id for n in list(self.values()) if piece in n.text], np.uint64)]
+        for batch in filter(None, (self._columns(frame, piece) for frame in self._shelved())):
+            has = pc.match_substring(batch["text"], piece)  # type: ignore[call-overload]
+            found.append(batch["id"].filter(has).to_numpy())
+        return np.unique(np.concatenate(found).astype(np.uint32))

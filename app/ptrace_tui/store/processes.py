@@ -1,7 +1,8 @@
 """The threads and processes of a session."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,13 +47,27 @@ def process_key(thread: Thread) -> ProcessKey:
     return thread.pid, thread.process_start_ns
 
 
-class Image(NamedTuple):
-    """What a process runs after one exec."""
+@dataclass(frozen=True, order=True)
+class Image:
+    """What a process runs after one exec. Names may be far off in the file, so they wait too."""
 
     time_ns: int
-    program: bytes
-    directory: bytes
     payload: bytes
+    directory_id: int
+    names: Mapping[int, Name] = field(compare=False, repr=False)
+
+    def _text(self, identity: int) -> bytes:
+        return name.text if (name := self.names.get(identity)) else b""
+
+    @property
+    def program(self) -> bytes:
+        files = [f.data for f in parse_fields(self.payload) if f.part == Part.FILE]
+        whole = files and len(files[0]) == FILE_FIELD.size
+        return self._text(FILE_FIELD.unpack_from(files[0])[1]) if whole else b""
+
+    @property
+    def directory(self) -> bytes:
+        return self._text(self.directory_id)
 
     @property
     def argv(self) -> list[bytes]:
@@ -64,12 +79,7 @@ class Image(NamedTuple):
 
 
 def image_of(event: RawEvent, names: dict[int, Name]) -> Image:
-    files = [f.data for f in parse_fields(event.payload) if f.part == Part.FILE]
-    whole = files and len(files[0]) == FILE_FIELD.size
-    program = names.get(FILE_FIELD.unpack_from(files[0])[1]) if whole else None
-    directory = names.get(event.file)
-    texts = (name.text if name else b"" for name in (program, directory))
-    return Image(event.end_ns, next(texts), next(texts), event.payload)
+    return Image(event.end_ns, event.payload, event.file, names)
 
 
 @dataclass

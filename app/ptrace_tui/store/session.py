@@ -221,7 +221,6 @@ class Session:
             case kind if kind in DIGEST_KINDS:
                 self._intake.take_digest(frame)
             case kind if kind == PROCESSES:
-                self.names.near = frame.offset
                 for event in read.events(frame).to_rows():
                     self.processes.apply(event, self.threads.by_id(event.thread), self.names)
             case kind if kind == BLOCKED:

@@ -1,5 +1,6 @@
 """Doing one piece of work for each stretch of a session, on every core."""
 
+import contextlib
 import os
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ def every_core() -> int:
 class Effort:
     check: Callable[[], None] = lambda: None  # is called between steps, and raises to cancel
     cores: int = 0  # 0 for every one
+    nice: int = 0  # of the workers
 
 
 def undamaged(session: Session, work: Callable[[T], U]) -> Callable[[T], U]:
@@ -48,5 +50,10 @@ def sweep(
     resident = session.resident
     stored = sum(stretch.start < resident.start for stretch in stretches)
     workers = min(effort.cores or every_core(), stored // _STRETCHES_WORTH_A_WORKER)
-    there = undamaged(session, work)
+
+    def there(stretch: RowStretch) -> T:
+        with contextlib.suppress(OSError):
+            os.nice(max(effort.nice - os.nice(0), 0))
+        return undamaged(session, work)(stretch)
+
     return spread(work, there, stretches, workers, session.file.descriptor, effort.check)

@@ -71,20 +71,21 @@ def spread(
     keep: int,
     check: Callable[[], None] = lambda: None,
 ) -> Generator[U, None, None]:
-    """The result for each piece, in order. The first is done `here`, as is any whose worker has
-    failed or could not be started. Forks of this process do the others, by `there`: that may use
-    the descriptor `keep`, and no lock that another thread takes. `check` raises to cancel.
+    """The result for each piece, in order. Forks of this process work them out, by `there`: that
+    may use the descriptor `keep`, and no lock that another thread takes. Any whose worker has
+    failed or could not be started is done `here`. `check` raises to cancel.
     """
     forks: dict[int, _Fork] = {}  # by the place of their pieces in each round
     try:
+        with contextlib.suppress(OSError):
+            for place in range(workers if workers > 1 else 0):
+                check()
+                forks[place] = _Fork(there, pieces[place::workers], keep)
         for at, piece in enumerate(pieces):
             check()
-            fork = forks.get((at - 1) % workers) if forks else None
+            fork = forks.get(at % workers) if forks else None
             result: Any = fork.take(check) if fork else _FAILED
             yield here(piece) if result is _FAILED else result
-            with contextlib.suppress(OSError):
-                for place in range(workers if workers > 1 and not at else 0):
-                    forks[place] = _Fork(there, pieces[1 + place :: workers], keep)
     finally:
         for fork in forks.values():
             fork.close()

@@ -35,7 +35,7 @@ from ptrace_tui.store.stacks import settled_stop
 from ptrace_tui.store.sweeping import Effort
 from ptrace_tui.units import counted
 
-_READ_S = 0.1
+_READ_S, _READ_SAVED_S = 0.1, 1.5  # each turn has its own workers to start
 _BLOCKED_NS = 10**9
 _BLOCKED_BEFORE_ATTACH_NS = 5 * 10**8  # time for the collector to find what it waits on
 _LOOK_AT_BLOCKED_S = 0.1
@@ -184,7 +184,8 @@ class _Printer:
     def _follow(self) -> None:
         source, output = self._source, self._output
         while not source.done:
-            fresh = source.refresh(_READ_S)
+            is_first = not self._selector.next
+            fresh = source.refresh(_READ_S if source.live or is_first else _READ_SAVED_S)
             self._take_new_rows()
             self._tell_notes()
             self._supervisor.look()

@@ -19,6 +19,7 @@ from ptrace_tui.tui.notices import notices_of
 from ptrace_tui.tui.themes import Preferences
 
 _SWITCH_S = 0.001  # how long a background thread may keep a key waiting, each time
+_OBJECTS_BETWEEN_COLLECTIONS = 2000  # about a page's, so that no collection holds up a key
 _GRACE_S = 3
 _ENDING = signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT
 
@@ -38,6 +39,7 @@ def run_screen(settings: Settings, source: Source) -> None:
     app = TraceApp(model, look)
     sys.setswitchinterval(_SWITCH_S)
     gc.freeze()  # the modules' objects would make each full collection a visible pause
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     model.start()
     try:
         asyncio.run(_run(app, early))

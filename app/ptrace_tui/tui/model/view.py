@@ -19,6 +19,8 @@ from ptrace_tui.store.sweeping import Effort, sweep
 from ptrace_tui.tui.model.lane import Cancelled, Check
 from ptrace_tui.tui.model.selection import Everything, Listing, Slowest
 
+_BEHIND_THE_KEYS = 15
+
 
 def parse_for(session: Session, text: str) -> Filter:
     """Until the session has been read, any name might be a probe's."""
@@ -66,7 +68,7 @@ class View:
 
     def effort(self, check: Check) -> Effort:
         """While tracing goes on, the other cores are for the traced and the collector."""
-        return Effort(check, cores=0 if self._live_ns() is None else 1)
+        return Effort(check, cores=0 if self._live_ns() is None else 1, nice=_BEHIND_THE_KEYS)
 
     def catch_up(self, check: Check) -> None:
         session, selection, slowest = self.session, self.selection, self.slowest
