@@ -53,9 +53,8 @@ def one_minute(tracer, catches):
         in_memory, on_disk = in_files(pid)
         on_disk += sum(path.stat().st_size for path in catches.iterdir())
         samples.append((family_memory(pid) - collector + in_memory, collector, on_disk))
-    return *(max(each) >> 20 for each in zip(*samples, strict=True)), (
-        cpu_seconds(pid) - began
-    ) / 60
+    cpu = (cpu_seconds(pid) - began) / 60
+    return *(max(each) >> 20 for each in zip(*samples, strict=True)), cpu
 
 
 def check_catch(path, planted_at):

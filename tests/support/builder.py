@@ -3,6 +3,7 @@
 import numpy as np
 
 from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.digests import Digester
 from ptrace_tui.format.events import BLOCKED, EVENTS, Events
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.kinds import Kind
@@ -46,16 +47,18 @@ class SessionBuilder:
         """Adds a syscall; `result`, `file` and `fields` are the usual extras."""
         self.row(Kind.SYSCALL, *args, abi=abi, number=numbers(abi)[name], dur=dur, **columns)
 
-    def chunks(self, rows_per_chunk=1000):
+    def chunks(self, rows_per_chunk=1000, digests=False):
         yield encode_start(self.header)
         for records in (self.threads, self.names, *self.extra):
             yield from encode_records(records)
         if processes := encode_processes(Events.from_rows(self.events)):
             yield processes
+        digester = Digester()
         for start in range(0, len(self.events), rows_per_chunk):
-            yield encode_events(
-                EVENTS, Events.from_rows(self.events[start : start + rows_per_chunk])
-            )
+            events = Events.from_rows(self.events[start : start + rows_per_chunk])
+            yield (chunk := encode_events(EVENTS, events))
+            if digests and (digest := digester.add(events, chunk)):
+                yield digest
         if self.blocked:
             yield encode_events(BLOCKED, Events.from_rows(self.blocked))
         yield from encode_stints(np.array(self.stints, STINT))

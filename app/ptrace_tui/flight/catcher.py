@@ -1,7 +1,6 @@
 """From marks to windows, and from windows to files."""
 
 import copy
-import gc
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from ptrace_tui.errors import UserError
 from ptrace_tui.flight.catch import MOST_MARKS, Catch, CatchWriter
 from ptrace_tui.flight.catch_files import CatchFiles
-from ptrace_tui.flight.memory import memory_session
+from ptrace_tui.flight.memory import give_back, memory_session
 from ptrace_tui.flight.plan import Catching
 from ptrace_tui.flight.reel import Reel
 from ptrace_tui.format.catches import Mark
@@ -177,13 +176,17 @@ class Catcher:
             self._say(note)
 
 
-def _save(chunks: list[bytes], catch: Catch, path: str) -> int:
-    """Gives how many stacks had yet to come."""
+def _write_catch(chunks: list[bytes], catch: Catch, path: str) -> int:
     with memory_session(chunks) as session:
         chunks.clear()
         writer = CatchWriter(session, catch)
         save_chunks(path, writer.chunks())
-    missing = writer.extract.stacks.missing
-    del session, writer
-    gc.collect()
-    return missing
+        return writer.extract.stacks.missing
+
+
+def _save(chunks: list[bytes], catch: Catch, path: str) -> int:
+    """Gives how many stacks had yet to come."""
+    try:
+        return _write_catch(chunks, catch, path)
+    finally:
+        give_back()

@@ -1,7 +1,10 @@
 """Sessions that are on no disk, so that a full one cannot stop the flight recorder."""
 
 import contextlib
+import gc
 from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
 
 from ptrace_tui.format.frames import PREAMBLE
 from ptrace_tui.store.session import Session
@@ -22,3 +25,10 @@ def memory_session(chunks: Iterable[bytes]) -> Iterator[Session]:
     with contextlib.closing(new_session(chunks)) as session:
         session.refresh()
         yield session
+
+
+def give_back() -> None:
+    """Call it once a session has gone. Its parts refer to each other, and allocators hoard."""
+    gc.collect()
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()

@@ -1,9 +1,9 @@
 """Watching for days in flat memory: watchers take turns, and each thing fires once."""
 
 import contextlib
-import gc
 from collections.abc import Hashable, Iterator
 
+from ptrace_tui.flight.memory import give_back
 from ptrace_tui.flight.reel import Reel
 from ptrace_tui.flight.trigger import Condition
 from ptrace_tui.flight.watcher import Hit, Watcher
@@ -67,4 +67,4 @@ class Watch:
             self._relieved_ns = now_ns + self._overlap_ns
         if len(self._watchers) > 1 and now_ns >= self._relieved_ns:
             self._watchers.pop(0).close()
-            gc.collect()  # a session's parts refer to each other
+            give_back()

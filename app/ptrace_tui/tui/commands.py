@@ -110,9 +110,10 @@ class Commands:
         self.events.reveal(row)
 
     def go_to_trigger(self) -> None:
-        """To the first row that fired, unless the user has gone elsewhere by then. If that call
-        has not returned, or none fired, to the moment."""
-        session, view, mark = self.session, self.model.view, self.session.marks[0]
+        """To the first row that fired, or after a trace the last, unless the user has gone
+        elsewhere by then. If that call has not returned, or none fired, to the moment."""
+        session, view = self.session, self.model.view
+        mark = session.marks[-1 if self.model.source.live else 0]
         is_blocked = any(session.mark_of(row) is mark for row in session.unfinished())
 
         def arrive(row: int | None) -> None:

@@ -7,6 +7,8 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 
+import pyarrow as pa
+
 from ptrace_tui.cli.jobs.interrupts import Interrupts
 from ptrace_tui.cli.jobs.source import start_trace
 from ptrace_tui.cli.jobs.supervising import IDLE_S, Supervisor
@@ -48,6 +50,7 @@ def _flight(
     session = Session(NewFile(None).descriptor, label) if terminal else new_session([])
     session.trimmer.limit, session.trimmer.quiet = _KEPT_FOR_THE_SCREEN, True
     shown = session.file.descriptor if terminal else None
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own keeps what each thread has freed
     with FlightRecorder(catching, conditions, warn, shown) as recorder:
         signal.signal(signal.SIGUSR1, lambda *_: recorder.catch())
         with start_trace(settings.tracing, recorder.descriptor, terminal=terminal) as trace:

@@ -48,7 +48,7 @@ _USES = (
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
     Use("string_limit keep_secrets stacks", _TRACES | Job.SNAPSHOT, _DRY),
     Use("sched sample sample_rate faults probe_everywhere tls", _TRACES, _DRY),
-    Use("keep trigger after catches", Job.RECORD | Job.WATCH, _DRY),
+    Use("keep trigger after catches", _TRACES, _DRY),
     Use("remote", _TRACES | Job.SNAPSHOT),
     Use("input demo", _OPENS | Job.LAST_STATE),
     Use("snapshot", _SNAPSHOTS),
@@ -95,17 +95,15 @@ _JOBS = {
     Job.SNAPSHOT: ("--snapshot takes one look at the threads that -p or -t names", _DROP),
     Job.LAST_STATE: ("{input} with --snapshot shows every thread as a session ended", _DROP),
 }
-_OF_CATCHES = "keep", "trigger", "after", "catches"
-_CATCH_FIRST = "save catches with -w FILE alone, and read them with -i"
 _BETTER_REMEDIES = {
     (Job.DOCTOR, "remote"): "run: ssh {remote} ptrace-tui --doctor",
-    **{(job, name): _CATCH_FIRST for job in (Job.PRINT, Job.STREAM) for name in _OF_CATCHES},
     (Job.BROWSE, "max_events"): "add --no-tui",
     (Job.BROWSE, "time_limit"): "add --no-tui",
 }
 
 _OF_ONE_FORM = {"perfetto": "a Perfetto trace", "folded": "a folded stack"}
 
+_OF_CATCHES = "keep", "trigger", "after", "catches"
 _TARGETS = ("command", "pid", "tid", "all", "uid", "cgroup", "cpu")
 _NEVER_EMPTY = (
     *("uid", "cgroup", "user", "remote", "input", "save", "output"),
@@ -175,8 +173,10 @@ def _wrong_catching(options: Namespace, job: Job) -> Iterator[str]:
         return
     if not wants_catches(options):
         yield f"{given[0]} is for the flight recorder; give --trigger EXPR, or --keep TIME"
-    if not options.save:
+    if not options.save or job is Job.STREAM:
         yield f"{given[0]} saves what it catches to a file; give -w FILE"
+    if job is Job.PRINT:
+        yield f"{given[0]} saves catches and prints nothing; read them with -i afterwards"
     if not all(text.strip() for text in options.trigger or ()):
         yield "--trigger was given no condition; write one like 'errno == EIO'"
     if options.keep == 0:
