@@ -6,6 +6,7 @@ import functools
 import io
 import json
 import os
+import re
 import subprocess
 import tempfile
 import zlib
@@ -45,6 +46,7 @@ from tests.fuzz.sessions import add_call, all_plans, nonsense
 from tests.fuzz.traffic import MESSAGES, hostile
 from tests.support.answers import answer_text, answers
 from tests.support.builder import SessionBuilder
+from tests.support.long_sessions import CHUNK_ROWS, short_sections, varied
 from tests.support.running import ROOT
 from tests.support.stack_builder import with_stacks
 from tests.support.traffic import resp
@@ -66,6 +68,7 @@ _VIEWS = (
     ["--filter", "protocol == none or unanswered == true"],
     ["--filter", "args.fd > 1 or args.path ~ a* or offset > -1 or memory == heap or symbol == a"],
 )
+_OF_DIGESTS = ["-s", "--errno-summary"], ["--filter", "failed and dur > 1ms or file ~ *log*"]
 _FILTER_WORDS = """name pid tid comm cpu fd file data ret errno dur time type port row stack failed
     stack.function stack.file stack.line stack.like stack.folded language python
 run_ns waker woken_by function timer args.fd args.a[0].b major offset memory symbol true
@@ -113,17 +116,31 @@ def container(data):
     _view(_mutated(whole[: len(whole) - choose.below(len(whole))], choose), "--format", "json")
 
 
-def arrow(data):
-    """A session with one chunk changed beneath its compression, and its checksums made good."""
-    choose, chunks = Choices(data), list(with_stacks().chunks(2))
-    index = 1 + choose.below(len(chunks) - 1)
-    frame = frames.parse_frame(chunks[index], 0)
-    plain = pa.decompress(chunks[index][frames.FRAME_SIZE :], frame.expanded, "zstd", asbytes=True)
+def _changed_within(chunk, choose):
+    """Beneath its compression, with its checksums made good. Chunks after it stay as they are."""
+    frame = frames.parse_frame(chunk, 0)
+    plain = frames.expanded(chunk[frames.FRAME_SIZE : frame.end], frame).to_pybytes()
     body = pa.compress(plain := _mutated(plain, choose), "zstd", asbytes=True)
     facts = frame.rows, len(body), len(plain), frame.first_ns, frame.last_ns, zlib.crc32(body)
     head = frames._FIELDS.pack(frames.SYNC, frame.kind.encode(), *facts)
-    chunks[index] = head + zlib.crc32(head).to_bytes(4, "little") + body
+    return head + zlib.crc32(head).to_bytes(4, "little") + body + chunk[frame.end :]
+
+
+def arrow(data):
+    choose, chunks = Choices(data), list(with_stacks().chunks(2))
+    index = 1 + choose.below(len(chunks) - 1)
+    chunks[index] = _changed_within(chunks[index], choose)
     _view(b"".join(chunks), "--format", "json")
+
+
+def digests(data):
+    """A long session with a digest that does not tell the truth."""
+    choose = Choices(data)
+    with short_sections():
+        whole = b"".join(varied(0, phases=3).chunks(CHUNK_ROWS, digests=True))
+        starts = [m.start() for m in re.finditer(frames.SYNC + b"(tallies|mentions|digest)", whole)]
+        at, options = starts[choose.below(len(starts))], _OF_DIGESTS[choose.below(len(_OF_DIGESTS))]
+        _view(whole[:at] + _changed_within(whole[at:], choose), *options)
 
 
 def contents(data):
@@ -262,7 +279,7 @@ def credentials(data):
         assert len(masked) == len(part) and len(carried) <= 20_000
 
 
-_SESSIONS = container, arrow, contents, diff, screen, decoders
+_SESSIONS = container, arrow, digests, contents, diff, screen, decoders
 TARGETS = {t.__name__: t for t in (*_SESSIONS, filters, probes, elf, notes, operands)}
 TARGETS |= {name: functools.partial(_requests, name) for name in MESSAGES}
 TARGETS["credentials"] = credentials

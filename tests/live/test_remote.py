@@ -52,6 +52,13 @@ def tracing_is_over(far):
     return far.run("pgrep", "-f", "ptrace.tui").returncode == 1
 
 
+def test_a_catch_is_saved_here(far, tmp_path):
+    options = "--remote", "far", "--trigger", "file == /no/such", "-w", tmp_path / "catch"
+    done = run(*options, "cat", "/no/such", env=far.env)
+    assert done.returncode == 1 and "saved" in done.stderr
+    assert "^^^ trigger" in run("-i", tmp_path / "catch").stdout
+
+
 def test_a_command_runs_there_with_its_arguments_output_and_status(far, trace):
     script = 'id -u; printf "[%s]" "$@"; echo oops >&2; exit 7'
     traced = trace("--remote", "far", "sh", "-c", script, "sh", *AWKWARD, env=far.env)

@@ -79,7 +79,7 @@ class Stream(SessionBuilder):
             self.now = self._ticked = max(self._ticked + round(step * S), self.now)
             renews = self.now >= self._renewed + RENEWAL_NS
             self._renewed = self.now if renews else self._renewed
-            wall_ns = WALL_NS + self.now + self.clock_step
+            wall_ns = self.header.wall_ns + self.now + self.clock_step
             self.sent += encode_records([Tick(self.now, wall_ns, renews)])
         return self
 

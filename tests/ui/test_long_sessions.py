@@ -21,7 +21,8 @@ async def screens(path):
     async with open_screen(open_session(str(path))) as ui:
         for keys in STEPS:
             await ui.type(*keys)
-            found.append(ui.text())
+            # Results line up after the longest call that has been in sight during a scan.
+            found.append([line.split() for line in ui.text().splitlines()])
     return found
 
 

@@ -25,8 +25,8 @@ from ptrace_tui.units import format_duration
 
 _MARGIN_NS = 2 * 10**9  # held beyond --keep, since a trigger fires a little after its row
 _SLOW_MARGIN_NS = 12 * 10**9  # if it waits for stacks, or for a second look
-_MOST_BEHIND_NS = 10 * 10**9
-_MOST_WAITING = 64 << 20
+_MOST_BEHIND_NS, _MOST_WAITING = 10 * 10**9, 48 << 20  # at twice either, nothing is tested
+_CAUGHT_UP = 0.05  # as a share of those
 _LONGEST_STEP_NS = 10**9
 
 
@@ -60,7 +60,8 @@ class FlightRecorder:
         self._unsaid: deque[str] = deque(maxlen=100)
         self._now_ns = self._tested_ns = self._wall_ns = 0
         self._ahead_ns: int | None = None  # of our clock, against the trace's
-        self._untested_ns: int | None = None  # from when the watch has been given up
+        self._conditions = conditions
+        self._untested: dict[str, int] = {}  # the conditions that are set aside, and since when
         self._failure: Exception | None = None
         self.running = False
         self.problem: str | None = None
@@ -151,27 +152,31 @@ class FlightRecorder:
             self._ahead_ns = ahead_ns
         self._reel.tick(tick)
         behind_ns = ahead_ns - self._ahead_ns
-        self._keep_up(behind_ns > _MOST_BEHIND_NS or self._arrivals.waiting > _MOST_WAITING)
         if behind_ns < _LONGEST_STEP_NS // 4 or tick.time_ns >= self._tested_ns + _LONGEST_STEP_NS:
             self._test()
+            self._keep_up(max(behind_ns / _MOST_BEHIND_NS, self._arrivals.waiting / _MOST_WAITING))
         self._catcher.step(self._tested_ns)
         wanted_ns = min(self._tested_ns - self._held_ns, self._catcher.needs_from_ns - _MARGIN_NS)
         self._reel.let_go(wanted_ns)
 
-    def _keep_up(self, is_behind: bool) -> None:
-        """A trigger that costs more than there is time for must not cost the recording too."""
-        if is_behind and self._untested_ns is None:
-            self._untested_ns = self._tested_ns
-            self._watch.close()
-        elif self._untested_ns is not None and not self._arrivals.waiting:
+    def _keep_up(self, lag: float) -> None:
+        """A condition that costs more than there is time for must cost neither the recording nor
+        the other conditions. `lag` is a share of what is allowed."""
+        if lag > 1:
+            kept = [c for c in self._conditions if lag < 2 and not c.is_costly]
+            kept = [condition for condition in kept if condition.text not in self._untested]
+            self._watch.test_only(kept)
+            for condition in (c for c in self._conditions if c not in kept):
+                self._untested.setdefault(condition.text, self._now_ns)
+        elif self._untested and lag < _CAUGHT_UP:
             self._tell_untested()
             self._watch.begin()
 
     def _tell_untested(self) -> None:
-        if self._untested_ns is not None and self._catching.trigger:
-            span = format_duration(self._now_ns - self._untested_ns)
-            self._say(f"the trigger fell behind, and {span} went untested; record less with -e")
-        self._untested_ns = None
+        for text, since_ns in self._untested.items():
+            span = format_duration(self._now_ns - since_ns)
+            self._say(f"{text} fell behind, and went untested for {span}; record less with -e")
+        self._untested = {}
 
     def _test(self) -> None:
         hits = list(self._watch.hits(self._now_ns))

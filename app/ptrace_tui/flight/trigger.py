@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ptrace_tui.analysis.findings.rules import RULES, Rule
 from ptrace_tui.errors import UsageError
 from ptrace_tui.query import literals
+from ptrace_tui.query.arguments import PREFIX
 from ptrace_tui.query.filter import Filter
 from ptrace_tui.query.parser import OPERATORS, parse
 from ptrace_tui.query.tokens import FilterError, Token, tokenize
@@ -22,6 +23,12 @@ class Condition(NamedTuple):
     text: str
     filter: Filter
     rules: tuple[Rule, ...] = ()  # with any, it is of their findings that involve the filter's rows
+
+    @property
+    def is_costly(self) -> bool:
+        """Python runs for each row or request, or all rows are looked at again and again."""
+        decodes = any(field.startswith(PREFIX) for field in self.filter.fields)
+        return bool(self.rules) or self.filter.of_requests or decodes
 
     @property
     def tests_blocked(self) -> bool:

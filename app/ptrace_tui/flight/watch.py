@@ -37,12 +37,19 @@ class Watch:
         self._seen: dict[Hashable, tuple[int, bool]] = {}  # when last, and whether it was over
 
     def begin(self, *, rows: bool = False) -> None:
-        """From where the reel ends, or with `rows` from where it begins."""
+        """Afresh, from where the reel ends; with `rows`, from where it begins."""
+        self.close()
         if self._conditions:
             self._watchers.append(Watcher(self._conditions, self._reel.chunks(rows=rows)))
 
     def close(self) -> None:
-        while self._watchers:
+        self.test_only([])
+
+    def test_only(self, conditions: list[Condition]) -> None:
+        """Until the next `begin`."""
+        for watcher in self._watchers:
+            watcher.conditions = conditions
+        while self._watchers and not conditions:
             self._watchers.pop().close()
 
     def add(self, chunk: bytes) -> None:
@@ -63,7 +70,8 @@ class Watch:
 
     def _take_turns(self, now_ns: int) -> None:
         if len(self._watchers) == 1 and self._watchers[0].worn(WORN_ENTRIES):
-            self.begin()
+            conditions = self._watchers[0].conditions
+            self._watchers.append(Watcher(conditions, self._reel.chunks(rows=False)))
             self._relieved_ns = now_ns + self._overlap_ns
         if len(self._watchers) > 1 and now_ns >= self._relieved_ns:
             self._watchers.pop(0).close()

@@ -54,7 +54,7 @@ class Watcher:
     so a new watcher must take over before it is `worn`."""
 
     def __init__(self, conditions: list[Condition], start: Iterable[bytes]) -> None:
-        self._conditions = conditions
+        self.conditions = conditions
         self._session = session = new_session(start)
         session.trimmer.limit, session.trimmer.quiet = _MEMORY, True
         self._next = 0  # the first row that has not been tested
@@ -95,7 +95,7 @@ class Watcher:
             yield from self._of_findings(now_ns)
 
     def _plain(self) -> list[Condition]:
-        return [c for c in self._conditions if not c.rules and not c.filter.of_requests]
+        return [c for c in self.conditions if not c.rules and not c.filter.of_requests]
 
     def _of_rows(self) -> Iterator[Hit]:
         session, conditions = self._session, self._plain()
@@ -121,7 +121,7 @@ class Watcher:
 
     def _of_requests(self, now_ns: int) -> Iterator[Hit]:
         session = self._session
-        conditions = [c for c in self._conditions if c.filter.of_requests and not c.rules]
+        conditions = [c for c in self.conditions if c.filter.of_requests and not c.rules]
         if not conditions:
             return
         ledger = ledger_of(session)
@@ -167,7 +167,7 @@ class Watcher:
     def _of_findings(self, now_ns: int) -> Iterator[Hit]:
         """One must be seen twice, since the rows that would refute it may be about to come."""
         began, suspects = time.monotonic(), set()
-        for condition in (c for c in self._conditions if c.rules):
+        for condition in (c for c in self.conditions if c.rules):
             scope = Scope(self._session, condition.filter, now_ns)
             for rule in condition.rules:
                 for seen in observed(scope, rule):

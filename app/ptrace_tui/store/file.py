@@ -77,6 +77,7 @@ class StoredFile:
         self.taken: int | None = None  # the offset reached, if frames beyond it have been found
         self.side_frames: list[Frame] = []  # every chunk that is neither rows nor stints, in order
         self.damaged: list[Frame] = []
+        self._damaged_offsets: set[int] = set()
         self._frames = FrameReader(descriptor)
         self._checked = False
         self._shelved: dict[str, list[Frame]] = {}
@@ -112,9 +113,13 @@ class StoredFile:
         return self.sections[first:last]
 
     def note_damage(self, frame: Frame) -> None:
-        """For a chunk that is read on demand, and so perhaps again and again."""
-        if frame not in self.damaged:
+        """A chunk that is read on demand may be found damaged again and again."""
+        if not self.is_damaged(frame):
+            self._damaged_offsets.add(frame.offset)
             self.damaged.append(frame)
+
+    def is_damaged(self, frame: Frame) -> bool:
+        return frame.offset in self._damaged_offsets
 
     def shelve(self, frame: Frame) -> None:
         """Keeps a chunk for `records`. The first of a kind is read, to see what its columns are."""
@@ -138,7 +143,7 @@ class StoredFile:
             try:
                 found += self.read.records(frame, kind)
             except Damaged:
-                self.damaged.append(frame)
+                self.note_damage(frame)
         self._records[kind.KIND] = len(frames), found
         return found
 

@@ -127,7 +127,8 @@ class Intake:
             columns = self.index(start, events)
         except ValueError:
             self.early_calls.forget_from(start)
-            self._file.damaged += frames
+            for frame in frames:
+                self._file.note_damage(frame)
             return
         for frame, part in zip(frames, parts, strict=True):
             self._file.chunks.append(Chunk(start, start := start + len(part), frame))

@@ -97,7 +97,7 @@ def _chosen_rows(session: Session, chosen: Chosen) -> Iterator[Events]:
         wanted = chosen.mask(chunk.start, stop)
         if wanted.any() or _may_report_loss(session, chunk):
             events = session.read_chunk(chunk).slice(0, stop - chunk.start)
-            if chunk.frame not in session.file.damaged:
+            if not session.file.is_damaged(chunk.frame):
                 yield events.take(np.flatnonzero(wanted | (events["kind"] == Kind.LOST.value)))
 
 

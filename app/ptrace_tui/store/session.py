@@ -108,8 +108,11 @@ class Session:
     @property
     def columns(self) -> Columns:
         """Every row read so far."""
+        start, resident = self.start, self.resident
+        if resident.start <= start:
+            return resident
         self.keep_all()
-        return self._intake.resident
+        return self.resident
 
     def keep_all(self) -> None:
         """From now on every row is in memory. Before reading, it spares a second pass."""
@@ -119,7 +122,7 @@ class Session:
         if most is not None and count > most:
             raise TooLarge(
                 f"This needs all {count:,} rows in memory ({format_size(count * ROW_BYTES)}). "
-                "Narrow the filter, save those rows, and open that file."
+                "Narrow to a stretch of the time line, save those rows, and open that file."
             )
         with self._taking:
             self._intake.read_back(self.start)
@@ -136,7 +139,7 @@ class Session:
                 try:
                     self._take(frame, far=self._ahead.far and not keeps_all)
                 except (Damaged, ValueError):
-                    self.file.damaged.append(frame)
+                    self.file.note_damage(frame)
                 late = deadline is not None and time.monotonic() >= deadline
                 if late or self.trimmer.crowded():
                     break
@@ -280,7 +283,7 @@ class Session:
             at += len(run)
             events = self.events(chunk).take(run - chunk.start)
             self.names.near = chunk.frame.offset
-            if chunk.frame in self.file.damaged:
+            if self.file.is_damaged(chunk.frame):
                 continue
             if chunk.start >= resident.start:
                 columns, files, places = resident, self.files, run - resident.start

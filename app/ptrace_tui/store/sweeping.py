@@ -32,7 +32,8 @@ def undamaged(session: Session, work: Callable[[T], U]) -> Callable[[T], U]:
     """For a worker. It fails on finding damage, so that its parent finds it too, and says so."""
 
     def checked(piece: T) -> U:
-        known, result = len(session.file.damaged), work(piece)
+        known = len(session.file.damaged)
+        result = work(piece)
         if len(session.file.damaged) > known:
             raise Damaged
         return result

@@ -95,7 +95,7 @@ class EventList(Lines):
         missing = self._fetch(rows)
         self._measure_calls(rows)
         empty = "" if rows else self.placeholder()
-        bar = self._count > self.page and self.top * self.page // self._count
+        bar = [self._scroll_bar(y, self._count) for y in range(self.page)]
         looks = self._layout(), self.highlight, len(self.session.marks)
         drawn = rows, missing, nameless, looks, empty, bar, view.slowest
         if drawn != self._drawn:

@@ -3,13 +3,18 @@
 import errno
 import os
 import random
+import re
+import shlex
+import subprocess
 
+import duckdb
 import numpy as np
 import pytest
 
 from ptrace_tui.analysis.waits.waiters import waits_on
 from ptrace_tui.api import open_session
 from ptrace_tui.errors import UserError
+from ptrace_tui.flight.recorder import FlightRecorder
 from ptrace_tui.flight.watcher import Watcher
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import Field
@@ -18,7 +23,7 @@ from ptrace_tui.format.stints import STINT, Pause, SwitchedOn, Waker, encode_sti
 from ptrace_tui.format.waits import Reason, Wait
 from ptrace_tui.syscalls.plan import Part
 from tests.support.flights import WALL_NS, S, Stream
-from tests.support.running import load_session
+from tests.support.running import COMMAND, ROOT, load_session
 from tests.support.stack_builder import frame_record, native, numbers
 from tests.ui.scenes import executes, moves, opens
 
@@ -293,7 +298,47 @@ def test_a_crash_fires_and_another_end_does_not(tmp_path):
     assert [window(path)[2] for path in tmp_path.iterdir()] == [[15]]
 
 
-def test_a_trigger_that_falls_behind_says_so_and_goes_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("ptrace_tui.flight.recorder._MOST_WAITING", 0)
-    said = failing_at(end=60).fly(tmp_path / "c", EIO)
-    assert "fell behind" in said[0] and "went untested" in said[0]
+@pytest.mark.parametrize(
+    ("lag", "untested"), [(1.5, ["request > 1s"]), (2.5, ["request > 1s", EIO])]
+)
+def test_what_falls_behind_is_set_aside_for_a_while_and_named(tmp_path, monkeypatch, lag, untested):
+    keep_up = FlightRecorder._keep_up
+
+    def behind_for_ten_seconds(recorder, _):
+        if recorder._now_ns == 10 * S:
+            keep_up(recorder, lag)
+        elif recorder._now_ns == 20 * S:
+            keep_up(recorder, 0)
+
+    monkeypatch.setattr(FlightRecorder, "_keep_up", behind_for_ten_seconds)
+    said = failing_at(15, 25, end=30).fly(tmp_path / "c", f"request > 1s or {EIO}", catches=0)
+    assert [text for text in said if "untested" in text] == [
+        f"{text} fell behind, and went untested for 10.0 s; record less with -e"
+        for text in untested
+    ]
+    caught = sorted(window(path)[2][0] for path in tmp_path.iterdir())
+    assert caught == ([25] if EIO in untested else [15, 25])
+
+
+def test_the_recipe_for_many_hosts(tmp_path, monkeypatch):
+    """The database's host began tracing ten minutes sooner, and its disk fills first."""
+    for host, began, seconds, name, error in (
+        ("db", 0, 610, "write", errno.ENOSPC),
+        ("web-1", 600, 10.75, "read", errno.ECONNRESET),
+        ("web-2", 600, 40, "read", errno.ECONNRESET),
+    ):
+        stream = Stream(host=host, wall_ns=WALL_NS + began * S).until(seconds - 10, step=10)
+        stream.until(seconds).call(name, 3, result=-error, file=stream.name(b"/" + host.encode()))
+        (tmp_path / host).mkdir()
+        stream.until(seconds + 2).fly(tmp_path / host / "api.ptui", "failed", catches=0)
+    page = (ROOT / "docs/recorder.md").read_text().partition("## Many hosts")[2]
+    export, sql = re.findall(r"```\w+\n(.*?)```", page, re.DOTALL)
+    script = f'ptrace-tui() {{ {shlex.join(COMMAND)} "$@"; }}; set -e; {export}'
+    subprocess.run(["bash", "-c", script], cwd=tmp_path, check=True)
+    monkeypatch.chdir(tmp_path)
+    found = duckdb.connect(config={"autoinstall_known_extensions": False}).sql(sql)
+    assert found.project("epoch(fired_at)::int, fired_on, host, errno, failures").fetchall() == [
+        (1_700_000_610, "db", None, None, 0),
+        (1_700_000_611, "web-1", "db", "ENOSPC", 1),
+        (1_700_000_640, "web-2", None, None, 0),
+    ]
