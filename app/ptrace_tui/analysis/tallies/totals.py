@@ -300,8 +300,7 @@ class FileTally(RowTally):
 
     def _own_codes(self, files: Files, codes: NDArray[Any]) -> NDArray[np.intp]:
         found, inverse = distinct(codes)
-        own = {code: self._names.code(files[code]) for code in sorted(found)}
-        return np.array([own[code] for code in found], np.intp).take(inverse)
+        return np.array([self._names.code(files[code]) for code in found], np.intp).take(inverse)
 
     def add(self, session: Session, columns: Columns, mask: Mask = None) -> None:
         self.add_part(session, RowPart(columns, session.files), mask)
@@ -332,7 +331,9 @@ class FileTally(RowTally):
             codes = np.array(sorted(codes.tolist(), key=self._names.__getitem__), np.intp)
         else:
             values = table[FileStats._fields.index(by) - 1]
-            codes = codes[np.argsort(-values[codes], kind="stable")]
+            most = codes[np.argsort(-values[codes], kind="stable")][:limit].tolist()
+            codes = np.array(sorted(most, key=self._names.__getitem__), np.intp)
+            codes = codes[np.argsort(-values[codes], kind="stable")]  # ties go by name
         names = [self._names[code] for code in codes[:limit].tolist()]
         return [
             FileStats(name, *sums)
