@@ -224,3 +224,12 @@ def test_a_long_recording_has_digests_that_agree_with_its_rows(tmp_path):
         assert session.summary() == list(tally.objects())
     found = rows(tmp_path / "long", "file ~ */rare")
     assert [row["errno"] for row in found if row["type"] != "lost"] == ["ENOTDIR"]
+
+
+def test_a_limit_on_file_sizes_is_named(spawn, tmp_path):
+    busy = spawn("dd", "if=/dev/urandom", "of=/dev/null", "bs=64")
+    options = "--trigger", FAILURE, "-w", tmp_path / "catch", "-p", busy.pid
+    line = "prlimit", "--fsize=8000000", *COMMAND, *options
+    done = subprocess.run(list(map(str, line)), capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "cannot hold the recent past in memory: File too large" in done.stderr

@@ -33,12 +33,8 @@ class Stream(SessionBuilder):
     def __init__(self, **header):
         self._ids = 0
         super().__init__(**{"wall_ns": WALL_NS} | header)
-        self.sent, self.clock_step, self._ticked, self._renewed = (
-            [encode_start(self.header)],
-            0,
-            0,
-            0,
-        )
+        self.sent = [encode_start(self.header)]
+        self.clock_step = self._ticked = self._renewed = 0
 
     def thread(self, pid, tid, comm):
         self._ids += 1

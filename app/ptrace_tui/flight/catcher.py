@@ -84,10 +84,8 @@ class Catcher:
 
     def _begin(self, mark: Mark, start_ns: int, wall_ns: int) -> _Open:
         """It follows on from one that could grow no more."""
-        start_ns, held_ns = (
-            max(start_ns, min(self._last_until_ns, mark.time_ns)),
-            self._reel.start_ns,
-        )
+        start_ns = max(start_ns, min(self._last_until_ns, mark.time_ns))
+        held_ns = self._reel.start_ns
         catch = Catch(max(start_ns, held_ns), held_ns, wall_ns)
         if held_ns > start_ns:
             kept = format_duration(max(mark.time_ns - held_ns, 0))
@@ -102,10 +100,8 @@ class Catcher:
     def follow(self, mark: Mark) -> None:
         """What had fired while it was blocked has ended. If that is within its window, so is
         --after from now."""
-        last, until_ns = (
-            self._open[-1] if self._open else None,
-            mark.time_ns + self._catching.after_ns,
-        )
+        last = self._open[-1] if self._open else None
+        until_ns = mark.time_ns + self._catching.after_ns
         if last and mark.time_ns <= last.catch.until_ns and self._may_grow(last, until_ns):
             self._extend(last, until_ns)
 
@@ -156,7 +152,7 @@ class Catcher:
             missing_stacks = result.result()
         except UserError as error:
             self.failures += 1
-            what = "is not longer" if one.told_ns >= 0 else "is lost"
+            what = "could not be extended" if one.told_ns >= 0 else "is lost"
             self._say(f"a catch {what}: {error}")
             return
         if missing_stacks and one.due_ns is None and now_ns < catch.until_ns + _STACKS_PATIENCE_NS:
@@ -188,5 +184,7 @@ def _save(chunks: list[bytes], catch: Catch, path: str) -> int:
     """Gives how many stacks had yet to come."""
     try:
         return _write_catch(chunks, catch, path)
+    except OSError as error:
+        raise UserError(f"cannot put it together in memory: {error.strerror}") from error
     finally:
         give_back()

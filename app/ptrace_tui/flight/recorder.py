@@ -76,6 +76,11 @@ class FlightRecorder:
         self._arrivals.close()
         for text in self._unsaid:
             self._warn(text)
+        if isinstance(self._failure, OSError) and not kind:
+            raise UserError(
+                f"cannot hold the recent past in memory: {self._failure.strerror}; "
+                "check `ulimit -a`, or record less with -e"
+            )
         if self._failure and not kind:
             raise self._failure
 

@@ -56,10 +56,8 @@ def parts_of(
     for run in runs_of(chunks) if start < stored_stop else ():
         first, last = max(run[0].start, start), min(run[-1].stop, stored_stop)
         events = Events.joined(list(map(session.read_chunk, run)))
-        events, files = (
-            events.slice(first - run[0].start, last - run[0].start),
-            Files(session.names),
-        )
+        events = events.slice(first - run[0].start, last - run[0].start)
+        files = Files(session.names)
         tables = session.calls, session.threads, files if named else None
         yield RowPart(index_events(first, events, *tables), files, events)
     if stop > max(start, resident.start):
