@@ -34,6 +34,7 @@ from tests.support.long_sessions import (
 from tests.support.running import load_session
 
 HERE = Effort(cores=1)
+ORDERS = "==", "!=", "<", "<=", ">", ">="
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -60,7 +61,7 @@ def in_memory(session, text):
 def conditions(draw, plain):
     """About a row that there is, so that values lie on the edges of sections and cells."""
     row = plain.row(draw(st.integers(0, plain.stop - 1)))
-    order = draw(st.sampled_from(["==", "!=", "<", "<=", ">", ">="]))
+    order = draw(st.sampled_from(ORDERS))
     file, other = (draw(st.sampled_from(plain.files[1:])) for _ in range(2))
     cut = sorted(draw(st.integers(0, len(file))) for _ in range(2))
     part, word = quote(file[cut[0] : cut[1]]), quote(draw(st.sampled_from(WORDS)))
@@ -108,14 +109,31 @@ def test_skipping_chunks_never_changes_a_filters_result(pairs, data):
     assert long.resident.start > long.stop - 3 * SECTION_ROWS
 
 
+def check_verdicts(long, plain, texts):
+    stretches = stretches_between(long, 0, long.stop)
+    for chosen in map(parse_filter, texts):
+        mask = chosen.mask(plain, plain.columns)
+        for stretch in stretches:
+            verdict = chosen.verdict(long, stretch)
+            assert verdict is None or (mask[stretch[0] : stretch[1]] == verdict).all(), chosen.text
+
+
 def test_every_file_is_found_in_each_section_that_has_it(pairs):
     for long, plain in pairs:
-        stretches = stretches_between(long, 0, long.stop)
-        for file in plain.files[1:]:
-            chosen = parse_filter(f"file == {quote(file)}")
-            mask = chosen.mask(plain, plain.columns)
-            having = [stretch for stretch in stretches if mask[stretch.start : stretch.stop].any()]
-            assert all(chosen.verdict(long, stretch) is not False for stretch in having)
+        check_verdicts(long, plain, (f"file == {quote(file)}" for file in plain.files[1:]))
+
+
+def test_a_digest_is_right_about_the_values_on_its_edges(pairs):
+    long, plain = pairs[0]
+    section, columns = long.file.sections[3], plain.columns
+    own = columns.between(section.start, section.stop)
+    edges = {
+        "time": [f"{own.ts.min()}ns", f"{own.ts.max()}ns"],
+        "dur": ["0", f"{own.dur[own.dur >= 0].min()}ns", f"{own.dur.max()}ns", "1000s"],
+        "row": [own.start, own.stop - 1],
+    }
+    texts = [f"{name} {order} {at}" for name in edges for at in edges[name] for order in ORDERS]
+    check_verdicts(long, plain, texts + [f"not {text}" for text in texts])
 
 
 @pytest.mark.parametrize(
