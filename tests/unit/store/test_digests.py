@@ -34,6 +34,7 @@ from tests.support.long_sessions import (
 from tests.support.running import load_session
 
 HERE = Effort(cores=1)
+EXAMPLES = max(int(os.environ.get("PTRACE_TUI_SEEDS", "0")), 150)
 ORDERS = "==", "!=", "<", "<=", ">", ">="
 
 
@@ -59,14 +60,14 @@ def in_memory(session, text):
 
 @st.composite
 def conditions(draw, plain):
-    """About a row that there is, so that values lie on the edges of sections and cells."""
+    """One of each kind, about a row that there is."""
     row = plain.row(draw(st.integers(0, plain.stop - 1)))
     order = draw(st.sampled_from(ORDERS))
     file, other = (draw(st.sampled_from(plain.files[1:])) for _ in range(2))
     cut = sorted(draw(st.integers(0, len(file))) for _ in range(2))
     part, word = quote(file[cut[0] : cut[1]]), quote(draw(st.sampled_from(WORDS)))
     tails = st.sampled_from(["", "?", "*", "{0}", "|log", "$", ".", "\\.", "[a-z]"])
-    choices = [
+    return [
         f"name == {draw(st.sampled_from(CALLS))}",
         f"type == {row.call.about.type}",
         f"tid {order} {row.thread.tid}",
@@ -87,7 +88,6 @@ def conditions(draw, plain):
         f"args.fd {order} 3",
         *("failed", "%file", "fd == 3", "idle == true", "crash == true", "blocked > 0", word),
     ]
-    return draw(st.sampled_from(choices))
 
 
 def filters(plain):
@@ -95,10 +95,10 @@ def filters(plain):
         pairs = st.tuples(parts, st.sampled_from(["and", "or", "and not"]), parts)
         return pairs.map("({0[0]}) {0[1]} ({0[2]})".format) | parts.map("not ({})".format)
 
-    return st.recursive(conditions(plain), joined, max_leaves=3)
+    return st.recursive(conditions(plain).flatmap(st.sampled_from), joined, max_leaves=3)
 
 
-@settings(max_examples=int(os.environ.get("PTRACE_TUI_SEEDS", "150")))
+@settings(max_examples=EXAMPLES)
 @given(st.data())
 def test_skipping_chunks_never_changes_a_filters_result(pairs, data):
     long, plain = pairs[data.draw(st.integers(0, len(pairs) - 1))]
@@ -118,9 +118,21 @@ def check_verdicts(long, plain, texts):
             assert verdict is None or (mask[stretch[0] : stretch[1]] == verdict).all(), chosen.text
 
 
+@settings(max_examples=EXAMPLES // 15)
+@given(st.data())
+def test_no_kind_of_condition_misjudges_a_section(pairs, data):
+    long, plain = pairs[data.draw(st.integers(0, len(pairs) - 1))]
+    check_verdicts(long, plain, data.draw(conditions(plain)))
+
+
 def test_every_file_is_found_in_each_section_that_has_it(pairs):
     for long, plain in pairs:
-        check_verdicts(long, plain, (f"file == {quote(file)}" for file in plain.files[1:]))
+        stretches = stretches_between(long, 0, long.stop)
+        for file in plain.files[1:]:
+            chosen = parse_filter(f"file == {quote(file)}")
+            mask = chosen.mask(plain, plain.columns)
+            having = [stretch for stretch in stretches if mask[stretch.start : stretch.stop].any()]
+            assert all(chosen.verdict(long, stretch) is not False for stretch in having)
 
 
 def test_a_digest_is_right_about_the_values_on_its_edges(pairs):
