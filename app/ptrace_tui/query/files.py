@@ -42,6 +42,7 @@ class OnFiles(Node):
         self._test = test
         self._needles = list(map(_pieces, needles)) if len(needles) <= _MOST_NEEDLES else []
         self._known: weakref.WeakKeyDictionary[Session, _Passing] = weakref.WeakKeyDictionary()
+        self._latest: tuple[Files | None, _Passing] = None, _Passing()  # for a table in passing
         self._having: weakref.WeakKeyDictionary[Session, dict[bytes, _Having]]
         self._having = weakref.WeakKeyDictionary()
 
@@ -76,5 +77,7 @@ class OnFiles(Node):
             known = self._known.get(session, _Passing())
             passing = self._known[session] = self._extended(known, session.files)
         else:
-            passing = self._extended(_Passing(), scope.files)
+            table, known = self._latest
+            passing = self._extended(known if table is scope.files else _Passing(), scope.files)
+            self._latest = scope.files, passing
         return among(passing.files, columns.file) | among(passing.sets, columns.others)

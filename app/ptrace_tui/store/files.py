@@ -3,6 +3,7 @@
 import itertools
 import re
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ Codes = NDArray[np.uint32]
 Join = Callable[[bytes, bytes], bytes]  # a directory and a path
 
 _REMEMBERED = 1 << 14
+_MOST_IN_PASSING = 1 << 16
 _NEEDLESS = re.compile(rb"/\.?(?=/|$)")
 
 
@@ -88,6 +90,9 @@ class Files(list[bytes]):
             self.append(text)
         return code
 
+    def entries(self) -> int:
+        return len(self) + len(self.sets) + len(self._of_id)
+
     def known(self, text: bytes) -> int:
         """0 if no row has named it."""
         return self._codes.get(text, 0)
@@ -114,3 +119,15 @@ class Files(list[bytes]):
             directory = self[int.from_bytes(key[:4], sys.byteorder)]
             codes[new] = known[key] = self.code(join(directory, key[4:]))
         return codes.take(np.asarray(encoded.indices))
+
+
+class FilesInPassing(threading.local):
+    """For rows that do not stay in memory. Each thread has a table, until that grows large."""
+
+    def __init__(self, names: Mapping[int, Name]) -> None:
+        self._names, self._files = names, Files(names)
+
+    def table(self) -> Files:
+        if self._files.entries() > _MOST_IN_PASSING:
+            self._files = Files(self._names)
+        return self._files

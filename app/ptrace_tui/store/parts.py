@@ -24,7 +24,7 @@ class RowStretch(NamedTuple):
 
 class RowPart(NamedTuple):
     columns: Columns
-    files: Files  # the session's, or a table of this part's own
+    files: Files  # the session's, or a table in passing
     events: Events | None = None  # if they had to be read
 
 
@@ -57,7 +57,7 @@ def parts_of(
         first, last = max(run[0].start, start), min(run[-1].stop, stored_stop)
         events = Events.joined(list(map(session.read_chunk, run)))
         events = events.slice(first - run[0].start, last - run[0].start)
-        files = Files(session.names)
+        files = session.in_passing.table()
         tables = session.calls, session.threads, files if named else None
         yield RowPart(index_events(first, events, *tables), files, events)
     if stop > max(start, resident.start):

@@ -41,7 +41,7 @@ from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import ROW_BYTES, Columns
 from ptrace_tui.store.file import StoredFile
-from ptrace_tui.store.files import Files
+from ptrace_tui.store.files import FilesInPassing
 from ptrace_tui.store.indexing import index_events
 from ptrace_tui.store.intake import Intake
 from ptrace_tui.store.processes import Processes
@@ -74,6 +74,7 @@ class Session:
         # What the columns refer to:
         self.calls, self.threads = intake.calls, intake.threads
         self.names, self.files = intake.names, intake.files
+        self.in_passing = FilesInPassing(self.names)
         self.processes = Processes()
         # Calls that the rows lack, or have only the end of:
         self.blocked, self.in_flight = intake.unfinished.blocked, intake.unfinished.in_flight
@@ -288,7 +289,7 @@ class Session:
             if chunk.start >= resident.start:
                 columns, files, places = resident, self.files, run - resident.start
             else:
-                files, places = Files(self.names), np.arange(len(run))
+                files, places = self.in_passing.table(), np.arange(len(run))
                 columns = index_events(0, events, self.calls, self.threads, files)
             yield from intake.rows(events, columns, files, places, run.tolist())
 

@@ -293,7 +293,7 @@ class FileTally(RowTally):
 
     def __init__(self) -> None:
         self._sums = _Sums(len(FileStats._fields) - 1)
-        self._names = Files({})  # of its own, since those of a part go with it
+        self._names = Files({})  # of its own, since those of a part do not last
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._sums.table[0, 1:]))
