@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from ptrace_tui.system.procfs import children_of, text_of
-from tests.bench.screen import Terminal, row, write_session
+from tests.bench.screen import CLOCKS, Terminal, row, write_session
 from tests.support.running import COMMAND, ENVIRONMENT, load_session, run
 from tests.ui.scenes import opens
 
@@ -72,10 +72,14 @@ def off_the_screen(path, plain):
 
 
 def keys_during_a_scan(terminal):
+    began = time.perf_counter()
     terminal.press(f"f{SLOW_FILTER} or row < 200\r", r"\d% ")
+    terminal.press("T", CLOCKS[0])
+    row("the first matches of a scan", f"{time.perf_counter() - began:.2f} s")
+    terminal.press("T", CLOCKS[1])
     times, deadline = [], time.perf_counter() + 5
     while time.perf_counter() < deadline:
-        for shape in r"\d:\d\d\.\d{6} ", r"[ ▌]\d+\.\d{6} ":
+        for shape in CLOCKS:
             times.append(terminal.press("T", shape))
             terminal.rest(0.03)
     terminal.wait(r"\d% ")

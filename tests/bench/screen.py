@@ -32,6 +32,7 @@ from tests.ui.scenes import moves, opens
 CHUNK = 25_000
 RATE = 1_000_000
 COLUMNS, LINES = 160, 50
+CLOCKS = r"\d:\d\d\.\d{6} ", r"[ ▌]\d+\.\d{6} "  # how rows look after one T, and after two
 ESCAPES = re.compile(rb"\x1b\[[0-9;?<>=$ ]*[a-zA-Z]")
 
 
@@ -154,7 +155,7 @@ def keys(terminal, label):
     terminal.rest(1)
     times, rates, deadline = [], [], time.perf_counter() + 7
     while time.perf_counter() < deadline:
-        for shape in r"\d:\d\d\.\d{6} ", r"[ ▌]\d+\.\d{6} ":
+        for shape in CLOCKS:
             times.append(terminal.press("T", shape))
             terminal.rest(random.uniform(0, 0.03))
     for _ in range(3):

@@ -28,6 +28,7 @@ def short_sections():
         patch.setattr("ptrace_tui.format.digests.SECTION_ROWS", SECTION_ROWS)
         patch.setattr("ptrace_tui.store.parts.SECTION_ROWS", SECTION_ROWS)
         patch.setattr("ptrace_tui.store.ahead.NEAR_ROWS", SECTION_ROWS + CHUNK_ROWS)
+        patch.setattr("ptrace_tui.store.ahead.LAST_ROWS", CHUNK_ROWS)
         patch.setattr("ptrace_tui.store.intake.RECENT_ROWS", SECTION_ROWS)
         patch.setattr("ptrace_tui.store.files._MOST_IN_PASSING", 100)
         yield

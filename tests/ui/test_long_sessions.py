@@ -1,11 +1,18 @@
 """The screen on a session that stays in its file, and on a catch."""
 
+import contextlib
+import time
+
 import pytest
 
 from ptrace_tui.format.catches import Mark
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.opening import open_session
+from ptrace_tui.store.source import Source
+from ptrace_tui.tui.model.model import Model
+from ptrace_tui.tui.silence import Silence
 from tests.support.long_sessions import CHUNK_ROWS, short_sections, varied
+from tests.support.running import PATIENCE
 from tests.ui.driver import open_screen
 from tests.ui.scenes import MS, server
 
@@ -33,6 +40,19 @@ async def test_it_shows_what_one_in_memory_does(tmp_path):
         path = builder.save(tmp_path / "s", rows_per_chunk=CHUNK_ROWS, digests=True)
         for keys, found, wanted in zip(STEPS, await screens(path), expected, strict=True):
             assert found == wanted, keys
+
+
+def test_words_for_a_silent_target_read_no_rows_that_came_meanwhile(tmp_path):
+    builder = varied(1)
+    builder.blocked.append(builder.events[0]._replace(thread=builder.thread(7, 7, b"stuck")))
+    with short_sections():
+        path = builder.save(tmp_path / "s", rows_per_chunk=CHUNK_ROWS, digests=True)
+        with contextlib.closing(Model(Source(open_session(str(path))))) as model:
+            model.session.refresh()
+            silence, deadline = Silence(model), time.monotonic() + PATIENCE
+            while "stuck" not in silence.text():
+                assert time.monotonic() < deadline
+            assert model.session.resident.start
 
 
 async def test_a_pane_that_needs_too_many_rows_says_what_to_do(tmp_path, monkeypatch):

@@ -99,12 +99,16 @@ class Scope:
         chosen: Filter | None = None,
         now_ns: int = 0,
         check: Callable[[], None] = lambda: None,
+        *,
+        recent: bool = False,
     ) -> None:
-        """`check` is called between long steps, and raises if the answer is no longer wanted."""
+        """`check` is called between long steps, and raises if the answer is no longer wanted.
+        A `recent` scope has only the rows that are in memory already."""
         self.session, self.check = session, check
         self.live_ns = now_ns if now_ns > session.last_ns else None  # if its clock runs
         self.chosen = chosen if chosen and chosen.text else None
-        columns, self._past = session.columns, session.trimmer.past  # which changes first
+        columns = session.resident if recent else session.columns
+        self._past = session.trimmer.past  # which changes first
         self.columns = columns.between(self._past.stop, columns.stop)
         self.filtered_as_past = self._past.filter == (chosen.text if chosen else "")
         self.now_ns = max(now_ns, session.last_ns)

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from ptrace_tui.format.digests import Digest, checksum_of
 from ptrace_tui.format.events import EVENTS
 from ptrace_tui.format.frames import Damaged, Frame
+from ptrace_tui.format.records import End
 from ptrace_tui.store.file import StoredFile
 
 NEAR_ROWS = 300_000  # from the end; more than a section has
+LAST_ROWS = 10_000  # of a long session that has ended, which are all that stay in memory
 
 
 class Lookahead:
@@ -24,6 +26,11 @@ class Lookahead:
     def far(self) -> bool:
         """Whether many rows follow the frame that was last given."""
         return self._rows >= NEAR_ROWS
+
+    @property
+    def before_the_last(self) -> bool:
+        """Whether the session's end is in sight, and its last rows are yet to be given."""
+        return self._rows >= LAST_ROWS and self._frames[-1].kind == End.KIND
 
     def frames(self) -> Iterator[Frame]:
         """Those that have not been given yet."""

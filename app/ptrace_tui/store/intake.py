@@ -143,22 +143,25 @@ class Intake:
         self.totals.syscalls += int(np.count_nonzero(events["kind"] == Kind.SYSCALL.value))
         self.last_ns = max(self.last_ns, int(events["end_ns"].max(initial=0)))
 
-    def pass_over(self, frame: Frame, digest: Digest | None) -> None:
+    def pass_over(self, frame: Frame, digest: Digest | None, *, near: bool = False) -> None:
         """For a chunk that is not to stay in memory. Give the digest of a section that it begins;
-        the chunks of that are not even read, unless they may have an early call."""
+        the chunks of that are not even read, unless they may have an early call, or are so `near`
+        the end that no later record may tell of the blocked calls that they end."""
         self.flush()
         if digest and not self._summed and self._can_sum(digest):
             self._sum(digest)
         start, rows = self.resident.stop, frame.rows
-        if self._summed:
-            self._summed -= 1
+        is_summed, self._summed = self._summed > 0, max(self._summed - 1, 0)
+        if is_summed and not near:
             self._unchecked_stop = start + rows
             if self.early_calls.awaits_any(self._summed_threads):
                 self.early_calls.take(start, self._checked(Chunk(start, start + rows, frame)))
         else:
             events = self._known_rows(frame)
             self.calls.codes(events)
-            self._count(self.early_calls.take(start, events))
+            marked = self.early_calls.take(start, events)
+            if not is_summed:
+                self._count(marked)
             self.unfinished.end_by(events)
             rows = len(events)
         self._file.chunks.append(Chunk(start, start + rows, frame))

@@ -116,11 +116,11 @@ class Session:
         return self.resident
 
     def keep_all(self) -> None:
-        """From now on every row is in memory. Before reading, it spares a second pass."""
+        """Until they are too many, all rows are in memory. Before reading, it spares a pass."""
         if self._keeps_all or self.trimmer.limit:
             return
-        most, count = self.most_in_memory, self.stop - self.start
-        if most is not None and count > most:
+        if self._too_many():
+            count = self.stop - self.start
             raise TooLarge(
                 f"This needs all {count:,} rows in memory ({format_size(count * ROW_BYTES)}). "
                 "Narrow to a stretch of the time line, save those rows, and open that file."
@@ -129,16 +129,20 @@ class Session:
             self._intake.read_back(self.start)
             self._keeps_all = True
 
+    def _too_many(self) -> bool:
+        return self.most_in_memory is not None and self.stop - self.start > self.most_in_memory
+
     def refresh(self, seconds: float | None = None) -> bool:
         """Reads what is new, for about so long at most. True if it read anything."""
         with self._taking:
             self._drop_oldest()  # first, so that the caller has had its turn at every row that goes
             deadline = None if seconds is None else time.monotonic() + seconds
+            self._keeps_all = self._keeps_all and not self._too_many()
             keeps_all, progress = self._keeps_all or bool(self.trimmer.limit), False
             for frame in self._ahead.frames():
                 progress = True
                 try:
-                    self._take(frame, far=self._ahead.far and not keeps_all)
+                    self._take(frame, keeps_all)
                 except (Damaged, ValueError):
                     self.file.note_damage(frame)
                 late = deadline is not None and time.monotonic() >= deadline
@@ -171,12 +175,12 @@ class Session:
         self.start = row
         self._intake.drop_before(row)
 
-    def _take(self, frame: Frame, far: bool) -> None:
-        """Rows and names that are `far` from the end stay in the file."""
+    def _take(self, frame: Frame, keeps_all: bool) -> None:
+        far = self._ahead.far and not keeps_all  # then rows and names stay in the file
         if not far or frame.kind not in (EVENTS, Name.KIND):
             self._budget.admit(frame)
         if frame.kind == EVENTS:
-            self._take_events(frame, far)
+            self._take_events(frame, far, keeps_all)
             return
         if frame.kind in DIGEST_KINDS and self.trimmer.limit:
             self.trimmer.add(frame, 0, 0)
@@ -235,10 +239,12 @@ class Session:
                     self.calls.probe_names = {p.id: p.name for p in self.file.records(Probe)}
         self.file.side_frames.append(frame)
 
-    def _take_events(self, frame: Frame, far: bool) -> None:
+    def _take_events(self, frame: Frame, far: bool, keeps_all: bool) -> None:
         digest = self._ahead.digest_from(frame)
         if frame.rows and far:
             self._intake.pass_over(frame, digest)
+        elif frame.rows and self._ahead.before_the_last and self.resident.start and not keeps_all:
+            self._intake.pass_over(frame, None, near=True)
         elif frame.rows:
             rows = self._intake.take(frame)
             self.trimmer.add(frame, rows, rows * ROW_COST)

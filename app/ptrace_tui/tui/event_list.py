@@ -192,7 +192,7 @@ class EventList(Lines):
             return "Filtering…"
         if model.view.text and self.session.stop:
             return "No row matches the filter. Esc goes back; f edits it."
-        if self.session.blocked:
+        if self.session.blocked and not self.session.stop:
             return self._silence.text()
         if model.finished:
             return "This session has no rows."

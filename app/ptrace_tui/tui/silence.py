@@ -21,6 +21,6 @@ class Silence:
         return f"No call has returned yet. {self._sentence}The Blocked pane has each thread."
 
     def _find(self, _: Check) -> None:
-        for waiter in find_waiters(Scope(self._session))[:1]:
+        for waiter in find_waiters(Scope(self._session, recent=True))[:1]:
             cause = f": {waiter.text}" if waiter.text else ""
             self._sentence = f"{waiter.who} is in {waiter.row.call.name}{cause}. "

@@ -191,6 +191,18 @@ def test_all_columns_come_back_on_demand_unless_they_are_too_many(pairs):
     assert next(files) == next(files)
 
 
+def test_rows_that_grow_too_many_are_let_go(pairs):
+    long, _ = pairs[1]
+    session = Session(os.dup(long.file.descriptor), "again")
+    session.most_in_memory = 100
+    session.keep_all()
+    while session.refresh(0):
+        pass
+    assert session.stop == long.stop and len(session.resident) < 2 * SECTION_ROWS
+    with pytest.raises(TooLarge):
+        session.keep_all()
+
+
 def results_of(tally, session):
     if isinstance(tally, ThreadTally):
         return tally.rows(session)
@@ -366,3 +378,18 @@ def test_a_growing_session_keeps_only_its_latest_rows_in_memory(pairs, tmp_path)
             assert len(session.resident) <= 2 * SECTION_ROWS
         expected = in_memory(plain, "file ~ *conf")
         assert list(itertools.chain(*found)) == scanned(session, "file ~ *conf") == expected
+
+
+def test_a_row_near_the_end_ends_a_blocked_call_though_it_stays_in_the_file(tmp_path):
+    builder = SessionBuilder()
+    late, stuck = builder.thread(100, 101, b"late"), builder.thread(100, 102, b"stuck")
+    count = 10 * SECTION_ROWS
+    for number in range(count):
+        builder.call("read", thread=late if number == count - 3 * CHUNK_ROWS else None)
+    chunks = list(builder.chunks(CHUNK_ROWS, digests=True))
+    waiting = [builder.events[0]._replace(thread=thread) for thread in (late, stuck)]
+    chunks.insert(4, encode_events(BLOCKED, Events.from_rows(waiting)))
+    (tmp_path / "s").write_bytes(b"".join(chunks))
+    session = load_session(tmp_path / "s")
+    assert list(session.blocked) == [102] and session.totals.syscalls == count
+    assert len(session.resident) == CHUNK_ROWS

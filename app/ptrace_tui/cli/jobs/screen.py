@@ -20,6 +20,7 @@ from ptrace_tui.tui.themes import Preferences
 
 _SWITCH_S = 0.001  # how long a background thread may keep a key waiting, each time
 _OBJECTS_BETWEEN_COLLECTIONS = 2000  # about a page's, so that no collection holds up a key
+_MOUNTED_S = 1
 _GRACE_S = 3
 _ENDING = signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT
 
@@ -71,6 +72,7 @@ async def _run(app: TraceApp, early: list[int]) -> None:
     for number in _ENDING:
         asyncio.get_running_loop().add_signal_handler(number, app.exit)
     if not early:
+        asyncio.get_running_loop().call_later(_MOUNTED_S, gc.freeze)  # the widgets too
         await app.run_async()
 
 
