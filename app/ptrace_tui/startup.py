@@ -1,8 +1,10 @@
 """Settings for a process of our own, made before numpy is imported."""
 
 import atexit
+import contextlib
 import gc
 import os
+from collections.abc import Iterator
 
 from ptrace_tui.shortages import address_space_limit
 
@@ -19,6 +21,17 @@ def start_lean() -> None:
         _reserve_little()
     if os.getuid() == os.geteuid() and not os.access("/proc/self/environ", os.R_OK):
         _reclaim_proc_entries()
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """Spares the collections that the many objects of some imports would cause."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _reserve_little() -> None:

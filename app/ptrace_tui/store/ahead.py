@@ -3,6 +3,7 @@
 import contextlib
 from collections import deque
 from collections.abc import Iterator
+from functools import lru_cache
 
 from ptrace_tui.format.digests import Digest, checksum_of
 from ptrace_tui.format.events import EVENTS
@@ -12,6 +13,7 @@ from ptrace_tui.store.file import StoredFile
 
 NEAR_ROWS = 300_000  # from the end; more than a section has
 LAST_ROWS = 10_000  # of a long session that has ended, which are all that stay in memory
+_DIGESTS_IN_SIGHT = 4
 
 
 class Lookahead:
@@ -21,6 +23,7 @@ class Lookahead:
         self._chunks: deque[Frame] = deque()  # of rows, among those
         self._rows = 0
         self._digests: dict[int, Digest] = {}  # by the offset of their first chunk
+        self.digest_in = lru_cache(_DIGESTS_IN_SIGHT)(self._read_digest)  # each is wanted twice
 
     @property
     def far(self) -> bool:
@@ -56,10 +59,13 @@ class Lookahead:
             self._rows += frame.rows
         elif frame.kind == Digest.KIND:
             with contextlib.suppress(Damaged):  # it is told of when its turn comes
-                digest = self._file.read.record(frame, Digest)
+                digest = self.digest_in(frame)
                 chunks = list(self._chunks)[-digest.chunks :]
                 if 0 < digest.chunks == len(chunks) and checksum_of(chunks) == digest.checksum:
                     self._digests[chunks[0].offset] = digest
+
+    def _read_digest(self, frame: Frame) -> Digest:
+        return self._file.read.record(frame, Digest)
 
     def digest_from(self, frame: Frame) -> Digest | None:
         """That of the section which begins with this chunk. It is given once."""

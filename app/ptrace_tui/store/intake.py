@@ -1,6 +1,6 @@
 """Taking in chunks of rows. Only the latest stay in memory, unless somebody needs them all."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -185,7 +185,7 @@ class Intake:
         self.totals.lost_other += digest.lost_other
         self.last_ns = max(self.last_ns, digest.last_ns)
 
-    def take_digest(self, frame: Frame) -> None:
+    def take_digest(self, frame: Frame, read: Callable[[Frame], Digest]) -> None:
         """Or a chunk of either kind that goes with one. One that is not of its rows is ignored."""
         if frame.kind == Tallies.KIND:
             self._tallies = frame
@@ -194,7 +194,7 @@ class Intake:
             self._mentions = frame
             return
         self.flush()
-        digest = self._file.read.record(frame, Digest)
+        digest = read(frame)
         tallies, mentions = self._tallies, self._mentions
         if not (tallies and mentions and digest.chunks > 0):
             return

@@ -227,7 +227,7 @@ class Session:
                 self._intake.flush()
                 self.end = [self.end, *read.records(frame, End)][-1]
             case kind if kind in DIGEST_KINDS:
-                self._intake.take_digest(frame)
+                self._intake.take_digest(frame, self._ahead.digest_in)
             case kind if kind == PROCESSES:
                 for event in read.events(frame).to_rows():
                     self.processes.apply(event, self.threads.by_id(event.thread), self.names)

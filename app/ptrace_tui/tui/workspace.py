@@ -1,5 +1,7 @@
 """The middle of the screen: which parts show, and which has the focus."""
 
+from typing import TYPE_CHECKING
+
 from textual.app import ComposeResult
 from textual.containers import Container, Horizontal, Vertical
 from textual.widget import Widget
@@ -14,11 +16,19 @@ from ptrace_tui.tui.panes.base import Pane
 from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.panes.timeline import TimelinePane
 from ptrace_tui.tui.sizes import pty_size
-from ptrace_tui.tui.terminal import TerminalPane
+
+if TYPE_CHECKING:
+    from ptrace_tui.tui.terminal import TerminalPane
 
 _WIDE = 140  # from here the details stand beside the events
 _LARGE = 170, 42  # from here a pane and the details are open at first
 _TALL = 32  # below this, parts take turns
+
+
+def _terminal_on(master: int) -> "TerminalPane":
+    from ptrace_tui.tui.terminal import TerminalPane  # which takes a while, and a file needs none
+
+    return TerminalPane(master, pty_size=pty_size)
 
 
 class Workspace(Vertical):
@@ -30,7 +40,7 @@ class Workspace(Vertical):
         self.overview = TimelinePane(model)  # beside the other panes, where there is room
         workload = model.source.workload
         master = workload.terminal if workload else None
-        self.terminal = None if master is None else TerminalPane(master, pty_size=pty_size)
+        self.terminal = None if master is None else _terminal_on(master)
         self.pane_index: int | None = None
         self.details_open = False
         self.terminal_open = True

@@ -8,6 +8,7 @@ from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.settings import DEFAULT_MAX_SIZE, Job, Settings
 from ptrace_tui.cli.streams import checked_printing
 from ptrace_tui.shortages import require_address_space
+from ptrace_tui.startup import importing
 
 _KEPT_WHEN_PRINTING = 256 << 20
 
@@ -83,7 +84,8 @@ def _show(settings: Settings) -> int:
 
         return catch_on_the_screen(settings, catching)
     with open_source(settings, terminal=True) as source:
-        from ptrace_tui.cli.jobs.screen import run_screen
+        with importing():
+            from ptrace_tui.cli.jobs.screen import run_screen
 
         if source.live and not settings.save:
             source.session.trimmer.limit = settings.tracing.max_size or DEFAULT_MAX_SIZE
