@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from ptrace_tui.flight.memory import give_back
 from ptrace_tui.flight.reel import Reel
 from ptrace_tui.flight.trigger import Condition
-from ptrace_tui.flight.watcher import Hit, Watcher
+from ptrace_tui.flight.watcher import Firing, Watcher
 from ptrace_tui.query import literals
 from ptrace_tui.query.tokens import FilterError, tokenize
 
@@ -56,7 +56,7 @@ class Watch:
         for watcher in self._watchers:
             watcher.add(chunk)
 
-    def hits(self, now_ns: int) -> Iterator[tuple[Hit, bool]]:
+    def hits(self, now_ns: int) -> Iterator[tuple[Firing, bool]]:
         """Each with whether it is new. If it is not, it is the end of one that was not over."""
         found = [hit for watcher in self._watchers for hit in watcher.hits(now_ns)]
         for hit in sorted(found, key=lambda hit: hit.mark.time_ns):

@@ -34,7 +34,7 @@ _MEMORY = 64 << 20
 _FINDINGS_EVERY_S, _FINDINGS_REST = 1.0, 10
 
 
-class Hit(NamedTuple):
+class Firing(NamedTuple):
     key: Hashable  # equal for a call or a request however often it is seen, and a finding too
     mark: Mark
     is_over: bool = True
@@ -77,7 +77,7 @@ class Watcher:
     def add(self, chunk: bytes) -> None:
         write_all(self._session.file.descriptor, chunk)
 
-    def hits(self, now_ns: int) -> Iterator[Hit]:
+    def hits(self, now_ns: int) -> Iterator[Firing]:
         """In all that has been added, which is all there is up to this time."""
         session = self._session
         while session.refresh() or self._next < session.stop:
@@ -97,7 +97,7 @@ class Watcher:
     def _plain(self) -> list[Condition]:
         return [c for c in self.conditions if not c.rules and not c.filter.of_requests]
 
-    def _of_rows(self) -> Iterator[Hit]:
+    def _of_rows(self) -> Iterator[Firing]:
         session, conditions = self._session, self._plain()
         stop = session.stop
         if any(c.filter.of_stacks for c in conditions) and not session.trimmer.crowded():
@@ -107,9 +107,9 @@ class Watcher:
             places = _some(np.flatnonzero(condition.filter.mask(session, columns)))
             for row in session.rows([place + columns.start for place in places]):
                 mark = _mark(row.raw.end_ns, condition.text, row)
-                yield Hit((mark.tid, mark.began_ns, mark.kind), mark)
+                yield Firing((mark.tid, mark.began_ns, mark.kind), mark)
 
-    def _of_blocked(self, now_ns: int) -> Iterator[Hit]:
+    def _of_blocked(self, now_ns: int) -> Iterator[Firing]:
         session = self._session
         for condition in (c for c in self._plain() if c.tests_blocked):
             rows = condition.filter.keep_blocked(session, session.unfinished(), now_ns)
@@ -117,9 +117,9 @@ class Watcher:
                 rows = condition.filter.keep_blocked(session, rows, _FOR_EVER_NS)
             for row in rows:
                 mark = _mark(now_ns, condition.text, row)
-                yield Hit((mark.tid, mark.began_ns, mark.kind), mark, is_over=False)
+                yield Firing((mark.tid, mark.began_ns, mark.kind), mark, is_over=False)
 
-    def _of_requests(self, now_ns: int) -> Iterator[Hit]:
+    def _of_requests(self, now_ns: int) -> Iterator[Firing]:
         session = self._session
         conditions = [c for c in self.conditions if c.filter.of_requests and not c.rules]
         if not conditions:
@@ -149,7 +149,7 @@ class Watcher:
 
     def _request_hits(
         self, condition: Condition, table: RequestTable, columns: Columns
-    ) -> Iterator[Hit]:
+    ) -> Iterator[Firing]:
         session = self._session
         for place, summary in enumerate(table.summaries()):
             began_ns, took_ns = int(table.ts_ns[place]), int(table.took_ns[place])
@@ -162,9 +162,9 @@ class Watcher:
                 mark = _mark(time_ns, text, session.row(first))
             tid = session.threads[table["asked_first_thread"][place]].tid
             key = "request", tid, began_ns, int(table["asked_offset"][place])
-            yield Hit(key, mark, is_over=table["ending"][place] != Fate.WAITING)
+            yield Firing(key, mark, is_over=table["ending"][place] != Fate.WAITING)
 
-    def _of_findings(self, now_ns: int) -> Iterator[Hit]:
+    def _of_findings(self, now_ns: int) -> Iterator[Firing]:
         """One must be seen twice, since the rows that would refute it may be about to come."""
         began, suspects = time.monotonic(), set()
         for condition in (c for c in self.conditions if c.rules):
@@ -179,14 +179,14 @@ class Watcher:
         rest = _FINDINGS_REST * (time.monotonic() - began)
         self._findings_due = time.monotonic() + max(_FINDINGS_EVERY_S, rest)
 
-    def _finding_hit(self, scope: Scope, rule: Rule, seen: Observation) -> Hit | None:
+    def _finding_hit(self, scope: Scope, rule: Rule, seen: Observation) -> Firing | None:
         text = re.sub(r"^from [\d.]+ s: ", "", seen.text)  # a catch has a clock of its own
         text = f"finding {rule.name}: {text}{seen.where}"[:500]
         if rule.name == "deadlock":
             rows = parse_filter(seen.filter).keep_blocked(self._session, scope.blocked)
             last = max(rows, key=lambda row: row.ts_ns, default=None)
-            return last and Hit((rule.name, seen.filter), _mark(last.ts_ns, text, last))
+            return last and Firing((rule.name, seen.filter), _mark(last.ts_ns, text, last))
         if not len(seen.evidence):  # its rows have been dropped, so it is an old one
             return None
         row = scope.row(seen.evidence.max())
-        return Hit((rule.name, subject_of(scope, seen)), _mark(row.raw.end_ns, text, row))
+        return Firing((rule.name, subject_of(scope, seen)), _mark(row.raw.end_ns, text, row))
