@@ -50,5 +50,5 @@ def unicode(data: bytes) -> str:
 
 
 def task_name(comm: bytes, number: int) -> str:
-    """`nginx/4211`."""
-    return f"{printable(comm)}/{number}"
+    """`nginx/4211`. A log may show neither."""
+    return f"{printable(comm) or '?'}/{number or '?'}"

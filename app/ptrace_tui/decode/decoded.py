@@ -4,10 +4,24 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ptrace_tui.decode.values import Number, Value, is_partial_name
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import CALLS, KINDS, Kind
 from ptrace_tui.spans import Span
 from ptrace_tui.store.row import Row
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
+
+_INJECTED = int(EventFlag.INJECTED)
+
+
+def injection_mark(flags: int) -> str:
+    delayed = flags & EventFlag.DELAYED
+    return (
+        "(INJECTED)"
+        if not delayed
+        else "(INJECTED) (DELAYED)"
+        if flags & EventFlag.FORGED
+        else "(DELAYED)"
+    )
 
 
 @lru_cache(256)
@@ -27,6 +41,7 @@ class Decoded:
     result: Value | None = None  # None if there is none, or there is an errno
     errno: int = 0
     unfinished: bool = False
+    flags: int = 0  # of its row
 
     @property
     def is_call(self) -> bool:
@@ -60,10 +75,13 @@ class Decoded:
 
     def tail(self, full: bool = False) -> list[Span]:
         """` = result`; nothing for a row that is no call."""
+        mark: list[Span] = (
+            [("lost", f" {injection_mark(self.flags)}")] if self.flags & _INJECTED else []
+        )
         if self.kind not in CALLS:
-            return []
+            return mark
         if self.unfinished:
-            return [("comment", " ...")]
+            return [("comment", " ..."), *mark]
         out: list[Span] = [("plain", " = ")]
         if self.errno:
             out += _failure(self.errno)
@@ -71,7 +89,7 @@ class Decoded:
             out.append(("comment", "?"))
         else:
             self.result.write(out, full)
-        return out
+        return out + mark
 
     def spans(self, full: bool = False) -> list[Span]:
         return self.head(full) + self.tail(full)
@@ -93,4 +111,4 @@ class DecodedHit(Decoded):
 def notice(row: Row, facts: dict[str, Value]) -> Decoded:
     """A row that is no call: the registers that its kind names, and these facts."""
     named = dict(zip(row.call.about.registers, map(Number, row.raw.args), strict=False))
-    return Decoded(row.call.kind, row.call.name, list((named | facts).items()))
+    return Decoded(row.call.kind, row.call.name, list((named | facts).items()), flags=row.raw.flags)

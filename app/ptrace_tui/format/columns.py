@@ -15,6 +15,10 @@ class EventFlag(IntFlag):
     SCRIPT = 2  # an execve whose new image has its interpreter's argv
     UNFINISHED = 4
     BEFORE_ATTACH = 8  # it began before tracing did; if it has returned, `dur_ns` is a lower bound
+    INJECTED = 16  # `-e inject` tampered with the call, or sent the signal
+    FORGED = 32  # the call was not made, and its result is the injected one
+    DELAYED = 64
+    LOGGED = 128  # it is from a log of strace, which names no ABI and shows few pointers
 
 
 class Column(NamedTuple):

@@ -2,11 +2,14 @@
 
 import dataclasses
 import json
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.records import HeaderEntry
+
+FROM_A_LOG = "strace"  # as the engine
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,24 @@ class Header:
     viewer: int = 0  # the pid of the ptrace-tui that started the trace
     restrictions: list[str] = field(default_factory=list)  # options that left calls out
     options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def has_times(self) -> bool:
+        """If not, the times of its rows only give their order."""
+        return not self.options.get("no_times")
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether it says when each call began and ended, to a millisecond or better."""
+        return not (self.options.get("coarse_times") or self.options.get("no_durations"))
+
+    @property
+    def clock_ns(self) -> int | None:
+        """As `wall_ns`, for showing times of day. The date is made up if the log had none."""
+        of_day = self.options.get("time_of_day_ns")
+        if type(of_day) is int and 0 <= of_day < 1 << 60:
+            return int(time.mktime((2001, 1, 10, 0, 0, 0, 0, 0, -1))) * 10**9 + of_day
+        return self.wall_ns if self.wall_ns or self.engine != FROM_A_LOG else None
 
     def to_records(self) -> list[HeaderEntry]:
         return [

@@ -14,14 +14,14 @@ from ptrace_tui.report.frames import stack_encoder
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.splits import waker_members
 from ptrace_tui.report.summary import Summary
-from ptrace_tui.report.values import to_json, values_of
+from ptrace_tui.report.values import to_json, values_of, who_of
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import has_stacks, stack_for
 from ptrace_tui.syscalls.abi import Abi
 
-_ABIS = {abi: abi.label for abi in Abi}
+_ABIS = {abi: f'"{abi.label}"' for abi in Abi}
 _CALL_TYPES = {int(kind): KINDS[kind].type for kind in CALLS}
 _FIGURES = [(name, RawEvent._fields.index(name), column.absent) for name, column in FIGURES.items()]
 _USUAL_FIGURES = [figure for figure in _FIGURES if not FIGURES[figure[0]].sparse]
@@ -47,20 +47,20 @@ class JsonLines:
         values = values_of(self._session, row)
         ret = values.ret if type(values.ret) is int else to_json(values.ret)
         return (
-            f'"abi":"{_ABIS[row.call.abi]}","name":{_string(values.name)},"args":{values.args},'
+            f'"abi":{"null" if row.is_logged else _ABIS[row.call.abi]},'
+            f'"name":{_string(values.name)},"args":{values.args},'
             f'"ret":{ret},"errno":{_string(values.errno) if values.errno else "null"},'
             f'"file":{_string(values.file) if values.file else "null"}'
             f',"text":{_string(values.text)}'
         ) + (_members({"truncated": values.truncated}) if values.truncated else "")
 
     def _notice(self, row: Row) -> str:
-        values, thread = values_of(self._session, row), row.thread
-        about = row.call.about
-        found: dict[str, Any] = {"type": values.type, "ts_ns": row.ts_ns}
+        values, about = values_of(self._session, row), row.call.about
+        found: dict[str, Any] = {"type": values.type, "ts_ns": self._session.shown_ns(row.ts_ns)}
         if about.timed:
             found["dur_ns"] = row.raw.dur_ns if row.raw.dur_ns >= 0 else None
         if row.call.kind is not Kind.LOST:
-            found |= {"pid": thread.pid, "tid": thread.tid, "comm": unicode(thread.comm)}
+            found |= dict(zip(("pid", "tid", "comm"), who_of(row), strict=True))
         if about.name_key:
             found[about.name_key] = values.name
         found = found | json.loads(values.args) | found | {"text": values.text}
@@ -73,7 +73,10 @@ class JsonLines:
         found: dict[str, Any] = {}
         before = ""
         if self._wall_clock:
-            found["wall_ns"] = session.header.wall_ns + row.ts_ns
+            undated = row.is_logged and not session.header.wall_ns
+            found["wall_ns"] = None if undated else session.header.wall_ns + row.ts_ns
+        if row.injected:
+            found["injected"] = True
         if session.marked and session.mark_of(row):
             found["trigger"] = True
         if row.raw.run_ns >= 0:
@@ -97,25 +100,28 @@ class JsonLines:
 
     def lines(self, rows: Iterable[Row]) -> list[str]:
         """Each with its newline."""
-        found = []
+        found, has_times = [], self._session.header.has_times
         always_extras = self._wall_clock or has_stacks(self._session) or self._session.marked
         for row in rows:
             raw, thread = row.raw, row.thread
             early = raw.flags and row.began_before_attach
+            marked = early or row.number < 0 or (raw.flags and row.injected)
             if raw.kind not in _CALL_TYPES:
                 found.append(f"{self._notice(row)}{self._extras(row)}}}\n")
                 continue
             split = raw.run_ns >= 0
-            extras = self._extras(row) if always_extras or split or early or row.number < 0 else ""
+            extras = self._extras(row) if always_extras or split or marked else ""
             figures = ""
             for name, place, absent in _FIGURES if split else _USUAL_FIGURES:
                 if raw[place] != absent:
                     figures += f'"{name}":{raw[place]!r},'
+            who = f'"pid":{thread.pid},"tid":{thread.tid},"comm":{_comm(thread.comm)},'
+            if raw.flags and row.is_logged and not (thread.pid and thread.comm):
+                who = '"pid":{},"tid":{},"comm":{},'.format(*map(to_json, who_of(row)))
             found.append(
-                f'{{"type":"{_CALL_TYPES[raw.kind]}","ts_ns":{row.ts_ns},'
+                f'{{"type":"{_CALL_TYPES[raw.kind]}","ts_ns":{row.ts_ns if has_times else "null"},'
                 f'"dur_ns":{raw.dur_ns if raw.dur_ns >= 0 and not early else "null"},'
-                f'"pid":{thread.pid},"tid":{thread.tid},"comm":{_comm(thread.comm)},'
-                f"{figures}{self._call(row)}{extras}}}\n"
+                f"{who}{figures}{self._call(row)}{extras}}}\n"
             )
         return found
 
@@ -127,6 +133,8 @@ def totals_object(session: Session) -> dict[str, Any]:
         "lost": session.totals.lost_calls,
         "lost_other": session.totals.lost_other,
     }
+    if (skipped := session.header.options.get("skipped_lines")) is not None:
+        found["skipped_lines"] = skipped
     if session.marks:
         found["triggers"] = [{"ts_ns": m.time_ns, "text": m.text} for m in session.marks]
     if left_out := session.file.records(LeftOut):

@@ -99,7 +99,7 @@ class Summary:
     def _blocked(self) -> list[tuple[tuple[Kind, str], list[int]]]:
         """For each name, how long its unfinished calls had lasted; the longest total first."""
         times: dict[tuple[Kind, str], list[int]] = {}
-        for row in self._unfinished:
+        for row in self._unfinished if self._session.header.has_times else ():
             if (elapsed := self._session.last_ns - row.ts_ns) > 0:
                 times.setdefault((row.call.kind, row.call.name), []).append(elapsed)
         return sorted(times.items(), key=lambda item: -sum(item[1]))

@@ -19,7 +19,7 @@ from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import has_stacks, stack_for, stack_lines
 
 _RESULT_COLUMN = 64
-_NO_DURATION = " " * 9
+_NO_TIME, _NO_DURATION = " " * 10, " " * 9
 _UNDER_THE_CALL = " " * 28
 _WORTH_A_LINE_NS = 1_000_000  # off the CPU
 _LOST = int(Kind.LOST)
@@ -51,15 +51,22 @@ class TextWriter(Writer):
         gap = _RESULT_COLUMN - len(head) if tail.startswith(" =") else 0
         return colored(spans) if self.look.color else head, gap, tail
 
-    def _wall_time(self, ts_ns: int) -> str:
-        second, rest = divmod(self.session.header.wall_ns + ts_ns, 10**9)
+    def _time(self, ts_ns: int) -> str:
+        if self._clock_ns is None:
+            return f"{ts_ns / 1e6:10.3f}" if self._has_times else _NO_TIME
+        second, rest = divmod(self._clock_ns + ts_ns, 10**9)
         return f"{_clock(second)}.{rest // 1000:06}"
+
+    def _look_at_header(self) -> None:
+        header = self.session.header
+        self._has_times = header.has_times
+        self._clock_ns = header.clock_ns if self.look.wall_clock else None
 
     def _line(self, row: Row) -> str:
         head, gap, tail = self._call(row)
         thread, dur = row.thread, row.raw.dur_ns
-        who = f"{_comm(thread.comm)}/{thread.tid} " if thread.tid else ""
-        when = self._wall_time(row.ts_ns) if self.look.wall_clock else f"{row.ts_ns / 1e6:10.3f}"
+        who = f"{_comm(thread.comm) or '?'}/{thread.tid} " if thread.tid else ""
+        when = self._time(row.ts_ns)
         took = f"{dur / 1e6:6.3f} ms" if dur >= 0 else _NO_DURATION
         if row.raw.flags and row.began_before_attach and dur >= 0:
             took = f">{took.lstrip()}"
@@ -100,6 +107,7 @@ class TextWriter(Writer):
         return [_UNDER_THE_CALL + self._paint([span]) for span in text]
 
     def rows(self, rows: Iterable[Row]) -> None:
+        self._look_at_header()
         lines = []
         stacks, marked = has_stacks(self.session), self.session.marked
         for row in rows:
@@ -118,6 +126,7 @@ class TextWriter(Writer):
         self._write(lines)
 
     def still_blocked(self, rows: Iterable[Row]) -> None:
+        self._look_at_header()
         lines = []
         for row in rows:
             remarks = self._just_announced[row.thread.tid, row.ts_ns] = self._waiting(row)

@@ -45,3 +45,11 @@ def values_of(session: Session, row: Row, *, with_args: bool = True) -> RowValue
         loss_sentence(*raw.args[:2]) if kind == "lost" else event.text(full=True),
         event.truncated(row.file) if with_args else [],
     )
+
+
+def who_of(row: Row) -> tuple[int | None, int | None, str | None]:
+    """Its pid, tid and name, as far as a log shows them."""
+    thread, comm = row.thread, unicode(row.thread.comm)
+    if row.is_logged:
+        return thread.pid or None, thread.tid or None, comm or None
+    return thread.pid, thread.tid, comm

@@ -12,7 +12,7 @@ from ptrace_tui.format.cells import distinct
 from ptrace_tui.store.session import Session
 
 _SOCKET = re.compile(rb"[A-Z][A-Za-z0-9]*:\[")
-_UNIX = re.compile(rb"UNIX:\[\d+")
+_UNIX = re.compile(rb"UNIX:\[\??\d+")
 _PORTLESS = re.compile(rb"TCP(?:v6)?:\[[^>]*:0->")
 _LOCAL_PORT = re.compile(rb"TCP(?:v6)?:\[[^>]*:(\d+)(?:->|\]$)")
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import os
 import select
 import threading
@@ -44,6 +45,9 @@ class Input(io.RawIOBase):
                 return os.read(self._descriptor, size)
         return b""
 
+    def is_ready(self) -> bool:
+        return bool(self._ahead or self._poller.poll(_PATIENCE_MS))
+
     def peek(self, size: int) -> bytes:
         """At least so much of the start, if there is that much."""
         while len(self._ahead) < size and (data := self._receive(_BLOCK)):
@@ -68,7 +72,7 @@ class Input(io.RawIOBase):
 class Feed:
     def __init__(self, descriptor: int, label: str, enough: int) -> None:
         """Takes over the descriptor, and reads at least `enough` of the content into `start`."""
-        self._input = Input(descriptor)
+        self.descriptor, self._input = descriptor, Input(descriptor)
         self._label = label
         self.problem: str | None = None  # why the copy is not whole
         self.running = False
@@ -77,8 +81,20 @@ class Feed:
         self.compressed = unpack is not None
         self._blocks = self._expand(unpack(self._input)) if unpack else iter(self._input.read, b"")
         self.start = b""
-        while len(self.start) < enough and (data := next(self._blocks, b"")):
-            self.start += data
+        while len(self.start) < enough and self.read_more():
+            pass
+
+    def read_more(self) -> bool:
+        """Into `start`. False at the end."""
+        self.start += (data := next(self._blocks, b""))
+        return bool(data)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The whole content. An empty block stands for each pause in it."""
+        for data in itertools.chain([self.start], self._blocks):
+            yield data
+            while not self.compressed and not self._input.is_ready():
+                yield b""
 
     def _expand(self, read: Callable[[int], bytes]) -> Iterator[bytes]:
         size = 0

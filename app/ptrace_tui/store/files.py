@@ -1,7 +1,6 @@
 """The distinct files that rows name: descriptors' names, and paths made absolute."""
 
 import itertools
-import re
 import sys
 import threading
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.events import binary_array, stretches
+from ptrace_tui.format.paths import absolute
 from ptrace_tui.format.payload import FieldTable
 from ptrace_tui.format.records import Name
 
@@ -22,18 +22,6 @@ Join = Callable[[bytes, bytes], bytes]  # a directory and a path
 
 _REMEMBERED = 1 << 14
 _MOST_IN_PASSING = 1 << 16
-_NEEDLESS = re.compile(rb"/\.?(?=/|$)")
-
-
-def absolute(directory: bytes, path: bytes) -> bytes:
-    """`..` stays, since only the file system knows where it leads."""
-    if not path:
-        return directory
-    if not path.startswith(b"/"):
-        if not directory:
-            return path
-        path = directory + b"/" + path
-    return _NEEDLESS.sub(b"", path) or b"/"
 
 
 def _known_codes(known: Mapping[Any, int], keys: list[Any]) -> Codes:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.format.events import Events
+from ptrace_tui.format.paths import absolute
 from ptrace_tui.format.payload import CUT, FieldTable, gather
 from ptrace_tui.store.facts import NONE, CallFacts
-from ptrace_tui.store.files import Codes, Files, absolute
+from ptrace_tui.store.files import Codes, Files
 from ptrace_tui.syscalls.errnos import NUMBERS
 from ptrace_tui.syscalls.plan import AT_FDCWD, RESULT_ARG, Part
 

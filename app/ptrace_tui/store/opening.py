@@ -1,8 +1,9 @@
-"""Opening saved sessions: plain, compressed, or arriving through a pipe."""
+"""Opening saved sessions and logs of strace: plain, compressed, or arriving through a pipe."""
 
 import os
 import re
 import stat
+from typing import TYPE_CHECKING
 
 from ptrace_tui.errors import UsageError
 from ptrace_tui.format.magic import MAGIC
@@ -14,16 +15,17 @@ from ptrace_tui.store.new_file import NewFile
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.source import Source
 
+if TYPE_CHECKING:
+    from ptrace_tui.store.logs import Log
+
 _ENOUGH = 128  # bytes that tell what a file is; even an empty session is longer
 _RECORD = "record a session with -w FILE"
 _OTHER_FILES = (
     (rb"PERFILE2|2ELIFREP|PERFFILE", f"a perf.data file; read it with perf trace -i, or {_RECORD}"),
     (rb" *\d+\.\d{3} \([ \d.ms]*\): ", f"text from perf trace or from -o; {_RECORD}"),
-    (
-        rb"strace: |(\[pid +\d+\] |\d+ +)?( *[\d:.]+ )?(\w+\(|<\.\.\. |--- SIG|\+\+\+ )",
-        f"an strace log, which lacks the raw values; {_RECORD}",
-    ),
     (rb'\{"type": ?"', f"JSON output, which cannot be opened again; {_RECORD}"),
+    (rb"\xff\xfe|\xfe\xff", "text in UTF-16; convert a log with: iconv -f UTF-16 -t UTF-8"),
+    (rb"% time +seconds ", "the summary of strace -c, which has no calls; run it without -c"),
     (rb"PAR1", f"a Parquet export, which cannot be opened again; {_RECORD}"),
     (
         rb"\xfd7zXZ|BZh|PK\x03\x04|\x04\x22\x4d\x18",
@@ -32,16 +34,43 @@ _OTHER_FILES = (
 )
 
 
-def _check(start: bytes, label: str) -> None:
+def _refuse_other_files(start: bytes, label: str) -> None:
     for pattern, what in _OTHER_FILES:
         if re.match(pattern, start):
             raise UsageError(f"{label} is {what}")
-    check_preamble(start, label)
 
 
-def _open(path: str) -> tuple[Session, Feed | None]:
-    """With a feed, the session's file is empty until that is copied."""
+def _is_log(feed: Feed, label: str) -> bool:
+    """Raises UsageError unless it is that or a session."""
+    if feed.problem and not feed.start:
+        raise UsageError(f"{feed.problem}; get another copy")
+    while len(feed.start) < _ENOUGH and MAGIC.startswith(feed.start[:8]) and feed.read_more():
+        pass
+    if not MAGIC.startswith(feed.start[:5]):
+        from ptrace_tui.logs.text import LOOKED_AT, is_log
+
+        _refuse_other_files(feed.start, label)
+        while not is_log(feed.start):
+            if len(feed.start) >= LOOKED_AT or not feed.read_more():
+                break
+        else:
+            return True
+    check_preamble(feed.start, label)
+    return False
+
+
+def _separate_logs(prefix: str) -> "Log | None":
+    from ptrace_tui.logs.separate import files_of
+    from ptrace_tui.store.logs import Log
+
+    return Log(prefix, files) if (files := files_of(prefix)) else None
+
+
+def _open(path: str) -> "tuple[Session, Feed | Log | None]":
+    """With a feed or a log, the session's file is empty until that is copied."""
     label = "standard input" if path == "-" else path
+    if path != "-" and not os.path.lexists(path) and (log := _separate_logs(path)):
+        return Session(NewFile(None).descriptor, label), log
     try:
         descriptor = os.dup(0) if path == "-" else os.open(path, os.O_RDONLY | os.O_NOCTTY)
         if os.isatty(descriptor):
@@ -51,46 +80,56 @@ def _open(path: str) -> tuple[Session, Feed | None]:
             start = os.pread(descriptor, _ENOUGH, 0)
             if start.startswith(MAGIC):
                 with open(descriptor, "rb"):
-                    _check(start, label)
+                    check_preamble(start, label)
                     return Session(os.dup(descriptor), label), None
-        feed = Feed(descriptor, label, _ENOUGH)
+        feed = Feed(descriptor, label, len(MAGIC))
     except OSError as error:
         if shortage_behind(error):
             raise
         raise UsageError(
-            f"cannot read {label}: {error.strerror}; -i takes a file saved by -w"
+            f"cannot read {label}: {error.strerror}; -i takes a file saved by -w, or a log of strace"
         ) from None
     try:
-        if feed.problem and not feed.start:
-            raise UsageError(f"{feed.problem}; get another copy")
-        _check(feed.start, label)
-        return Session(NewFile(None).descriptor, label), feed
+        if not _is_log(feed, label):
+            return Session(NewFile(None).descriptor, label), feed
+        from ptrace_tui.store.logs import Log
+
+        return Session(NewFile(None).descriptor, label), Log(label, feed)
     except UsageError:
         feed.close()
         raise
 
 
-def _copy_whole(session: Session, feed: Feed) -> None:
+def _copy_whole(session: Session, feed: "Feed | Log") -> None:
     try:
-        feed.copy_to(session.file.descriptor)
+        if isinstance(feed, Feed):
+            feed.copy_to(session.file.descriptor)
+            problem = feed.problem
+        else:
+            problem = feed.convert(session.file.descriptor)
     except UsageError:
         session.close()
         raise
-    if feed.problem:
-        session.notes.append(Note(0, feed.problem))
+    if problem:
+        session.notes.append(Note(0, problem))
 
 
 def open_session(path: str) -> Session:
-    """A saved session, of which nothing is read yet. A pipe is first copied to its end."""
+    """A saved session, of which nothing is read yet. A pipe or a log is first copied to its end."""
     session, feed = _open(path)
     if feed:
         _copy_whole(session, feed)
     return session
 
 
-def open_input(path: str) -> Source:
-    """As `open_session`, but a pipe is followed while it is being written."""
+def open_input(path: str, *, follows: bool = False) -> Source:
+    """As `open_session`, but a pipe or a log is read in the background. With `follows`, so is what
+    strace adds to a file."""
     session, feed = _open(path)
+    if not (feed is None or isinstance(feed, Feed)):
+        from ptrace_tui.store.logs import LogFeed
+
+        return Source(session, feed=LogFeed(feed, session.file.descriptor, follows=follows))
     if feed and not feed.compressed:
         feed.follow(session.file.descriptor)
         return Source(session, feed=feed)

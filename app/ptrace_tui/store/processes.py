@@ -77,6 +77,11 @@ class Image:
     def environment(self) -> list[bytes]:
         return string_list(parse_fields(self.payload), Part.ENVIRONMENT)[0]
 
+    @property
+    def has_environment(self) -> bool:
+        """A log shows it only under -v."""
+        return any(string_list(parse_fields(self.payload), Part.ENVIRONMENT))
+
 
 def image_of(event: RawEvent, names: dict[int, Name]) -> Image:
     return Image(event.end_ns, event.payload, event.file, names)

@@ -9,6 +9,7 @@ from ptrace_tui.syscalls.roles import Roles, roles
 
 NO_ROW = -1
 _BEFORE_ATTACH = int(EventFlag.BEFORE_ATTACH)  # an enum's `&` is too slow for every row
+_LOGGED, _INJECTED = int(EventFlag.LOGGED), int(EventFlag.INJECTED)
 
 
 class Row(NamedTuple):
@@ -33,3 +34,12 @@ class Row(NamedTuple):
     def began_before_attach(self) -> bool:
         """If so, `ts_ns` is when it was first seen, and its duration is a lower bound."""
         return bool(self.raw.flags & _BEFORE_ATTACH)
+
+    @property
+    def is_logged(self) -> bool:
+        """Then its ABI, and so its number, are only ours for its name."""
+        return bool(self.raw.flags & _LOGGED)
+
+    @property
+    def injected(self) -> bool:
+        return bool(self.raw.flags & _INJECTED)

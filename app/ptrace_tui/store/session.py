@@ -53,7 +53,11 @@ from ptrace_tui.units import format_size
 _CACHED_CHUNKS = 8
 
 
-class TooLarge(UserError):
+class Unanswerable(UserError):
+    """Of this session, that is."""
+
+
+class TooLarge(Unanswerable):
     pass
 
 
@@ -128,6 +132,17 @@ class Session:
         with self._taking:
             self._intake.read_back(self.start)
             self._keeps_all = True
+
+    def require_times(self, *, exact: bool = True) -> None:
+        """For whatever is made of times, which a log may lack."""
+        if not (self.header.is_timed if exact else self.header.has_times):
+            raise Unanswerable(
+                "This needs to know when calls began and ended, which the log does not say. "
+                "Run strace with -ttt -T."
+            )
+
+    def shown_ns(self, ts_ns: int) -> int | None:
+        return ts_ns if self.header.has_times else None
 
     def _too_many(self) -> bool:
         return self.most_in_memory is not None and self.stop - self.start > self.most_in_memory

@@ -12,8 +12,10 @@ from ptrace_tui.store.session import Session
 class Feeder(Protocol):
     """Something of ours that copies into the session's file."""
 
-    running: bool
     problem: str | None  # why the copy is not whole
+
+    @property
+    def running(self) -> bool: ...
 
     def stop(self) -> None: ...
 

@@ -31,6 +31,7 @@ class Part(IntEnum):
     TOTAL = 11  # the bytes in all the messages that sendmmsg or recvmmsg moved (u64)
     ACCESS = 12  # one byte: 1 if the descriptor is open for writing
     RING = 13  # what an io_uring operation has besides its arguments: format/operations.py
+    TEXT = 14  # the argument as a log of strace has it; empty if the log leaves it out
 
 
 class Op(IntEnum):

@@ -14,3 +14,7 @@ def signal_name(number: int) -> str:
     if number in _REALTIME:
         return f"SIGRT_{number - _REALTIME.start}"
     return _NAMES.get(number) or f"SIG{number}"
+
+
+SIGNAL_NUMBERS = {signal_name(number): number for number in range(1, _REALTIME.stop)}
+SIGNAL_NUMBERS |= {"SIGRTMIN": _REALTIME.start, "SIGIOT": 6, "SIGCLD": 17, "SIGPOLL": 29}

@@ -79,7 +79,7 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
         figures.append([("accent", printable(header.engine[:12]))])
     if more := list(session.scheduling.switched_on):
         figures.append([("accent", printable(" ".join(sorted(more))[:24]))])
-    if width >= 100:
+    if width >= 100 and header.has_times:
         figures.append([("plain", format_duration(model.source.now_ns()))])
     if model.source.growing():
         figures.append([("strong", format_rate(model.rate()))])

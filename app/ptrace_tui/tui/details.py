@@ -172,13 +172,14 @@ class Details(Document):
             yield _fact("file", ("path", printable(row.file)))
         if row.thread.tid:
             yield _fact("thread", *thread_spans(row.thread), ("muted", f" in pid {row.thread.pid}"))
-        wall = self.session.header.wall_ns
+        header = self.session.header
+        wall = header.clock_ns
         clock = ("muted", f"  {clock_time(wall + row.ts_ns)}" if wall else "")
         if row.began_before_attach:
             yield _fact("began", ("plain", "before tracing did"))
-        else:
+        elif header.has_times:
             yield _fact("began", ("plain", f"{row.ts_ns / 1e9:.6f} s"), clock)
-        if row.unfinished:
+        if row.unfinished and header.has_times:
             waited = format_duration(max(self.model.source.now_ns() - row.ts_ns, 0))
             yield _fact("so far", ("slow", f"over {waited}" if row.began_before_attach else waited))
         elif row.raw.dur_ns >= 0:
@@ -186,7 +187,7 @@ class Details(Document):
             yield _fact("took", ("plain", f"over {took}" if row.began_before_attach else took))
         figures = {} if row.unfinished else figures_of(row.raw)
         cpu = f" on CPU {figures.pop('cpu')}" if "cpu" in figures else ""
-        if row.call.kind is Kind.SYSCALL:
+        if row.call.kind is Kind.SYSCALL and not row.is_logged:
             yield _fact("call", ("plain", f"{row.call.number} ({row.call.abi.name.lower()}){cpu}"))
         if "run_ns" in figures:
             yield _fact("spent", ("plain", split_text(figures)))

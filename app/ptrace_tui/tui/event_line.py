@@ -84,16 +84,18 @@ class LineWidths:
     full: bool
     shift: int
     longest_call: int  # results line up after it, if there is room
+    has_times: bool = True
 
     @classmethod
     def of(
         cls, model: Model, width: int, longest_thread: int, longest_call: int, shift: int
     ) -> "LineWidths":
         session = model.session
-        wall = session.header.wall_ns if model.wall_clock else None
+        wall = session.header.clock_ns if model.wall_clock else None
         time_width = 15 if model.wall_clock else len(str(session.last_ns // 10**9)) + 7
         thread_width = max(min(longest_thread, 22 if width >= _ROOMY else 12), 6)
-        return cls(width, time_width, thread_width, wall, model.full_constants, shift, longest_call)
+        look = model.full_constants, shift, longest_call, session.header.has_times
+        return cls(width, time_width, thread_width, wall, *look)
 
     @property
     def _gap(self) -> Span:
@@ -129,7 +131,7 @@ class LineWidths:
         edge: Span = ("error", "▌") if row.status == Status.FAILED else ("plain", " ")
         spans = self._columns(
             ("lost", "▶") if fired else edge,
-            ("lost" if fired else "muted", when),
+            ("lost" if fired else "muted", when if self.has_times else ""),
             (style, took),
             thread_spans(row.thread, self.thread_width),
         )

@@ -33,7 +33,7 @@ def about(model: Model, notices: list[Span]) -> list[Spans]:
         "target": header.target,
         "file": session.file.label if session.file.label != header.target else "",
         "began": began,
-        "length": format_duration(model.source.now_ns()),
+        "length": format_duration(model.source.now_ns()) if header.has_times else "",
         "ended": session.end.reason if session.end else "",
         "engine": header.engine,
         "machine": " ".join(filter(None, (header.host, header.kernel, header.abi))),

@@ -4,10 +4,10 @@ import struct
 
 import pytest
 
-from ptrace_tui.collector.secrets.environment import mask_payload, mask_variable
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import CUT, IMAGE, LATE, OUT, Field, pack_fields
+from ptrace_tui.format.secrets import mask_payload, mask_variable
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import Part
 from tests.support.builder import SessionBuilder

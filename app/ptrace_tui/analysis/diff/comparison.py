@@ -12,6 +12,7 @@ from ptrace_tui.analysis.diff.masking import Masker, without_ids
 from ptrace_tui.analysis.diff.outcomes import EXEC, Outcome, outcomes_of
 from ptrace_tui.analysis.diff.start import Setting, compare_starts, first_image
 from ptrace_tui.analysis.scope import Groups, Scope
+from ptrace_tui.format.header import FROM_A_LOG
 from ptrace_tui.format.kinds import Kind
 
 _FACTOR = 2
@@ -109,7 +110,10 @@ def _totals(scope: Scope) -> dict[tuple[str, str], int]:
 
 def _shifts(a: Scope, b: Scope) -> Iterator[Shift]:
     left, right = _totals(a), _totals(b)
+    timed = a.session.header.is_timed and b.session.header.is_timed
     for key in {**left, **right}:
+        if key[1] == "time" and not timed:
+            continue
         low, high = sorted(amounts := (left.get(key, 0), right.get(key, 0)))
         least = _LEAST_CALLS if key[1] == "calls" else _LEAST_NS
         if high >= _FACTOR * low and high - low >= least and key[0] not in families.CHILD_WAITS:
@@ -128,10 +132,14 @@ def compare(a: Scope, b: Scope) -> Diff:
     first, second = first_image(a), first_image(b)
     if first and second:
         settings, masked = compare_starts(first, second)
-        if first.directory != second.directory:
+        if not (first.has_environment and second.has_environment):
+            caveats.append("the environment is not compared: strace shows it only under -v")
+        if first.directory != second.directory and first.directory and second.directory:
             directories = first.directory, second.directory
     else:
         caveats.append("argv, directory and environment are not compared: a start was not recorded")
+    if (a.session.header.engine == FROM_A_LOG) != (b.session.header.engine == FROM_A_LOG):
+        caveats.append("only one is a log of strace, which names files less fully without -yy")
     changes = _changes(a, b, directories)
     return Diff(
         settings,

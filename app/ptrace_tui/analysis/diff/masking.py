@@ -20,8 +20,8 @@ _NUMBER = re.compile(rb"\d+")
 _ALWAYS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (rb"^(\w+):\[\d+(?:->\d+)?", rb"\1:[*"),  # inodes
-        (rb"^(\w+:\[)[^>]*:\d+->", rb"\1*->"),  # the near end of a connection
+        (rb"^(\w+):\[\??\d+(?![\d.])(?:->\??\d*(?![\d.\[]))?", rb"\1:[*"),  # inodes
+        (rb"^(\w+:\[)(?:[^>]*:\d+|\*)->", rb"\1*->"),  # the near end of a connection
         (rb"(?<=[\d\]]):(?:3[2-9]|[45]\d|6[0-5])\d\d\d(?=\]|$)", rb":*"),  # ephemeral ports
         (rb"^(/proc/(?:self/task/)?)\d+", rb"\1*"),
         (rb"^(/proc/\*/task/)\d+", rb"\1*"),

@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
     subject: bytes
     result: str
     row: int  # the first
-    ts_ns: int
+    ts_ns: int | None
 
     @property
     def shown(self) -> bytes:
@@ -68,7 +68,8 @@ def _has_two_files(call: Call) -> bool:
 
 
 def _outcome(scope: Scope, place: int, call: str, subject: bytes, result: str) -> Outcome:
-    return Outcome(call, subject, result, scope.number(place), int(scope.columns.ts[place]))
+    ts_ns = scope.session.shown_ns(int(scope.columns.ts[place]))
+    return Outcome(call, subject, result, scope.number(place), ts_ns)
 
 
 def _distinct(
@@ -81,7 +82,9 @@ def _distinct(
     columns = calls, codes, errnos, places + scope.columns.start, scope.columns.ts[places]
     for call, code, errno, row, ts_ns in zip(*(c[firsts].tolist() for c in columns), strict=True):
         result = errno_name(errno) if errno else OK
-        yield Outcome(scope.calls[call].name, subjects[code], result, row, ts_ns)
+        yield Outcome(
+            scope.calls[call].name, subjects[code], result, row, scope.session.shown_ns(ts_ns)
+        )
 
 
 def _last_files(scope: Scope, places: Places) -> Places:
@@ -129,7 +132,9 @@ def outcomes_of(scope: Scope) -> list[Outcome]:
     """In order of first appearance."""
     found = sorted((*_of_calls(scope), *_of_processes(scope)), key=lambda outcome: outcome.row)
     return found + [
-        Outcome(row.call.name, row.file, BLOCKED, scope.columns.stop, row.ts_ns)
+        Outcome(
+            row.call.name, row.file, BLOCKED, scope.columns.stop, scope.session.shown_ns(row.ts_ns)
+        )
         for row in scope.selected_blocked
         if _is_compared(row.call)
     ]

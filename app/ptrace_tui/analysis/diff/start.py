@@ -32,15 +32,27 @@ def _variables(image: Image) -> dict[bytes, bytes]:
     return {name: value for name, _, value in pairs if name not in _BOOKKEEPING}
 
 
+def _may_be_alike(a: list[bytes], b: list[bytes]) -> bool:
+    """A log cuts long words, and ends them in three dots."""
+
+    def begins(cut: bytes, whole: bytes) -> bool:
+        return cut.endswith(b"...") and whole.startswith(cut[:-3])
+
+    pairs = zip(a, b, strict=False)
+    return len(a) == len(b) and all(x == y or begins(x, y) or begins(y, x) for x, y in pairs)
+
+
 def compare_starts(a: Image, b: Image) -> tuple[list[Setting], list[str]]:
     """What differs, and the variables that were masked and so could not be compared."""
     settings = []
-    if a.argv != b.argv:
+    if a.argv != b.argv and not _may_be_alike(a.argv, b.argv):
         settings.append(Setting("argv", "", command_line(a.argv), command_line(b.argv)))
-    if a.directory != b.directory:
+    if a.directory != b.directory and a.directory and b.directory:
         settings.append(Setting("directory", "", printable(a.directory), printable(b.directory)))
-    masked = []
+    masked: list[str] = []
     left, right = _variables(a), _variables(b)
+    if not (a.has_environment and b.has_environment):
+        return settings, masked
     for name in sorted(left.keys() | right.keys()):
         values = left.get(name), right.get(name)
         hidden = [value is not None and MASK in value for value in values]

@@ -11,6 +11,7 @@ from ptrace_tui.analysis.findings.calls import can, of_class, position_of, takin
 from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.wording import listed, rows_between
+from ptrace_tui.decode.rows import decode
 from ptrace_tui.escape import printable
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Mask
@@ -23,6 +24,10 @@ from ptrace_tui.units import format_duration
 LEAST = 1000  # calls in a row
 _SLOWEST_NS = 500_000  # apart, on average: a loop that sleeps for a millisecond is not busy
 _YIELD_NS = 10_000  # what a yield takes beyond this, it gave to other threads
+
+_TURNS_LOOKED_AT = 50
+_TIMEOUTS = "timeout", "timeout_msecs", "tsp", "tvp"
+_AT_ONCE = 0, {"tv_sec": 0, "tv_nsec": 0}, {"tv_sec": 0, "tv_usec": 0}
 
 _LONGEST_SPIN_NS = 1_000_000_000  # of a thread that then goes to sleep
 _PARKING_NS = 100_000_000  # from its last call to that sleep
@@ -102,6 +107,24 @@ def _long_runs(scope: Scope, fruitless: Mask, relevant: Mask) -> Iterator[Places
         yield from (places[order[first : last + 1]] for first, last in long.tolist())
 
 
+def _may_sleep(scope: Scope, run: Places) -> bool:
+    """For a log without times: whether the thread asks to wait in the last turns of its loop."""
+    turns = np.arange(run[-_TURNS_LOOKED_AT], run[-1] + 1)
+    turns = turns[scope.task(turns) == scope.task(run[0])]
+    for row in scope.session.rows(turns + scope.columns.start):
+        waits = row.roles.waits
+        if waits in (Awaited.TIME, Awaited.FUTEX, Awaited.SIGNAL):
+            return True
+        timeouts = (v.json() for name, v in decode(scope.session, row).args if name in _TIMEOUTS)
+        if (
+            waits is Awaited.EVENTS
+            and not row.raw.result
+            and any(t not in _AT_ONCE for t in timeouts)
+        ):
+            return True
+    return False
+
+
 def _described(scope: Scope, place: int) -> str:
     errno = int(scope.errno(np.array([place]))[0])
     file = printable(scope.file(place))
@@ -119,20 +142,22 @@ def busy_loops(scope: Scope) -> Iterator[Observation]:
     futexes = np.flatnonzero(of_class(scope, Class.FUTEX))
     futexes = futexes[np.argsort(scope.task(futexes), kind="stable")]
     sleepers = scope.task(futexes)
-    reported = set()
+    reported, timed = set(), not scope.session.header.options.get("coarse_times")
     for some in sorted(_long_runs(scope, fruitless, relevant), key=len, reverse=True):
         took_ns = int(scope.end(some[-1:])[0] - scope.columns.ts[some[0]])
         times, step = _own_times(scope, some), len(some) // LEAST
-        if np.median(np.diff(times[::step])) > _SLOWEST_NS * step or scope.tid(some[0]) in reported:
+        slow = np.median(np.diff(times[::step])) > _SLOWEST_NS * step
+        if (slow if timed else _may_sleep(scope, some)) or scope.tid(some[0]) in reported:
             continue
         own = slice(*np.searchsorted(sleepers, scope.task(some[0]) + np.arange(2)))
         if _is_a_scheduler(scope, some, futexes[own], int(times[-1] - times[0])):
             continue
         reported.add(scope.tid(some[0]))
         kinds = Counter(_described(scope, place) for place in some[-50:].tolist())
+        took = f", in {format_duration(took_ns)}" if timed else ""
         text = (
-            f"{scope.who(some[0])} made {len(some):,} calls in a row that got nothing, in "
-            f"{format_duration(took_ns)}: {listed([kind for kind, _ in kinds.most_common()], 2)}"
+            f"{scope.who(some[0])} made {len(some):,} calls in a row that got nothing{took}: "
+            f"{listed([kind for kind, _ in kinds.most_common()], 2)}"
         )
         span = rows_between(scope.number(some[0]), scope.number(some[-1]))
         rows = f"tid == {scope.tid(some[0])} and {span}"

@@ -147,7 +147,7 @@ def _stalls(scope: Scope, polls: Places) -> Iterator[_Stall | None]:
 
 
 def stalled_loops(scope: Scope) -> Iterator[Observation]:
-    for polls in _loops(scope):
+    for polls in _loops(scope) if scope.session.header.is_timed else ():
         stalls = sorted(filter(None, _stalls(scope, polls)), key=lambda stall: -stall.ns)
         if not stalls or not _serves_many(scope, polls):
             continue

@@ -30,7 +30,7 @@ _LARGEST_MEAN = 256  # above this, the small calls are incidental to large block
 _SMALL_BY_NATURE = re.compile(
     rb"$|anon_inode:|/dev/(pts/|tty|ptmx|u?random)|/proc/|/sys/|UDP|NETLINK"
 )
-_UNIX_PAIR = re.compile(rb"UNIX:\[(\d+)->(\d+)")
+_UNIX_PAIR = re.compile(rb"UNIX:\[(\??\d+)->(\??\d+)")
 
 
 def _channel(file: bytes) -> bytes:

@@ -62,6 +62,8 @@ def print_answers(
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     scope = Scope(session, chosen)
     for name in names:
+        answer_named(name).check(session)
+    for name in names:
         answer = answer_named(name)
         if to.format == "json":
             write_objects(output, answer.objects(scope))

@@ -16,7 +16,7 @@ def _scope(path: str, choice: RowChoice) -> Scope:
     session.keep_all()
     while session.refresh():
         pass
-    if not session.header.abi:
+    if not (session.header.abi or session.header.engine):
         raise UsageError(f"{path} is cut short or damaged before its first call; record it again")
     return Scope(session, filter_of(choice, session.calls.chosen_names()))
 

@@ -70,7 +70,7 @@ def open_source(settings: Settings, *, terminal: bool) -> Iterator["Source"]:
     if settings.inputs:
         from ptrace_tui.store.opening import open_input
 
-        yield open_input(settings.inputs[0])
+        yield open_input(settings.inputs[0], follows=terminal)
         return
     label = settings.save or settings.tracing.request.label
     with (

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from ptrace_tui.collector.bpf.constants import NameFlag
 from ptrace_tui.collector.bpf.layouts import EVENT, NAME_RECORD, SOCKET_FACTS, THREAD, THREAD_RECORD
-from ptrace_tui.collector.capture.socket_names import socket_name
 from ptrace_tui.format.columns import ARGS, COLUMNS, UNKNOWN, EventFlag, RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Name, Thread
+from ptrace_tui.format.socket_names import socket_name
 from ptrace_tui.format.stints import Outsider
 
 EVENT_DTYPE = EVENT.dtype()

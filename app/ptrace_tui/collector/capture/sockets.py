@@ -7,7 +7,7 @@ import sys
 from functools import cache
 from typing import NamedTuple
 
-from ptrace_tui.collector.capture.socket_names import socket_name
+from ptrace_tui.format.socket_names import socket_name
 from ptrace_tui.system import procfs
 from ptrace_tui.system.descriptors import borrowed
 from ptrace_tui.system.sock_diag import unix_socket

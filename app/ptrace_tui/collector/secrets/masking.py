@@ -5,9 +5,9 @@ import os
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.collector.secrets.environment import mask_payload
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.secrets import mask_payload
 from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis, numbers
 

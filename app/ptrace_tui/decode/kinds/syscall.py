@@ -10,8 +10,9 @@ from ptrace_tui.decode.arguments import getter
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import Value, word
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.format.payload import parse_fields
+from ptrace_tui.format.payload import Field, parse_fields
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.parts import RowStretch, parts_of, stretches_between
@@ -22,6 +23,7 @@ from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.syscall import Syscall
 
 _OK, _NO_RESULT, _SYSCALL = int(Status.OK), int(Status.NO_RESULT), Kind.SYSCALL
+_LOGGED = int(EventFlag.LOGGED)
 _ERESTART_RESTARTBLOCK = 516
 _ROWS_SEARCHED, _ROWS_AT_ONCE = 1 << 24, 1 << 16
 
@@ -59,6 +61,15 @@ def _resumed(session: Session, row: Row) -> list[tuple[str, Value]]:
     return []
 
 
+def _with_logged(
+    names: list[str], values: dict[str, Value], fields: list[Field]
+) -> list[tuple[str, Value]]:
+    from ptrace_tui.decode.logged import logged_values  # slow to import
+
+    values |= {names[arg]: value for arg, value in logged_values(fields).items() if names[arg:]}
+    return [(name, values[name]) for name in names if name in values]
+
+
 def decode(session: Session, row: Row) -> Decoded:
     call, raw = row.call, row.raw
     assert call.syscall
@@ -66,9 +77,11 @@ def decode(session: Session, row: Row) -> Decoded:
     fields = parse_fields(raw.payload) if raw.payload else []
     context = Context(raw, (*raw.args, raw.result), fields, session.names, row.file)
     args = [(name, value) for name, get in getters if (value := get(context)) is not None]
+    if raw.flags & _LOGGED and fields:
+        args = _with_logged(list(call.syscall.args), dict(args), fields)
     if call.name == "restart_syscall":
         args = _resumed(session, row)
     if row.status == _OK:
-        return Decoded(_SYSCALL, call.name, args, result(context), 0, row.unfinished)
+        return Decoded(_SYSCALL, call.name, args, result(context), 0, row.unfinished, raw.flags)
     errno = 0 if row.status == _NO_RESULT else -raw.result
-    return Decoded(_SYSCALL, call.name, args, None, errno, row.unfinished)
+    return Decoded(_SYSCALL, call.name, args, None, errno, row.unfinished, raw.flags)

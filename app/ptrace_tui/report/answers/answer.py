@@ -7,6 +7,7 @@ from ptrace_tui.analysis.past import Keeper
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.report.table import Entry, TableColumn, table_lines
 from ptrace_tui.spans import Spans
+from ptrace_tui.store.session import Session
 
 
 class Answer:
@@ -16,7 +17,13 @@ class Answer:
     COLUMNS: ClassVar[Sequence[TableColumn]]
     SORT: ClassVar[int | None] = None  # the column by which its tab is sorted at first
     CLOCKED: ClassVar[bool] = False  # it changes with time alone
+    TIMED: ClassVar[bool] = True  # it is made of when calls began and ended
     KEEPERS: ClassVar[Sequence[Keeper]] = ()  # without one, it forgets the rows that are dropped
+
+    def check(self, session: Session) -> None:
+        """Raises Unanswerable if the session cannot tell."""
+        if self.TIMED:
+            session.require_times()
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
         raise NotImplementedError

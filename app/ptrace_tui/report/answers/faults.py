@@ -29,6 +29,7 @@ class FaultsAnswer(Answer):
     HELP = "page faults (-F) by file or kind of memory, and by function"
     EMPTY = "No page fault was recorded. Trace with -F maj, or -F all."
     KEEPERS = (past_faults,)
+    TIMED = False
     COLUMNS = (
         TableColumn("by", 8, lambda by: [("muted", by)]),
         *_FIGURES,

@@ -28,6 +28,7 @@ class FindingsAnswer(Answer):
     HELP = "problems seen: deadlocks, crashes, missing libraries, leaks, busy loops and more"
     EMPTY = "No problem has been seen."
     KEEPERS = (past_findings,)
+    TIMED = False
     COLUMNS = (
         TableColumn("rule", 18, lambda rule: [("bad", rule)]),
         TableColumn("observed", show=show_cell),

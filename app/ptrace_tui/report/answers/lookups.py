@@ -45,6 +45,7 @@ class LookupsAnswer(Answer):
     HELP = "each name searched for: the places tried, and the winner or that there was none"
     EMPTY = "No file has been looked up."
     KEEPERS = (past_lookups,)
+    TIMED = False
     COLUMNS = (
         TableColumn("name", 30),
         TableColumn("misses", 7, show_errors, number=True),
@@ -64,7 +65,7 @@ class LookupsAnswer(Answer):
             yield {
                 "type": "lookup",
                 "name": unicode(lookup.name),
-                "ts_ns": lookup.first_ns,
+                "ts_ns": scope.session.shown_ns(lookup.first_ns),
                 "calls": lookup.tries,
                 "found": [unicode(place.path) for place in lookup.winners],
                 "tried": [

@@ -11,6 +11,7 @@ from ptrace_tui.report.answers.answer import Answer
 from ptrace_tui.report.frames import code_members
 from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell
 from ptrace_tui.spans import Spans
+from ptrace_tui.store.session import Session
 from ptrace_tui.units import format_duration
 
 
@@ -26,6 +27,9 @@ class WaitsAnswer(Answer):
         TableColumn("call", 16, lambda name: [("call", name)], needs=100),
         TableColumn("waiting", show=show_cell),
     )
+
+    def check(self, session: Session) -> None:
+        session.require_times(exact=False)
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
         for waiter in all_waiters(scope):

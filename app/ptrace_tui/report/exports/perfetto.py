@@ -64,11 +64,12 @@ class PerfettoWriter(Writer):
 
     def _track(self, thread: Thread) -> bytes:
         if not thread.tid:
-            return self._describe_track(None, pb.text(pb.TRACK_NAME, "lost rows"))
+            name = "the traced process" if thread.id else "lost rows"
+            return self._describe_track(None, pb.text(pb.TRACK_NAME, name))
         process, pid = process_key(thread), pb.number(pb.PID, thread.pid)
         if process not in self._uuids or thread.pid == thread.tid:
-            name = pb.text(pb.PROCESS_NAME, thread.comm)
-            self._describe_track(process, pb.nested(pb.PROCESS, pid + name))
+            called = pb.text(pb.PROCESS_NAME, thread.comm)
+            self._describe_track(process, pb.nested(pb.PROCESS, pid + called))
         description = pid + pb.number(pb.TID, thread.tid) + pb.text(pb.THREAD_NAME, thread.comm)
         return self._describe_track((process, thread.tid), pb.nested(pb.THREAD, description))
 
@@ -159,7 +160,7 @@ class PerfettoWriter(Writer):
             start_ns = max(row.ts_ns, 0)
             if row.unfinished:
                 packets.append(pb.event_packet(start_ns, pb.BEGIN + event))
-            elif raw.dur_ns > 0 and KINDS[raw.kind].timed:
+            elif raw.dur_ns > 0 and KINDS[raw.kind].timed and self.session.header.has_times:
                 packets.append(pb.event_packet(start_ns, pb.BEGIN + event))
                 packets.append(pb.event_packet(raw.end_ns, pb.END + track))
             else:
@@ -172,3 +173,7 @@ class PerfettoWriter(Writer):
         for stint in self._open.values():
             self._stint(self.session.threads.by_id(stint[0]), stint)
         self._write()
+
+    def remark(self) -> str:
+        lacks = not self.session.header.has_times
+        return "the log has no times, so its rows are marks 1 ns apart" if lacks else ""

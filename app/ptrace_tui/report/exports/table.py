@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ptrace_tui.escape import printable, unicode
+from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import FIGURES
+from ptrace_tui.format.header import FROM_A_LOG
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.stints import WAKER_NAMES
 from ptrace_tui.report.frames import stack_encoder
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.splits import who_object
-from ptrace_tui.report.values import to_json, values_of
+from ptrace_tui.report.values import to_json, values_of, who_of
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import stack_for
@@ -46,7 +47,7 @@ _OF_ROW: dict[str, pa.DataType] = {
     "woken_by": _TEXT,
 }
 _OF_ROW |= {name: _NUMBER for name in FIGURES if name not in _OF_ROW}
-_OF_ROW["trigger"] = pa.bool_()
+_OF_ROW |= {"trigger": pa.bool_(), "injected": pa.bool_()}
 _CELLS = [name for name in _OF_ROW if name not in FIGURES]
 SCHEMA = pa.schema(_OF_SESSION | _OF_ROW)
 
@@ -66,17 +67,17 @@ class Tabulator:
         self._stack_json = stack_encoder()
 
     def _cells(self, row: Row) -> tuple[Any, ...]:
-        values, raw, thread = self._values(row), row.raw, row.thread
+        values, raw = self._values(row), row.raw
         lost = values.type == "lost"
-        who = (None, None, None) if lost else (thread.pid, thread.tid, unicode(thread.comm))
+        who = (None, None, None) if lost else who_of(row)
         stack = stack_for(self._session, row) if raw.tag else None
         duration, early = raw.dur_ns if raw.dur_ns >= 0 else None, row.began_before_attach
         return (
-            row.ts_ns,
+            self._session.shown_ns(row.ts_ns),
             None if early else duration,
             values.type,
             *who,
-            row.call.abi.label if row.call.syscall else None,
+            row.call.abi.label if row.call.syscall and not row.is_logged else None,
             values.name,
             values.ret if isinstance(values.ret, int) and values.ret < 2**63 else None,
             values.errno,
@@ -91,6 +92,7 @@ class Tabulator:
             WAKER_NAMES.get(raw.waker),
             to_json(who_object(self._session.waker_of(raw.woken_by))) if raw.woken_by else None,
             bool(self._session.marked and self._session.mark_of(row)),
+            row.injected,
         )
 
     def batch(self, rows: Iterable[Row]) -> pa.RecordBatch:
@@ -99,11 +101,12 @@ class Tabulator:
         columns: dict[str, Sequence[Any]] = dict(zip(_CELLS, cells, strict=True))
         columns |= {name: _figures(name, rows) for name in FIGURES}
         columns["ret"] = tuple(ret if ret is None else int(ret) for ret in columns["ret"])
-        header, times = self._session.header, np.array(columns["ts_ns"], np.int64)
+        header, times = self._session.header, np.array([row.ts_ns for row in rows], np.int64)
+        undated = np.full(len(times), header.engine == FROM_A_LOG and not header.wall_ns)
         arrays = [
             pa.array([printable(header.host)] * len(times), _TEXT),
-            pa.array(np.full(len(times), header.wall_ns), _INSTANT),
-            pa.array(times + header.wall_ns, _INSTANT),
+            pa.array(np.full(len(times), header.wall_ns), _INSTANT, undated),
+            pa.array(times + header.wall_ns, _INSTANT, undated),
             *(pa.array(columns[name], kind) for name, kind in _OF_ROW.items()),
         ]
         return pa.record_batch(arrays, schema=SCHEMA)

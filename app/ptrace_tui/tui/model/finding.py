@@ -67,10 +67,12 @@ def parse_time(session: Session, text: str) -> int:
     match = _CLOCK_TIME.fullmatch(text)
     if not match:
         return parse_duration(text)
-    began = datetime.datetime.fromtimestamp(session.header.wall_ns // 10**9)
+    if (wall_ns := session.header.clock_ns) is None:
+        raise ValueError("this log has no times of day")
+    began = datetime.datetime.fromtimestamp(wall_ns // 10**9)
     moment = began.replace(hour=int(match[1]), minute=int(match[2]), second=0)
     ns = int(moment.timestamp()) * 10**9 + round(float(match[3] or 0) * 1e9)
-    ns -= session.header.wall_ns
+    ns -= wall_ns
     return ns + 86400 * 10**9 if ns < 0 and ns + 86400 * 10**9 <= session.last_ns else ns
 
 

@@ -13,6 +13,7 @@ def pane_of(answer: Answer) -> type[TablePane]:
         COLUMNS, SORT, CLOCKED = answer.COLUMNS, answer.SORT, answer.CLOCKED
 
         def compute(self, scope: PaneScope) -> list[Entry]:
+            answer.check(scope.session)
             entries = []
             whole = Scope(scope.session, scope.view.filter, scope.now_ns, scope.check)
             for entry in answer.entries(whole):

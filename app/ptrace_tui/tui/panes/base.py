@@ -12,7 +12,7 @@ from ptrace_tui.report.layout import fit, skip
 from ptrace_tui.report.table import Entry, TableColumn
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.store.row import Row
-from ptrace_tui.store.session import TooLarge
+from ptrace_tui.store.session import Unanswerable
 from ptrace_tui.tui.code import Code
 from ptrace_tui.tui.lines import Canvas, Lines
 from ptrace_tui.tui.model.lane import Check
@@ -129,7 +129,7 @@ class Pane(Canvas, can_focus=True):
         scope = self._scope = PaneScope(view, self._seen, self.model.source.now_ns(), check)
         try:
             result = self._compute(scope)
-        except TooLarge as error:
+        except Unanswerable as error:
             self._refusal = str(error)
             return
         except (LookupError, ValueError, Damaged):

@@ -26,7 +26,10 @@ class _Blocked:
 
 def _show_wait(wait: tuple[int, bool]) -> Spans:
     ns, before_attach = wait
-    return [("muted", "> " if before_attach else ""), ("slow", format_duration(ns))]
+    return [
+        ("muted", "> " if before_attach else ""),
+        ("slow", format_duration(ns) if ns >= 0 else ""),
+    ]
 
 
 def _draw_call(blocked: _Blocked, width: int) -> Spans:
@@ -56,7 +59,8 @@ class BlockedPane(TablePane):
     def compute(self, scope: PaneScope) -> Iterator[Entry]:
         for row in scope.blocked():
             tid = row.thread.tid
-            wait = max(scope.now_ns - row.ts_ns, 0), row.began_before_attach
+            waited_ns = max(scope.now_ns - row.ts_ns, 0) if scope.session.header.has_times else -1
+            wait = waited_ns, row.began_before_attach
             thread, call = (_Blocked(key, scope.session, row) for key in (tid, row.call.name))
             key = (tid, row.ts_ns) if row.call.about.overlaps else tid
             yield Entry(key, (thread, wait, call, call), f"tid == {tid}", call=row)

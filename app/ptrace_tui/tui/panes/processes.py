@@ -138,13 +138,15 @@ class ProcessesPane(TablePane):
             children[parent if parent in shown else None].append(key)
         return children
 
-    @staticmethod
-    def _process(process: Process, stem: str, own: dict[Thread, Activity], now_ns: int) -> Entry:
+    def _process(
+        self, process: Process, stem: str, own: dict[Thread, Activity], now_ns: int
+    ) -> Entry:
         sums = Activity.joined(own.values())
         status = _RUNNING if process.wait_status is None else process.wait_status & 0xFFFF
         began = process.images[0].time_ns if process.images else None
         began = process.started_ns or began
-        lived = -1 if began is None else (process.ended_ns or now_ns) - began
+        timed = self.session.header.has_times
+        lived = (process.ended_ns or now_ns) - began if timed and began is not None else -1
         label = _Label(process.comm, process.pid, stem, process)
         cells = process.pid, label, status, *sums, lived
         subject = partial(of_process, process.key)

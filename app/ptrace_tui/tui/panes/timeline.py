@@ -55,6 +55,7 @@ class TimelinePane(Pane):
         self._span, self._tally = SpanTally(), TimeTally()
 
     def compute(self, scope: PaneScope) -> tuple[int, Series]:
+        scope.session.require_times(exact=False)
         scope.tally(self._span)
         first, last = self._span.span or (0, 0)
         width = _bin_width(last - first, self._bins)

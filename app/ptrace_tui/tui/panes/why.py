@@ -32,6 +32,7 @@ class WhyPane(TablePane):
         self.refresh()
 
     def compute(self, scope: PaneScope) -> Iterator[Entry]:
+        ANSWER.check(scope.session)
         whole = Scope(scope.session, None, scope.now_ns)
         if subject := self._choice(whole):
             found = explain(whole, subject)

@@ -1,4 +1,4 @@
-"""How both engines name a socket."""
+"""How a socket is named."""
 
 import ipaddress
 import socket
@@ -25,10 +25,17 @@ _NETLINK_PROTOCOLS = {
 _FAMILIES = {int(family): family.name.removeprefix("AF_") for family in socket.AddressFamily}
 
 
-def _endpoint(family: int, address: bytes, port: int) -> str:
+def endpoint(family: int, address: bytes, port: int) -> str:
     if family == socket.AF_INET:
         return f"{ipaddress.IPv4Address(address[:4])}:{port}"
     return f"[{socket.inet_ntop(socket.AF_INET6, address)}]:{port}"
+
+
+def socket_label(family: int, kind: int, protocol: int) -> str:
+    if family not in (socket.AF_INET, socket.AF_INET6):
+        return _FAMILIES.get(family, "socket")
+    label = "RAW" if kind == socket.SOCK_RAW else _IP_PROTOCOLS.get(protocol, "IP")
+    return label + ("v6" if family == socket.AF_INET6 else "")
 
 
 def socket_name(inode: int, text: bytes, facts: Sequence[Any]) -> bytes:
@@ -40,12 +47,11 @@ def socket_name(inode: int, text: bytes, facts: Sequence[Any]) -> bytes:
         return b"UNIX:[" + ends.encode() + (b"," + path if path else b"") + b"]"
     if family == socket.AF_NETLINK:
         return f"NETLINK:[{_NETLINK_PROTOCOLS.get(protocol, protocol)}:{inode}]".encode()
+    label = socket_label(family, kind, protocol)
     if family not in (socket.AF_INET, socket.AF_INET6):
-        return f"{_FAMILIES.get(family, 'socket')}:[{inode}]".encode()
-    label = "RAW" if kind == socket.SOCK_RAW else _IP_PROTOCOLS.get(protocol, "IP")
-    label += "v6" if family == socket.AF_INET6 else ""
+        return f"{label}:[{inode}]".encode()
     peer_port = int.from_bytes(peer_port, "big")
-    ends = _endpoint(family, local, local_port) if local_port or peer_port else str(inode)
+    ends = endpoint(family, local, local_port) if local_port or peer_port else str(inode)
     if peer_port:
-        ends += "->" + _endpoint(family, peer, peer_port)
+        ends += "->" + endpoint(family, peer, peer_port)
     return f"{label}:[{ends}]".encode()

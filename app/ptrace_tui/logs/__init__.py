@@ -1,0 +1,1 @@
+"""Turning a log of strace into a session."""

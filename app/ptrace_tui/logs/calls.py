@@ -1,0 +1,226 @@
+"""From the text of a call to its registers and payload. Nothing here depends on other lines."""
+
+import contextlib
+import dataclasses
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+from operator import getitem
+from typing import Any, NamedTuple
+
+from ptrace_tui.format.columns import EventFlag
+from ptrace_tui.logs.arguments import MALFORMED, Piece, Pieces
+from ptrace_tui.logs.differences import FORMER_NAMES, OUTPUTS, REARRANGED
+from ptrace_tui.logs.layouts import Mention
+from ptrace_tui.logs.numbers import literal
+from ptrace_tui.logs.results import Outcome, outcome
+from ptrace_tui.logs.syntax import items, labelled, quoted
+from ptrace_tui.syscalls import memory
+from ptrace_tui.syscalls.abi import Abi, numbers
+from ptrace_tui.syscalls.plan import AT_FDCWD, CWD_ARG, RESULT_ARG
+from ptrace_tui.syscalls.table import lookup
+from ptrace_tui.syscalls.types import ArgumentSite, Role, Switch, Type, Wide
+
+UNRETURNED = ") = ?"
+_LOGGED = int(EventFlag.LOGGED)
+_NUMBERED = re.compile(r"(?:syscall|SYS)_(\w+)").fullmatch
+_CWD = CWD_ARG, AT_FDCWD, ""
+_NOTHING = [Piece()] * 6
+
+
+class LoggedCall(NamedTuple):
+    entry: "CallEntry"
+    flags: int
+    outcome: Outcome
+    args: tuple[int, ...]
+    payload: bytes
+    own: Mention | None  # the descriptor that is named in the row itself
+    used: tuple[Mention, ...]  # the others
+    made: tuple[Mention, ...]
+    values: tuple[Any, ...]  # Piece.value of each argument
+
+
+_logged: Callable[[tuple[Any, ...]], LoggedCall] = partial(tuple.__new__, LoggedCall)
+
+
+class _Switched:
+    """The Pieces for an argument whose type depends on another."""
+
+    def __init__(self, kind: Type, site: ArgumentSite, succeeded: bool) -> None:
+        self._site, self._succeeded = site, succeeded
+        self._chooser = _Chooser(kind, site)
+        self._pieces: dict[Any, Pieces] = {}
+
+    def given(self, registers: Sequence[int]) -> Pieces:
+        kind = self._chooser.choose(registers)
+        if (found := self._pieces.get(kind)) is None:
+            found = self._pieces[kind] = Pieces(kind, self._site, self._succeeded)
+        return found
+
+
+class _Chooser:
+    """Settles a switch, which may be what a sized pointer leads to, as for a socket's option."""
+
+    def __init__(self, kind: Type, site: ArgumentSite) -> None:
+        self._kind, self._site = kind, site
+        self._cases = cache(lambda switch: switch.by_value(site.abi))
+        self._pointing = cache(partial(_with_content, kind))
+
+    def _settled(self, kind: Type, registers: Sequence[int]) -> Type:
+        while isinstance(kind, Switch):
+            value = registers[self._site.positions[kind.on]] & kind.mask
+            kind = self._cases(kind).get(value, kind.default)
+        return kind
+
+    def choose(self, registers: Sequence[int]) -> Type:
+        if inner := _inner_switch(self._kind):
+            return self._pointing(self._settled(inner, registers))
+        return self._settled(self._kind, registers)
+
+
+def _inner_switch(kind: Type) -> Switch | None:
+    sized = isinstance(kind, memory.Pointer) and isinstance(kind.content, memory.Sized)
+    inner = kind.parts()[0].parts()[0] if sized else None
+    return inner if isinstance(inner, Switch) else None
+
+
+def _with_content(kind: Any, content: Type) -> Type:
+    pointer: Type = dataclasses.replace(
+        kind, content=dataclasses.replace(kind.content, content=content)
+    )
+    return pointer
+
+
+def _is_output(kind: Type) -> bool:
+    if isinstance(kind, memory.Naming):
+        return _is_output(kind.pointer)
+    scattered = isinstance(kind, memory.Scattered) and kind.out
+    return scattered or isinstance(kind, memory.Out | memory.Alongside)
+
+
+class CallEntry:
+    """One call of the table, in one ABI."""
+
+    def __init__(self, abi: Abi, number: int) -> None:
+        self.syscall = syscall = lookup(abi, number)
+        self.name, self.abi, self.number = syscall.name, int(abi), number
+        *self._sites, (self._result_site, result) = syscall.sites(abi)
+        self._result = _Chooser(result, self._result_site)
+        self._may_make = result.role is Role.MADE or isinstance(result, Switch)
+        self._file_arg, self._count = syscall.file_arg, len(self._sites)
+        self.path_arg = syscall.path_arg or 0
+        kinds = [kind for _, kind in self._sites]
+        self._switches = [
+            a for a, k in enumerate(kinds) if isinstance(k, Switch) or _inner_switch(k)
+        ]
+        self._wide = [a for a, k in enumerate(kinds) if isinstance(k, Wide) and abi.word == 4]
+        self._rearrange, self._outputs = REARRANGED.get(self.name), OUTPUTS.get(self.name)
+        # How many arguments strace shows before the call has returned, at most.
+        self.inputs = next((a for a, kind in enumerate(kinds) if _is_output(kind)), len(kinds))
+        self._tables: dict[bool, list[Any]] = {}
+
+    def _table(self, succeeded: bool) -> list[Any]:
+        self._tables[succeeded] = table = [
+            (_Switched if site.arg in self._switches else Pieces)(kind, site, succeeded)
+            for site, kind in self._sites
+        ]
+        return table
+
+    def _one_by_one(self, table: list[Any], texts: list[str]) -> list[Piece]:
+        """strace leaves out most arguments that the kernel ignores, but not all."""
+        pieces: list[Piece] = []
+        registers = [0] * 6
+        spare, later = self._count - len(texts), []
+        remaining = iter(texts)
+        for arg, each in enumerate(table):
+            chosen = each.given(registers) if arg in self._switches else each
+            if chosen.unused and spare > 0:
+                spare -= 1
+                pieces.append(_NOTHING[0])
+                continue
+            text = next(remaining, "")
+            pieces.append(chosen[text])
+            registers[arg] = pieces[-1].register
+            if chosen is not each:
+                later.append((arg, text))
+        for arg, text in later:  # the argument that decides may come after
+            pieces[arg] = table[arg].given(registers)[text]
+        for arg in self._wide:
+            pieces[arg + 1] = Piece(registers[arg] >> 32)
+            pieces[arg] = pieces[arg]._replace(register=registers[arg] & 0xFFFFFFFF)
+        return pieces
+
+    def call(self, texts: list[str], result: Outcome) -> LoggedCall:
+        table = self._tables.get(result.succeeded) or self._table(result.succeeded)
+        if texts and "=" in texts[0] and self.name != "clone" and labelled(texts[0])[0]:  # -N
+            texts = [labelled(text)[1] for text in texts]
+        if self._rearrange:
+            with contextlib.suppress(IndexError, *MALFORMED):
+                texts = self._rearrange(texts, self._result_site)
+        if self._switches or self._wide or len(texts) < self._count:
+            pieces = self._one_by_one(table, texts)
+        else:
+            pieces = list(map(getitem, table, texts))
+        args, payloads, used, made, values = zip(*pieces, *_NOTHING[self._count :], strict=True)
+        payload, file_arg, own = b"".join(payloads), self._file_arg, None
+        if file_arg == CWD_ARG:
+            own = _CWD
+        elif file_arg < RESULT_ARG and used[file_arg]:
+            own, used = used[file_arg][0], used[:file_arg] + used[file_arg + 1 :]
+        new = sum(made, ())
+        if self._may_make and result.succeeded and result.value < 1 << 31:
+            if self._result.choose(args).role is Role.MADE:
+                new += ((RESULT_ARG, result.value, result.note),)
+        elif self._outputs and result.value > 0:
+            with contextlib.suppress(*MALFORMED):
+                payload += self._outputs(values, result.remark, self._result_site)
+        flags = result.flags | _LOGGED
+        return _logged((self, flags, result, args, payload, own, sum(used, ()), new, values))
+
+
+def usual_abi() -> Abi:
+    """A log seldom says. Names mean the same in all, so this matters only for -X raw."""
+    return Abi.AARCH64 if os.uname().machine == "aarch64" else Abi.X86_64
+
+
+@lru_cache(4096)
+def entry_named(name: str, abi: Abi) -> CallEntry | None:
+    """In that ABI, or in the first that has the name."""
+    name = FORMER_NAMES.get(name, name)
+    for each in (abi, *Abi):
+        if name in numbers(each):
+            return CallEntry(each, numbers(each)[name])
+    number = literal(found[1]) if (found := _NUMBERED(name)) else None
+    return CallEntry(abi, number) if number is not None and 0 <= number < 1 << 31 else None
+
+
+def written_count(buffer: str, count: str) -> str:
+    """What a program writes to the log's own stream lands right after the count. `?` if the two
+    cannot be told apart."""
+    try:
+        data, cut = quoted(buffer)
+    except ValueError:
+        return "?"
+    if not cut:
+        return str(len(data))
+    digits, own = (len(t) - len(t.lstrip("0123456789")) for t in (count, data.decode("latin-1")))
+    return count[: digits - own] if own < min(len(data), digits) else "?"
+
+
+def _unmixed(texts: list[str], call: LoggedCall) -> LoggedCall:
+    data, count = call.values[1], call.args[2]
+    clean = len(data) == count if data is not None else count or not texts[1].endswith("...")
+    if clean and len(texts) == 3:
+        return call
+    return call.entry.call([*texts[:2], written_count(texts[1], texts[2])], call.outcome)
+
+
+def parse_call(text: str, abi: Abi) -> LoggedCall | None:
+    """Of `name(arguments) = result`. None if it is not that."""
+    name, _, rest = text.partition("(")
+    entry, texts = entry_named(name, abi), items(rest)
+    if not entry or not texts or not (result := outcome(texts.pop())):
+        return None
+    call = entry.call(texts, result)
+    return _unmixed(texts, call) if name == "write" and len(texts) > 2 else call
