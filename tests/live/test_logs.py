@@ -12,6 +12,7 @@ import pytest
 
 from ptrace_tui.analysis.findings.rules import find_findings
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.analysis.wording import one_of
 from ptrace_tui.api import open_session
 from ptrace_tui.query.filter import parse_filter
 from tests.support.running import (
@@ -57,7 +58,7 @@ def ours(work):
         runs = []
         for start in session.rows(f'name == execve and args.filename == "{sys.executable}"'):
             forks = session.rows(f"name == fork and type == process and pid == {start['pid']}")
-            where = f"pid in ({', '.join(str(p) for p in {start['pid'], *(f['child_pid'] for f in forks)})})"
+            where = one_of("pid", [start["pid"], *(fork["child_pid"] for fork in forks)])
             runs.append((list(session.rows(f"{where} and time >= {start['ts_ns']}ns")), where))
     return runs
 
@@ -203,7 +204,7 @@ def test_rows_of_a_pipe_come_while_strace_runs(tmp_path):
 def test_a_file_that_is_being_written_is_read_to_its_end_and_says_so(tmp_path):
     log = tmp_path / "log"
     with subprocess.Popen([STRACE, "-o", log, "cat"], stdin=subprocess.PIPE):
-        wait_until(lambda: log.exists() and log.read_text().endswith("read(0, "))
+        wait_until(lambda: log.exists() and log.read_text().rstrip(", ").endswith("read(0"))
         done = run("-i", log, "-o", tmp_path / "rows.json")
     assert "still being written" in done.stderr
     *_, blocked, totals = read_json(tmp_path / "rows.json")

@@ -14,7 +14,7 @@ _SEARCH_BLOCK = 1 << 20
 def check_preamble(start: bytes, label: str) -> None:
     """Raises unless a file that starts so is a session that this release can read."""
     if not start.startswith(MAGIC) or len(start) < len(PREAMBLE):
-        what = "is empty" if not start else "is not a ptrace-tui session"
+        what = "is empty" if not start else "is not a ptrace-tui session or a log of strace"
         raise UsageError(f"{label} {what}; record one with -w FILE")
     version = int.from_bytes(start[len(MAGIC) : len(PREAMBLE)], "little")
     if version > VERSION:

@@ -68,7 +68,10 @@ def _string(site: ArgumentSite, part: int, flags: int) -> _Encoder:
     arg = site.arg
 
     def encode(text: str) -> Piece:
-        data, cut = quoted(text)
+        if "\\" in text or text.count('"') != 2 or not text[0] == text[-1] == '"':
+            data, cut = quoted(text)
+        else:
+            data, cut = text[1:-1].encode("utf-8", "surrogateescape"), False
         field = _head(arg, part, flags | CUT if cut else flags, 0, len(data)) + data
         return _piece((SOMEWHERE, field, (), (), None if cut else data))
 
@@ -173,13 +176,15 @@ class Pieces(dict[str, Piece]):
 
     def __init__(self, kind: Type, site: ArgumentSite, succeeded: bool) -> None:
         self.unused = kind is types.Unused
-        self._site, self._encode = site, _encoder(kind, site, succeeded)
+        self._site, self.encode = site, _encoder(kind, site, succeeded)
         self._is_number = isinstance(kind, types.Scalar | types.Wide) or self.unused
+        content = kind.content if isinstance(kind, memory.Pointer) else kind
+        self.is_text = isinstance(content, memory.String | memory.Bytes | memory.Struct)
         self._is_secret = isinstance(kind, memory.Strings) and kind.environment
 
     def __missing__(self, text: str) -> Piece:
         try:
-            piece = self._encode(text)
+            piece = self.encode(text)
         except MALFORMED:
             piece = self._otherwise(text)
         if len(text) <= _LONGEST_REMEMBERED:
@@ -199,5 +204,6 @@ class Pieces(dict[str, Piece]):
         except MALFORMED:
             if found := _AFTER_OUTPUT(text):
                 return self[found[1]]
-            return Piece(SOMEWHERE, text_field(site.arg, "" if self._is_secret else text))
+            hidden = self._is_secret and '"' in text
+            return Piece(SOMEWHERE, text_field(site.arg, "" if hidden else text))
         return Piece(address, text_field(site.arg, text) if "/*" in text else b"")

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import errno
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from ptrace_tui.logs.differences import FORMER_NAMES, OUTPUTS, REARRANGED
 from ptrace_tui.logs.layouts import Mention
 from ptrace_tui.logs.numbers import literal
 from ptrace_tui.logs.results import Outcome, outcome
+from ptrace_tui.logs.rows import WHAT
 from ptrace_tui.logs.syntax import items, labelled, quoted
 from ptrace_tui.syscalls import memory
 from ptrace_tui.syscalls.abi import Abi, numbers
@@ -23,6 +25,14 @@ from ptrace_tui.syscalls.table import lookup
 from ptrace_tui.syscalls.types import ArgumentSite, Role, Switch, Type, Wide
 
 UNRETURNED = ") = ?"
+FORKS, EXECS = ("clone", "clone3", "fork", "vfork"), ("execve", "execveat")
+OF_TASKS = frozenset((*FORKS, *EXECS, "prctl", "set_tid_address", "gettid", "getpid"))
+# Besides the calls that make descriptors, these tell of tasks, tables and names.
+TELLING = OF_TASKS | {
+    *("close", "close_range", "chdir", "fchdir", "getcwd", "unshare", "bind", "getsockname"),
+    *("connect", "unlink", "unlinkat", "rename", "renameat", "renameat2"),
+}
+_BAD_DESCRIPTOR = -errno.EBADF
 _LOGGED = int(EventFlag.LOGGED)
 _NUMBERED = re.compile(r"(?:syscall|SYS)_(\w+)").fullmatch
 _CWD = CWD_ARG, AT_FDCWD, ""
@@ -31,17 +41,18 @@ _NOTHING = [Piece()] * 6
 
 class LoggedCall(NamedTuple):
     entry: "CallEntry"
-    flags: int
     outcome: Outcome
     args: tuple[int, ...]
-    payload: bytes
+    packed: bytes  # its part of the row
     own: Mention | None  # the descriptor that is named in the row itself
     used: tuple[Mention, ...]  # the others
     made: tuple[Mention, ...]
+    is_plain: bool  # it changes nothing that later calls depend on, and names one file at most
+    payload: bytes
     values: tuple[Any, ...]  # Piece.value of each argument
 
 
-_logged: Callable[[tuple[Any, ...]], LoggedCall] = partial(tuple.__new__, LoggedCall)
+logged_call: Callable[[tuple[Any, ...]], LoggedCall] = partial(tuple.__new__, LoggedCall)
 
 
 class _Switched:
@@ -109,6 +120,7 @@ class CallEntry:
         self._result = _Chooser(result, self._result_site)
         self._may_make = result.role is Role.MADE or isinstance(result, Switch)
         self._file_arg, self._count = syscall.file_arg, len(self._sites)
+        self._is_plain = self.name not in TELLING
         self.path_arg = syscall.path_arg or 0
         kinds = [kind for _, kind in self._sites]
         self._switches = [
@@ -126,6 +138,12 @@ class CallEntry:
             for site, kind in self._sites
         ]
         return table
+
+    def independent(self, *, succeeded: bool) -> list[Pieces]:
+        """For its first arguments, as far as each goes into the row whatever the others are."""
+        if self._rearrange or self._wide:
+            return []
+        return self._tables[succeeded][: min(self._switches, default=self._count)]
 
     def _one_by_one(self, table: list[Any], texts: list[str]) -> list[Piece]:
         """strace leaves out most arguments that the kernel ignores, but not all."""
@@ -175,8 +193,10 @@ class CallEntry:
         elif self._outputs and result.value > 0:
             with contextlib.suppress(*MALFORMED):
                 payload += self._outputs(values, result.remark, self._result_site)
-        flags = result.flags | _LOGGED
-        return _logged((self, flags, result, args, payload, own, sum(used, ()), new, values))
+        packed = WHAT.pack(self.abi, self.number, result.flags | _LOGGED, result.value, *args)
+        others = sum(used, ())
+        plain = self._is_plain and not others and not new and result.value != _BAD_DESCRIPTOR
+        return logged_call((self, result, args, packed, own, others, new, plain, payload, values))
 
 
 def usual_abi() -> Abi:

@@ -1,6 +1,7 @@
 """The times of a log, in any of strace's forms, as nanoseconds since its first line."""
 
 _SECOND, _DAY = 10**9, 86400 * 10**9
+_FAR = 1 << 61  # so that a time and a duration fit a row
 _FIRST_UNIX_TIME = 10**8  # a smaller number of seconds is the step that -r shows
 _SCALES = [10 ** (9 - digits) for digits in range(10)]
 
@@ -50,11 +51,15 @@ class LogClock:
         self.now_ns = self._second_ns + within_ns
         return self.now_ns
 
+    def base_ns(self) -> int | None:
+        """What the fraction of a second is added to, on a line with the last one's second."""
+        return self._second_ns if self.has_times and self._second else None
+
     def _step(self, text: str) -> int:
         if not self._steps_add_up:
             return self.read(None)
         self.has_times, self.is_fine = True, "." in text
-        self.now_ns += nanoseconds(text)
+        self.now_ns = min(self.now_ns + nanoseconds(text), _FAR)
         return self.now_ns
 
     def _enter(self, second: str, within_ns: int) -> None:
@@ -67,4 +72,4 @@ class LogClock:
                 self.wall_ns = self._first_ns
         elif ":" in second:  # time goes on, but for a clock that is set back
             ns = same_day(ns, self._first_ns + self.now_ns + _DAY // 2 - 7200 * _SECOND)
-        self._second, self._second_ns = second, ns - self._first_ns
+        self._second, self._second_ns = second, max(min(ns - self._first_ns, _FAR), -_FAR)

@@ -4,9 +4,11 @@ import shlex
 from collections.abc import Callable, Iterable, Sequence
 
 from ptrace_tui import __version__
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.digests import Digester
 from ptrace_tui.format.events import BLOCKED, EVENTS
 from ptrace_tui.format.header import FROM_A_LOG, Header
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import End, Note, Record
 from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.logs.clock import LogClock
@@ -17,6 +19,7 @@ from ptrace_tui.logs.text import LONGEST_LINE, Lines, is_cut_at_its_start
 from ptrace_tui.units import counted, format_size
 
 _MOST_HELD = 2048
+_NO_RESULT = int(EventFlag.NO_RESULT)
 
 
 def _last_stack_at(lines: list[str]) -> int:
@@ -38,16 +41,17 @@ class Conversion:
         self.reader = LineReader(self.story)
         self.notes: list[str] = []
         self.too_long = 0
+        self._has_durations = False
         self._header: Header | None = None
         self._digester = Digester()
-        self._rows = self._last_ns = 0
+        self._rows = self._last_ns = self._failures = self._successes = 0
 
     def _describe(self) -> Header:
         story, clock, first = self.story, self.story.clock, self.story.family.first
         options: dict[str, object] = {
             "stacks": bool(story.stacks.tags),
             "no_times": not clock.has_times,
-            "no_durations": not story.has_durations,
+            "no_durations": not self._has_durations,
             "coarse_times": not clock.is_fine,
             "time_of_day_ns": clock.time_of_day_ns,
             "skipped_lines": self.reader.skipped + self.too_long,
@@ -55,7 +59,7 @@ class Conversion:
         restrictions = []
         if story.effects.lacks_closes:
             options["calls"], restrictions = ["!close"], ["strace -e"]
-        elif story.calls > 1 and not story.has_successes:
+        elif self._failures > 1 and not self._successes:
             options["only_failures"], restrictions = True, ["strace -Z"]
         return Header(
             version=__version__,
@@ -73,13 +77,18 @@ class Conversion:
 
     def flush(self, *, waiting: bool = False) -> None:
         """If the log is `waiting` for more, or has ended, what has only begun is written too."""
-        story, header = self.story, self._describe()
+        story = self.story
+        events, blocked = story.take_rows(), story.take_blocked() if waiting else None
+        self._has_durations |= bool((events["dur_ns"] >= 0).any())
+        returned = events.of_kinds([Kind.SYSCALL]) & (events["flags"] & _NO_RESULT == 0)
+        self._failures += int((returned & (events["result"] < 0)).sum())
+        self._successes += int((returned & (events["result"] >= 0)).sum())
+        header = self._describe()
         if self._header is None:
             self._write(encode_start(header))
         elif header != self._header:
             self._records(header.to_records())
         self._header = header
-        events, blocked = story.take_rows(), story.take_blocked() if waiting else None
         for records in (story.threads.take_new(), story.names.take_new(), story.resumed):
             self._records(records)
         story.resumed = []
@@ -102,7 +111,7 @@ class Conversion:
         if deep := self.reader.too_deep:
             yield f"{counted(deep, 'line')} nested deeper than {DEEPEST}, which strace never writes"
         if self.story.effects.lacks_closes:
-            yield "the log leaves out close, so descriptors cannot be followed; strace -y names them"
+            yield "the log leaves out close, so descriptors cannot be followed; use strace -y"
         yield from self.notes
 
     def finish(self) -> None:

@@ -82,13 +82,16 @@ class Effects:
 
     def apply(self, task: LoggedTask, call: LoggedCall, own: Opened | None) -> tuple[int, bytes]:
         """The id of the row's file, and its payload. `own` is given if the call began earlier."""
-        name, payload, result = call.entry.name, call.payload, call.outcome
+        entry, result, _, _, first, used, made, _, payload, _ = call
+        name = entry.name
         if own is None:
-            own = self.find(task, call.own) if call.own else self._names.unknown
-            if name == "close" and call.own and not result.flags:
-                self.close(task, call.own[1])
-        for mention in call.used:
+            own = self.find(task, first) if first else self._names.unknown
+            if name == "close" and first and not result.flags & _FORGED:
+                self.close(task, first[1])
+        for mention in used:
             payload += _file_field(mention, self.find(task, mention), 0)
+        if not made and result.succeeded and name not in self._after:  # as with most
+            return own.id, payload
         if result.value == _BAD_DESCRIPTOR and call.own and call.own[1] in task.old:
             return self._names.noted(call.own[2]).id, payload
         if result.flags & _FORGED:

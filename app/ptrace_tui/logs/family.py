@@ -3,20 +3,18 @@
 import itertools
 from collections.abc import Callable
 
-from ptrace_tui.logs.calls import UNRETURNED, LoggedCall, parse_call, usual_abi
+from ptrace_tui.logs.calls import LoggedCall, usual_abi
 from ptrace_tui.logs.descriptors import Opened
 from ptrace_tui.logs.tasks import Directory, LoggedProcess, LoggedTask
 
-FORKS = "clone", "clone3", "fork", "vfork"
 _UNSEEN_KEPT = 4096  # without -f, no child ever has a line
 _CLONE_FILES = 0x400
 
 
-def _clone_flags(call: LoggedCall | None) -> int:
-    name = call.entry.name if call else ""
-    if call and name == "clone3":
+def _clone_flags(call: LoggedCall) -> int:
+    if call.entry.name == "clone3":
         return int.from_bytes((call.values[0] or b"")[:8], "little")
-    return call.args[0] if call and name == "clone" else 0
+    return call.args[0] if call.entry.name == "clone" else 0
 
 
 class Family:
@@ -29,6 +27,7 @@ class Family:
         self.shares_tables = True  # false if the order of two threads' lines is unknown
         # The children that lines further on will show, each with its parent (0 if that has no id).
         self.births: Callable[[], dict[int, int]] = dict
+        self.on_change: Callable[[], None] = lambda: None  # an id may mean another task
         self._unseen: dict[int, LoggedTask] = {}
         self._forking: dict[LoggedTask, None] = {}
         self._numbers = itertools.count(1)
@@ -49,8 +48,7 @@ class Family:
         nameless = self.tasks.get(0)
         task = self._unseen.pop(tid, None)
         if not task and not resumes and (parent := self._parent_of(tid)) and parent.begun:
-            call = parse_call(parent.begun.text + UNRETURNED, parent.abi)
-            task = parent.begun.child = self._child(parent, tid, _clone_flags(call))
+            task = parent.begun.child = self._child(parent, tid, _clone_flags(parent.begun.call))
         if not task and nameless and not announced:
             self.identify(nameless, tid)
             return nameless
@@ -63,7 +61,7 @@ class Family:
         return task
 
     def identify(self, task: LoggedTask, tid: int) -> None:
-        del self.tasks[task.tid]
+        self.ended(task)
         task.tid = task.process.pid = tid
         task.thread, self.tasks[tid] = 0, task
 
@@ -100,10 +98,12 @@ class Family:
             stray.has_parent, stray.thread = True, 0
             self._on_fork(parent, stray)
             return
-        self.tasks.pop(tid, None)  # its end was not logged, and its id is used again
+        if stray:  # its end was not logged, and its id is used again
+            self.ended(stray)
         self._unseen[tid] = self._child(parent, tid, flags)
         if len(self._unseen) > _UNSEEN_KEPT:
             del self._unseen[next(iter(self._unseen))]
 
     def ended(self, task: LoggedTask) -> None:
         self.tasks.pop(task.tid, None)
+        self.on_change()

@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 
-BLOCK = 1 << 20
+BLOCK = 1 << 19
 _FIRST_BLOCK = 1 << 16  # so that the first rows come soon
 _PAUSE_S, _RECENT_S = 0.1, 10
 _F_SETSIG, _F_SETLEASE = 10, 1024

@@ -1,80 +1,123 @@
 """What each line of a log is."""
 
+import contextlib
 import re
-import struct
 from collections.abc import Iterator
 from functools import cache, partial
+from typing import NamedTuple
 
 from ptrace_tui.format.columns import UNKNOWN
 from ptrace_tui.logs import mixed, notices
-from ptrace_tui.logs.calls import UNRETURNED, LoggedCall, entry_named, parse_call, usual_abi
-from ptrace_tui.logs.clock import nanoseconds
-from ptrace_tui.logs.family import FORKS
+from ptrace_tui.logs.calls import FORKS, UNRETURNED, entry_named, usual_abi
+from ptrace_tui.logs.known import KnownCalls
+from ptrace_tui.logs.prefixes import LINE, PREFIX, Durations, LinePlaces
 from ptrace_tui.logs.story import Story
 from ptrace_tui.logs.syntax import is_too_deep, unescaped
 from ptrace_tui.logs.tasks import LoggedTask
 from ptrace_tui.syscalls.abi import Abi, names
 
-_WHO = r"(?:(?:\[pid +)?(\d{1,7})(?:<([^>]{0,64})>)?\]? )?"
-_WHEN = r"(?: {0,9}((?:\d\d:\d\d:\d\d|\d{1,10})(?:\.\d{1,9})?) (?:\(\+ *[\d.]+\) )?)?"
-_WHERE = r"(?:\[ {0,3}(\d{1,4})\] )?(?:\[[0-9a-f?]{8,16}\] )?"
-PREFIX = rf"{_WHO} {{0,4}}{_WHEN}{_WHERE}"
-_BODY = r"(?:\w{1,32}\(|<\.\.\. |--- |\+\+\+ |\[ Process ).*"
-LINE = re.compile(rf"{PREFIX}({_BODY})").fullmatch
 _STARTS = re.compile(
     r"\[pid +\d|\d\d:\d\d:\d\d[. ]|\b\d|(\w{1,64})\(|<\.\.\. |--- SIG|\+\+\+ "
 ).finditer
-_DURATION = re.compile(r"\d{1,9}(?:\.\d{1,9})?>").fullmatch
 _UNFINISHED = re.compile(r" ?<(?:unfinished|detached|pid changed to \d+) \.\.\.>$").search
-_RESUMED = re.compile(r"<\.\.\. (\w+) resumed>(.*)").fullmatch
 _BIRTH = re.compile(rf"{PREFIX}<\.\.\. (?:{'|'.join(FORKS)}) resumed>.* = (\d{{1,7}})\b").match
 _MODE = re.compile(r"\[ Process PID=(\d{1,7}) runs in (\w+) (?:bit )?mode\. \]").fullmatch
 _SUPERSEDED = re.compile(r"\+\+\+ superseded by execve in pid (\d{1,7}) \+\+\+").fullmatch
 _MESSAGE = re.compile(
-    r"(?:(?:\.{0,2}/[\w./+-]*)?strace: |^)(?:Process (\d{1,7}) (attached|detached).*|\[ Process .*)$"
+    r"(?:(?:\.{0,2}/[\w./+-]*)?strace: |^)"
+    r"(?:Process (\d{1,7}) (attached|detached).*|\[ Process .*)$"
 ).search
 _DUMP = re.compile(r" \| [0-9a-f]{5} | \* \d+ bytes in buffer | = \d+ buffers in vector ").match
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_NEVER_ENDED = "<unfinished ...>) = ?"
-_REMEMBERED, _LONGEST_REMEMBERED = 1 << 14, 512
 _STARTS_TRIED, _LOOKED_AT = 16, 1 << 14
 
 Prefix = tuple[str | None, ...]  # the id, name, time and number that a line begins with
 
 
+class _Start(NamedTuple):
+    """What a line says up to the fraction of a second."""
+
+    task: LoggedTask
+    known: KnownCalls
+    second_ns: int | None  # None if the line has no time, or a step
+
+
 class LineReader:
     def __init__(self, story: Story) -> None:
         self.skipped = self.too_deep = 0
-        self._story, self._family, self._read_time = story, story.family, story.clock.read
-        self._known: dict[str, LoggedCall] = {}
+        self._story, self._family, self._usual = story, story.family, usual_abi()
+        self._known = {abi: KnownCalls(abi) for abi in Abi}
+        self._durations, self._places = Durations(), LinePlaces()
+        self._starts: dict[str, _Start] = {}
+        self._second_ns: int | None = None
+        self._family.on_change = self._starts.clear
         self._frames: list[str] = []
-        self._start = ""  # of a line that one of strace's own messages broke
+        self._broken = ""  # the start of a line that one of strace's own messages broke
         self._open: tuple[Prefix, mixed.Interrupted] | None = None  # and the program's output
         self._numbered = False
-        self._usual = usual_abi()
 
     def read(self, lines: list[str]) -> None:
+        """Most lines begin as an earlier one did, and that spares taking them apart."""
         self._family.births = cache(partial(_births, lines))
+        starts, durations, frames = self._starts, self._durations, self._frames
+        clock, add = self._story.clock, self._story.line
+        fraction_at, fraction_end, body_at, scale = self._places
         for line in lines:
-            if line.startswith(" > ") and not self._open:
-                self._frames.append(line[3:])
-                continue
-            if self._frames:
-                self._end_frames()
-            found = None if self._open or self._start else LINE(line)
-            if not found or not self._record(*found.groups()):
-                self._odd(line)
+            start = starts.get(line[:fraction_at])
+            fraction = line[fraction_at:fraction_end]
+            if start and not frames and (fraction.isdecimal() or not scale):
+                task, known, second_ns = start
+                body, _, took = line[body_at:].rpartition(" <")
+                if (dur_ns := durations[took] if body else UNKNOWN) < 0:
+                    body = line[body_at:]
+                before_ns = clock.now_ns
+                within_ns = int(fraction) * scale if scale else second_ns is None
+                clock.now_ns = (before_ns if second_ns is None else second_ns) + within_ns
+                if call := known[body]:
+                    add(task, call, dur_ns)
+                    continue
+                if self._other(task, body, dur_ns):
+                    continue
+                clock.now_ns = before_ns
+            self._read_one(line)
+            fraction_at, fraction_end, body_at, scale = self._places
         self._end_frames()
+
+    def _read_one(self, line: str) -> None:
+        if line.startswith(" > ") and not self._open:
+            self._frames.append(line[3:])
+            return
+        self._end_frames()
+        found = None if self._open or self._broken else LINE(line)
+        if not found or not self._record(*found.groups()):
+            self._starts.clear()
+            self._odd(line)
+        elif task := self._family.tasks.get(int(found[1])) if found[1] else self._only_task():
+            self._remember_start(found, task)
+
+    def _only_task(self) -> LoggedTask | None:
+        return self._family.sole() if self._family.tasks else None
+
+    def _remember_start(self, found: re.Match[str], task: LoggedTask) -> None:
+        clock, time = self._story.clock, found[3] or ""
+        places, second_ns = LinePlaces.of(found), clock.base_ns()
+        if (places, second_ns) != (self._places, self._second_ns):
+            self._places, self._second_ns = places, second_ns
+            self._starts.clear()
+        is_small_step = clock.has_times and time.startswith("0.")
+        if (second_ns is not None or is_small_step) if time else not clock.has_times:
+            start = _Start(task, self._known[task.abi], None if is_small_step else second_ns)
+            self._starts[found.string[: places.fraction]] = start
 
     def _end_frames(self) -> None:
         if self._frames:
             self._story.frames(self._frames)
-            self._frames = []
+            self._frames.clear()
 
     def read_last(self, line: str, *, final: bool) -> bool:
         """One with no end. False unless it is a call in progress or, if `final`, plainly whole."""
-        found = None if self._open or self._start else LINE(line)
-        if found and mixed.is_waiting(found[5], usual_abi()):
+        found = None if self._open or self._broken else LINE(line)
+        if found and mixed.is_waiting(found[5], self._usual, may_be_cut=final):
             tid, comm, time, number, body = found.groups()
             return self._record(tid, comm, time, number, f"{body} <unfinished ...>")
         if final and (
@@ -92,7 +135,7 @@ class LineReader:
         return f"{who}<... {found[5].partition('(')[0]} resumed>{line[len(shown) :]}"
 
     def finish(self) -> None:
-        self.skipped += bool(self._open) + bool(self._start)
+        self.skipped += bool(self._open) + bool(self._broken)
 
     def _task(self, tid: str | None, comm: str | None, body: str) -> LoggedTask:
         family = self._family
@@ -100,109 +143,80 @@ class LineReader:
             return family.sole()
         task = family.tasks.get(int(tid)) or family.find(int(tid), resumes=body[0] == "<")
         if comm and comm != task.said_comm:
+            self._starts.clear()
             task.said_comm = comm
-            task.rename(unescaped(comm))
+            with contextlib.suppress(ValueError):
+                task.rename(unescaped(comm))
         return task
 
     def _record(
         self, tid: str | None, comm: str | None, time: str | None, number: str | None, body: str
     ) -> bool:
-        """False, with nothing done, if it is not one of strace's after all."""
-        dur_ns = UNKNOWN
-        if body[-1] == ">":
-            text, _, took = body.rpartition(" <")
-            if _DURATION(took):
-                body, dur_ns = text, nanoseconds(took[:-1])
-        try:
-            call = self._known.get(body) or self._new_call(body)
-            if call is None:
-                return self._other(tid, comm, time, body, dur_ns)
-            self._read_time(time)
-            task = self._task(tid, comm, body)
-            if number and not self._numbered:
-                self._learn_abi(task, call.entry.name, int(number))
-            if task.abi != self._usual:
-                call = parse_call(body, task.abi) or call
-            if task.begun:
-                self._story.abandon(task)
-            self._story.call(task, call, dur_ns, None)
-        except (ValueError, struct.error):  # a time or a name that is none
-            return False
-        return True
-
-    def _new_call(self, body: str) -> LoggedCall | None:
-        if body[0] in "<-+[" or body.endswith("...>"):
-            return None
-        call = parse_call(
-            body.replace(_NEVER_ENDED, ") = ?") if body[-1] == "?" else body, self._usual
-        )
-        if call and len(body) <= _LONGEST_REMEMBERED:
-            if len(self._known) >= _REMEMBERED:
-                self._known.clear()
-            self._known[body] = call
-        return call
-
-    def _learn_abi(self, task: LoggedTask, name: str, number: int) -> None:
-        self._numbered = True
-        task.abi = next((abi for abi in Abi if names(abi).get(number) == name), task.abi)
-
-    def _other(
-        self, tid: str | None, comm: str | None, time: str | None, body: str, dur_ns: int
-    ) -> bool:
-        story = self._story
+        """False if it is not one of strace's after all."""
+        text, _, took = body.rpartition(" <")
+        if (dur_ns := self._durations[took] if text else UNKNOWN) >= 0:
+            body = text
         if found := _MODE(body):
             self._change_mode(int(found[1]), found[2])
             return True
-        if body.startswith("--- stopped by "):
-            return True
-        resumed, unfinished = _RESUMED(body), _UNFINISHED(body[-40:])
-        status, superseded = notices.status_of(body), _SUPERSEDED(body)
-        signal = body.startswith("--- ") and body.endswith(" ---")
-        if not (resumed or unfinished or superseded or signal or status is not None):
+        usual = self._known[self._usual]
+        call = usual[body] or (body.endswith("...>") and usual[_begun(body) + UNRETURNED])
+        if not call and not body.startswith(("<... ", "+++ ", "--- ")):
             return False
-        if unfinished and not resumed:
-            body = body.removesuffix(unfinished[0])
-            if not parse_call(body + UNRETURNED, self._usual):
-                return False
-        self._read_time(time)
+        self._story.clock.read(time)
         task = self._task(tid, comm, body)
-        if resumed:
-            return self._resume(task, resumed[1], resumed[2], dur_ns)
-        if unfinished:
-            return story.begin(task, body)
-        if superseded:
+        if call and number and not self._numbered:
+            self._numbered, name = True, call.entry.name
+            task.abi = next((abi for abi in Abi if names(abi).get(int(number)) == name), task.abi)
+        if call := self._known[task.abi][body]:
+            self._story.call(task, call, dur_ns)
+        return bool(call) or self._other(task, body, dur_ns)
+
+    def _other(self, task: LoggedTask, body: str, dur_ns: int) -> bool:
+        """A line that is no whole call."""
+        story = self._story
+        if body.startswith("<... "):
+            name, resumed, rest = body[5:].partition(" resumed>")
+            return bool(resumed) and self._resume(task, name, rest, dur_ns)
+        if body.endswith("...>"):
+            text = _begun(body)
+            if call := text != body and self._known[task.abi][text + UNRETURNED]:
+                story.begin(task, text, call)
+            return bool(call)
+        if body.startswith("--- "):
+            return body.startswith("--- stopped by ") or story.signal(task, body)
+        if superseded := _SUPERSEDED(body):
             story.superseded(task, int(superseded[1]))
-        elif status is not None:
+        elif (status := notices.status_of(body)) is not None:
             story.exit(task, status)
-        return not signal or story.signal(task, body)
+        else:
+            return False
+        return True
 
     def _change_mode(self, pid: int, mode: str) -> None:
         if task := self._family.tasks.get(pid) or self._family.tasks.get(0):
             pair = (Abi.X86_64, Abi.I386) if task.abi <= Abi.I386 else (Abi.AARCH64, Abi.ARM)
             task.abi = pair[mode == "32"]
+            self._starts.clear()
 
     def _resume(self, task: LoggedTask, name: str, rest: str, dur_ns: int) -> bool:
         if not task.begun or not task.begun.text.startswith(name):
             return False
-        if found := _UNFINISHED(rest[-40:]):
-            task.begun.text += rest.removesuffix(found[0])
+        if rest.endswith("...>"):
+            task.begun.text += _begun(rest)
             return True
-        rest = rest if rest.startswith(" =>") else rest.lstrip()
-        body = task.begun.text + rest.replace(_NEVER_ENDED, ") = ?")
-        call = self._known.get(body) or self._new_call(body)
-        if call and task.abi != self._usual:
-            call = parse_call(body, task.abi)
-        if call:
+        body = task.begun.text + (rest if rest.startswith(" =>") else rest.lstrip())
+        if call := self._known[task.abi][body]:
             self._story.call(task, call, dur_ns, self._story.resume(task))
         return call is not None
 
     def _odd(self, line: str) -> None:
         """One that is not as strace writes it into a file of its own."""
-        line, self._start = self._start + _COLOUR.sub("", line), ""
+        line, self._broken = self._broken + _COLOUR.sub("", line), ""
         if message := _MESSAGE(line[-300:]):
             if message[2] == "attached":
                 self._family.attached.add(int(message[1]))
-            self._start = line.removesuffix(message[0])
+            self._broken = line.removesuffix(message[0])
         elif self._open and self._goes_on(*self._open, line.rstrip()):
             return
         elif line.strip() and not _DUMP(line) and not self._found_in(line.rstrip()):
@@ -245,6 +259,13 @@ class LineReader:
                     self._open = tuple(prefix), start
                 return True
         return False
+
+
+def _begun(text: str) -> str:
+    """Without the words that say that the rest comes later."""
+    if text.endswith(" <unfinished ...>"):
+        return text[: -len(" <unfinished ...>")]
+    return text.removesuffix(found[0]) if (found := _UNFINISHED(text[-40:])) else text
 
 
 def _ends_of(line: str) -> Iterator[str]:

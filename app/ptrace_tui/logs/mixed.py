@@ -74,7 +74,7 @@ def interrupted(text: str, abi: Abi) -> Interrupted | None:
     return Interrupted(entry, name, rest) if bracket and (entry := entry_named(name, abi)) else None
 
 
-def is_waiting(text: str, abi: Abi) -> bool:
+def is_waiting(text: str, abi: Abi, *, may_be_cut: bool) -> bool:
     """Whether a last line is all the inputs of a call that can block, and not just cut."""
     name, _, rest = text.partition("(")
     if not (entry := entry_named(name, abi)):
@@ -86,5 +86,5 @@ def is_waiting(text: str, abi: Abi) -> bool:
         return False
     if name in ("futex", "clock_nanosleep"):  # how many they show depends on one of them
         return len(texts) >= 4 if name == "futex" else len(texts) == 3 and rest.endswith(("}", " "))
-    sure = rest.endswith(", ") or not rest[-2:].isdecimal()
-    return len(texts) == entry.inputs and (sure or entry.inputs == len(entry.syscall.args))
+    whole = not may_be_cut or not rest[-1:].isdecimal() or texts[-1] in ("0", "-1")
+    return len(texts) == entry.inputs and whole

@@ -7,11 +7,11 @@ from ptrace_tui.format.columns import ARGS, UNKNOWN_CPU
 from ptrace_tui.format.cstruct import CStruct
 from ptrace_tui.format.events import Events
 
-ROW = CStruct(
-    "logged_row",
-    "I tag, B kind, q end_ns, q dur_ns, Q thread, Q file, B abi, i number, B flags, q result, "
-    + ", ".join(f"Q {name}" for name in ARGS),
-)
+_WHEN = "I tag, B kind, q end_ns, q dur_ns, Q thread, Q file"
+_WHAT = "B abi, i number, B flags, q result, " + ", ".join(f"Q {name}" for name in ARGS)
+# A row is these two, one after the other. The second is the same whenever its text is.
+WHEN, WHAT = CStruct("when", _WHEN), CStruct("what", _WHAT)
+ROW = CStruct("row", f"{_WHEN}, {_WHAT}")
 _DTYPE = ROW.dtype()
 
 
@@ -24,6 +24,9 @@ class RowBuffer:
 
     def set_tag(self, place: int, tag: int) -> None:
         self.packed[place] = tag.to_bytes(4, "little") + self.packed[place][4:]
+
+    def thread_at(self, place: int) -> int:
+        return int(WHEN.unpack_from(self.packed[place])[4])
 
     def take(self) -> Events:
         rows = np.frombuffer(b"".join(self.packed), _DTYPE)

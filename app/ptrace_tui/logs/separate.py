@@ -6,10 +6,10 @@ import re
 import resource
 from collections.abc import Iterator
 
+from ptrace_tui.logs.calls import FORKS
 from ptrace_tui.logs.clock import is_step, nanoseconds, same_day
 from ptrace_tui.logs.conversion import Conversion
-from ptrace_tui.logs.family import FORKS
-from ptrace_tui.logs.lines import LINE
+from ptrace_tui.logs.prefixes import LINE
 from ptrace_tui.logs.text import Lines
 
 _BLOCK, _LINES_AT_ONCE = 1 << 14, 4096

@@ -4,9 +4,10 @@ import re
 
 DEEPEST = 32  # brackets within brackets
 
-STRING = r'"[^"\\]*+(?:\\(?:[0-3ntrvf"\\x]|[4-7](?![0-7]{2}))[^"\\]*+)*+"'
+ESCAPE = r'\\(?:[0-3ntrvf"\\x]|[4-7](?![0-7]{2}))'
+STRING = rf'"[^"\\]*+(?:{ESCAPE}[^"\\]*+)*+"'
 # What -y and -Y put after a number: a path, or a socket's ends with an arrow between them.
-NOTE = rf'<(?<=\w<)(?!<)(?>(?:[^<>"\\]++|\\.|(?<=-)>(?=[\d\[])|{STRING}|<[^<>]*+>)*)>'
+NOTE = rf'<(?<=\w<)(?!<)(?>(?:[^<>"\\]++|{ESCAPE}|(?<=-)>(?=[\d\[])|{STRING}|<[^<>\\]*+>)*)>'
 _ATOM = rf'[^,"<\[\]{{}}()/]++|{STRING}|{NOTE}|<|/\*.*?\*/|/(?!\*)'
 
 
@@ -33,7 +34,8 @@ def quoted(text: str) -> tuple[bytes, bool]:
     """A string's bytes, and whether it was cut. Raises ValueError for anything else."""
     if not (found := _QUOTED(text)):
         raise ValueError("no string")
-    return unescaped(found[1][1:-1]), bool(found[2])
+    string, dots = found.groups()
+    return unescaped(string[1:-1]), dots is not None
 
 
 def uncommented(text: str) -> str:

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass, field
 
 from ptrace_tui.format.records import Thread
+from ptrace_tui.logs.calls import LoggedCall
 from ptrace_tui.logs.descriptors import Opened, Table
 from ptrace_tui.syscalls.abi import Abi
 
@@ -28,6 +29,7 @@ class Begun:
     """A call that another thread's line has interrupted."""
 
     text: str
+    call: LoggedCall  # as far as it goes
     time_ns: int
     opened: Opened | None  # what its descriptor was then
     child: "LoggedTask | None" = None  # whose lines came before it returned

@@ -5,7 +5,7 @@ import io
 import re
 
 from ptrace_tui.logs.calls import entry_named, usual_abi
-from ptrace_tui.logs.lines import LINE, PREFIX
+from ptrace_tui.logs.prefixes import LINE, PREFIX
 
 LONGEST_LINE = 8 << 20  # characters
 LOOKED_AT = 1 << 20  # bytes, within which a log has its first call
@@ -15,6 +15,7 @@ _RECORD = re.compile(
     r"|--- SIG[A-Z_0-9]+ [{(]|strace: Process \d+ attached"
 )
 _ENDING = re.compile(r"\) += (?:-?\d|\?)|<(?:unfinished|detached) \.\.\.>")
+_DIGIT = re.compile(r"\d")
 _STARTED = re.compile(rf'{PREFIX}(\w{{1,32}})\(["\d\[{{A-Z-]').match
 
 
@@ -62,12 +63,12 @@ def is_log(start: bytes) -> bool:
 def is_cut_at_its_start(first: str, second: str) -> bool:
     """Whether the first line of a log has lost some of what the second begins with."""
     one, other = LINE(first), LINE(second)
-    if not one or not other or second.startswith("[pid"):
+    if not other or second.startswith("[pid"):
         return False
-    lacks = any(other[group] and not one[group] for group in (1, 3, 4))
-    return lacks or (
-        first[:1].isdecimal()
-        and one.start(5) < other.start(5)
-        and not one[2]
-        and (other[1] or "").endswith(one[1] or "")
-    )
+    if not one:
+        shape = _DIGIT.sub("0", second[: other.start(5)])
+        return bool(_ENDING.search(first)) and shape not in _DIGIT.sub("0", first[:256])
+    if any(other[group] and not one[group] for group in (1, 3, 4)):
+        return True
+    shorter = first[0].isdecimal() and one.start(5) < other.start(5) and not one[2]
+    return shorter and (other[1] or "").endswith(one[1] or "")

@@ -40,11 +40,12 @@ class Log:
             yield from feed.blocks()
         elif follows:
             yield from followed_blocks(
-                descriptor, lambda: bool(story.calls) and not story.family.tasks
+                descriptor, lambda: bool(story.family.first) and not story.family.tasks
             )
         else:
             yield from present_blocks(descriptor)
-            if len(story.family.tasks) > 0 and has_a_writer(descriptor):
+            if has_a_writer(descriptor):
+                yield b""
                 conversion.notes.append(
                     f"{self._label} is still being written, and was read to its present end; the "
                     "screen follows it, as does: tail -n +1 -f LOG | ptrace-tui -i -"

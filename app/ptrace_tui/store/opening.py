@@ -87,7 +87,7 @@ def _open(path: str) -> "tuple[Session, Feed | Log | None]":
         if shortage_behind(error):
             raise
         raise UsageError(
-            f"cannot read {label}: {error.strerror}; -i takes a file saved by -w, or a log of strace"
+            f"cannot read {label}: {error.strerror}; -i takes a file saved by -w, or an strace log"
         ) from None
     try:
         if not _is_log(feed, label):

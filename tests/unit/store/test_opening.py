@@ -57,9 +57,6 @@ def test_expansion_is_bounded(chunks, tmp_path, pack):
     [
         (b"PERFILE2h\0\0\0", "a perf.data file"),
         (gzip.compress(b"PERFILE2h\0\0\0", mtime=0), "a perf.data file"),
-        (b'execve("/bin/ls", ["ls"], 0x7ffc /* 9 vars */) = 0\n', "an strace log"),
-        (b"4211  10:15:02.123456 brk(NULL) = 0x55\n", "an strace log"),
-        (b"[pid  4211] <... read resumed>) = 0\n", "an strace log"),
         (b"     0.412 ( 0.009 ms): cat/4211 close(fd: 3) = 0\n", "text from perf trace"),
         (b'{"type": "syscall"}\n', "JSON output"),
         (b"\xfd7zXZ\0", "unpack it first"),
