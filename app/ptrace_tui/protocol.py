@@ -27,6 +27,7 @@ class Request:
 
     command: list[str] = field(default_factory=list)
     run_as: str | None = None
+    environment: list[str] = field(default_factory=list)  # as given to -E
     processes: list[str] = field(default_factory=list)  # ids or names
     tids: list[int] = field(default_factory=list)
     everything: bool = False
@@ -65,6 +66,7 @@ class Target:
     command: list[str] = field(default_factory=list)
     workload: int | None = None  # the pid of `command`, held before its execve
     run_as: str | None = None  # the user that `command` runs as
+    environment: list[str] = field(default_factory=list)  # NAME=VALUE to set, NAME to remove
     pids: list[int] = field(default_factory=list)
     tids: list[int] = field(default_factory=list)
     inherit: bool = True
@@ -103,6 +105,9 @@ class Recording:
     only_failures: bool = False
     min_duration_ns: int = 0
     no_syscalls: bool = False
+    delay_ns: int = 0  # calls that end sooner after the start are left out
+    inject: list[str] = field(default_factory=list)  # as given to -e, with `inject=` or `fault=`
+    inject_paths: list[str] = field(default_factory=list)  # if any, only calls on these
     string_limit: int = 256
     snapshot: bool = False  # one look at each thread, and no trace
     count_only: bool = False  # for -s alone: tally calls in the kernel, send no rows
@@ -133,6 +138,8 @@ class Recording:
             found.append("--failure")
         if self.no_syscalls:
             found.append("--no-syscalls")
+        if self.delay_ns:
+            found.append(f"--delay {self.delay_ns / 1e6:g}")
         if self.min_duration_ns:
             found.append(f"--duration {self.min_duration_ns / 1e6:g}")
         return found

@@ -76,3 +76,11 @@ def test_a_snapshot_has_the_whole_stacks_of_a_hung_python(spawn):
     threads = {str(row["tid"]): row for row in map(json.loads, lines) if row["type"] == "thread"}
     assert {tid: python_frames(threads[tid]["stack"]) for tid in own_account} == own_account
     assert [thread["stack_complete"] for thread in threads.values()] == [True] * 4
+
+
+@pytest.mark.parametrize("sandbox", ["SANDBOX", "SANDBOX=1"])
+def test_an_injected_error_is_what_the_program_gets(build, trace, sandbox):
+    how = "inject=openat:error=EIO:when=2"
+    traced = trace("-E", sandbox, "-e", how, "-P", "a", build("tampered"), 3, "a")
+    assert traced.stdout.split() == ["3", "-5", "3"]
+    assert [row["errno"] for row in traced.rows if row.get("injected")] == ["EIO"]

@@ -1,16 +1,22 @@
 """From the options that choose rows to one filter."""
 
-import contextlib
-import os
-import re
 from collections.abc import Collection, Iterable
 
+from ptrace_tui.cli.paths import spellings
 from ptrace_tui.cli.settings import RowChoice
 from ptrace_tui.errors import UsageError
 from ptrace_tui.protocol import Recording
 from ptrace_tui.query.filter import Filter, FilterError, conjoin, parse_filter, quote
+from ptrace_tui.syscalls.qualifiers import parse_signals, parse_statuses
 from ptrace_tui.syscalls.selection import CLASSES, CallSet, NameSet, parse_call_set
 from ptrace_tui.syscalls.table import names_in_class
+
+_STATUSES = {
+    "successful": "errno == 0",
+    "failed": "errno > 0",
+    "unfinished": "not errno >= 0 and not blocked >= 0",
+    "detached": "blocked >= 0",
+}
 
 
 def _among(field: str, literals: Iterable[str]) -> str:
@@ -18,29 +24,23 @@ def _among(field: str, literals: Iterable[str]) -> str:
     return f"{field} == {values[0]}" if len(values) == 1 else f"{field} in ({', '.join(values)})"
 
 
-def _whole(path: str) -> str:
-    try:
-        return os.path.abspath(path)
-    except FileNotFoundError:
-        why = "the working directory has been removed; give the whole path"
-        raise UsageError(f"-P {path}: {why}") from None
-
-
 def _paths(choice: RowChoice) -> str:
-    """A descriptor is named with its links resolved, and a path argument as it was written. A
-    socket's own name is as it was bound, which may be relative or abstract."""
-    names = []
-    for path in choice.paths:
-        if not path:
-            raise UsageError("-P: the path is empty; give a file's name")
-        if re.match(r"\w+:\[", path):  # pipe:[7], TCP:[...]
-            names.append(path)
-        else:
-            names += path, _whole(path)
-            if choice.paths_are_here:
-                with contextlib.suppress(OSError):  # a link has just gone, or is closed to us
-                    names.append(os.path.realpath(path))
+    names = spellings(choice.paths, are_here=choice.paths_are_here)
     return _among("file", map(quote, names)) if names else ""
+
+
+def _statuses(text: str) -> str:
+    chosen = parse_statuses(text or "all")
+    wanted = [condition for name, condition in _STATUSES.items() if name in chosen]
+    others = "not type in (syscall, io_uring)"
+    return "" if len(wanted) == len(_STATUSES) else " or ".join([*wanted, others])
+
+
+def _signals(text: str) -> str:
+    chosen = parse_signals(text or "all")
+    if not chosen.names:
+        return "" if chosen.inverted else "type != signal"
+    return f"{'not ' * chosen.inverted}{_among('name', chosen.names)} or type != signal"
 
 
 def _calls(calls: NameSet) -> str:
@@ -79,6 +79,7 @@ def _as_if_recorded(recording: Recording) -> str:
         _of_type("io_uring", chosen.operations, recording),
         _of_tracepoints(chosen),
         f"not (type in (probe, fault, tls) and dur < {least}ns)" if least else "",
+        f"time >= {recording.delay_ns}ns or type == process" if recording.delay_ns else "",
     )
 
 
@@ -93,4 +94,5 @@ def filter_of(choice: RowChoice, probes: Collection[str] | None = None) -> Filte
     """Raises UsageError, with the mistake pointed at. `probes` is as for `parse_filter`."""
     _parse_option(choice.filter, probes if choice.may_name_probes else ())
     recorded = _as_if_recorded(choice.as_if) if choice.as_if else ""
-    return _parse_option(conjoin(choice.filter, _paths(choice), recorded), None)
+    narrowed = _paths(choice), _statuses(choice.statuses), _signals(choice.signals)
+    return _parse_option(conjoin(choice.filter, *narrowed, recorded), None)

@@ -43,6 +43,8 @@ class Tracing:
 class RowChoice:
     filter: str
     paths: list[str]
+    statuses: str  # as given to -e status=; empty for all
+    signals: str
     paths_are_here: bool  # so their links can be resolved
     may_name_probes: bool
     as_if: Recording | None  # of a saved session: only the rows that this would have recorded
@@ -61,6 +63,10 @@ class Showing:
     full_constants: bool
     all_frames: bool
     theme: str | None
+    comms: bool
+    most_frames: int | None
+    dump_reads: str  # as given to -e read=
+    dump_writes: str
 
 
 @dataclass(frozen=True)

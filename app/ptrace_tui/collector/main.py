@@ -72,7 +72,9 @@ def _out_of_time(target: Target, recording: Recording, recorder: Recorder) -> bo
     """A workload is released after tracing starts, so its time runs from its first row."""
     began_ns = recorder.first_row_ns if target.workload else 0
     limit_ns = recording.time_limit_ns
-    return limit_ns is not None and began_ns is not None and recorder.now() >= began_ns + limit_ns
+    if limit_ns is None or began_ns is None:
+        return False
+    return recorder.now() >= began_ns + recording.delay_ns + limit_ns
 
 
 def _run(

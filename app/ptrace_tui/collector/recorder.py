@@ -7,11 +7,11 @@ import numpy as np
 from ptrace_tui.collector.clock import Clock
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.secrets.masking import Masking, calls_named
-from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.columns import EventFlag, RawEvent
 from ptrace_tui.format.digests import Digester
 from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.header import Header
-from ptrace_tui.format.kinds import COUNTED, Kind
+from ptrace_tui.format.kinds import COUNTED, PROCESS_KINDS, Kind
 from ptrace_tui.format.records import End, Note, Record
 from ptrace_tui.format.writer import encode_events, encode_processes, encode_records, encode_start
 from ptrace_tui.protocol import Recording
@@ -29,6 +29,7 @@ class Recorder:
         self.clock = Clock()
         self.first_row_ns: int | None = None
         self.stop_reason: str | None = None  # set once a limit is reached
+        self._runs_a_command = False
         self._calls = 0
         self._rows = 0
         self._lost = [0, 0]
@@ -44,6 +45,7 @@ class Recorder:
         return self.clock.now()
 
     def begin(self, header: Header) -> None:
+        self._runs_a_command = bool(header.command)
         self.output.write(encode_start(header))
 
     def chunk(self, chunk: bytes, *, droppable: bool = False, last: bool = False) -> bool:
@@ -76,7 +78,7 @@ class Recorder:
             self._rings_unseen = ""
         if self.first_row_ns is None:
             self.first_row_ns = int(events["end_ns"][0])
-        events = self._within_event_limit(events)
+        events = self._within_event_limit(self._after_the_delay(events))
         for part in self.mask(events).split():
             self._write_rows(part)
 
@@ -108,6 +110,15 @@ class Recorder:
     def _is_full(self) -> bool:
         """Rows past this point are not lost: the recording has stopped."""
         return self.stop_reason == "max-size" or bool(self.output.stop_reason)
+
+    def _after_the_delay(self, events: Events) -> Events:
+        """What tells who the processes are is kept from the start."""
+        if not self._recording.delay_ns or self.first_row_ns is None:
+            return events
+        began_ns = self.first_row_ns if self._runs_a_command else 0
+        due = events["end_ns"] >= began_ns + self._recording.delay_ns
+        injected = events["flags"] & int(EventFlag.INJECTED) != 0
+        return events.take(np.flatnonzero(due | injected | events.of_kinds(PROCESS_KINDS)))
 
     def _within_event_limit(self, events: Events) -> Events:
         if self._recording.max_events is None:

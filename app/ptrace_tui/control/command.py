@@ -41,6 +41,15 @@ def environment_for(path: str) -> dict[bytes, bytes]:
     return environment
 
 
+def change_environment(environment: dict[bytes, bytes], changes: list[str]) -> None:
+    for change in changes:
+        name, equals, value = os.fsencode(change).partition(b"=")
+        if equals:
+            environment[name] = value
+        else:
+            environment.pop(name, None)
+
+
 def other_account(name: str | None) -> pwd.struct_passwd | None:
     """The user to become, if that is not who we are."""
     account = find_user(name) if name else None

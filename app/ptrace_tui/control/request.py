@@ -32,6 +32,7 @@ def resolve(request: Request) -> Target:
         label=request.label,
         command=request.command,
         run_as=request.run_as,
+        environment=request.environment,
         pids=list(dict.fromkeys(pids)),
         tids=list(dict.fromkeys(request.tids)),
         inherit=request.inherit,

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from ptrace_tui.control.command import (
     become,
+    change_environment,
     environment_for,
     execute,
     find_command,
@@ -38,6 +39,7 @@ class LocalWorkload:
         """`streams` may replace its 0, 1 and 2. Make it before any thread starts."""
         self.command = target.command
         self._path = find_command(self.command[0])
+        self._changes = target.environment
         self._account = other_account(target.run_as)
         self._pty, self._streams = pty, streams or {}
         self._before_hold = self._before_exec = _nothing
@@ -78,6 +80,7 @@ class LocalWorkload:
             environment = environment_for(self._path)
             if self._account:
                 environment |= become(self._account)
+            change_environment(environment, self._changes)
             pass_on_no_capabilities()
             self._before_hold()
             if os.read(held, 2):

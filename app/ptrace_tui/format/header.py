@@ -38,6 +38,12 @@ class Header:
         return not (self.options.get("coarse_times") or self.options.get("no_durations"))
 
     @property
+    def injections(self) -> list[str]:
+        """As they were given to -e."""
+        given = self.options.get("inject")
+        return list(map(str, given)) if isinstance(given, list) else []
+
+    @property
     def clock_ns(self) -> int | None:
         """As `wall_ns`, for showing times of day. The date is made up if the log had none."""
         of_day = self.options.get("time_of_day_ns")

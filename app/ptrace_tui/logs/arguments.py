@@ -30,7 +30,7 @@ _SHOWN_IF_SET = "clone_args", "open_how"  # and their flags matter to the answer
 _head = FIELD_HEAD.pack
 
 
-class Piece(NamedTuple):
+class Encoded(NamedTuple):
     register: int = 0
     payload: bytes = b""
     used: tuple[Mention, ...] = ()
@@ -38,8 +38,8 @@ class Piece(NamedTuple):
     value: Any = None  # the bytes of a string or an address; the strings of a list
 
 
-_Encoder = Callable[[str], Piece]
-_piece: Callable[[tuple[Any, ...]], Piece] = partial(tuple.__new__, Piece)  # twice as quick
+_Encoder = Callable[[str], Encoded]
+_piece: Callable[[tuple[Any, ...]], Encoded] = partial(tuple.__new__, Encoded)  # twice as quick
 
 
 def _field(arg: int, part: int, flags: int, data: bytes) -> bytes:
@@ -56,10 +56,10 @@ def _holds_new(kind: Type) -> bool:
 
 
 def _descriptor(kind: types.Descriptor, site: ArgumentSite) -> _Encoder:
-    def encode(text: str) -> Piece:
+    def encode(text: str) -> Encoded:
         mentions: list[Mention] = []
         fd = descriptor(text, site, mentions)
-        return Piece(fd & WORD, used=tuple(mentions) if fd >= 0 or kind.directory else ())
+        return Encoded(fd & WORD, used=tuple(mentions) if fd >= 0 or kind.directory else ())
 
     return encode
 
@@ -67,7 +67,7 @@ def _descriptor(kind: types.Descriptor, site: ArgumentSite) -> _Encoder:
 def _string(site: ArgumentSite, part: int, flags: int) -> _Encoder:
     arg = site.arg
 
-    def encode(text: str) -> Piece:
+    def encode(text: str) -> Encoded:
         if "\\" in text or text.count('"') != 2 or not text[0] == text[-1] == '"':
             data, cut = quoted(text)
         else:
@@ -81,7 +81,7 @@ def _string(site: ArgumentSite, part: int, flags: int) -> _Encoder:
 def _strings(kind: memory.Strings, site: ArgumentSite) -> _Encoder:
     part = Part.ENVIRONMENT if kind.environment else Part.ARGV
 
-    def encode(text: str) -> Piece:
+    def encode(text: str) -> Encoded:
         listed, cut = inside(text, "[]")
         strings = [quoted(item) for item in listed]
         whole = not cut and not any(more for _, more in strings)
@@ -92,7 +92,7 @@ def _strings(kind: memory.Strings, site: ArgumentSite) -> _Encoder:
         ]
         payload = mask_payload(pack_fields(fields))
         shown = b"" if whole or kind.environment else text_field(site.arg, text)
-        return Piece(SOMEWHERE, payload + shown, value=payload)
+        return Encoded(SOMEWHERE, payload + shown, value=payload)
 
     return encode
 
@@ -104,19 +104,19 @@ def _pointer(kind: memory.Pointer, site: ArgumentSite, succeeded: bool) -> _Enco
         return _string(site, part, flags)
     inner = content.content if isinstance(content, memory.Sized) else content
 
-    def of_both_ways(text: str) -> Piece:
+    def of_both_ways(text: str) -> Encoded:
         found = _CHANGED(text)
         texts = [f"[{value}]" for value in found.groups()] if found else [text] * (1 + succeeded)
         copies = zip((0, OUT), (laid_out(content, each, site, []) for each in texts), strict=False)
-        return Piece(SOMEWHERE, b"".join(_field(arg, part, *copy) for copy in copies))
+        return Encoded(SOMEWHERE, b"".join(_field(arg, part, *copy) for copy in copies))
 
-    def of_flags(text: str) -> Piece:
+    def of_flags(text: str) -> Encoded:
         assert isinstance(inner, memory.Struct)
         plain = memory.Struct(inner.name)
         data = struct_bytes(plain, text.partition(" => ")[0], site, [], whole=False)
-        return Piece(SOMEWHERE, _field(arg, part, 0, data) + text_field(arg, text), value=data)
+        return Encoded(SOMEWHERE, _field(arg, part, 0, data) + text_field(arg, text), value=data)
 
-    def encode(text: str) -> Piece:
+    def encode(text: str) -> Encoded:
         if text.endswith("...}"):  # as most are: be quick
             return _piece((SOMEWHERE, text_field(arg, text), (), (), None))
         mentions: list[Mention] = []
@@ -124,7 +124,7 @@ def _pointer(kind: memory.Pointer, site: ArgumentSite, succeeded: bool) -> _Enco
         if part == Part.ADDRESS and not flags and data[:2] == b"\1\0" and data[2:3] not in b"/\0":
             mentions.append((arg, AT_FDCWD, ""))
         used, made = ((), tuple(mentions)) if makes else (tuple(mentions), ())
-        return Piece(SOMEWHERE, _field(arg, part, flags, data), used, made, data)
+        return Encoded(SOMEWHERE, _field(arg, part, flags, data), used, made, data)
 
     if isinstance(kind, memory.InOut) and isinstance(content, types.Scalar):
         return of_both_ways
@@ -132,17 +132,17 @@ def _pointer(kind: memory.Pointer, site: ArgumentSite, succeeded: bool) -> _Enco
 
 
 def _scattered(kind: memory.Scattered, site: ArgumentSite) -> _Encoder:
-    def encode(text: str) -> Piece:
+    def encode(text: str) -> Encoded:
         found = VectorFields(kind, text, site)
         payload = pack_fields(found.fields) + (b"" if found.exact else text_field(site.arg, text))
         used, made = ((), tuple(found.mentions)) if kind.out else (tuple(found.mentions), ())
-        return Piece(SOMEWHERE, payload, used, made)
+        return Encoded(SOMEWHERE, payload, used, made)
 
     return encode
 
 
 def _either(first: _Encoder, second: _Encoder) -> _Encoder:
-    def encode(text: str) -> Piece:
+    def encode(text: str) -> Encoded:
         try:
             return first(text)
         except MALFORMED:
@@ -171,7 +171,7 @@ def _encoder(kind: Type, site: ArgumentSite, succeeded: bool) -> _Encoder:
     return lambda text: _piece((number(text, site.abi) & WORD, b"", (), (), None))
 
 
-class Pieces(dict[str, Piece]):
+class Encodings(dict[str, Encoded]):
     """Of one argument, by its text. The empty text stands for one that the log leaves out."""
 
     def __init__(self, kind: Type, site: ArgumentSite, succeeded: bool) -> None:
@@ -182,7 +182,7 @@ class Pieces(dict[str, Piece]):
         self.is_text = isinstance(content, memory.String | memory.Bytes | memory.Struct)
         self._is_secret = isinstance(kind, memory.Strings) and kind.environment
 
-    def __missing__(self, text: str) -> Piece:
+    def __missing__(self, text: str) -> Encoded:
         try:
             piece = self.encode(text)
         except MALFORMED:
@@ -193,17 +193,17 @@ class Pieces(dict[str, Piece]):
             self[text] = piece
         return piece
 
-    def _otherwise(self, text: str) -> Piece:
+    def _otherwise(self, text: str) -> Encoded:
         site = self._site
         if self.unused:
-            return Piece()
+            return Encoded()
         if self._is_number:
-            return Piece(known_bits(text, site.abi) & WORD, text_field(site.arg, text))
+            return Encoded(known_bits(text, site.abi) & WORD, text_field(site.arg, text))
         try:
             address = number(text, site.abi) & WORD
         except MALFORMED:
             if found := _AFTER_OUTPUT(text):
                 return self[found[1]]
             hidden = self._is_secret and '"' in text
-            return Piece(SOMEWHERE, text_field(site.arg, "" if hidden else text))
-        return Piece(address, text_field(site.arg, text) if "/*" in text else b"")
+            return Encoded(SOMEWHERE, text_field(site.arg, "" if hidden else text))
+        return Encoded(address, text_field(site.arg, text) if "/*" in text else b"")

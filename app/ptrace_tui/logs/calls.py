@@ -11,11 +11,11 @@ from operator import getitem
 from typing import Any, NamedTuple
 
 from ptrace_tui.format.columns import EventFlag
-from ptrace_tui.logs.arguments import MALFORMED, Piece, Pieces
+from ptrace_tui.logs.arguments import MALFORMED, Encoded, Encodings
 from ptrace_tui.logs.differences import FORMER_NAMES, OUTPUTS, REARRANGED
 from ptrace_tui.logs.layouts import Mention
 from ptrace_tui.logs.numbers import literal
-from ptrace_tui.logs.results import Outcome, outcome
+from ptrace_tui.logs.results import LoggedResult, outcome
 from ptrace_tui.logs.rows import WHAT
 from ptrace_tui.logs.syntax import items, labelled, quoted
 from ptrace_tui.syscalls import memory
@@ -36,12 +36,12 @@ _BAD_DESCRIPTOR = -errno.EBADF
 _LOGGED = int(EventFlag.LOGGED)
 _NUMBERED = re.compile(r"(?:syscall|SYS)_(\w+)").fullmatch
 _CWD = CWD_ARG, AT_FDCWD, ""
-_NOTHING = [Piece()] * 6
+_NOTHING = [Encoded()] * 6
 
 
 class LoggedCall(NamedTuple):
     entry: "CallEntry"
-    outcome: Outcome
+    outcome: LoggedResult
     args: tuple[int, ...]
     packed: bytes  # its part of the row
     own: Mention | None  # the descriptor that is named in the row itself
@@ -49,24 +49,24 @@ class LoggedCall(NamedTuple):
     made: tuple[Mention, ...]
     is_plain: bool  # it changes nothing that later calls depend on, and names one file at most
     payload: bytes
-    values: tuple[Any, ...]  # Piece.value of each argument
+    values: tuple[Any, ...]  # Encoded.value of each argument
 
 
 logged_call: Callable[[tuple[Any, ...]], LoggedCall] = partial(tuple.__new__, LoggedCall)
 
 
 class _Switched:
-    """The Pieces for an argument whose type depends on another."""
+    """The Encodings for an argument whose type depends on another."""
 
     def __init__(self, kind: Type, site: ArgumentSite, succeeded: bool) -> None:
         self._site, self._succeeded = site, succeeded
         self._chooser = _Chooser(kind, site)
-        self._pieces: dict[Any, Pieces] = {}
+        self._pieces: dict[Any, Encodings] = {}
 
-    def given(self, registers: Sequence[int]) -> Pieces:
+    def given(self, registers: Sequence[int]) -> Encodings:
         kind = self._chooser.choose(registers)
         if (found := self._pieces.get(kind)) is None:
-            found = self._pieces[kind] = Pieces(kind, self._site, self._succeeded)
+            found = self._pieces[kind] = Encodings(kind, self._site, self._succeeded)
         return found
 
 
@@ -134,20 +134,20 @@ class CallEntry:
 
     def _table(self, succeeded: bool) -> list[Any]:
         self._tables[succeeded] = table = [
-            (_Switched if site.arg in self._switches else Pieces)(kind, site, succeeded)
+            (_Switched if site.arg in self._switches else Encodings)(kind, site, succeeded)
             for site, kind in self._sites
         ]
         return table
 
-    def independent(self, *, succeeded: bool) -> list[Pieces]:
+    def independent(self, *, succeeded: bool) -> list[Encodings]:
         """For its first arguments, as far as each goes into the row whatever the others are."""
         if self._rearrange or self._wide:
             return []
         return self._tables[succeeded][: min(self._switches, default=self._count)]
 
-    def _one_by_one(self, table: list[Any], texts: list[str]) -> list[Piece]:
+    def _one_by_one(self, table: list[Any], texts: list[str]) -> list[Encoded]:
         """strace leaves out most arguments that the kernel ignores, but not all."""
-        pieces: list[Piece] = []
+        pieces: list[Encoded] = []
         registers = [0] * 6
         spare, later = self._count - len(texts), []
         remaining = iter(texts)
@@ -165,11 +165,11 @@ class CallEntry:
         for arg, text in later:  # the argument that decides may come after
             pieces[arg] = table[arg].given(registers)[text]
         for arg in self._wide:
-            pieces[arg + 1] = Piece(registers[arg] >> 32)
+            pieces[arg + 1] = Encoded(registers[arg] >> 32)
             pieces[arg] = pieces[arg]._replace(register=registers[arg] & 0xFFFFFFFF)
         return pieces
 
-    def call(self, texts: list[str], result: Outcome) -> LoggedCall:
+    def call(self, texts: list[str], result: LoggedResult) -> LoggedCall:
         table = self._tables.get(result.succeeded) or self._table(result.succeeded)
         if texts and "=" in texts[0] and self.name != "clone" and labelled(texts[0])[0]:  # -N
             texts = [labelled(text)[1] for text in texts]

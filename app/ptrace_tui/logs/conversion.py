@@ -15,7 +15,7 @@ from ptrace_tui.logs.clock import LogClock
 from ptrace_tui.logs.lines import LineReader
 from ptrace_tui.logs.story import Story
 from ptrace_tui.logs.syntax import DEEPEST
-from ptrace_tui.logs.text import LONGEST_LINE, Lines, is_cut_at_its_start
+from ptrace_tui.logs.text import LONGEST_LINE, LineSplitter, is_cut_at_its_start
 from ptrace_tui.units import counted, format_size
 
 _MOST_HELD = 2048
@@ -41,7 +41,7 @@ class Conversion:
         self.reader = LineReader(self.story)
         self.notes: list[str] = []
         self.too_long = 0
-        self._has_durations = False
+        self._has_durations = self._has_injections = False
         self._header: Header | None = None
         self._digester = Digester()
         self._rows = self._last_ns = self._failures = self._successes = 0
@@ -56,6 +56,8 @@ class Conversion:
             "time_of_day_ns": clock.time_of_day_ns,
             "skipped_lines": self.reader.skipped + self.too_long,
         }
+        if self._has_injections:
+            options["inject"] = ["inject"]
         restrictions = []
         if story.effects.lacks_closes:
             options["calls"], restrictions = ["!close"], ["strace -e"]
@@ -80,6 +82,7 @@ class Conversion:
         story = self.story
         events, blocked = story.take_rows(), story.take_blocked() if waiting else None
         self._has_durations |= bool((events["dur_ns"] >= 0).any())
+        self._has_injections |= bool((events["flags"] & int(EventFlag.INJECTED)).any())
         returned = events.of_kinds([Kind.SYSCALL]) & (events["flags"] & _NO_RESULT == 0)
         self._failures += int((returned & (events["result"] < 0)).sum())
         self._successes += int((returned & (events["result"] >= 0)).sum())
@@ -123,7 +126,7 @@ class Conversion:
 
     def convert(self, blocks: Iterable[bytes]) -> None:
         """An empty block says that no more has come for a moment."""
-        text, reader = Lines(), self.reader
+        text, reader = LineSplitter(), self.reader
         held: list[str] = []
         shown, first = "", True  # `shown` is the start of a line that was taken for a blocked call
         for data in blocks:

@@ -19,7 +19,7 @@ _OF_DETAILS = {
 }
 
 
-class Opened:
+class LoggedFile:
     """An open file, which several descriptors may share. Its name can change."""
 
     __slots__ = ("id", "local", "peer", "protocol", "tag", "text")
@@ -30,7 +30,7 @@ class Opened:
         self.protocol = self.tag = self.local = self.peer = b""
 
 
-Table = dict[int, Opened]  # by descriptor
+Table = dict[int, LoggedFile]  # by descriptor
 
 
 def _text_of(note: str) -> bytes:
@@ -55,8 +55,8 @@ class LogNames:
         self._ids = itertools.count(1)
         self._tags = itertools.count(1)
         self._new: list[Name] = []
-        self._by_path: dict[bytes, Opened] = {}
-        self._by_note: dict[str, Opened] = {}
+        self._by_path: dict[bytes, LoggedFile] = {}
+        self._by_note: dict[str, LoggedFile] = {}
         self.unknown = self.named(b"")
 
     def take_new(self) -> list[Name]:
@@ -68,18 +68,18 @@ class LogNames:
         self._new.append(name := Name(next(self._ids), text, inode, mode, deleted))
         return name.id
 
-    def named(self, text: bytes) -> Opened:
-        return Opened(self._id(text), text)
+    def named(self, text: bytes) -> LoggedFile:
+        return LoggedFile(self._id(text), text)
 
     def new_tag(self) -> bytes:
         """For a pipe or a socket whose inode the log does not show."""
         return b"?%d" % next(self._tags)
 
-    def rename(self, opened: Opened, text: bytes, *, deleted: bool = False) -> None:
+    def rename(self, opened: LoggedFile, text: bytes, *, deleted: bool = False) -> None:
         inode = int(opened.tag) if opened.tag.isdigit() else 0
         opened.id, opened.text = self._id(text, inode=inode, deleted=deleted), text
 
-    def at(self, path: bytes) -> Opened:
+    def at(self, path: bytes) -> LoggedFile:
         if (found := self._by_path.get(path)) is None:
             if len(self._by_path) >= _REMEMBERED:
                 self._by_path.clear()
@@ -97,7 +97,7 @@ class LogNames:
             self.rename(opened, to)
             self._by_path[to] = opened
 
-    def noted(self, note: str) -> Opened:
+    def noted(self, note: str) -> LoggedFile:
         """What -y says, which may be only `socket:[7]`."""
         if (found := self._by_note.get(note)) is None:
             if len(self._by_note) >= _REMEMBERED:
@@ -107,6 +107,6 @@ class LogNames:
             inode = _INODE(text.decode("latin-1"))
             deleted &= not text.startswith(b"/memfd:")
             identity = self._id(text, inode=int(inode[1]) if inode else 0, deleted=deleted)
-            found = self._by_note[note] = Opened(identity, text)
+            found = self._by_note[note] = LoggedFile(identity, text)
             found.tag = inode[1].encode() if inode else b""
         return found

@@ -7,7 +7,7 @@ from ptrace_tui.format.paths import absolute
 from ptrace_tui.format.payload import FIELD_HEAD, FILE_FIELD, OUT
 from ptrace_tui.logs import sockets
 from ptrace_tui.logs.calls import LoggedCall
-from ptrace_tui.logs.descriptors import LogNames, Opened
+from ptrace_tui.logs.descriptors import LoggedFile, LogNames
 from ptrace_tui.logs.layouts import Mention
 from ptrace_tui.logs.tasks import LoggedTask
 from ptrace_tui.syscalls.errnos import NUMBERS
@@ -33,7 +33,7 @@ _TMPFILE, _RENAME_EXCHANGE, _CLOSE_RANGE_CLOEXEC, _CLONE_FILES = 0o20000000, 2, 
 _FILE, _FORGED = int(Part.FILE), int(EventFlag.FORGED)
 
 
-def _file_field(mention: Mention, opened: Opened, flags: int) -> bytes:
+def _file_field(mention: Mention, opened: LoggedFile, flags: int) -> bytes:
     head = FIELD_HEAD.pack(mention[0], _FILE, flags, 0, FILE_FIELD.size)
     return head + FILE_FIELD.pack(mention[1], opened.id)
 
@@ -46,7 +46,7 @@ class Effects:
         # Which family of tasks last made or closed each descriptor. Threads that were there before
         # the log may share a table without its saying so.
         self._touched: dict[int, int] = {}
-        self._after: dict[str, Callable[[LoggedTask, LoggedCall, Opened], None]] = {
+        self._after: dict[str, Callable[[LoggedTask, LoggedCall, LoggedFile], None]] = {
             "close_range": self._close_range,
             "chdir": self._chdir,
             "fchdir": self._fchdir,
@@ -59,7 +59,7 @@ class Effects:
             **dict.fromkeys(("rename", "renameat", "renameat2"), self._rename),
         }
 
-    def find(self, task: LoggedTask, mention: Mention) -> Opened:
+    def find(self, task: LoggedTask, mention: Mention) -> LoggedFile:
         _, fd, note = mention
         if fd == AT_FDCWD:
             if note:
@@ -80,7 +80,9 @@ class Effects:
         task.table.pop(fd, None)
         self._touched[fd] = task.family
 
-    def apply(self, task: LoggedTask, call: LoggedCall, own: Opened | None) -> tuple[int, bytes]:
+    def apply(
+        self, task: LoggedTask, call: LoggedCall, own: LoggedFile | None
+    ) -> tuple[int, bytes]:
         """The id of the row's file, and its payload. `own` is given if the call began earlier."""
         entry, result, _, _, first, used, made, _, payload, _ = call
         name = entry.name
@@ -111,14 +113,14 @@ class Effects:
                 own = tracked
         return own.id, payload
 
-    def _bind_descriptor(self, task: LoggedTask, fd: int, opened: Opened, name: str) -> None:
+    def _bind_descriptor(self, task: LoggedTask, fd: int, opened: LoggedFile, name: str) -> None:
         if not self._seen_a_close and fd in task.table and fd not in task.old:
             self.lacks_closes |= name not in _REPLACES
         task.table[fd] = opened
         task.old.discard(fd)
         self._touched[fd] = task.family
 
-    def _made(self, task: LoggedTask, call: LoggedCall, own: Opened) -> list[Opened]:
+    def _made(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> list[LoggedFile]:
         name, names = call.entry.name, self._names
         notes = [note for _, _, note in call.made]
         if name == "socket":
@@ -134,7 +136,7 @@ class Effects:
             return list(map(names.noted, notes))
         return [self._unnoted(call, own)] * len(notes)
 
-    def _unnoted(self, call: LoggedCall, own: Opened) -> Opened:
+    def _unnoted(self, call: LoggedCall, own: LoggedFile) -> LoggedFile:
         name, names = call.entry.name, self._names
         if name in _OPENS:
             at = call.entry.path_arg
@@ -150,7 +152,7 @@ class Effects:
         kind = _ANONYMOUS.get(name.rstrip("124"))
         return names.at(b"anon_inode:" + kind) if kind else names.unknown
 
-    def _joined(self, directory: Opened, mention: Mention | None, path: bytes) -> bytes:
+    def _joined(self, directory: LoggedFile, mention: Mention | None, path: bytes) -> bytes:
         """A path from the working directory says something even where that is unknown."""
         lost = not directory.text and not path.startswith(b"/")
         return (
@@ -159,7 +161,7 @@ class Effects:
             else absolute(directory.text, path)
         )
 
-    def _close_range(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _close_range(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         first, last, flags = (arg & 0xFFFFFFFF for arg in call.args[:3])
         if not flags & _CLOSE_RANGE_CLOEXEC:
             for fd in [fd for fd in task.table if first <= fd <= last]:
@@ -169,31 +171,31 @@ class Effects:
         """Only a whole path: a relative one would mean something else than before."""
         task.directory.opened = self._names.at(path if path.startswith(b"/") else b"")
 
-    def _chdir(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _chdir(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         self._move_to(task, absolute(own.text, call.values[0]) if call.values[0] else b"")
 
-    def _fchdir(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _fchdir(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         self._move_to(task, own.text)
 
-    def _getcwd(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _getcwd(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         if call.values[0]:
             self._move_to(task, call.values[0])
 
-    def _unshare(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _unshare(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         if call.args[0] & _CLONE_FILES:
             task.table = dict(task.table)
 
-    def _bind(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _bind(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         sockets.bound(self._names, own, call.values[1])
 
-    def _connect(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _connect(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         sockets.connected(self._names, own, call.values[1])
 
-    def _unlink(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _unlink(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         if path := call.values[call.entry.path_arg]:
             self._names.removed(self._joined(own, call.own, path))
 
-    def _rename(self, task: LoggedTask, call: LoggedCall, own: Opened) -> None:
+    def _rename(self, task: LoggedTask, call: LoggedCall, own: LoggedFile) -> None:
         old, new = (call.values[0], call.values[1]) if not call.used else call.values[1:4:2]
         second = call.used[0] if call.used else call.own
         if old and new and second and not call.args[4] & _RENAME_EXCHANGE:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 
 from ptrace_tui.logs.calls import LoggedCall, usual_abi
-from ptrace_tui.logs.descriptors import Opened
+from ptrace_tui.logs.descriptors import LoggedFile
 from ptrace_tui.logs.tasks import Directory, LoggedProcess, LoggedTask
 
 _UNSEEN_KEPT = 4096  # without -f, no child ever has a line
@@ -20,7 +20,9 @@ def _clone_flags(call: LoggedCall) -> int:
 class Family:
     """A line has no id without -f; on standard error, nor while only one task is traced."""
 
-    def __init__(self, unknown: Opened, on_fork: Callable[[LoggedTask, LoggedTask], None]) -> None:
+    def __init__(
+        self, unknown: LoggedFile, on_fork: Callable[[LoggedTask, LoggedTask], None]
+    ) -> None:
         self.tasks: dict[int, LoggedTask] = {}  # those that have had a line, and have not ended
         self.attached: set[int] = set()  # as strace said, and that have had no line yet
         self.first: LoggedTask | None = None

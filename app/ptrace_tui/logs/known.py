@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ptrace_tui.logs.arguments import MALFORMED, Piece
+from ptrace_tui.logs.arguments import MALFORMED, Encoded
 from ptrace_tui.logs.calls import LoggedCall, logged_call, parse_call
 from ptrace_tui.logs.syntax import STRING, items
 from ptrace_tui.syscalls.abi import Abi
@@ -21,7 +21,7 @@ class _Mould(NamedTuple):
     head: tuple[object, ...]  # of its LoggedCall
     payloads: list[bytes]  # by argument
     values: list[Any]
-    holes: list[tuple[int, Callable[[str], Piece]]]
+    holes: list[tuple[int, Callable[[str], Encoded]]]
     written: int  # of a write: the length that its string has to have, unless that is cut
 
 

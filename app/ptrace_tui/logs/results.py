@@ -18,7 +18,7 @@ _NO_RESULT = int(EventFlag.NO_RESULT)
 _FORGED, _DELAYED = (int(EventFlag.INJECTED | f) for f in (EventFlag.FORGED, EventFlag.DELAYED))
 
 
-class Outcome(NamedTuple):
+class LoggedResult(NamedTuple):
     value: int
     flags: int
     succeeded: bool
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 
 @lru_cache(4096)
-def outcome(text: str) -> Outcome | None:
+def outcome(text: str) -> LoggedResult | None:
     """Of `) = 3`. None if it is no result."""
     if not (found := _RESULT(text)):
         return None
@@ -43,11 +43,11 @@ def outcome(text: str) -> Outcome | None:
         numbered = _ERRNO_BY_NUMBER(errno + remark)
         code = NUMBERS.get(errno) or (int(numbered[1]) if numbered else 0)
         if 0 < code <= MAX_ERRNO:
-            return Outcome(-code, flags, False, "", remark)
+            return LoggedResult(-code, flags, False, "", remark)
     value = literal(word)
     if value is None and word != "?":
         return None
     value = None if value is None else (value + (1 << 63)) % (1 << 64) - (1 << 63)
     if value is None or -MAX_ERRNO <= value < 0:  # which would read as an errno
-        return Outcome(0, flags | _NO_RESULT, False, "", remark)
-    return Outcome(value, flags, True, note[1:-1] + (" (deleted)" if deleted else ""), remark)
+        return LoggedResult(0, flags | _NO_RESULT, False, "", remark)
+    return LoggedResult(value, flags, True, note[1:-1] + (" (deleted)" if deleted else ""), remark)

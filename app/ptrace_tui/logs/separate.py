@@ -10,7 +10,7 @@ from ptrace_tui.logs.calls import FORKS
 from ptrace_tui.logs.clock import is_step, nanoseconds, same_day
 from ptrace_tui.logs.conversion import Conversion
 from ptrace_tui.logs.prefixes import LINE
-from ptrace_tui.logs.text import Lines
+from ptrace_tui.logs.text import LineSplitter
 
 _BLOCK, _LINES_AT_ONCE = 1 << 14, 4096
 _RETURNED = re.compile(r"\) += (\d{1,7})\b[^=]*$").search
@@ -54,7 +54,7 @@ class _Merge:
         self._order = list(self._waiting)[::-1]
 
     def _lines(self, tid: int, *, counts: bool = True) -> Iterator[str]:
-        text = Lines()
+        text = LineSplitter()
         with open(self._files[tid], "rb", buffering=0) as file:
             while data := file.read(_BLOCK):
                 yield from text.feed(data)

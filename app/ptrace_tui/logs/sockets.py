@@ -3,7 +3,7 @@
 import socket
 
 from ptrace_tui.format.socket_names import endpoint, socket_label
-from ptrace_tui.logs.descriptors import LogNames, Opened
+from ptrace_tui.logs.descriptors import LoggedFile, LogNames
 
 _KIND = 0xF
 _USUAL: dict[int, int] = {
@@ -24,7 +24,7 @@ def _end(address: bytes | None) -> bytes:
     return endpoint(family, host, port).encode() if known and port else b""
 
 
-def _name(names: LogNames, opened: Opened) -> Opened:
+def _name(names: LogNames, opened: LoggedFile) -> LoggedFile:
     peer = b"->" + opened.peer if opened.peer else b""
     if opened.protocol == b"UNIX":
         ends = opened.tag + peer + (b"," + opened.local if opened.local else b"")
@@ -34,8 +34,8 @@ def _name(names: LogNames, opened: Opened) -> Opened:
     return opened
 
 
-def _new(names: LogNames, protocol: bytes, note: str) -> Opened:
-    opened = Opened(0, b"")
+def _new(names: LogNames, protocol: bytes, note: str) -> LoggedFile:
+    opened = LoggedFile(0, b"")
     opened.protocol, opened.tag = protocol, (note and names.noted(note).tag) or names.new_tag()
     return opened
 
@@ -45,18 +45,18 @@ def _protocol(args: tuple[int, ...]) -> bytes:
     return socket_label(family, kind, args[2] or _USUAL.get(kind, 0)).encode()
 
 
-def made(names: LogNames, args: tuple[int, ...], note: str) -> Opened:
+def made(names: LogNames, args: tuple[int, ...], note: str) -> LoggedFile:
     return _name(names, _new(names, _protocol(args), note))
 
 
-def paired(names: LogNames, args: tuple[int, ...], notes: list[str]) -> list[Opened]:
+def paired(names: LogNames, args: tuple[int, ...], notes: list[str]) -> list[LoggedFile]:
     ends = [_new(names, _protocol(args), note) for note in notes]
     for one, other in zip(ends, reversed(ends), strict=True):
         one.peer = other.tag
     return [_name(names, end) for end in ends]
 
 
-def accepted(names: LogNames, listener: Opened, peer: bytes | None, note: str) -> Opened:
+def accepted(names: LogNames, listener: LoggedFile, peer: bytes | None, note: str) -> LoggedFile:
     """Of a listener that was there before the log, only -y tells what kind it is."""
     protocol = listener.protocol or listener.text.partition(b":[")[0]
     opened = _new(names, protocol or b"socket", note)
@@ -67,21 +67,21 @@ def accepted(names: LogNames, listener: Opened, peer: bytes | None, note: str) -
     return _name(names, opened)
 
 
-def _narrowed(opened: Opened) -> bytes:
+def _narrowed(opened: LoggedFile) -> bytes:
     """A connection has one address, where its socket was bound to any."""
     if opened.local.startswith(_ANYWHERE):
         return b"?:" + opened.local.rpartition(b":")[2]
     return opened.local
 
 
-def bound(names: LogNames, opened: Opened, address: bytes | None) -> None:
+def bound(names: LogNames, opened: LoggedFile, address: bytes | None) -> None:
     """A connection keeps its name, since that is what ties its calls together."""
     if opened.protocol and not opened.peer and (near := _end(address)) and near != opened.local:
         opened.local = near
         _name(names, opened)
 
 
-def connected(names: LogNames, opened: Opened, address: bytes | None) -> None:
+def connected(names: LogNames, opened: LoggedFile, address: bytes | None) -> None:
     if opened.protocol and opened.protocol != b"UNIX":
         opened.local, opened.peer = _narrowed(opened), _end(address)
         _name(names, opened)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ptrace_tui.format.records import Thread
 from ptrace_tui.logs.calls import LoggedCall
-from ptrace_tui.logs.descriptors import Opened, Table
+from ptrace_tui.logs.descriptors import LoggedFile, Table
 from ptrace_tui.syscalls.abi import Abi
 
 _CLONE_FS, _CLONE_FILES, _CLONE_THREAD = 0x200, 0x400, 0x10000
@@ -21,7 +21,7 @@ class LoggedProcess:
 class Directory:
     """A working directory, which threads share."""
 
-    opened: Opened
+    opened: LoggedFile
 
 
 @dataclass(eq=False, slots=True)
@@ -31,7 +31,7 @@ class Begun:
     text: str
     call: LoggedCall  # as far as it goes
     time_ns: int
-    opened: Opened | None  # what its descriptor was then
+    opened: LoggedFile | None  # what its descriptor was then
     child: "LoggedTask | None" = None  # whose lines came before it returned
     shown: bool = False  # the session has it as blocked
 

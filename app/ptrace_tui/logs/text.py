@@ -19,7 +19,7 @@ _DIGIT = re.compile(r"\d")
 _STARTED = re.compile(rf'{PREFIX}(\w{{1,32}})\(["\d\[{{A-Z-]').match
 
 
-class Lines:
+class LineSplitter:
     def __init__(self) -> None:
         decoder = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
         self._decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
@@ -54,7 +54,7 @@ def _is_of_strace(line: str) -> bool:
 
 def is_log(start: bytes) -> bool:
     """By the start of a file, in which anything may stand above the first call."""
-    text = Lines()
+    text = LineSplitter()
     lines = (re.sub(r"\x1b\[[0-9;]*m", "", line) for line in (*text.feed(start), text.last))
     last = _STARTED(text.last)
     return any(map(_is_of_strace, lines)) or bool(last and entry_named(last[5], usual_abi()))

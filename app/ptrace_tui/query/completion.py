@@ -30,6 +30,7 @@ _OF_FRAMES = {
     "stack.file": "file",
     "stack.module": "module",
 }
+_TRUTHS = "major", "stack.folded", "unanswered", "error", "idle", "crash", "trigger", "injected"
 
 
 def _texts(values: Iterable[bytes], typed: Token) -> list[str]:
@@ -65,7 +66,7 @@ def _words(field: str, session: Session) -> Iterable[str]:
             return "100us", "1ms", "10ms", "100ms", "1s"
         case "stack.language" | "language":
             return LANGUAGES
-        case "major" | "stack.folded" | "unanswered" | "error" | "idle" | "crash" | "trigger":
+        case key if key in _TRUTHS:
             return "true", "false"
         case "memory":
             return MEMORY_NAMES.values()

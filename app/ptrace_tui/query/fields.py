@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from ptrace_tui.format.columns import ARGS, FIGURES, UNKNOWN_CPU
+from ptrace_tui.format.columns import ARGS, FIGURES, UNKNOWN_CPU, EventFlag
 from ptrace_tui.format.events import Events, stretches
 from ptrace_tui.format.faults import MEMORY_NAMES, Fault, Memory
 from ptrace_tui.format.kinds import KINDS, TYPES, Kind
@@ -367,6 +367,10 @@ def _crash() -> Node:
     return All([on_calls(lambda call: call.kind is Kind.EXIT), OnStored(by_a_fault)])
 
 
+def _injected() -> Node:
+    return OnStored(lambda events, _: events["flags"] & int(EventFlag.INJECTED) != 0)
+
+
 def _truth(node: Callable[[], Node], comparison: Comparison) -> Node:
     return AnyOf([node() if truth else Not(node()) for truth in truths_of(comparison)])
 
@@ -385,6 +389,8 @@ def anywhere(token: Token) -> Node:
     places = [test(pattern) for test in (_names_matching, _file, _comm, _data)]
     if token.text in errnos.NUMBERS:
         places.append(_errno(Comparison("==", [token], None)))
+    if token.text == "injected":
+        places.append(_injected())
     return AnyOf(places)
 
 
@@ -432,6 +438,9 @@ FIELDS = {
         "a process's end is one: true or false", AMONG, partial(_truth, _crash), False
     ),
     "trigger": FilterField("it fired one: true or false", AMONG, partial(_truth, OnMarks), False),
+    "injected": FilterField(
+        "-e inject tampered with it: true or false", AMONG, partial(_truth, _injected), False
+    ),
     **REQUEST_FIELDS,
 }
 for _key, _same in _SYNONYMS.items():

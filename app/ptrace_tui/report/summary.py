@@ -147,5 +147,7 @@ class Summary:
             yield "comment", f"  {name}: {calls}, blocked for at least {sum(times) / 1e6:.3f} ms"
         if restrictions := self._session.header.restrictions:
             yield "comment", f"recorded with {printable(', '.join(restrictions))}"
+        if injections := self._session.header.injections:
+            yield "lost", f"with the injected results of -e {printable(' -e '.join(injections))}"
         if loss := session_loss(self._session):
             yield "lost", f"the counts are too low: {loss}"

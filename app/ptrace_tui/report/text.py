@@ -9,6 +9,7 @@ from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import figures_of
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.colors import colored
+from ptrace_tui.report.dumps import dump_lines
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.splits import split_text, waker_name
@@ -66,6 +67,8 @@ class TextWriter(Writer):
         head, gap, tail = self._call(row)
         thread, dur = row.thread, row.raw.dur_ns
         who = f"{_comm(thread.comm) or '?'}/{thread.tid} " if thread.tid else ""
+        if who and not self.look.comms:
+            who = f"{thread.tid} "
         when = self._time(row.ts_ns)
         took = f"{dur / 1e6:6.3f} ms" if dur >= 0 else _NO_DURATION
         if row.raw.flags and row.began_before_attach and dur >= 0:
@@ -110,6 +113,7 @@ class TextWriter(Writer):
         self._look_at_header()
         lines = []
         stacks, marked = has_stacks(self.session), self.session.marked
+        dumps = bool(self.look.reads or self.look.writes)
         for row in rows:
             if row.number < 0:
                 lines += self._unfinished(row)
@@ -121,6 +125,8 @@ class TextWriter(Writer):
                 lines += self._fired(row)
             if row.raw.run_ns >= 0 and row.raw.dur_ns - row.raw.run_ns >= _WORTH_A_LINE_NS:
                 lines += self._under([self._split(row)])
+            if dumps:
+                lines += self._under([*dump_lines(row, self.look.reads, self.look.writes)])
             if stacks:
                 lines += self._under(stack_lines(self.session, row, self.look.all_frames))
         self._write(lines)

@@ -7,6 +7,8 @@ from typing import Protocol
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
+from ptrace_tui.syscalls.qualifiers import NOTHING
+from ptrace_tui.syscalls.selection import NameSet
 
 
 class Sink(Protocol):
@@ -19,6 +21,9 @@ class Look:
     full_constants: bool = False
     wall_clock: bool = False
     all_frames: bool = False  # a runtime's own too
+    comms: bool = True
+    reads: NameSet = NOTHING  # the descriptors whose bytes are dumped
+    writes: NameSet = NOTHING
 
 
 class Writer:

@@ -72,6 +72,7 @@ class Session:
         self.marks: list[Mark] = []
         self.marked: dict[tuple[int, int, int], Mark] = {}  # by tid, start and kind
         self.most_in_memory: int | None = None  # rows; beyond it, `columns` refuses
+        self.most_frames: int | None = None  # that a stack shows; set it before any is read
         self._budget = Budget(label)
         intake = self._intake = Intake(self.file, self._budget)
         self.totals = intake.totals

@@ -187,18 +187,21 @@ class _Index:
                 f.symbol, f.module, f.file, f.line, f.offset, f.inlined, f.language
             )
         for stack in stacks[self._taken[1] :]:
-            self._add_stack(stack)
+            self._add_stack(stack, session.most_frames or _FRAMES_MAX)
         for link in links[self._taken[2] :]:
             self._add_run(np.cumsum(_numbers(link.steps), dtype=np.uint32), _numbers(link.stacks))
         self._taken = [len(frames), len(stacks), len(links)]
         self._bounds = np.array([(tags[0], tags[-1]) for tags, _ in self._runs]).reshape(-1, 2)
 
-    def _add_stack(self, record: StackRecord) -> None:
-        ids = _numbers(record.frames)[:_FRAMES_MAX].tolist()
+    def _add_stack(self, record: StackRecord, most: int) -> None:
+        ids = _numbers(record.frames)[: min(most, _FRAMES_MAX)].tolist()
         if record.id > NO_STACK and all(map(self._frames.__contains__, ids)):
             frames = list(map(self._frames.__getitem__, ids))
-            whole = record.complete and len(record.frames) <= 4 * _FRAMES_MAX
-            self.stacks[record.id] = Stack(record.id, frames, "" if whole else _CUT)
+            whole = record.complete and len(record.frames) == 4 * len(ids)
+            remark = (
+                "" if whole else "cut at --max-stack" if len(ids) == most < _FRAMES_MAX else _CUT
+            )
+            self.stacks[record.id] = Stack(record.id, frames, remark)
 
     def _add_run(self, tags: NDArray[Any], ids: NDArray[Any]) -> None:
         if not len(tags) or len(tags) != len(ids):

@@ -3,18 +3,34 @@
 import difflib
 import fnmatch
 import re
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ptrace_tui.errors import UsageError
+from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.operations import BY_NAME
 from ptrace_tui.syscalls.syscall import Class
-from ptrace_tui.syscalls.table import all_names, names_in_class
+from ptrace_tui.syscalls.table import all_names, lookup, names_in_class
 
 CLASSES = {str(member.name).lower(): member for member in Class} | {"network": Class.NET}
 _IN_THE_VDSO = ("clock_gettime", "clock_getres", "gettimeofday", "time", "getcpu")
 
+# strace's groups that are no class of ours. To it, %stat is only the calls named stat.
+_STATFS, _FSTATFS = ("statfs", "statfs64"), ("fstatfs", "fstatfs64")
+_STAT, _LSTAT = ("stat", "stat64", "oldstat"), ("lstat", "lstat64", "oldlstat")
+_FSTAT = "fstat", "fstat64", "oldfstat", "newfstatat", "fstatat64", "statx"
+_IDS = (f"get{who}id{width}" for width in ("", "32") for who in ("u", "eu", "g", "eg"))
+GROUPS = {
+    "%lstat": _LSTAT,
+    "%fstat": _FSTAT,
+    "%%stat": (*_STAT, *_LSTAT, *_FSTAT),
+    "%statfs": _STATFS,
+    "%fstatfs": _FSTATFS,
+    "%%statfs": (*_STATFS, *_FSTATFS, "ustat"),
+    "%pure": ("getpid", "getppid", "gettid", "getpgrp", *_IDS),
+}
 
 EVERY_OPERATION = "io_uring"
 
@@ -48,12 +64,27 @@ class _Chosen(NamedTuple):
     tracepoints: list[str]
 
     def add(self, word: str) -> None:
-        if ":" in word:
+        if is_tracepoint(word):
             self.tracepoints.append(_tracepoint(word))
             return
         calls, operations = _expand(word)
         self.calls.update(calls)
         self.operations.update(operations)
+
+
+def is_tracepoint(word: str) -> bool:
+    return ":" in word and not word.startswith(("/", "?/"))
+
+
+def _matching(word: str, names: Iterable[str]) -> list[str]:
+    """A glob, or after a slash a regular expression."""
+    if not word.startswith("/"):
+        return fnmatch.filter(names, word)
+    try:
+        with warnings.catch_warnings(action="error"):  # as for POSIX's [[:alpha:]]
+            return list(filter(re.compile(word[1:]).search, names))
+    except (re.error, FutureWarning, OverflowError, RecursionError) as error:
+        raise UsageError(f"-e: {word!r} is no regular expression ({error}); try /^open") from None
 
 
 def _tracepoint(word: str) -> str:
@@ -66,10 +97,16 @@ def _expand(word: str) -> tuple[Iterable[str], Iterable[str]]:
     """Syscalls, and operations: those of that name, and those that stand for one of the calls."""
     if word == EVERY_OPERATION:
         return (), BY_NAME
+    if word in GROUPS:
+        return GROUPS[word], ()
+    if re.fullmatch(r"[0-9]{1,9}", word):
+        return [lookup(machine_abis()[0], int(word)).name], ()
+    if "@" in word:
+        raise UsageError(f"-e: {word!r}: a call is chosen in every ABI; leave out its @")
     if (wanted := CLASSES.get(word.removeprefix("%"))) and word not in all_names():
         operations = [name for name, entry in BY_NAME.items() if entry.syscall.classes & wanted]
         return names_in_class(wanted), operations
-    calls, operations = (fnmatch.filter(n, word.removeprefix("?")) for n in (all_names(), BY_NAME))
+    calls, operations = (_matching(word.removeprefix("?"), n) for n in (all_names(), BY_NAME))
     operations += [name for name, entry in BY_NAME.items() if entry.stands_for in calls]
     may_not_exist = word.startswith("?")  # as strace writes it
     if calls or operations or may_not_exist:
@@ -95,7 +132,7 @@ def parse_call_set(options: Iterable[str]) -> CallSet:
     everything = names_calls = False
     for option in options:
         text = re.sub(r"^\s*(trace|t)\s*=", "", option.lower())
-        words = re.findall(r"!|[^\s,!]+", text)
+        words = re.findall(r"!|\??/[^\s,]*|[^\s,!]+", text)
         if "=" in text or not set(words) - {"!"}:
             raise UsageError(f"-e: {option!r} is not a set of calls; write it like openat,close")
         negated = False
@@ -107,7 +144,7 @@ def parse_call_set(options: Iterable[str]) -> CallSet:
             elif word in ("all", "*"):
                 everything = True
             else:
-                names_calls |= ":" not in word
+                names_calls |= not is_tracepoint(word)
                 if word != "none":
                     included.add(word)
     only_tracepoints = included.tracepoints and not (excluded.calls or excluded.operations)

@@ -71,6 +71,8 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
         figures.append(
             [("lost", " TLS text + secrets ") if kept else ("held", " TLS text, masked ")]
         )
+    if header.injections:
+        figures.append([("lost", " INJECTING " if model.source.growing() else " INJECTED ")])
     if workload and (status := workload.poll()) is not None:
         figures.append([("error" if status else "good", f"exit {status}")])
     if workload and workload.stop_signal:

@@ -38,6 +38,7 @@ def about(model: Model, notices: list[Span]) -> list[Spans]:
         "engine": header.engine,
         "machine": " ".join(filter(None, (header.host, header.kernel, header.abi))),
         "only": " ".join(header.restrictions),
+        "injected": " ".join(header.injections),
         "syscalls": f"{session.totals.syscalls:,} recorded, {session.totals.lost_calls:,} lost",
         "dropped": f"the oldest {session.start:,} rows" if session.start else "",
         "processes": f"{len(session.processes):,}",

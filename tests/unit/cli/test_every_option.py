@@ -9,7 +9,9 @@ from ptrace_tui.cli.main import main
 from ptrace_tui.cli.options.parser import build_parser
 from ptrace_tui.errors import UserError
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.payload import OUT, Field
 from ptrace_tui.probes.binaries import Owners
+from ptrace_tui.syscalls.plan import Part
 from tests.support.builder import SessionBuilder
 
 VALUES = {
@@ -51,6 +53,15 @@ VALUES = {
     "-m": "8",
     "--diff": "a b",
     "--completion": "fish",
+    "-E": "A=1",
+    "--inject": "read:error=EIO",
+    "-D": "50",
+    "--call-graph": "dwarf",
+    "--max-stack": "2",
+    "--status": "failed",
+    "--signal": "none",
+    "--read": "3",
+    "--write": "3",
 }
 ENDS_AT_ONCE = ("-h", "--version")
 OPTIONS = {
@@ -59,7 +70,7 @@ OPTIONS = {
     if action.option_strings and action.option_strings[0] not in ENDS_AT_ONCE
 }
 # A trace and the screen stop short of starting here, so what they show is not compared.
-SHOWING = "--filter -P -T --show-prefix --all-frames --color"
+SHOWING = "--filter -P -T --show-prefix --all-frames --color -z --status --signal --no-comm"
 PRINTING = "-o --format -s -S --errno-summary --summary-mode --findings --report"
 # Each job's command line, and the options that cannot be seen to change its result.
 JOBS = {
@@ -67,21 +78,21 @@ JOBS = {
     "--completion bash": "",
     "--doctor": "",
     "--serve": "",
-    "--diff a b": "",
+    "--diff a b": "--signal",
     "--probe-list libc:getpid": "-p -t",
     "--dry-run --probe libc:getpid": "-p -t",
-    "-i a": "--all-frames",
-    "-i a -s": "",
-    "-i a --report time": "-e -Z",
+    "-i a": "--all-frames --max-stack",
+    "-i a -s": "--signal",
+    "-i a --report time": "-e -Z -z -D --status --signal --max-stack",
     "-i a -w copy": "",
-    "--demo -s": "-P",
+    "--demo -s": "-P -D --signal",
     "-w - -p 7": "",
     "-w copy -p 7": PRINTING,
     "-w copy --keep 2s -p 7": "",
     "-p 7": f"{SHOWING} {PRINTING} -w",
-    "--snapshot -p 7": f"{SHOWING} {PRINTING} -w -k",
-    "--snapshot -i a": "--show-prefix --all-frames",
-    "screen -i a": f"{SHOWING} --theme -e -Z --duration --no-syscalls",
+    "--snapshot -p 7": f"{SHOWING} {PRINTING} -w -k --call-graph --max-stack",
+    "--snapshot -i a": "--show-prefix --all-frames --max-stack",
+    "screen -i a": f"{SHOWING} --theme -e -Z --duration --no-syscalls -D --max-stack",
     "screen -p 7": f"{SHOWING} {PRINTING} --theme -w",
 }
 TRUE_ALREADY = ("-f", "--no-tui")
@@ -102,6 +113,9 @@ def outcome(tmp_path, monkeypatch, capfd):
         builder.call("openat", -100, 1, 1, result=-errno, file=hosts)
         builder.call("read", 3, result=errno - 2, gap=10**8)
         builder.call("fsync", 3, result=-errno, dur=10**7, gap=10**8)
+        builder.call("write", 3, 1, 1, result=1, fields=[Field(1, Part.DATA, 0, 0, b"x")])
+        builder.call("read", 3, 1, 1, result=1, fields=[Field(1, Part.DATA, OUT, 0, b"x")])
+        builder.row(Kind.SIGNAL, number=errno)
         builder.call(f"get{'p' if name == 'a' else 'u'}id")
         builder.save(tmp_path / name)
     effects = []

@@ -123,4 +123,4 @@ def fatal_signals(scope: Scope) -> Iterator[Observation]:
         if process.images:
             text += f": {command_line(process.images[-1].argv)[:200]}"
         last_rows = f" and row >= {scope.number(own[-20:][0])}" if len(own) else ""
-        yield Observation(text, f"pid == {process.pid}{last_rows}", own, stack)
+        yield Observation(text, f"pid == {process.pid}{last_rows}", own, stack, grounds=own[-1:])

@@ -23,6 +23,7 @@ class Observation(NamedTuple):
     evidence: Places
     stack: Stack | None = None  # whose own frame the text or `where` names
     where: str = ""  # follows the text
+    grounds: Places | None = None  # the rows that it rests on, if that is not all its evidence
 
 
 def codes_of(values: Iterable[object]) -> Places:

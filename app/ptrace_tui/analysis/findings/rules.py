@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from ptrace_tui.analysis.findings.busy_loop import busy_loops
 from ptrace_tui.analysis.findings.contended_lock import contended_locks
 from ptrace_tui.analysis.findings.deadlock import deadlocks
@@ -19,6 +21,7 @@ from ptrace_tui.analysis.findings.short_of_cpu import starved, throttled
 from ptrace_tui.analysis.findings.stalled_loop import stalled_loops
 from ptrace_tui.analysis.findings.tiny_io import tiny_transfers
 from ptrace_tui.analysis.scope import Scope
+from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.store.stacks import Stack
 
 MOST_PER_RULE = 20
@@ -71,11 +74,19 @@ def subject_of(scope: Scope, seen: Observation) -> _Subject:
     return pid, re.sub(r"[0-9.,]+", "", seen.text)
 
 
+def _is_of_our_making(scope: Scope, seen: Observation) -> bool:
+    if not scope.session.header.injections:
+        return False
+    grounds = np.unique(seen.evidence if seen.grounds is None else seen.grounds)
+    return bool((scope.raw(grounds, "flags") & np.uint64(EventFlag.INJECTED)).any())
+
+
 def observed(scope: Scope, rule: Rule) -> list[Observation]:
     observations = (
         seen
         for seen in rule.observe(scope)
-        if scope.chosen is None or scope.selected[seen.evidence].any()
+        if (scope.chosen is None or scope.selected[seen.evidence].any())
+        and not _is_of_our_making(scope, seen)
     )
     return list(islice(observations, MOST_PER_RULE + 1))
 

@@ -33,6 +33,7 @@ from ptrace_tui.store.saving import Chosen, save_session
 from ptrace_tui.store.source import Source
 from ptrace_tui.store.stacks import settled_stop
 from ptrace_tui.store.sweeping import Effort
+from ptrace_tui.syscalls.qualifiers import parse_descriptors
 from ptrace_tui.units import counted
 
 _READ_S, _READ_SAVED_S = 0.1, 1.5  # each turn has its own workers to start
@@ -68,7 +69,11 @@ class _Printer:
         self._selector = Selector(session, self._filter, choice.max_events, choice.time_limit_ns)
         output.empty()
         color = output.wants_color(to.color)
-        look = Look(color, showing.full_constants, showing.wall_clock, showing.all_frames)
+        look = Look(
+            *(color, showing.full_constants, showing.wall_clock, showing.all_frames, showing.comms),
+            parse_descriptors("read", showing.dump_reads),
+            parse_descriptors("write", showing.dump_writes),
+        )
         self._writer = FORMATS[to.format].writer()(session, output, look)
         self._prints_rows = showing.rows
         self._summary = showing.summary and Summary(

@@ -70,7 +70,9 @@ def open_source(settings: Settings, *, terminal: bool) -> Iterator["Source"]:
     if settings.inputs:
         from ptrace_tui.store.opening import open_input
 
-        yield open_input(settings.inputs[0], follows=terminal)
+        source = open_input(settings.inputs[0], follows=terminal)
+        source.session.most_frames = settings.showing.most_frames
+        yield source
         return
     label = settings.save or settings.tracing.request.label
     with (
@@ -80,7 +82,9 @@ def open_source(settings: Settings, *, terminal: bool) -> Iterator["Source"]:
         from ptrace_tui.store.session import Session
         from ptrace_tui.store.source import Source
 
-        yield Source(Session(file.descriptor, label), trace, partial(file.begin, trace))
+        session = Session(file.descriptor, label)
+        session.most_frames = settings.showing.most_frames
+        yield Source(session, trace, partial(file.begin, trace))
 
 
 def stream_session(tracing: Tracing) -> int:

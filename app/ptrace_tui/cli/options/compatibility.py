@@ -9,6 +9,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ptrace_tui.cli.options.habits import ANSWERS, STRACE_I, check_input
 from ptrace_tui.cli.options.purpose import (
     NAMED_BY_AN_OPTION,
     format_of,
@@ -46,16 +47,19 @@ _USES = (
     Use("pid tid tree filter_pids", _TRACES | _FINDS_PROBES | Job.SNAPSHOT),
     Use("all", _TRACES, _FINDS_PROBES),
     Use("uid cgroup cpu no_inherit user max_size buffers mmap_pages", _TRACES, _DRY),
-    Use("string_limit keep_secrets stacks", _TRACES | Job.SNAPSHOT, _DRY),
+    Use("env inject", _TRACES, _DRY),
+    Use("string_limit keep_secrets stacks call_graph", _TRACES | Job.SNAPSHOT, _DRY),
+    Use("max_stack", _TRACES | _SNAPSHOTS | Job.BROWSE | Job.REPLAY, _ANY),
     Use("sched sample sample_rate faults probe_everywhere tls", _TRACES, _DRY),
     Use("keep trigger after catches", _TRACES, _DRY),
     Use("remote", _TRACES | Job.SNAPSHOT),
     Use("input demo", _OPENS | Job.LAST_STATE),
     Use("snapshot", _SNAPSHOTS),
     Use("ignored color no_tui", _ANY),  # strace's -f and -y ask for what is always done
-    Use("calls failure duration no_syscalls", _TRACES | _READS_ROWS, _DRY),
+    Use("calls failure duration no_syscalls delay", _TRACES | _READS_ROWS, _DRY),
     Use("probe", _TRACES | Job.DRY_RUN),
-    Use("filter paths", _READS_ROWS, _DRY),
+    Use("filter paths successful status signal", _READS_ROWS, _DRY),
+    Use("read write no_comm", _PRINTS, _ANY),
     Use("time", _SCREEN | _PRINTS, _ANY),
     Use("show_prefix all_frames", _SCREEN | _PRINTS | _SNAPSHOTS, _ANY),
     Use("theme", _SCREEN, _ANY),
@@ -97,6 +101,7 @@ _JOBS = {
 }
 _BETTER_REMEDIES = {
     (Job.DOCTOR, "remote"): "run: ssh {remote} ptrace-tui --doctor",
+    **dict.fromkeys(((Job.BROWSE, "command"), (Job.REPLAY, "command")), STRACE_I),
     (Job.BROWSE, "max_events"): "add --no-tui",
     (Job.BROWSE, "time_limit"): "add --no-tui",
 }
@@ -116,6 +121,8 @@ _CONFLICTS = (
     (("all",), ("pid", "tid", "uid", "cgroup"), "-a means every process, so drop one of them"),
     (("pid", "tid"), ("uid", "cgroup"), "name the processes, or give the rule that picks them"),
     (("no_inherit",), ("all", "uid", "cgroup"), "children are traced whenever they fit the rule"),
+    (("successful",), ("failure", "status"), "name the outcomes that you want with -e status="),
+    (("inject",), ("all", "uid", "cgroup", "cpu"), "only a command or -p PID is tampered with"),
     (("demo",), ("input",), "it opens a session of its own"),
     (("no_syscalls",), ("calls", "failure"), "there would be no calls to choose among"),
 )
@@ -142,11 +149,17 @@ def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
     if picks and options.remote:
         yield "--remote needs a command or -p, since the list to pick from is of this machine"
     if job in _TRACES and not named and not picks:
-        yield "give a command to run, or -p PID to attach, or -i FILE (see --help)"
+        yield "give a command to run, or -p PID to attach, or -i FILE (see --help)" + (
+            "; for strace's -c -w, write -s" if options.summary and options.save else ""
+        )
     if job is Job.SNAPSHOT and not named:
         yield "--snapshot looks at a running process; give -p PID, or -i FILE for a saved session"
     if options.user and not options.command:
         yield "--user runs a command as that user; to trace a user's processes, use -u"
+    if options.env and not options.command:
+        yield "-E changes the environment of a command; give one to run"
+    if options.inject and picks:
+        yield "faults are injected only into a command, or a process that -p names; give one"
     if options.no_inherit and everything:
         yield "-C by itself means every process, so it cannot go with --no-inherit"
     if options.tree and not (options.pid or picks or options.command or everything):
@@ -159,6 +172,8 @@ def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
 def _wrong_recording(options: Namespace, job: Job) -> Iterator[str]:
     if job is Job.DRY_RUN and not options.probe:
         yield "--dry-run shows where probes would go; give one with --probe"
+    if options.inject and options.engine == "bpf":
+        yield "BPF cannot change what a call does, so faults need ptrace; leave out --engine bpf"
     probed = options.probe or options.tls
     if job in _TRACES and job is not Job.WATCH and not probed:  # the screen can add some
         if options.probe_everywhere:
@@ -185,6 +200,8 @@ def _wrong_catching(options: Namespace, job: Job) -> Iterator[str]:
 
 def _wrong_output(options: Namespace, job: Job) -> Iterator[str]:
     name = format_of(options)
+    if (options.output or "").startswith("|"):
+        yield "-o does not run a command: write -o - | COMMAND, or ./ before a file of that name"
     if job in _OPENS and options.save == "-":
         yield "-i cannot go with -w -; give -w a file"
     if job in Job.DIFF | _SNAPSHOTS and name not in ("text", "json"):
@@ -220,13 +237,30 @@ def _idle(options: Namespace, job: Job) -> Iterator[tuple[str, str]]:
             yield name, f"{form} has one form"
     if job in _PRINTS and not (wants_rows(options) and format_of(options) in ("text", "folded")):
         yield "all_frames", "frames are folded away only in text rows and folded stacks"
+    if job in _PRINTS and not (wants_rows(options) and format_of(options) == "text"):
+        yield "no_comm", "only rows of text can go without names"
+        for name in ("read", "write") if job is Job.REPLAY or not wants_rows(options) else ():
+            yield name, "only rows of text have dumps"
+    if job is Job.REPLAY and not wants_rows(options) and not wants_answers(options):
+        yield "max_stack", "a summary shows no stacks"
+    if job in Job.RECORD | Job.STREAM:
+        yield "max_stack", "whole stacks are recorded; give it with -i"
     rows_matter = wants_rows(options) or wants_answers(options) or options.save or options.filter
     if job is Job.PRINT and not rows_matter:
-        for name in ("stacks", "sched", "sample", "sample_rate", "string_limit", "keep_secrets"):
+        for name in (
+            "stacks",
+            "call_graph",
+            "max_stack",
+            "sched",
+            "sample",
+            "sample_rate",
+            "string_limit",
+            "keep_secrets",
+        ):
             yield name, "a summary only counts and times calls"
     if options.command or means_every_process(options):
         yield "tree", "every descendant is traced anyway"
-    if job in _TRACES and options.engine == "ptrace":
+    if job in _TRACES and (options.engine == "ptrace" or options.inject):
         for name in ("buffers", "mmap_pages"):
             yield name, "the ptrace engine has no buffers"
 
@@ -242,7 +276,7 @@ def check_options(options: Namespace) -> list[str]:
             raise UsageError(f"{given[name]} was given an empty name")
     idle = list(_idle(options, job))
     for name, flag in given.items():
-        if job in USES[name].works:
+        if job in USES[name].works or (name == "paths" and options.inject and job in _TRACES):
             continue
         if job not in USES[name].warns:
             remedy = _BETTER_REMEDIES.get((job, name), remedy).format_map(words)
@@ -256,7 +290,13 @@ def check_options(options: Namespace) -> list[str]:
     for rule in (_wrong_targets, _wrong_recording, _wrong_catching, _wrong_output):
         for fault in rule(options, job):
             raise UsageError(fault)
+    if options.input:
+        check_input(options.input)
     warnings = [f"{given[name]} has no effect: {why}" for name, why in idle if name in given]
+    if (options.output or "").startswith("!"):
+        warnings.append("-o takes this for a file's name; to run a command, write -o - | COMMAND")
+    if options.output and "-ff" in options.words:
+        warnings.append(f"-ff writes one file here; {ANSWERS['--output-separately']}")
     for flag in dict.fromkeys(options.overridden):
         warnings.append(f"{flag} is given more than once, and only the last counts")
     return warnings

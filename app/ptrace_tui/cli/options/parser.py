@@ -2,24 +2,37 @@
 
 import argparse
 import re
-from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from functools import partial
+from typing import Any, NoReturn
 
 from ptrace_tui import __version__
+from ptrace_tui.cli.options import values
+from ptrace_tui.cli.options.habits import ANSWERS, check_command, check_habits
+from ptrace_tui.cli.options.values import checked
 from ptrace_tui.errors import UsageError
 from ptrace_tui.report.answers.registry import QUESTIONS
 from ptrace_tui.report.formats import FORMATS
-from ptrace_tui.units import parse_duration, parse_size
+from ptrace_tui.units import parse_duration
 
-T = TypeVar("T")
-
-MAX_STRING_LIMIT = 4096
-MAX_SAMPLE_RATE = 10_000
+QUALIFIERS = {  # strace's other names for those of -e
+    "t": "trace",
+    "s": "signal",
+    "signals": "signal",
+    "r": "read",
+    "reads": "read",
+    "w": "write",
+    "writes": "write",
+    "a": "abbrev",
+    "v": "verbose",
+    "x": "raw",
+    "q": "quiet",
+}
 
 _USAGE = """\
 %(prog)s [options] [--] COMMAND [ARG...]   run and trace
        %(prog)s [options] -p PID[,PID...]         attach
-       %(prog)s [options] -i FILE                 open a session
+       %(prog)s [options] -i FILE                 open a session, or a log of strace
+       %(prog)s --strace ARG...                   take strace's options, print its lines
        %(prog)s --diff A B                        compare two sessions
        %(prog)s                                   pick a process"""
 _EXAMPLES = """\
@@ -31,7 +44,11 @@ examples:
   ptrace-tui --report why ./job             what made it take so long
   ptrace-tui --tree --snapshot -p 4211      where each thread of a hung service stands
   ptrace-tui -s git status                  count calls, errors and time
-  ptrace-tui -i run.ptui --filter 'dur > 10ms' --format json"""
+  ptrace-tui -i strace.log --findings       what went wrong, by a log that strace wrote
+  ptrace-tui -e fault=fsync:error=EIO ./db  see what it does when a call fails
+  ptrace-tui -i run.ptui --filter 'dur > 10ms' --format json
+
+Any other option of strace or perf trace is answered with our spelling of it."""
 
 
 class _OptionParser(argparse.ArgumentParser):
@@ -50,119 +67,109 @@ class _Store(argparse.Action):
         setattr(options, self.dest, value)
 
 
-def _checked(parse: Callable[[str], T]) -> Callable[[str], T]:
-    def convert(text: str) -> T:
-        try:
-            return parse(text)
-        except ValueError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
+class _Qualified(argparse.Action):
+    """For -e, and for the long options that are one of its qualifiers."""
 
-    return convert
-
-
-def _words(text: str) -> list[str]:
-    if words := re.findall(r"[^\s,]+", text):
-        return words
-    raise ValueError("the list is empty")
-
-
-def _count(text: str) -> int:
-    if not re.fullmatch(r"[0-9][0-9_,]{0,17}", text.strip()) or not text.strip(" 0_,"):
-        raise ValueError(f"{text!r} is not a whole number above 0")
-    return int(re.sub("[_,]", "", text))
-
-
-def _count_or_zero(text: str) -> int:
-    if not re.fullmatch(r"[0-9][0-9_,]{0,17}", text.strip()):
-        raise ValueError(f"{text!r} is not a whole number; 0 means no end")
-    return int(re.sub("[_,]", "", text))
-
-
-def _rate(text: str) -> int:
-    if (rate := _count(text.lower().removesuffix("hz"))) > MAX_SAMPLE_RATE:
-        raise ValueError(f"at most {MAX_SAMPLE_RATE} samples a second can be taken")
-    return rate
-
-
-def _ids(text: str) -> list[int]:
-    return [_count(word) for word in _words(text)]
-
-
-def _cpus(text: str) -> list[int]:
-    spans = [re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4}))?", word) for word in _words(text)]
-    cpus = [cpu for s in spans if s for cpu in range(int(s[1]), int(s[2] or s[1]) + 1)]
-    if not all(spans) or not cpus:
-        raise ValueError(f"{text!r} is not a list of CPUs; write it like 0,2-3")
-    return cpus
-
-
-def _string_limit(text: str) -> int:
-    if (size := parse_size(text)) > MAX_STRING_LIMIT:
-        raise ValueError(f"at most {MAX_STRING_LIMIT} bytes of a buffer can be recorded")
-    return size
-
-
-def _ring_bytes(text: str) -> int:
-    """A bare number counts pages. The kernel takes powers of two, so it is rounded up."""
-    import mmap
-
-    size = _count(text) * mmap.PAGESIZE if text.strip().isdigit() else parse_size(text)
-    if not 0 < size <= 1 << 30:
-        raise ValueError("a buffer takes from one page to 1G")
-    return max(1 << (size - 1).bit_length(), mmap.PAGESIZE)
-
-
-def _max_size(text: str) -> int:
-    if (size := parse_size(text)) < 64 << 10:
-        raise ValueError("a session needs at least 64K")
-    return size
+    def __call__(
+        self, parser: object, options: argparse.Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        found = re.match(r"\s*([\w-]+)\s*=(.*)", value, re.DOTALL) if flag == "-e" else None
+        word, text = (found[1].lower(), found[2]) if found else ((flag or "").lstrip("-"), value)
+        word = QUALIFIERS.get(word, word)
+        if word in ("e", "trace"):
+            options.calls = [*(options.calls or ()), value]
+        elif word in ("inject", "fault"):
+            options.inject = [*(options.inject or ()), f"{word}={text}"]
+        elif word in ("status", "signal", "read", "write"):
+            _Store([], word)(parser, options, text or " ", f"-e {word}=")
+        elif f"--{word}" in ANSWERS:
+            raise UsageError(f"-e {word}= is not an option here; {ANSWERS[f'--{word}']}")
+        else:
+            raise UsageError(f"-e: {value!r} is not a set of calls; write it like openat,close")
+        if flag == "-e" and word not in ("e", "trace"):
+            options.spelled = options.spelled | {word.replace("fault", "inject"): f"-e {word}="}
 
 
 def _add_targets(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to trace").add_argument
     add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-    words, ids = _checked(_words), _checked(_ids)
+    words, ids = checked(values.word_list), checked(values.id_list)
     add("-p", "--pid", action="extend", type=words, help="attach to these ids, or a process name")
     add("--tree", action="store_true", help="with -p, the descendants that already exist too")
     add("-t", "--tid", action="extend", type=ids, help="attach to these threads alone")
     add("-a", "--all", action="store_true", help="every process")
     add("-u", "--uid", metavar="USER", help="every process of this user")
     add("-G", "--cgroup", help="a cgroup with its descendants, or a container's id")
-    add("-C", "--cpu", action="extend", type=_checked(_cpus), help="calls made on these CPUs")
+    add(
+        "-C",
+        "--cpu",
+        action="extend",
+        type=checked(values.cpu_list),
+        help="calls made on these CPUs",
+    )
     add("--filter-pids", action="extend", type=ids, metavar="PID", help="leave these out")
     add("--no-inherit", action="store_true", help="do not follow children")
     add("--user", metavar="NAME", help="run the command as this user")
+    add(
+        "-E",
+        "--env",
+        action="append",
+        type=checked(values.variable),
+        metavar="NAME[=VALUE]",
+        help="set this in the command's environment, or remove it",
+    )
     add("--remote", metavar="HOST", help="trace on another machine, through ssh")
-    add("-i", "--input", metavar="FILE", help="open a saved session (- is standard input)")
-    add("-f", "-y", action="store_true", dest="ignored", help=argparse.SUPPRESS)
+    add("-i", "--input", metavar="FILE", help="a session, strace's log or -ff prefix; - for stdin")
+    always = "-f -y --follow-forks --seccomp-bpf --force --comm --syscalls --sort-events"
+    add(*always.split(), action="store_true", dest="ignored", help=argparse.SUPPRESS)
 
 
 def _add_recording(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to record").add_argument
-    milliseconds = _checked(lambda text: parse_duration(text, "ms"))
+    milliseconds = checked(lambda text: parse_duration(text, "ms"))
     add(
         "-e",
-        action="append",
+        action=_Qualified,
         dest="calls",
         metavar="SET",
-        help="openat,'read*',%%net,'!futex',io_uring,'sched:*'",
+        help="openat,'read*',/^send,%%net,'!futex',io_uring,'sched:*'; or NAME=SET for --NAME SET",
     )
+    add(
+        "--inject",
+        "--fault",
+        action=_Qualified,
+        metavar="SET:HOW",
+        help="tamper with calls: openat:error=ENOENT:when=3; also retval, signal, delay_enter, "
+        "delay_exit",
+    )
+    add("-D", "--delay", type=milliseconds, metavar="MS", help="record from this time on")
     add("-Z", "--failure", action="store_true", help="only calls that fail")
     add("--duration", type=milliseconds, metavar="MS", help="only calls that take this long")
     add("--no-syscalls", action="store_true", help="no syscalls, nor io_uring's operations")
     add("-F", "--pf", dest="faults", choices=("maj", "min", "all"), help="record page faults")
     add(
         "--string-limit",
-        type=_checked(_string_limit),
+        type=checked(values.string_limit),
         metavar="BYTES",
         help="bytes kept of each buffer, 0 to 4096 (default 256; for --tls and requests 4096)",
     )
     add("--tls", action="store_true", help="the plain text that OpenSSL and GnuTLS read and write")
     add("--keep-secrets", action="store_true", help="do not mask secrets in environments or --tls")
     add("-k", "--stacks", action="store_true", help="record each call's stack")
+    add(
+        "--call-graph",
+        type=checked(values.call_graph),
+        metavar="MODE",
+        help="as -k, for any mode",
+    )
     add("--sched", action="store_true", help="when threads run, queue and sleep; who wakes them")
     add("--sample", action="store_true", help="record the stacks of running threads")
-    add("--sample-rate", type=_checked(_rate), metavar="HZ", help="samples a second (default 499)")
+    add(
+        "--sample-rate",
+        type=checked(values.rate),
+        metavar="HZ",
+        help="samples a second (default 499)",
+    )
     add(
         "--probe",
         action="append",
@@ -179,6 +186,19 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to show").add_argument
     add("--filter", metavar="EXPR", help="rows to show: 'errno == ENOENT and file ~ \"/etc/*\"'")
     add("-P", action="append", dest="paths", metavar="PATH", help="only calls on this file")
+    add("-z", action="store_true", dest="successful", help="only calls that succeed")
+    qualifier = partial(add, action=_Qualified, metavar="SET")
+    qualifier("--status", help="only calls that are: successful, failed, unfinished, detached")
+    qualifier("--signal", help="only these signals: INT,TERM or '!CHLD' or none")
+    qualifier("--read", help="dump in hex what is read from these descriptors: 3,5 or all")
+    qualifier("--write", help="the same for what is written")
+    add(
+        "--max-stack",
+        type=checked(values.count),
+        metavar="N",
+        help="as -k, with N frames at most",
+    )
+    add("--no-comm", action="store_true", help="leave threads' names out of text rows")
     add("-T", "--time", action="store_true", help="wall-clock times")
     add("--show-prefix", action="store_true", help="constants in full: O_WRONLY, not WRONLY")
     add("--all-frames", action="store_true", help="keep an interpreter's own frames in stacks")
@@ -187,7 +207,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("output").add_argument
     add("-w", "--save", metavar="FILE", help="save the session (- is standard output)")
-    add("-o", dest="output", metavar="FILE", help="write rows here, not to the screen")
+    add("-o", "--output", metavar="FILE", help="write rows here, not to the screen")
     add("--format", choices=list(FORMATS), help="of rows (default: by -o's suffix, else text)")
     add("-s", "-c", "--summary", action="store_true", help="a summary instead of rows")
     add("-S", "--with-summary", action="store_true", help="rows, then a summary")
@@ -201,7 +221,7 @@ def _add_output(parser: argparse.ArgumentParser) -> None:
 
 def _add_catching(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the flight recorder, with -w").add_argument
-    time = _checked(parse_duration)
+    time = checked(parse_duration)
     add("--keep", type=time, metavar="TIME", help="hold only this much of the past (default 30s)")
     add(
         "--trigger",
@@ -212,7 +232,7 @@ def _add_catching(parser: argparse.ArgumentParser) -> None:
     add("--after", type=time, metavar="TIME", help="save this much more (default 0)")
     add(
         "--catches",
-        type=_checked(_count_or_zero),
+        type=checked(values.count_or_zero),
         metavar="N",
         help="stop after so many, which are numbered (default 1; 0 for no end)",
     )
@@ -220,11 +240,16 @@ def _add_catching(parser: argparse.ArgumentParser) -> None:
 
 def _add_running(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("when to stop").add_argument
-    add("--max-events", type=_checked(_count), metavar="N", help="after this many calls")
-    add("--time-limit", type=_checked(parse_duration), metavar="TIME", help="after this long: 5s")
+    add("--max-events", type=checked(values.count), metavar="N", help="after this many calls")
+    add(
+        "--time-limit",
+        type=checked(parse_duration),
+        metavar="TIME",
+        help="after this long: 5s",
+    )
     add(
         "--max-size",
-        type=_checked(_max_size),
+        type=checked(values.max_size),
         metavar="SIZE",
         help="with -w, stop at this size; else drop the oldest calls or catches (default 2G)",
     )
@@ -235,7 +260,7 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
     add(
         "-m",
         "--mmap-pages",
-        type=_checked(_ring_bytes),
+        type=checked(values.ring_bytes),
         metavar="SIZE",
         help="pages, or with K/M/G",
     )
@@ -262,7 +287,7 @@ def build_parser() -> argparse.ArgumentParser:
         add_help=False,
     )
     parser.register("action", None, _Store)
-    parser.set_defaults(overridden=[])
+    parser.set_defaults(overridden=[], spelled={})
     for add_group in (_add_targets, _add_recording, _add_output, _add_catching, _add_running):
         add_group(parser)
     return parser
@@ -271,13 +296,17 @@ def build_parser() -> argparse.ArgumentParser:
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
     """`given` holds the options that are not at their defaults, each as the user spelled it."""
     parser = build_parser()
+    check_habits(argv, parser)
     options = parser.parse_args(argv)
+    check_command(options.command)
     if options.command[:1] == ["--"]:
         del options.command[0]
-    words = {word.partition("=")[0] for word in argv}
+    own = argv[: len(argv) - len(options.command)]
+    words = options.words = {word.partition("=")[0] for word in own}
     options.given = {"command": "a command"} if options.command else {}
     for action in parser._actions:
         flags = action.option_strings
         if flags and getattr(options, action.dest, action.default) != action.default:
             options.given[action.dest] = next((flag for flag in flags if flag in words), flags[0])
+    options.given |= options.spelled
     return options

@@ -48,7 +48,8 @@ class CapturedCall:
             self._entry_length = self._read_size(args[recipe.socket_length_arg])
         self._copy(plans.ENTRY)
 
-    def finish(self, result: int) -> None:
+    def finish(self, result: int, *, forged: bool = False) -> None:
+        """A call whose result is `forged` was never made, and has written nothing."""
         recipe = self.recipe
         if recipe.word == 4:
             result = signed_int(result) if -MAX_ERRNO <= signed_int(result) < 0 else result & _U32
@@ -59,6 +60,8 @@ class CapturedCall:
             self.outcome = plans.RESTARTING
         else:
             self.outcome = plans.INTERRUPTED if result == -errno.EINTR else plans.FAILURE
+        if forged:
+            return
         if recipe.names_at_exit:
             self._file = self._name_file(fresh=True) or self._file
         self.payload.flags = OUT

@@ -20,6 +20,7 @@ from ptrace_tui.protocol import Recording, Target
 from ptrace_tui.system.waking import continue_on_input
 
 _BATCH_S = 0.025
+_SOONEST_S = 0.0002  # an alarm that came before the wait began would be missed
 
 
 def run_tracer(target: Target, recording: Recording, clock: Clock, collector: Connection) -> None:
@@ -62,6 +63,9 @@ def _trace(tracer: Tracer, rows: Rows, clock: Clock, collector: Connection) -> N
     look_ns = 0
     while not tracer.finished:
         tracer.step()
+        if left_ns := tracer.release_delayed():
+            due_s = min(left_ns / 1e9, signal.getitimer(signal.ITIMER_REAL)[0])
+            signal.setitimer(signal.ITIMER_REAL, max(due_s, _SOONEST_S), _BATCH_S)
         if not signals:
             continue
         signals.discard(signal.SIGALRM)

@@ -35,6 +35,8 @@ def needing_bpf(target: Target, recording: Recording) -> list[str]:
 
 def check_options(target: Target, recording: Recording) -> None:
     if options := needing_bpf(target, recording):
+        if recording.inject:
+            raise UsageError(f"{options[0]} needs BPF, and faults need ptrace; drop one")
         raise UsageError(f"{options[0]} needs BPF; leave it out, or leave out --engine ptrace")
 
 

@@ -14,7 +14,8 @@ CONT, DETACH, SYSCALL, LISTEN = 7, 17, 24, 0x4208
 _GETEVENTMSG, _GETSIGINFO, _SEIZE, _INTERRUPT = 0x4201, 0x4202, 0x4206, 0x4207
 _PEEKSIGINFO, _GET_SYSCALL_INFO = 0x4209, 0x420E
 _POKEDATA, _POKEUSER, _GETREGSET, _SETREGSET = 5, 6, 0x4204, 0x4205
-_NT_PRSTATUS = 1
+_NT_PRSTATUS, _NT_ARM_SYSTEM_CALL = 1, 0x404
+_RESULT_AT, _NUMBER_AT = 80, 120  # rax and orig_rax, in struct user
 _FIRST_ARGUMENT_AT = {Abi.X86_64: 112, Abi.I386: 40}  # rdi and rbx, in struct user
 _TRACESYSGOOD = 1
 _WALL = 0x40000000
@@ -111,3 +112,21 @@ def set_first_argument(tid: int, abi: Abi, value: int) -> None:
     request(_GETREGSET, tid, _NT_PRSTATUS, registers)
     ctypes.memmove(_answer, value.to_bytes(8, "little"), abi.word)
     request(_SETREGSET, tid, _NT_PRSTATUS, registers)
+
+
+def set_result(tid: int, abi: Abi, value: int) -> None:
+    if abi in _FIRST_ARGUMENT_AT:
+        request(_POKEUSER, tid, _RESULT_AT, ctypes.c_long(value))
+    else:
+        set_first_argument(tid, abi, value % 2**64)
+
+
+def replace_call(tid: int, abi: Abi, number: int, result: int) -> None:
+    """At its entry. With the number -1 no call is made, and the result stands."""
+    if abi in _FIRST_ARGUMENT_AT:
+        set_result(tid, abi, result)
+        request(_POKEUSER, tid, _NUMBER_AT, ctypes.c_long(number))
+        return
+    value = ctypes.c_int(number)
+    request(_SETREGSET, tid, _NT_ARM_SYSTEM_CALL, (ctypes.c_size_t * 2)(ctypes.addressof(value), 4))
+    set_result(tid, abi, result)

@@ -4,7 +4,8 @@ import os
 import signal
 import stat
 import time
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ptrace_tui.collector import unreadable
@@ -17,6 +18,7 @@ from ptrace_tui.collector.capture.plans import FAILURE
 from ptrace_tui.collector.capture.threads import Activities, identify
 from ptrace_tui.collector.capture.vectors import LIST_BYTES_MAX, add_list
 from ptrace_tui.collector.clock import Clock
+from ptrace_tui.collector.ptrace.injector import flags_of
 from ptrace_tui.format.catches import RENEWAL_NS
 from ptrace_tui.format.columns import UNKNOWN, EventFlag, RawEvent
 from ptrace_tui.format.kinds import Kind
@@ -24,6 +26,7 @@ from ptrace_tui.format.payload import FILE_FIELD, IMAGE, LATE, OUT
 from ptrace_tui.format.records import Name, Thread
 from ptrace_tui.protocol import Recording
 from ptrace_tui.syscalls.abi import machine_abis
+from ptrace_tui.syscalls.injection import Injection
 from ptrace_tui.syscalls.plan import AT_FDCWD, Part
 from ptrace_tui.syscalls.signals import SI_KERNEL, SI_SIGIO, SI_TIMER, SI_USER
 from ptrace_tui.system import procfs
@@ -48,6 +51,8 @@ class Tracee:
     slept_in: Sleeping | None = None  # the call that the attach interrupted
     seized_ns: int = 0
     executed: bool = False
+    injection: Injection | None = None  # of its current call
+    turns: Counter[str] = field(default_factory=Counter)  # see Injector.due
 
 
 class Batch(NamedTuple):
@@ -69,6 +74,7 @@ def _has_sender(number: int, code: int) -> bool:
 class Rows:
     def __init__(self, recording: Recording, clock: Clock) -> None:
         self.names = Names()
+        self.injected_signals: set[tuple[int, int]] = set()  # each with its process
         self._activities = Activities()
         self._recording = recording
         self.now = clock.now
@@ -126,16 +132,17 @@ class Rows:
     def call(self, tracee: Tracee, *, alive: bool = True) -> None:
         """The row of its current call, which has returned or never will."""
         call, now = tracee.call, tracee.end_ns or self.now()
-        tracee.call = tracee.end_ns = None
+        flags = flags_of(tracee.injection) if tracee.injection else 0
+        tracee.call = tracee.end_ns = tracee.injection = None
         if call is None:
             return
         duration = UNKNOWN if tracee.start_ns is None else now - tracee.start_ns
-        if self._recording.only_failures and not call.outcome & FAILURE:
-            return
-        if self._recording.min_duration_ns and duration < self._recording.min_duration_ns:
+        succeeded = self._recording.only_failures and not call.outcome & FAILURE
+        quick = self._recording.min_duration_ns and duration < self._recording.min_duration_ns
+        if (succeeded or quick) and not flags:
             return
         thread = self._identify(tracee) if alive else self._announce(tracee)
-        flags = EventFlag.BEFORE_ATTACH if tracee.resumed else 0
+        flags |= EventFlag.BEFORE_ATTACH if tracee.resumed else 0
         self._events.append(call.event(thread, tracee.cpu, now, duration, flags=flags))
 
     def in_progress(self, tracee: Tracee) -> InProgress | None:
@@ -144,6 +151,7 @@ class Rows:
         if not tracee.announced:
             self._identify(tracee)
         flags = BEFORE_ATTACH if tracee.resumed else EventFlag.UNFINISHED
+        flags |= flags_of(tracee.injection) if tracee.injection else 0
         event = tracee.call.event(tracee.thread.id, tracee.cpu, tracee.start_ns or 0, flags=flags)
         return InProgress(tracee.thread, event)
 
@@ -198,9 +206,15 @@ class Rows:
         if not sender or "\t" in status_of(tracee.thread.tid).get("NSpid", ""):
             sender = _NO_SENDER
         row = self._notice(tracee, Kind.SIGNAL, code, sender, error, *details)
-        self._events.append(row._replace(number=number, abi=machine_abis()[0]))
+        ours = (tracee.thread.pid, number) in self.injected_signals and code == SI_KERNEL
+        flags = EventFlag.INJECTED if ours else 0
+        self._events.append(row._replace(number=number, abi=machine_abis()[0], flags=flags))
 
     def exit(self, tracee: Tracee, status: int, *, last: bool) -> None:
         self.call(tracee, alive=False)
         self._announce(tracee)
-        self._events.append(self._notice(tracee, Kind.EXIT, status, last))
+        ours = (
+            os.WIFSIGNALED(status) and (tracee.thread.pid, status & 0x7F) in self.injected_signals
+        )
+        row = self._notice(tracee, Kind.EXIT, status, last)
+        self._events.append(row._replace(flags=EventFlag.INJECTED if ours else 0))

@@ -1,7 +1,10 @@
 """Following tracees from stop to stop."""
 
+import contextlib
+import heapq
 import os
 import signal
+from dataclasses import replace
 
 from ptrace_tui.collector.blocked.preexisting import attached_threads
 from ptrace_tui.collector.blocked.waits.call import InProgress
@@ -10,6 +13,7 @@ from ptrace_tui.collector.capture.payload import signed_int
 from ptrace_tui.collector.capture.plans import Plans
 from ptrace_tui.collector.capture.threads import identify
 from ptrace_tui.collector.ptrace import requests
+from ptrace_tui.collector.ptrace.injector import Injector, call_off
 from ptrace_tui.collector.ptrace.refusals import explain_refusal
 from ptrace_tui.collector.ptrace.relay import Relay
 from ptrace_tui.collector.ptrace.requests import PtraceEvent, request
@@ -34,6 +38,9 @@ class Tracer:
         self._target = target
         self._rows = rows
         self._plans = Plans(recording)
+        self._injector = Injector(recording) if recording.inject else None
+        self._every_plan = Plans(replace(recording, calls=[], no_syscalls=False))
+        self._delayed: list[tuple[int, int, int]] = []  # a heap of times, tids and signals
         self._filtered = uses_filter(target, recording)
         self._filter_works = False
         self._sandboxed = False
@@ -126,6 +133,16 @@ class Tracer:
                 self._adopt(tid)
                 self._answer(tid, status)
 
+    def release_delayed(self) -> int | None:
+        """Lets those go on whose injected delay is over. Gives the time until the next is."""
+        while self._delayed and (left_ns := self._delayed[0][0] - self._rows.now()) <= 0:
+            _, tid, number = heapq.heappop(self._delayed)
+            if (tracee := self._tracees.get(tid)) and tracee.injection:
+                tracee.end_ns = tracee.end_ns and self._rows.now()
+                with contextlib.suppress(ProcessLookupError):
+                    self._go_on(tid, tracee, number)
+        return left_ns if self._delayed else None
+
     def has_orphans(self) -> bool:
         return bool(self._tracees) and self._target.workload not in self._tracees
 
@@ -161,8 +178,20 @@ class Tracer:
             self._on_entry(tid, tracee, abi, signed_int(value), args)
         elif kind == requests.EXIT:
             self._on_exit(tid, tracee, value)
+        if injection := tracee.injection:
+            entering = kind == requests.ENTRY
+            if number := injection.signal if entering else 0:
+                self._rows.injected_signals.add((tracee.thread.pid, number))
+            if delay_ns := injection.delay_enter_ns if entering else injection.delay_exit_ns:
+                heapq.heappush(self._delayed, (self._rows.now() + delay_ns, tid, number))
+            else:
+                self._go_on(tid, tracee, number)
+        else:
+            self._go_on(tid, tracee, 0)
+
+    def _go_on(self, tid: int, tracee: Tracee, signal_number: int) -> None:
         try:
-            request(self._next_stop(tracee), tid)
+            request(self._next_stop(tracee), tid, 0, signal_number)
         finally:
             if tracee.end_ns:  # only now, so that the thread wakes meanwhile
                 self._rows.call(tracee)
@@ -192,20 +221,30 @@ class Tracer:
         tracee.in_call = True
         if tracee.held and name not in EXECUTING_CALLS:
             return
+        forged = False
+        if self._injector and not tracee.held and not resumed:
+            tracee.injection = self._injector.due(tid, abi, number, args, tracee.turns)
+        if tracee.injection:
+            recipe, forged = (
+                self._every_plan.find(abi, number)[1],
+                tracee.injection.result is not None,
+            )
         if name == "seccomp" or (name == "prctl" and signed_int(args[0]) == _PR_SET_SECCOMP):
             self._sandboxed = True  # a refusal by its own filter would outrank our filter's stop
         if recipe:
             tracee.call = CapturedCall(tid, recipe, args, self._rows.names)
         if name in EXECUTING_CALLS and not tracee.held:
             self._rows.before_exec(tracee)
-        if name in CLONING_CALLS and not self._untraced.take_flag(tid, abi, name, args[0]):
+        if tracee.injection and forged:
+            call_off(tid, abi, tracee.injection)
+        elif name in CLONING_CALLS and not self._untraced.take_flag(tid, abi, name, args[0]):
             self._rows.note("a child that is made with CLONE_UNTRACED is missed; use --engine bpf")
         if recipe is None:
             return
         tracee.result_at_entry = args[0] if abi in _ARM_ABIS else number
         tracee.resumed = bool(resumed)
         tracee.start_ns = tracee.seized_ns if resumed else self._rows.now()
-        if not recipe.returns:
+        if not recipe.returns and not tracee.injection:
             tracee.start_ns = None
             self._rows.call(tracee)
 
@@ -217,7 +256,10 @@ class Tracer:
             call.payload.tid = tid
             # When seccomp traps, the result's register is left as the call found it.
             untouched = not (result ^ tracee.result_at_entry) & 0xFFFFFFFF
-            if not untouched or signal.SIGSYS not in requests.pending_signals(tid):
+            if tracee.injection and (forged := tracee.injection.result) is not None:
+                call.finish(forged, forged=True)
+                requests.set_result(tid, Abi(call.recipe.abi), forged)
+            elif not untouched or signal.SIGSYS not in requests.pending_signals(tid):
                 call.finish(result)
         if tracee.executed:
             tracee.executed = False
