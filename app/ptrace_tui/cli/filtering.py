@@ -94,5 +94,8 @@ def filter_of(choice: RowChoice, probes: Collection[str] | None = None) -> Filte
     """Raises UsageError, with the mistake pointed at. `probes` is as for `parse_filter`."""
     _parse_option(choice.filter, probes if choice.may_name_probes else ())
     recorded = _as_if_recorded(choice.as_if) if choice.as_if else ""
-    narrowed = _paths(choice), _statuses(choice.statuses), _signals(choice.signals)
-    return _parse_option(conjoin(choice.filter, *narrowed, recorded), None)
+    chosen = conjoin(choice.filter, _paths(choice))
+    if chosen and choice.of_calls_only:
+        chosen = f"({chosen}) or type != syscall"
+    narrowed = _statuses(choice.statuses), _signals(choice.signals)
+    return _parse_option(conjoin(chosen, *narrowed, recorded), None)

@@ -27,6 +27,17 @@ def _shortages_of_threads() -> list[str]:
     return found
 
 
+def _as_strace(arguments: list[str]) -> int:
+    from ptrace_tui.cli.jobs.dispatch import run
+    from ptrace_tui.cli.options.strace import strace_settings
+
+    if not isinstance(settings := strace_settings(arguments), str):
+        return run(settings)
+    with checked_printing():
+        print(settings)
+    return 0
+
+
 def main(argv: list[str] | None = None) -> int:
     hold_closed_streams()
     start_lean()
@@ -34,14 +45,17 @@ def main(argv: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else argv
     failure = UserError.status
     try:
-        with checked_printing():
-            options = parse_arguments(arguments)
-        if options.diff:
-            failure = UsageError.status  # there, 1 says that the runs differ
-        from ptrace_tui.cli.jobs.dispatch import run
-        from ptrace_tui.cli.options.reading import settings_of
+        if arguments[:1] == ["--strace"]:
+            status = _as_strace(arguments[1:])
+        else:
+            with checked_printing():
+                options = parse_arguments(arguments)
+            if options.diff:
+                failure = UsageError.status  # there, 1 says that the runs differ
+            from ptrace_tui.cli.jobs.dispatch import run
+            from ptrace_tui.cli.options.reading import settings_of
 
-        status = run(settings_of(options))
+            status = run(settings_of(options))
         if shortages:
             raise UserError(shortages[0])
         return status

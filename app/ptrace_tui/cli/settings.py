@@ -1,10 +1,14 @@
 """What a command line asks for, once it is checked. Each part of the program takes only its own."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ptrace_tui.flight.plan import Catching
 from ptrace_tui.protocol import Recording, Request
+
+if TYPE_CHECKING:
+    from ptrace_tui.report.strace.style import StraceStyle
 
 DEFAULT_MAX_SIZE = 2 << 30
 
@@ -26,6 +30,7 @@ class Job(enum.Flag):
     BROWSE = enum.auto()  # a session on the screen
     REPLAY = enum.auto()  # a session off the screen
     SNAPSHOT = enum.auto()
+    STRACE = enum.auto()  # a trace by strace's command line
     LAST_STATE = enum.auto()  # --snapshot of a session
 
 
@@ -41,15 +46,16 @@ class Tracing:
 
 @dataclass(frozen=True)
 class RowChoice:
-    filter: str
-    paths: list[str]
-    statuses: str  # as given to -e status=; empty for all
-    signals: str
-    paths_are_here: bool  # so their links can be resolved
-    may_name_probes: bool
-    as_if: Recording | None  # of a saved session: only the rows that this would have recorded
-    max_events: int | None
-    time_limit_ns: int | None  # of a saved session
+    filter: str = ""
+    paths: list[str] = field(default_factory=list)
+    statuses: str = ""  # as given to -e status=; empty for all
+    signals: str = ""
+    paths_are_here: bool = True  # so their links can be resolved
+    may_name_probes: bool = False
+    as_if: Recording | None = None  # of a saved session: the rows that this would have recorded
+    max_events: int | None = None
+    time_limit_ns: int | None = None  # of a saved session
+    of_calls_only: bool = False  # the filter and the paths let signals and exits through
 
 
 @dataclass(frozen=True)
@@ -57,16 +63,17 @@ class Showing:
     rows: bool
     summary: bool
     by_thread: bool
-    errnos: bool
-    answers: list[str]
-    wall_clock: bool
-    full_constants: bool
-    all_frames: bool
-    theme: str | None
-    comms: bool
-    most_frames: int | None
-    dump_reads: str  # as given to -e read=
-    dump_writes: str
+    errnos: bool = False
+    answers: list[str] = field(default_factory=list)
+    wall_clock: bool = False
+    full_constants: bool = False
+    all_frames: bool = False
+    theme: str | None = None
+    comms: bool = True
+    most_frames: int | None = None
+    dump_reads: str = "none"  # as given to -e read=
+    dump_writes: str = "none"
+    strace: "StraceStyle | None" = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,8 @@ class Destination:
     stream: int  # the descriptor, if there is no path
     format: str
     color: str  # auto, always or never
+    appends: bool = False  # this and the next are for --strace
+    apart: bool = False  # `path` is the prefix of a file for each task
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,7 @@ class Settings:
     choice: RowChoice
     showing: Showing
     destination: Destination
-    probe_list: str | None
-    tracepoint_list: str | None
-    shell: str | None  # for --completion
-    warnings: list[str]
+    probe_list: str | None = None
+    tracepoint_list: str | None = None
+    shell: str | None = None  # for --completion
+    warnings: list[str] = field(default_factory=list)

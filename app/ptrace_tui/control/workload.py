@@ -52,6 +52,7 @@ class LocalWorkload:
             self._before_exec = lambda: workload.install_filter(program)
         self.terminal = pty.master if pty else None
         self.status: int | None = None
+        self.wait_status = 0
         self._reaping = threading.Lock()
         # While SIGCHLD is ignored, the kernel keeps no child's status.
         self._on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
@@ -148,7 +149,7 @@ class LocalWorkload:
         if self.status is None:
             pid, status = os.waitpid(self.leader.pid if self.leader else self.pid, options)
             if pid:
-                self.status = shell_status(status)
+                self.status, self.wait_status = shell_status(status), status
 
     def leads_group(self) -> bool:
         try:

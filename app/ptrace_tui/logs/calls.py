@@ -6,7 +6,7 @@ import errno
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from operator import getitem
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from ptrace_tui.logs.syntax import items, labelled, quoted
 from ptrace_tui.syscalls import memory
 from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.plan import AT_FDCWD, CWD_ARG, RESULT_ARG
+from ptrace_tui.syscalls.shown import inputs_of, settled
 from ptrace_tui.syscalls.table import lookup
 from ptrace_tui.syscalls.types import ArgumentSite, Role, Switch, Type, Wide
 
@@ -56,41 +57,23 @@ logged_call: Callable[[tuple[Any, ...]], LoggedCall] = partial(tuple.__new__, Lo
 
 
 class _Switched:
-    """The Encodings for an argument whose type depends on another."""
+    """The Encodings of an argument whose type depends on another."""
 
     def __init__(self, kind: Type, site: ArgumentSite, succeeded: bool) -> None:
+        self._kind, self._inner = kind, _inner_switch(kind)
         self._site, self._succeeded = site, succeeded
-        self._chooser = _Chooser(kind, site)
-        self._pieces: dict[Any, Encodings] = {}
+        self._by_case: dict[Type, Encodings] = {}
 
     def given(self, registers: Sequence[int]) -> Encodings:
-        kind = self._chooser.choose(registers)
-        if (found := self._pieces.get(kind)) is None:
-            found = self._pieces[kind] = Encodings(kind, self._site, self._succeeded)
-        return found
-
-
-class _Chooser:
-    """Settles a switch, which may be what a sized pointer leads to, as for a socket's option."""
-
-    def __init__(self, kind: Type, site: ArgumentSite) -> None:
-        self._kind, self._site = kind, site
-        self._cases = cache(lambda switch: switch.by_value(site.abi))
-        self._pointing = cache(partial(_with_content, kind))
-
-    def _settled(self, kind: Type, registers: Sequence[int]) -> Type:
-        while isinstance(kind, Switch):
-            value = registers[self._site.positions[kind.on]] & kind.mask
-            kind = self._cases(kind).get(value, kind.default)
-        return kind
-
-    def choose(self, registers: Sequence[int]) -> Type:
-        if inner := _inner_switch(self._kind):
-            return self._pointing(self._settled(inner, registers))
-        return self._settled(self._kind, registers)
+        case = settled(self._inner or self._kind, self._site, registers)
+        if case not in self._by_case:
+            kind = _with_content(self._kind, case) if self._inner else case
+            self._by_case[case] = Encodings(kind, self._site, self._succeeded)
+        return self._by_case[case]
 
 
 def _inner_switch(kind: Type) -> Switch | None:
+    """One that a sized pointer leads to, as for a socket's option."""
     sized = isinstance(kind, memory.Pointer) and isinstance(kind.content, memory.Sized)
     inner = kind.parts()[0].parts()[0] if sized else None
     return inner if isinstance(inner, Switch) else None
@@ -103,13 +86,6 @@ def _with_content(kind: Any, content: Type) -> Type:
     return pointer
 
 
-def _is_output(kind: Type) -> bool:
-    if isinstance(kind, memory.Naming):
-        return _is_output(kind.pointer)
-    scattered = isinstance(kind, memory.Scattered) and kind.out
-    return scattered or isinstance(kind, memory.Out | memory.Alongside)
-
-
 class CallEntry:
     """One call of the table, in one ABI."""
 
@@ -117,7 +93,6 @@ class CallEntry:
         self.syscall = syscall = lookup(abi, number)
         self.name, self.abi, self.number = syscall.name, int(abi), number
         *self._sites, (self._result_site, result) = syscall.sites(abi)
-        self._result = _Chooser(result, self._result_site)
         self._may_make = result.role is Role.MADE or isinstance(result, Switch)
         self._file_arg, self._count = syscall.file_arg, len(self._sites)
         self._is_plain = self.name not in TELLING
@@ -128,8 +103,7 @@ class CallEntry:
         ]
         self._wide = [a for a, k in enumerate(kinds) if isinstance(k, Wide) and abi.word == 4]
         self._rearrange, self._outputs = REARRANGED.get(self.name), OUTPUTS.get(self.name)
-        # How many arguments strace shows before the call has returned, at most.
-        self.inputs = next((a for a, kind in enumerate(kinds) if _is_output(kind)), len(kinds))
+        self.inputs = inputs_of(syscall)
         self._tables: dict[bool, list[Any]] = {}
 
     def _table(self, succeeded: bool) -> list[Any]:
@@ -188,7 +162,7 @@ class CallEntry:
             own, used = used[file_arg][0], used[:file_arg] + used[file_arg + 1 :]
         new = sum(made, ())
         if self._may_make and result.succeeded and result.value < 1 << 31:
-            if self._result.choose(args).role is Role.MADE:
+            if settled(self.syscall.returns, self._result_site, args).role is Role.MADE:
                 new += ((RESULT_ARG, result.value, result.note),)
         elif self._outputs and result.value > 0:
             with contextlib.suppress(*MALFORMED):

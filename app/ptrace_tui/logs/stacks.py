@@ -8,7 +8,7 @@ from ptrace_tui.format.records import Record
 from ptrace_tui.format.stacks import FrameRecord, StackLinks, StackRecord
 
 _FRAME = re.compile(
-    r"([^(]*)\((.*?)(?:\+0x[0-9a-f]+)?\) \[0x([0-9a-f]{1,16})\](?: (.+):(\d{1,9}))?"
+    r"([^(]*)\((.*?)(?:\+0x[0-9a-f]+)?\)(?: \[0x([0-9a-f]{1,16})\])?(?: (.+):(\d{1,9}))?"
 ).fullmatch
 _LONGEST_FRAME, _MOST_FRAMES = 8192, 1024
 
@@ -42,7 +42,7 @@ class LoggedStacks:
             return 0
         module, symbol, offset, file, line = found.groups("")
         identity = self._frame_ids[text] = len(self._frame_ids) + 1
-        place = 0 if line else int(offset, 16), _bytes(file), int(line or 0)
+        place = 0 if line else int(offset or "0", 16), _bytes(file), int(line or 0)
         self._frames.append(FrameRecord(identity, _bytes(symbol), _bytes(module), *place, False))
         return identity
 

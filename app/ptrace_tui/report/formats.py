@@ -32,6 +32,7 @@ FORMATS = {
     "perfetto": Format(
         "exports.perfetto", "PerfettoWriter", (".pftrace", ".perfetto"), binary=True
     ),
+    "strace": Format("strace.writer", "StraceWriter", has_summary=True),
     "folded": Format("exports.folded", "FoldedWriter", (".folded",)),
 }
 

@@ -1,9 +1,10 @@
 """What an output format has to offer."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
+from ptrace_tui.report.strace.style import StraceStyle
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
@@ -24,6 +25,10 @@ class Look:
     comms: bool = True
     reads: NameSet = NOTHING  # the descriptors whose bytes are dumped
     writes: NameSet = NOTHING
+    # Under --strace:
+    strace: StraceStyle | None = None
+    write_apart: Callable[[int, bytes], None] | None = None  # to the file of one task, for -ff
+    tell: Callable[[str], None] | None = None  # one of strace's own messages
 
 
 class Writer:

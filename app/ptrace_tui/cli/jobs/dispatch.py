@@ -27,6 +27,10 @@ def run(settings: Settings) -> int:
             from ptrace_tui.cli.jobs.diff import run_diff
 
             return run_diff(settings)
+        case Job.STRACE:
+            from ptrace_tui.cli.jobs.strace import run_as_strace
+
+            return run_as_strace(settings)
         case Job.STREAM | Job.SNAPSHOT if settings.save == "-":
             with streaming():
                 return stream_session(settings.tracing)

@@ -9,6 +9,7 @@ from ptrace_tui.collector.privileges import (
     Obstacle,
     closed_perf,
     in_user_namespace,
+    may_use_bpf,
     perf_is_closed,
 )
 from ptrace_tui.collector.ptrace.refusals import check_options, needing_bpf
@@ -61,3 +62,10 @@ def choose_engine(wanted: str, target: Target, recording: Recording) -> str:
         )
     warn(f"tracing with ptrace, which is slower, since {why}; for BPF, {remedy}")
     return "ptrace"
+
+
+def engine_without_asking(wanted: str, recording: Recording) -> str:
+    """For --strace, which scripts run: it never turns to sudo, nor says which engine it took."""
+    if wanted != "auto" or recording.stacks:
+        return wanted
+    return "bpf" if may_use_bpf() and not _obstacles() else "ptrace"

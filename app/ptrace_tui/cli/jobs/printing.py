@@ -14,7 +14,7 @@ from ptrace_tui.cli.jobs.interrupts import Interrupts
 from ptrace_tui.cli.jobs.progress import Progress
 from ptrace_tui.cli.jobs.supervising import IDLE_S, Supervisor, record_only
 from ptrace_tui.cli.messages import warn
-from ptrace_tui.cli.output import Output, standard_error
+from ptrace_tui.cli.output import STDERR, Output, standard_error
 from ptrace_tui.cli.settings import Job, RowChoice, Settings
 from ptrace_tui.errors import UsageError
 from ptrace_tui.query.filter import Filter
@@ -60,8 +60,11 @@ def _checked_filter(choice: RowChoice, source: Source) -> Filter:
         return filter_of(choice, source.session.calls.chosen_names())
 
 
-class _Printer:
-    def __init__(self, settings: Settings, source: Source, output: Output, stops: Interrupts):
+class Printer:
+    def __init__(
+        self, settings: Settings, source: Source, output: Output, stops: Interrupts, **more: Any
+    ) -> None:
+        """`more` is for the Look."""
         self._settings, self._source, self._output, self._stops = settings, source, output, stops
         session = self._session = source.session
         choice, showing, to = settings.choice, settings.showing, settings.destination
@@ -73,6 +76,8 @@ class _Printer:
             *(color, showing.full_constants, showing.wall_clock, showing.all_frames, showing.comms),
             parse_descriptors("read", showing.dump_reads),
             parse_descriptors("write", showing.dump_writes),
+            showing.strace,
+            **more,
         )
         self._writer = FORMATS[to.format].writer()(session, output, look)
         self._prints_rows = showing.rows
@@ -94,8 +99,11 @@ class _Printer:
         self._written = self._skipped = self._notes_told = 0
 
     def _warn(self, text: str) -> None:
+        """What a script takes for strace's lines has nothing else in it, unless rows are lost."""
         self._progress.clear()
-        warn(text)
+        among_lines = self._settings.showing.strace and self._output.descriptor == STDERR
+        if not among_lines or os.isatty(STDERR):
+            warn(text)
 
     def _write(self, numbers: NDArray[Any]) -> None:
         """While tracing goes on, the other cores are for the traced and the collector."""
@@ -265,4 +273,4 @@ def print_session(settings: Settings, source: Source) -> None:
         if settings.job is Job.RECORD:
             record_only(Supervisor(settings, source, stops, warn), source)
         else:
-            _Printer(settings, source, output, stops).run()
+            Printer(settings, source, output, stops).run()

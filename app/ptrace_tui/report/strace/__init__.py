@@ -1,0 +1,1 @@
+"""Rows as strace prints them."""

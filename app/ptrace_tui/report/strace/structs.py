@@ -1,0 +1,244 @@
+"""The structs that strace writes otherwise than member by member."""
+
+import time
+from collections.abc import Callable
+
+from ptrace_tui.decode.values import Constant, Items, Text, Value
+from ptrace_tui.report.strace.constants import hexadecimal
+from ptrace_tui.report.strace.values import STRUCTS, Members, Speller
+
+_Spelling = Callable[[Speller, Members], str]
+
+
+def _begins_with(*names: str) -> Callable[[_Spelling], _Spelling]:
+    def register(spell: _Spelling) -> _Spelling:
+        STRUCTS.update(dict.fromkeys(names, spell))
+        return spell
+
+    return register
+
+
+def date(seconds: int, nanoseconds: int = 0) -> str:
+    """As a comment."""
+    if not 0 < seconds < 1 << 40:
+        return ""
+    moment, fraction = time.localtime(seconds), f".{nanoseconds:09}" * bool(nanoseconds)
+    return f" /* {time.strftime(f'%Y-%m-%dT%H:%M:%S{fraction}%z', moment)} */"
+
+
+def _device(spell: Speller, value: Value) -> str:
+    return spell(value) if value.json() else "makedev(0, 0)"
+
+
+@_begins_with("st_dev")
+def _stat(spell: Speller, own: Members) -> str:
+    size = "st_rdev" if own["st_mode"].text(True).startswith(("S_IFCHR", "S_IFBLK")) else "st_size"
+    spelled = {name: _device(spell, own[name]) for name in ("st_dev", "st_rdev")}
+    if spell.abbreviates:
+        return spell.brief(own, f"st_mode {size}", **spelled)
+    order = f"st_dev st_ino st_mode st_nlink st_uid st_gid st_blksize st_blocks {size}"
+    for name in ("st_atime", "st_mtime", "st_ctime"):
+        spelled[name] = spell(own[name]) + date(own[name].json(), own[f"{name}_nsec"].json())
+        order += f" {name} {name}_nsec"
+    return spell.struct(own, order, **spelled)
+
+
+@_begins_with("stx_mask")
+def _statx(spell: Speller, own: Members) -> str:
+    if not spell.abbreviates:
+        return spell.struct(own)
+    mask = own["stx_mask"].text(True)
+    told = (("stx_mode", "STATX_MODE STATX_TYPE"), ("stx_size", "STATX_SIZE"))
+    more = (name for name, bits in told if any(b in mask for b in (*bits.split(), "BASIC")))
+    return spell.brief(own, f"stx_mask stx_attributes {' '.join(more)}")
+
+
+@_begins_with("f_type")
+def _statfs(spell: Speller, own: Members) -> str:
+    words = ", ".join(hexadecimal(word & 0xFFFFFFFF) for word in own["val"].json())
+    order = "f_type f_bsize f_blocks f_bfree f_bavail f_files f_ffree f_fsid f_namelen f_frsize"
+    valid, flags = "ST_VALID", own["f_flags"].text(True).split("|")
+    first = Constant("|".join(sorted(flags, key=lambda flag: flag != valid)), "")
+    return spell.struct(own | {"f_flags": first}, f"{order} f_flags", f_fsid=f"{{val=[{words}]}}")
+
+
+@_begins_with("sysname")
+def _uname(spell: Speller, own: Members) -> str:
+    whole = {name: spell.string(text.data) for name, text in own.items() if isinstance(text, Text)}
+    if spell.abbreviates:
+        return spell.brief(own, "sysname nodename", **whole)
+    return spell.struct(own, **whole)
+
+
+@_begins_with("ru_utime")
+def _usage(spell: Speller, own: Members) -> str:
+    return spell.brief(own, "ru_utime ru_stime") if spell.abbreviates else spell.struct(own)
+
+
+@_begins_with("uptime")
+def _statistics(spell: Speller, own: Members) -> str:
+    return spell.struct(own, pad=None, f=None)
+
+
+@_begins_with("rlim_cur")
+def _limits(spell: Speller, own: Members) -> str:
+    def limit(value: Value) -> str:
+        if isinstance(value, Constant):
+            return spell.constant("RLIM64_INFINITY")
+        amount = value.json()
+        factored = amount > 1024 and amount % 1024 == 0 and spell.style.constants != "raw"
+        if factored and spell.style.constants == "verbose":
+            return f"{amount} /* {amount // 1024}*1024 */"
+        return f"{amount // 1024}*1024" if factored else str(amount)
+
+    return spell.struct(own, **{name: limit(value) for name, value in own.items()})
+
+
+@_begins_with("sa_handler")
+def _action(spell: Speller, own: Members) -> str:
+    restores = "SA_RESTORER" in own["sa_flags"].text(True)
+    order = "sa_handler sa_mask sa_flags" + " sa_restorer" * restores
+    return spell.struct(own, order, sa_mask=spell.signals(own["sa_mask"]))
+
+
+@_begins_with("ss_sp")
+def _signal_stack(spell: Speller, own: Members) -> str:
+    return spell.struct(own, ss_sp=spell.address(own["ss_sp"]))
+
+
+@_begins_with("sigmask")
+def _mask_holder(spell: Speller, own: Members) -> str:
+    mask = own["sigmask"]
+    is_set = isinstance(mask.json(), list)
+    return spell.struct(own, sigmask=spell.signals(mask) if is_set else spell.address(mask))
+
+
+@_begins_with("exited", "killed", "stopped", "continued")
+def _status(spell: Speller, own: Members) -> str:
+    if "exited" in own:
+        return f"{{WIFEXITED(s) && WEXITSTATUS(s) == {spell(own['exited'])}}}"
+    if "killed" in own:
+        core = " && WCOREDUMP(s)" * own["core_dumped"].json()
+        return f"{{WIFSIGNALED(s) && WTERMSIG(s) == {spell(own['killed'])}{core}}}"
+    if "stopped" in own:
+        event = f"|{spell(own['event'])}<<16" if "event" in own else ""
+        marked = " | 0x80" * ("syscall" in own)
+        return f"{{WIFSTOPPED(s) && WSTOPSIG(s) == {spell(own['stopped'])}{marked}}}{event}"
+    return "{WIFCONTINUED(s)}"
+
+
+@_begins_with("si_signo")
+def _siginfo(spell: Speller, own: Members) -> str:
+    if not own["si_signo"].json():
+        return "{}"
+    spelled = {name: spell.address(own[name]) for name in own if name.endswith("addr")}
+    if value := own.pop("si_value", None):
+        low = (value.json() + (1 << 31)) % (1 << 32) - (1 << 31)
+        spelled |= {"si_int": str(low), "si_ptr": spell.address(value)} if value.json() else {}
+    return spell.struct(own, " ".join(own | spelled), **spelled)
+
+
+@_begins_with("family")
+def _socket_address(spell: Speller, own: Members) -> str:
+    family = own["family"].json()
+    parts = [f"sa_family={spell(own['family'])}"]
+    if family == "AF_INET":
+        parts += (
+            f"sin_port=htons({spell(own['port'])})",
+            f'sin_addr=inet_addr("{own["addr"].json()}")',
+        )
+    elif family == "AF_INET6":
+        parts += [
+            f"sin6_port=htons({spell(own['port'])})",
+            f"sin6_flowinfo=htonl({own['flowinfo'].json()})",
+            f'inet_pton(AF_INET6, "{own["addr"].json()}", &sin6_addr)',
+            f"sin6_scope_id={spell(own['scope_id'])}",
+        ]
+    elif family == "AF_NETLINK":
+        groups = own["groups"].json()
+        parts += f"nl_pid={spell(own['pid'])}", f"nl_groups={groups:{'#08x' if groups else '08'}}"
+    elif isinstance(path := own.get("path"), Text):
+        at = "@" * path.data.startswith(b"@")
+        parts.append(f"sun_path={at}{spell.string(path.data.removeprefix(b'@'), cut=path.cut)}")
+    else:
+        prefix = {"AF_PACKET": "sll", "AF_VSOCK": "svm"}.get(family, "sa")
+        parts += (f"{prefix}_{name}={spell(v)}" for name, v in own.items() if name != "family")
+    return "{" + ", ".join(parts) + "}"
+
+
+@_begins_with("msg_name")
+def _message(spell: Speller, own: Members) -> str:
+    order = "msg_name msg_namelen msg_iov msg_iovlen msg_control msg_controllen msg_flags"
+    spelled: dict[str, str | None] = {} if "msg_flags" in own else {"msg_flags": "0"}
+    if not own["msg_controllen"].json():
+        spelled["msg_control"] = None
+    return spell.struct(own, order, **spelled)
+
+
+@_begins_with("cmsg_level")
+def _control(spell: Speller, own: Members) -> str:
+    data = own["cmsg_data"]
+    if not isinstance(data, Items) or data.cut:
+        return spell.struct(own)
+    length = spell.abi.word + 8 + 4 * len(data.items)
+    return spell.struct(own, f"cmsg_len {' '.join(own)}", cmsg_len=str(length))
+
+
+@_begins_with("events")
+def _epoll_event(spell: Speller, own: Members) -> str:
+    data = own["data"].json()
+    return spell.struct(own, data=f"{{u32={data & 0xFFFFFFFF}, u64={data}}}")
+
+
+@_begins_with("fd")
+def _poll_descriptor(spell: Speller, own: Members) -> str:
+    return spell.struct(own, "fd" if own["fd"].json() < 0 else "fd events")
+
+
+@_begins_with("c_iflag")
+def _terminal(spell: Speller, own: Members) -> str:
+    def flags(name: str) -> str:
+        return spell(own[name]) if own[name].json() else ""
+
+    # The delays are all none, which strace names.
+    delays = "NL0|CR0|" + ("XTABS" if "XTABS" in flags("c_oflag") else "TAB0") + "|BS0|VT0|FF0|"
+    spelled = {name: flags(name) for name in ("c_iflag", "c_oflag", "c_cflag", "c_lflag")}
+    if "0x" not in spelled["c_oflag"]:
+        spelled["c_oflag"] = delays + spelled["c_oflag"].removesuffix("XTABS").rstrip("|")
+    if spell.abbreviates:
+        return spell.brief(own, " ".join(spelled), **spelled)
+    return spell.struct(own, **spelled)
+
+
+@_begins_with("flags")
+def _clone_or_open(spell: Speller, own: Members) -> str:
+    flags = own["flags"].text(True)
+    if "resolve" in own:
+        return spell.struct(own, "flags" + " mode" * ("CREAT" in flags) + " resolve")
+    if "exit_signal" not in own:
+        return spell.struct(own)
+    shown = {
+        "flags": True,
+        "child_tid": "CHILD_" in flags,
+        "parent_tid": "PARENT_SETTID" in flags,
+        **dict.fromkeys(("exit_signal", "stack", "stack_size"), True),
+        "tls": "SETTLS" in flags,
+        "cgroup": "INTO_CGROUP" in flags,
+    }
+    return spell.struct(
+        own,
+        " ".join(filter(shown.get, shown)),
+        stack=spell.address(own["stack"]),
+        stack_size=hexadecimal(own["stack_size"].json()),
+    )
+
+
+@_begins_with("effective")
+def _capabilities(spell: Speller, own: Members) -> str:
+    sets = {n: "|".join(f"1<<{bit}" for bit in value.json()) or "0" for n, value in own.items()}
+    return spell.struct(own, **sets)
+
+
+@_begins_with("d_name")
+def _entry(spell: Speller, own: Members) -> str:
+    return spell.struct(own, "d_ino d_off d_type d_name")
