@@ -169,6 +169,10 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
             plan = plan_of(event->head.abi, event->number);
             if (!plan)
                 return PASS_ON;
+            if (plan->traits & TRAIT_RESTORES_REGISTERS) {
+                event->args[0] = READ(task_struct, blocked, u64, task);
+                event->args[1] = true;
+            }
         } else {
             count_loss(KIND_SYSCALL);
             thread->in_call = false;

@@ -22,7 +22,7 @@ struct signal_info {
     s32 error;
     s32 code;
     s32 unused;
-    u64 details[3]; /* the start of siginfo's union; most members begin with the sender's pid */
+    u64 details[4]; /* the start of siginfo's union; most members begin with the sender's pid */
 };
 
 struct sender_key {
@@ -59,6 +59,8 @@ static __always_inline void send_signal(void *context, const struct run *run, u6
     event->args[3] = info->details[0];
     event->args[4] = info->details[1];
     event->args[5] = info->details[2];
+    if (info->number == SIGCHLD && info->code > SI_USER)
+        event->result = info->details[3] + 1; /* the child's system time; 0 would be unknown */
     send_notice(context, run, task, event);
 }
 

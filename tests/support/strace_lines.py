@@ -19,10 +19,11 @@ _MASKS = [
     (r"^(\[pid +\d+(<.*?>)?\] |\d+(<.*?>)? +)? *(\d\d:\d\d:\d\d(\.\d+)? |\d+\.\d+ )*", ""),
     (r" <\d+\.\d+>$", ""),
     (r"\b0x[0-9a-f]{6,}", "ADDRESS"),
-    (r"\b(tv_u?n?sec|st_[amc]time(_nsec)?|uptime)=\d+( /\*.*?\*/)?", r"\1=TIME"),
+    (r"\b(tv_u?n?sec|s[it]_[amcus]time(_nsec)?|uptime)=\d+( /\*.*?\*/)?", r"\1=TIME"),
     (r"(?<=:\[)\d+(?=\]>)|(?<=[:(])\d{5}\b|(?<=nl_pid=)\d+", "ID"),  # inodes and ports
     (r'^getrandom\(".*"', "getrandom(RANDOM"),
     (r"(?<=/cc)\w{6}(?=\.)", "RANDOM"),  # gcc's temporary files
+    (r"^(poll\(.*\], \d+), [1-9]\d*\)", r"\1, TIME)"),
     (r" += ", " = "),
 ]
 
@@ -89,7 +90,7 @@ def log_of(tracer, options, command, work):
     path = work.parent / f"{work.name}.log"
     path.unlink(missing_ok=True)
     words = [*tracer, *options, "-o", path, *command]
-    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     subprocess.run(words, cwd=work, env=ENVIRONMENT | {"HOME": str(work)}, check=True, **quiet)
     return path.read_text()
 

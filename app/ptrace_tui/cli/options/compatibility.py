@@ -150,7 +150,7 @@ def _wrong_targets(options: Namespace, job: Job) -> Iterator[str]:
         yield "--remote needs a command or -p, since the list to pick from is of this machine"
     if job in _TRACES and not named and not picks:
         yield "give a command to run, or -p PID to attach, or -i FILE (see --help)" + (
-            "; for strace's -c -w, write -s" if options.summary and options.save else ""
+            "; -w FILE saves, and for strace's -c -w, write -s" if options.save else ""
         )
     if job is Job.SNAPSHOT and not named:
         yield "--snapshot looks at a running process; give -p PID, or -i FILE for a saved session"

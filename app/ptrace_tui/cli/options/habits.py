@@ -117,12 +117,15 @@ def check_habits(argv: list[str], parser: argparse.ArgumentParser) -> None:
         for action in parser._actions
         for flag in action.option_strings
     }
+    opened = ""
     for flag, following in _flags(argv, takes):
+        opened = following if flag == "-i" else opened
         if flag == "--strace":
             raise UsageError("--strace has to be the first argument, since the rest is strace's")
         if flag not in takes:
             if flag in ANSWERS:
                 raise UsageError(f"{flag} is not an option here; {ANSWERS[flag]}")
+            check_input(opened)  # then this may be an option of that command
             return
         if flag in _CLASHES and _CLASHES[flag][0](following):
             raise UsageError(f"{flag} {_CLASHES[flag][1]}")

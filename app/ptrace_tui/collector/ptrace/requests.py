@@ -12,7 +12,7 @@ from ptrace_tui.system.linux import checked, libc
 
 CONT, DETACH, SYSCALL, LISTEN = 7, 17, 24, 0x4208
 _GETEVENTMSG, _GETSIGINFO, _SEIZE, _INTERRUPT = 0x4201, 0x4202, 0x4206, 0x4207
-_PEEKSIGINFO, _GET_SYSCALL_INFO = 0x4209, 0x420E
+_PEEKSIGINFO, _GETSIGMASK, _GET_SYSCALL_INFO = 0x4209, 0x420A, 0x420E
 _POKEDATA, _POKEUSER, _GETREGSET, _SETREGSET = 5, 6, 0x4204, 0x4205
 _NT_PRSTATUS, _NT_ARM_SYSTEM_CALL = 1, 0x404
 _RESULT_AT, _NUMBER_AT = 80, 120  # rax and orig_rax, in struct user
@@ -36,7 +36,7 @@ class PtraceEvent(IntEnum):
 BIRTHS = PtraceEvent.FORK, PtraceEvent.VFORK, PtraceEvent.CLONE
 _STOPPING = signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU
 _SYSCALL_INFO = struct.Struct("=B3xI16xq6Q")
-_SIGINFO = struct.Struct("=iii4x3Q88x")
+_SIGINFO = struct.Struct("=iii4x4Q80x")
 _SIGNALS_PEEKED = 4
 
 _ptrace, _waitpid = libc.ptrace, libc.waitpid
@@ -89,7 +89,7 @@ def event_message(tid: int) -> int:
 
 
 def signal_info(tid: int) -> tuple[int, ...]:
-    """The number, errno and code of the signal being delivered, and three words of details."""
+    """The number, errno and code of the signal being delivered, and four words of details."""
     request(_GETSIGINFO, tid, 0, _answer)
     return _SIGINFO.unpack_from(_answer)
 
@@ -98,6 +98,11 @@ def pending_signals(tid: int) -> list[int]:
     """The first few that are queued for this thread alone."""
     count = request(_PEEKSIGINFO, tid, struct.pack("=QIi", 0, 0, _SIGNALS_PEEKED), _answer)
     return [info[0] for info in _SIGINFO.iter_unpack(_answer.raw[: count * _SIGINFO.size])]
+
+
+def blocked_signals(tid: int) -> int:
+    request(_GETSIGMASK, tid, 8, _answer)
+    return int.from_bytes(_answer.raw[:8], "little")
 
 
 def write_word(tid: int, address: int, value: int) -> None:

@@ -200,12 +200,14 @@ class Rows:
 
     def signal(self, tracee: Tracee, info: tuple[int, ...]) -> None:
         self._identify(tracee)
-        number, error, code, *details = info
+        number, error, code, *details, system_time = info
         sender = signed_int(details[0]) if _has_sender(number, code) else 0
         # siginfo numbers the sender in the receiver's PID namespace, which may not be ours.
         if not sender or "\t" in status_of(tracee.thread.tid).get("NSpid", ""):
             sender = _NO_SENDER
         row = self._notice(tracee, Kind.SIGNAL, code, sender, error, *details)
+        if number == signal.SIGCHLD and code > SI_USER:
+            row = row._replace(result=system_time % 2**62 + 1)
         ours = (tracee.thread.pid, number) in self.injected_signals and code == SI_KERNEL
         flags = EventFlag.INJECTED if ours else 0
         self._events.append(row._replace(number=number, abi=machine_abis()[0], flags=flags))

@@ -261,6 +261,8 @@ class Tracer:
                 requests.set_result(tid, Abi(call.recipe.abi), forged)
             elif not untouched or signal.SIGSYS not in requests.pending_signals(tid):
                 call.finish(result)
+                if not call.recipe.may_fail:
+                    call.args = (requests.blocked_signals(tid), 1, 0, 0, 0, 0)
         if tracee.executed:
             tracee.executed = False
             self._rows.call(tracee)

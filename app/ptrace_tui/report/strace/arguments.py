@@ -5,7 +5,7 @@ from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Brief, Changed, Compound, Constant, Items, Number, Text, Value
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import FILE_FIELD, parse_fields
-from ptrace_tui.report.strace.constants import hexadecimal
+from ptrace_tui.report.strace.constants import constant, hexadecimal
 from ptrace_tui.report.strace.style import StraceStyle
 from ptrace_tui.report.strace.values import Speller
 from ptrace_tui.store.row import Row
@@ -125,7 +125,9 @@ class SpelledCall:
         if isinstance(event.result, Constant):
             flags = isinstance(self.returns, types.Flags)
             number = hexadecimal(self.raw.result) if flags else self.raw.result
-            text = f"{number} ({'flags ' * flags}{spell(event.result)})"
+            text = (
+                f"{number} ({'flags ' * flags}{constant(event.result.full, spell.abi, 'abbrev')})"
+            )
         else:
             text = spell(event.result)
         return f"{text}{self.remark and f' ({self.remark})'}{mark}"

@@ -13,7 +13,8 @@ _EARLY = (
 _LATE = (
     "O_TMPFILE O_DIRECTORY FASYNC SOCK_NONBLOCK EFD_NONBLOCK TFD_NONBLOCK SFD_NONBLOCK "
     "MAP_GROWSDOWN MAP_DENYWRITE MAP_EXECUTABLE MAP_LOCKED MAP_STACK MAP_HUGETLB "
-    "MAP_FIXED_NOREPLACE WSTOPPED WCONTINUED WNOWAIT __WCLONE __WALL __WNOTHREAD"
+    "MAP_FIXED_NOREPLACE WSTOPPED WCONTINUED WNOWAIT __WCLONE __WALL __WNOTHREAD "
+    "ECHOCTL ECHOPRT ECHOKE FLUSHO PENDIN EXTPROC"
 )
 _PLACES = {name: place - 100 for place, name in enumerate(_EARLY.split())}
 _PLACES |= {name: place + 1 for place, name in enumerate(_LATE.split())}
@@ -56,7 +57,9 @@ def constant(ours: str, abi: Abi, style: str) -> str:
         return names
     if names.startswith(_IN_OCTAL):
         raw = f"0{value:o}"
+    elif names.startswith("RLIM64"):
+        raw = str(value % 2**64)
     else:
-        decimal = value < 0 or re.fullmatch(r"SIG(?!_)[A-Z_0-9]+|E[A-Z0-9]+|SOL_\w+", names)
+        decimal = value < 0 or re.fullmatch(r"SIG(?!_)[A-Z_0-9]+|E[A-Z0-9]+", names)
         raw = str(value) if decimal and not names.startswith("EPOLL") else hexadecimal(value)
     return raw if style == "raw" else f"{raw} /* {names} */"

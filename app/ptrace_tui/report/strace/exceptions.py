@@ -1,10 +1,11 @@
 """The calls that strace writes otherwise than argument by argument."""
 
-import ctypes
 from collections.abc import Callable
 from dataclasses import replace
 
-from ptrace_tui.decode.values import Changed, Constant, Text, Value
+from ptrace_tui.decode.packed import signal
+from ptrace_tui.decode.scalars import signed
+from ptrace_tui.decode.values import Changed, Constant, Items, Text, Value
 from ptrace_tui.report.strace import structs
 from ptrace_tui.report.strace.arguments import SpelledCall
 from ptrace_tui.report.strace.constants import hexadecimal
@@ -13,7 +14,7 @@ from ptrace_tui.syscalls.errnos import MAX_ERRNO
 
 def _mmap(call: SpelledCall) -> None:
     *others, offset = call.args
-    fd = call.args.pop("fd", None) or str(ctypes.c_int(call.raw.args[4]).value)
+    fd = call.args.pop("fd", None) or str(signed(call.raw.args[4]))
     call.args = {name: call.args[name] for name in others[:4]} | {
         "fd": fd,
         offset: call.args[offset],
@@ -39,7 +40,9 @@ def _poll(call: SpelledCall) -> None:
     polled = (dict(item.children()) for _, item in call.values["ufds"].children())
     ready = [own for own in polled if "revents" in own and own["revents"].json()]
     if call.succeeded and (ready or not call.raw.result):
-        listed = call.spell.listed(call.spell.struct(own, "fd revents") for own in ready)
+        listed = call.spell.listed(
+            call.spell.struct(own, "fd revents", fd=str(own["fd"].json())) for own in ready
+        )
         call.remark = listed if ready else "Timeout"
 
 
@@ -87,7 +90,11 @@ def _new_times(call: SpelledCall) -> None:
 
 
 def _sigreturn(call: SpelledCall) -> None:
-    """What it restores may be another call's failure. The mask is not recorded."""
+    """What it restores may be another call's failure."""
+    mask, known, *_ = call.raw.args
+    if known:
+        blocked = Items([signal(n) for n in range(1, 65) if mask >> n - 1 & 1])
+        call.args, call.inputs = {"": f"{{mask={call.spell.signals(blocked)}}}"}, 1
     if call.succeeded and -MAX_ERRNO <= call.raw.result < 0:
         call.event = replace(call.event, errno=-call.raw.result)
 

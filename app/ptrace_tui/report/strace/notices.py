@@ -1,13 +1,14 @@
 """Signals, exits and stacks as strace writes them."""
 
 import os
+import signal
 import struct
 from collections.abc import Iterator
 
 from ptrace_tui.decode.packed import signal as named_signal
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.siginfo import code_of, details
-from ptrace_tui.decode.values import Composite, Value
+from ptrace_tui.decode.values import Composite, Remark, Value
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.report.strace.strings import escaped
 from ptrace_tui.report.strace.style import StraceStyle
@@ -16,9 +17,15 @@ from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import Stack
 from ptrace_tui.syscalls.signals import signal_name
 
+_TICKS_A_SECOND = 100
+
 
 def _name(number: int) -> str:
     return signal_name(number).replace("RT_0", "RTMIN")
+
+
+def _ticks(count: int) -> Value:
+    return Remark(f"{count} /* {count / _TICKS_A_SECOND:.2f} s */" if count else "0")
 
 
 def signal_text(row: Row, style: StraceStyle) -> str:
@@ -30,6 +37,8 @@ def signal_text(row: Row, style: StraceStyle) -> str:
         members += [
             (f"si_{n}", v) for n, v in ({"code": code_of(abi, number, signed(code))} | more).items()
         ]
+    if number == signal.SIGCHLD and row.raw.result > 0:
+        members += [("si_utime", _ticks(words[2])), ("si_stime", _ticks(row.raw.result - 1))]
     return f"--- {_name(number)} {Speller(style, abi)(Composite(members))} ---"
 
 

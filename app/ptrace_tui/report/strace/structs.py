@@ -1,12 +1,15 @@
 """The structs that strace writes otherwise than member by member."""
 
+import socket
 import time
 from collections.abc import Callable
 
+from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.values import Constant, Items, Text, Value
 from ptrace_tui.report.strace.constants import hexadecimal
 from ptrace_tui.report.strace.values import STRUCTS, Members, Speller
 
+_ENTRY_HEAD = 19
 _Spelling = Callable[[Speller, Members], str]
 
 
@@ -133,7 +136,7 @@ def _siginfo(spell: Speller, own: Members) -> str:
         return "{}"
     spelled = {name: spell.address(own[name]) for name in own if name.endswith("addr")}
     if value := own.pop("si_value", None):
-        low = (value.json() + (1 << 31)) % (1 << 32) - (1 << 31)
+        low = signed(value.json())
         spelled |= {"si_int": str(low), "si_ptr": spell.address(value)} if value.json() else {}
     return spell.struct(own, " ".join(own | spelled), **spelled)
 
@@ -143,10 +146,11 @@ def _socket_address(spell: Speller, own: Members) -> str:
     family = own["family"].json()
     parts = [f"sa_family={spell(own['family'])}"]
     if family == "AF_INET":
-        parts += (
-            f"sin_port=htons({spell(own['port'])})",
-            f'sin_addr=inet_addr("{own["addr"].json()}")',
-        )
+        port, host = own["port"].json(), own["addr"].json()
+        parts += [
+            "sin_port=" + spell.ordered(port.to_bytes(2), f"htons({port})"),
+            "sin_addr=" + spell.ordered(socket.inet_aton(host), f'inet_addr("{host}")'),
+        ]
     elif family == "AF_INET6":
         parts += [
             f"sin6_port=htons({spell(own['port'])})",
@@ -233,6 +237,18 @@ def _clone_or_open(spell: Speller, own: Members) -> str:
     )
 
 
+@_begins_with("sigev_notify")
+def _notification(spell: Speller, own: Members) -> str:
+    value, tid = own["sival_ptr"], own["tid"]
+    low = signed(value.json())
+    return spell.struct(
+        own,
+        "sigev_value sigev_signo sigev_notify sigev_notify_thread_id",
+        sigev_value=f"{{sival_int={low}, sival_ptr={spell(value)}}}" if value.json() else None,
+        sigev_notify_thread_id=spell(tid) if tid.json() else None,
+    )
+
+
 @_begins_with("effective")
 def _capabilities(spell: Speller, own: Members) -> str:
     sets = {n: "|".join(f"1<<{bit}" for bit in value.json()) or "0" for n, value in own.items()}
@@ -241,4 +257,8 @@ def _capabilities(spell: Speller, own: Members) -> str:
 
 @_begins_with("d_name")
 def _entry(spell: Speller, own: Members) -> str:
-    return spell.struct(own, "d_ino d_off d_type d_name")
+    name = own["d_name"]
+    assert isinstance(name, Text)
+    length = (_ENTRY_HEAD + len(name.data) + 8) // 8 * 8
+    spelled = {"d_reclen": str(length) if spell.abi.word == 8 else None}
+    return spell.struct(own, "d_ino d_off d_reclen d_type d_name", **spelled)

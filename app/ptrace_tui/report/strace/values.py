@@ -88,10 +88,14 @@ class Speller:
         held = {signal_number(name) for name in value.json()}
         inverted = len(held) >= 64 * 2 // 3
         numbers = [n for n in range(1, 65) if (n in held) != inverted]
-        names = " ".join(signal_name(n)[3:].replace("RT_0", "RTMIN") for n in numbers)
-        raw, spelled = (f"{'~' * inverted}[{s}]" for s in (" ".join(map(str, numbers)), names))
-        shown = {"abbrev": spelled, "raw": raw}.get(self.style.constants)
-        return shown or (f"{raw} /* {spelled} */" if numbers else raw)
+        form = {"abbrev": "{1}", "raw": "{0}", "verbose": "{0} /* {1} */"}[self.style.constants]
+        names = (form.format(n, signal_name(n)[3:].replace("RT_0", "RTMIN")) for n in numbers)
+        return f"{'~' * inverted}[{' '.join(names)}]"
+
+    def ordered(self, data: bytes, written: str) -> str:
+        """A number in network order."""
+        raw = f'"{escaped(data, "all")}"'
+        return {"abbrev": written, "raw": raw}.get(self.style.constants, f"{raw} /* {written} */")
 
     def __call__(self, value: Value) -> str:
         match value:

@@ -38,6 +38,7 @@ class StraceWriter(Writer):
         self._texts: dict[int, list[str]] = defaultdict(list)  # by file, if each task has its own
         self._open: dict[int, tuple[int, int]] = {}  # by file: whose line has not ended; its length
         self._begun: dict[int, int] = {}  # the number of each task's call whose start is written
+        self._numbers: dict[int, int] = {}  # of each task's last call
         self._alive: set[int] = set()
         self._last_ns: int | None = None
         self._cut_strings = False
@@ -77,8 +78,9 @@ class StraceWriter(Writer):
         file = self._file(row)
         if self._open.pop(file, None):
             self._texts[file].append(" <unfinished ...>\n")
-        number = row.call.number if row.call.kind is Kind.SYSCALL else -1
-        numbered = f"[{number:4}] " if self._style.numbers else ""
+        if row.call.kind is Kind.SYSCALL:
+            self._numbers[row.thread.tid] = row.call.number
+        numbered = f"[{self._numbers.get(row.thread.tid, -1):4}] " if self._style.numbers else ""
         text = f"{self._who(row)}{self._when(ns)}{numbered}{text}"
         self._texts[file].append(text)
         self._open[file] = row.thread.tid, len(text)
@@ -125,6 +127,7 @@ class StraceWriter(Writer):
         if kind is Kind.EXIT:
             self._alive.discard(tid)
             self._begun.pop(tid, None)
+            self._numbers.pop(tid, None)
 
     def _flush(self) -> None:
         for file, texts in self._texts.items():
