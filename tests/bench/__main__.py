@@ -6,7 +6,7 @@ import sys
 NAMES = (
     *("peers", "limits", "output", "screen", "large", "answers", "growth"),
     *("buffers", "probes", "stacks", "why", "unseen", "ptrace", "decoding", "snapshot"),
-    *("python_frames", "requests", "tls"),
+    *("python_frames", "requests", "tls", "logs"),
 )
 
 for name in sys.argv[1:] or NAMES:

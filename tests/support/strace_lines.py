@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from collections import Counter
 
 from tests.support.running import COMMAND, ENVIRONMENT
@@ -53,6 +54,7 @@ def masked(text):
 
 class _Greeter(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
+        time.sleep(0.05)  # so that curl has to wait, however slowly it is traced
         self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: 6\r\n\r\nhello\n")
 
     def log_message(self, *args):

@@ -41,6 +41,7 @@ class Conversion:
         self.reader = LineReader(self.story)
         self.notes: list[str] = []
         self.too_long = 0
+        self.stopped = False  # set it to end early
         self._has_durations = self._has_injections = False
         self._header: Header | None = None
         self._digester = Digester()
@@ -115,6 +116,8 @@ class Conversion:
             yield f"{counted(deep, 'line')} nested deeper than {DEEPEST}, which strace never writes"
         if self.story.effects.lacks_closes:
             yield "the log leaves out close, so descriptors cannot be followed; use strace -y"
+        if self.stopped:
+            yield "reading was stopped before the end of the log"
         yield from self.notes
 
     def finish(self) -> None:
@@ -130,6 +133,8 @@ class Conversion:
         held: list[str] = []
         shown, first = "", True  # `shown` is the start of a line that was taken for a blocked call
         for data in blocks:
+            if self.stopped:
+                break
             lines = held + text.feed(data)
             if first and len(lines) < 2 and data:
                 held = lines

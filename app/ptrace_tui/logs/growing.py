@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 BLOCK = 1 << 19
 _FIRST_BLOCK = 1 << 16  # so that the first rows come soon
-_PAUSE_S, _RECENT_S = 0.1, 10
+_PAUSE_S, _RECENT_S = 0.1, 5
 _F_SETSIG, _F_SETLEASE = 10, 1024
 
 

@@ -1,6 +1,7 @@
 """The files of `strace -ff -o PREFIX`, one for each task, merged into one log."""
 
 import heapq
+import itertools
 import os
 import re
 import resource
@@ -123,7 +124,7 @@ def convert_separate(files: dict[int, str], conversion: Conversion) -> None:
             "the files have no times, so the order of two tasks' calls is unknown"
         )
     batch: list[str] = []
-    for line in merge:
+    for line in itertools.takewhile(lambda _: not conversion.stopped, merge):
         if line.endswith("\n"):  # a file's last, which had no end
             reader.read(batch)
             reader.skipped += not reader.read_last(line[:-1], final=True)

@@ -7,7 +7,7 @@ import select
 import signal
 import stat
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NoReturn
 
@@ -24,19 +24,36 @@ class _Stopped(Exception):
     pass
 
 
+def _is_a_file(feed: Feed) -> bool:
+    return stat.S_ISREG(os.fstat(feed.descriptor).st_mode)
+
+
 class Log:
     """One file or pipe, whose feed it takes over; or the files of -ff."""
 
     def __init__(self, label: str, source: Feed | dict[int, str]) -> None:
         self._label, self._source = label, source
+        self._conversion: Conversion | None = None
+
+    def stop(self) -> None:
+        """For a signal's handler."""
+        if not self._conversion:
+            raise _Stopped
+        self._conversion.stopped = True
 
     def close(self) -> None:
         if isinstance(self._source, Feed):
             self._source.close()
 
+    def is_at_rest(self) -> bool:
+        feed = self._source
+        if not isinstance(feed, Feed) or feed.compressed:
+            return True
+        return _is_a_file(feed) and not has_a_writer(feed.descriptor)
+
     def _blocks(self, feed: Feed, conversion: Conversion, follows: bool) -> Iterator[bytes]:
         descriptor, story = feed.descriptor, conversion.story
-        if feed.compressed or not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        if feed.compressed or not _is_a_file(feed):
             yield from feed.blocks()
         elif follows:
             yield from followed_blocks(
@@ -61,7 +78,7 @@ class Log:
             write_all(session, data)
 
         source = self._source
-        conversion = Conversion(write, one_file=isinstance(source, Feed))
+        conversion = self._conversion = Conversion(write, one_file=isinstance(source, Feed))
         try:
             if isinstance(source, Feed):
                 conversion.convert(self._blocks(source, conversion, follows))
@@ -87,7 +104,7 @@ class LogFeed:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             self._pid = os.fork()
         if not self._pid:
-            _serve(partial(log.convert, session, follows=follows, parent=parent), theirs)
+            _serve(log, partial(log.convert, session, follows=follows, parent=parent), theirs)
         os.close(theirs)
         log.close()
         self._stopped = False
@@ -109,12 +126,12 @@ class LogFeed:
             os.kill(self._pid, signal.SIGTERM)
 
 
-def _serve(convert: "partial[str | None]", said: int) -> NoReturn:
+def _serve(log: Log, convert: Callable[[], str | None], said: int) -> NoReturn:
     try:
         gc.freeze()
         gc.disable()  # it makes many objects, and no cycles
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what that means
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, lambda *_: log.stop())
         os.closerange(1, 3)  # so that whoever reads the parent's output sees its end
         os.write(said, (convert() or "").encode(errors="replace"))
     except _Stopped:

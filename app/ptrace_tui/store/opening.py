@@ -129,7 +129,10 @@ def open_input(path: str, *, follows: bool = False) -> Source:
     if not (feed is None or isinstance(feed, Feed)):
         from ptrace_tui.store.logs import LogFeed
 
-        return Source(session, feed=LogFeed(feed, session.file.descriptor, follows=follows))
+        at_rest = feed.is_at_rest()
+        source = Source(session, feed=LogFeed(feed, session.file.descriptor, follows=follows))
+        source.at_rest = at_rest
+        return source
     if feed and not feed.compressed:
         feed.follow(session.file.descriptor)
         return Source(session, feed=feed)

@@ -34,6 +34,7 @@ class Source:
         self.workload = trace.workload if trace else None
         self._begin = begin
         self._feed = feed
+        self.at_rest = False  # what it is fed from is whole, so it grows only by being read
         self.catch: Callable[[], None] | None = None  # has the flight recorder save one
         self.done = False  # nothing more will be read
 
@@ -52,6 +53,10 @@ class Source:
         if self._feed:
             return self._feed.running
         return self.trace is not None and self.trace.collector.running()
+
+    def arriving(self) -> bool:
+        """Whether new rows are news."""
+        return self.growing() and not self.at_rest
 
     def refresh(self, seconds: float | None = None) -> bool:
         """As Session.refresh, and sets `done`."""

@@ -54,6 +54,8 @@ def _state(model: Model, events: EventList) -> Span:
         return "lost", " FAILED "
     if model.finished:
         return "ended", " ENDED " if source.live else " SAVED "
+    if source.growing() and source.at_rest:
+        return "held", " READING "
     if not source.growing():
         return "held", f" READING {format_size(model.session.file.unread)} "
     return ("live", " LIVE ") if events.following else ("held", " PAUSED ")
@@ -83,7 +85,7 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
         figures.append([("accent", printable(" ".join(sorted(more))[:24]))])
     if width >= 100 and header.has_times:
         figures.append([("plain", format_duration(model.source.now_ns()))])
-    if model.source.growing():
+    if model.source.arriving():
         figures.append([("strong", format_rate(model.rate()))])
     figures.append([("strong", f"{session.totals.syscalls:,}"), ("muted", " calls")])
     lost = session.totals.lost_calls + session.totals.lost_other

@@ -38,7 +38,7 @@ class EventList(Lines):
         super().__init__()
         self.model = model
         self.session = model.session
-        self.following = model.source.live or model.source.growing()
+        self.following = model.source.live or model.source.arriving()
         self.highlight = ""
         self._anchor: int | None = None  # the row that the user last chose
         self._frozen_at = 0

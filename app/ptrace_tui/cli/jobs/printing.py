@@ -204,7 +204,7 @@ class Printer:
             self._supervisor.look()
             if self._selector.full and source.growing():
                 self._supervisor.reached("max-events")
-            if source.growing() and self._prints_rows:
+            if source.arriving() and self._prints_rows:
                 self._announce_blocked()
                 output.notice_reader_gone()
             self._check_hurry()

@@ -106,7 +106,11 @@ _BETTER_REMEDIES = {
     (Job.BROWSE, "time_limit"): "add --no-tui",
 }
 
-_OF_ONE_FORM = {"perfetto": "a Perfetto trace", "folded": "a folded stack"}
+_OF_ONE_FORM = {
+    "perfetto": "a Perfetto trace",
+    "folded": "a folded stack",
+    "strace": "an strace log",
+}
 
 _OF_CATCHES = "keep", "trigger", "after", "catches"
 _TARGETS = ("command", "pid", "tid", "all", "uid", "cgroup", "cpu")

@@ -11,6 +11,7 @@ from ptrace_tui.errors import UsageError
 
 _AS_STRACE = "for strace's own output, begin with --strace"
 STRACE_I = "for strace's -i, write -k, which shows the code that made each call"
+_COLORS = "auto", "always", "never"
 _ALWAYS = "leave it out"
 
 _ANSWERS = {
@@ -88,6 +89,7 @@ _CLASHES: dict[str, tuple[Callable[[str], bool], str]] = {
     "-D": (_is_no_number, "takes a delay here; for strace's -D, start the command and use -p"),
     "-i": (_is_an_option, f"needs a file; {STRACE_I}"),
     "-w": (_is_an_option, "needs a file to save to; for strace's -w, leave it out"),
+    "--color": (lambda word: word not in _COLORS, "needs its word: write --color always, or never"),
     "-F": (lambda word: word not in ("maj", "min", "all"), "needs its word: write -F maj"),
 }
 
@@ -99,8 +101,8 @@ def _flags(argv: list[str], takes: dict[str, int]) -> Iterator[tuple[str, str]]:
         word, following = argv[at], "".join(argv[at + 1 : at + 2])
         at += 1
         if word.startswith("--"):
-            flag, equals, _ = word.partition("=")
-            yield flag, following
+            flag, equals, value = word.partition("=")
+            yield flag, value if equals else following
             at += 0 if equals else takes.get(flag, 0)
             continue
         for place, letter in enumerate(word[1:], 2):

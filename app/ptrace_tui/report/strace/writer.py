@@ -19,6 +19,7 @@ from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import has_stacks, stack_for
 from ptrace_tui.syscalls.plan import COPY_MAX
+from ptrace_tui.units import counted
 
 _SHOWN = Kind.SYSCALL, Kind.SIGNAL, Kind.FORK, Kind.EXIT
 
@@ -41,7 +42,7 @@ class StraceWriter(Writer):
         self._numbers: dict[int, int] = {}  # of each task's last call
         self._alive: set[int] = set()
         self._last_ns: int | None = None
-        self._cut_strings = False
+        self._cut_strings, self._left_out = False, 0
 
     def _is_traced(self, tid: int) -> bool:
         return self._style.follows or tid in self.session.header.pids
@@ -139,7 +140,11 @@ class StraceWriter(Writer):
         self._texts.clear()
 
     def _shown(self, rows: Iterable[Row]) -> list[Row]:
-        chosen = [r for r in rows if r.call.kind in _SHOWN and self._is_traced(r.thread.tid)]
+        chosen = []
+        for row in rows:
+            if row.call.kind in _SHOWN and self._is_traced(row.thread.tid):
+                chosen.append(row)
+            self._left_out += row.call.kind not in (*_SHOWN, Kind.EXEC, Kind.LOST)
         if self._last_ns is None and not self._alive:
             self._alive |= set(self.session.header.pids)
         return chosen
@@ -189,4 +194,6 @@ class StraceWriter(Writer):
         self._close_lines()
 
     def remark(self) -> str:
+        if self._left_out:
+            return f"left out {counted(self._left_out, 'row')} that strace has no line for"
         return f"-s: only the first {COPY_MAX} bytes of a buffer are recorded" * self._cut_strings

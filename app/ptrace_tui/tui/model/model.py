@@ -70,7 +70,7 @@ class Model:
     def _job_finished(self, failure: Exception | None) -> None:
         if failure:
             self.failures.put(failure)
-        if failure or not self.source.growing():  # a live screen keeps to its own pace
+        if failure or not self.source.arriving():  # a live screen keeps to its own pace
             self.wake()
 
     def _load(self) -> None:
