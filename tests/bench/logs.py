@@ -59,7 +59,7 @@ def opening(home, lines):
     assert load_session(saved).totals.syscalls > lines // 2
     print(f"| {lines:,} lines, {log.stat().st_size >> 20} MiB | Figure | Goal |\n|---|---|---|")
     for label, took in (("`-w`", saving), ("`-s`", summing)):
-        figure = f"{lines / took:,.0f} lines a second, {took / tree:.1f}× the time of the tree's"
+        figure = f"{lines / took:,.0f} lines a second, {took / tree:.1f}× strace-process-tree"
         row(f"{label}, from start to exit", figure, "100,000")
     row("the first page", f"{page:.2f} s; the demo's takes {demo:.2f} s", "1 s")
 

@@ -27,6 +27,7 @@ _ANONYMOUS = {
 }
 _OPENS = "open", "openat", "openat2", "creat", "open_tree"
 _COPIES = "dup", "dup2", "dup3", "fcntl", "fcntl64"
+_MOST_NAMED = 64  # descriptors of one call, as the engines have it
 _REPLACES = "dup2", "dup3"
 _BAD_DESCRIPTOR, _IN_PROGRESS = -NUMBERS["EBADF"], -NUMBERS["EINPROGRESS"]
 _TMPFILE, _RENAME_EXCHANGE, _CLOSE_RANGE_CLOEXEC, _CLONE_FILES = 0o20000000, 2, 4, 0x400
@@ -90,7 +91,7 @@ class Effects:
             own = self.find(task, first) if first else self._names.unknown
             if name == "close" and first and not result.flags & _FORGED:
                 self.close(task, first[1])
-        for mention in used:
+        for mention in used[:_MOST_NAMED]:
             payload += _file_field(mention, self.find(task, mention), 0)
         if not made and result.succeeded and name not in self._after:  # as with most
             return own.id, payload

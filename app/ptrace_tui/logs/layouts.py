@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable
 
 from ptrace_tui.logs.numbers import bit_set, noted, number, wait_status
-from ptrace_tui.logs.syntax import applied, inside, members, quoted
+from ptrace_tui.logs.syntax import NOTE, applied, inside, members, quoted
 from ptrace_tui.syscalls import memory, types
 from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.memory import Array, Form, Sized, Struct
@@ -16,7 +16,8 @@ from ptrace_tui.syscalls.uapi import StructMember
 
 Mention = tuple[int, int, str]  # an argument, a descriptor in it, and what -y says of that
 
-_SET_MEMBER = re.compile(r"\d+(?:<.*?>(?:\(deleted\))?(?=[ \]]))?")
+_SET_MEMBER = re.compile(rf"\d+(?:{NOTE}(?:\(deleted\))?)?")
+_MOST_ITEMS = 1024  # of an array; a longer one stays text
 _PADDING = re.compile(r"_*(pad|unused|reserved|spare)")
 _PLAIN = {"signed": types.Int, "unsigned": types.UInt, "pointer": types.Hex}
 
@@ -106,7 +107,8 @@ def _siginfo(text: str, site: ArgumentSite, mentions: list[Mention]) -> bytes:
 
 def _descriptor_set(text: str, site: ArgumentSite, mentions: list[Mention]) -> bytes:
     under = site._replace(arg=site.positions["inp"])
-    fds = [descriptor(word, under, mentions) for word in _SET_MEMBER.findall(text)]
+    words = _SET_MEMBER.findall(text)[: _MOST_ITEMS + 1]
+    fds = [descriptor(word, under, mentions) for word in words]
     if not text.startswith("[") or text.endswith("...]") or not 0 <= max(fds, default=0) < 1024:
         raise ValueError("no set")
     return little(sum({1 << fd for fd in fds}), max(fds, default=0) // 8 + 1)
@@ -192,7 +194,7 @@ def laid_out(kind: Type, text: str, site: ArgumentSite, mentions: list[Mention])
             return laid_out(kind.content, text, site, mentions)
         case Array():
             listed, cut = inside(text, "[]")
-            if cut:
+            if cut or len(listed) > _MOST_ITEMS:
                 raise ValueError("abbreviated")
             bare = isinstance(kind.item, Scalar)
             each = (f"[{item}]" if bare else item for item in listed)

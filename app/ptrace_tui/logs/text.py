@@ -10,6 +10,7 @@ from ptrace_tui.logs.prefixes import LINE, PREFIX
 LONGEST_LINE = 8 << 20  # characters
 LOOKED_AT = 1 << 20  # bytes, within which a log has its first call
 
+_FROM_A_WEB_PAGE = "\N{NO-BREAK SPACE}"  # strace itself writes nothing but ASCII
 _RECORD = re.compile(
     r"(?:^|[\s\]])(?:<\.\.\. (\w{1,32}) resumed>|(\w{1,32})\()|\+\+\+ (?:exited with|killed by) "
     r"|--- SIG[A-Z_0-9]+ [{(]|strace: Process \d+ attached"
@@ -32,7 +33,7 @@ class LineSplitter:
         return "".join(self._parts)
 
     def feed(self, data: bytes, *, final: bool = False) -> list[str]:
-        *lines, rest = self._decode(data, final).split("\n")
+        *lines, rest = self._decode(data, final).replace(_FROM_A_WEB_PAGE, " ").split("\n")
         if lines:
             whole = self._length + len(lines[0]) <= LONGEST_LINE
             self.too_long += not whole and self._length <= LONGEST_LINE

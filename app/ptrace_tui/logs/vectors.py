@@ -59,6 +59,8 @@ class VectorFields:
                 self.exact = False
                 continue
             passed, more = inside(own["cmsg_data"], "[]")
+            if len(passed) > _MOST_ITEMS or len(listed) > _MOST_ITEMS:
+                raise ValueError("more than the kernel passes")
             fds = b"".join(little(descriptor(fd, self._site, self.mentions), 4) for fd in passed)
             data += self._words(word + 8 + len(fds)) + little(1, 4) * 2 + fds
             data += bytes(-len(data) % word)

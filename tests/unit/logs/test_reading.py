@@ -101,6 +101,7 @@ def test_what_a_log_lacks_is_null(read):
         (LOG.replace("\n", "\n\n"), 0),
         (LOG.replace("\n", "  \n"), 0),
         (LOG.rstrip(), 0),
+        (LOG.replace(" ", "\xa0"), 0),
         ("$ strace -f -tt -T app -x\n" + LOG + "Segmentation fault\n$ ", 3),
         ("```\n" + LOG + "```\n", 2),
         ("".join(f"    {line}\n" for line in LOG.splitlines()), 0),
