@@ -73,15 +73,19 @@ class Decoded:
         out.append(closing)
         return out
 
+    def mark(self) -> list[Span]:
+        """Says that it was tampered with, if it was."""
+        return [("lost", f" {injection_mark(self.flags)}")] if self.flags & _INJECTED else []
+
     def tail(self, full: bool = False) -> list[Span]:
+        return self.outcome(full) + self.mark()
+
+    def outcome(self, full: bool = False) -> list[Span]:
         """` = result`; nothing for a row that is no call."""
-        mark: list[Span] = (
-            [("lost", f" {injection_mark(self.flags)}")] if self.flags & _INJECTED else []
-        )
         if self.kind not in CALLS:
-            return mark
+            return []
         if self.unfinished:
-            return [("comment", " ..."), *mark]
+            return [("comment", " ...")]
         out: list[Span] = [("plain", " = ")]
         if self.errno:
             out += _failure(self.errno)
@@ -89,7 +93,7 @@ class Decoded:
             out.append(("comment", "?"))
         else:
             self.result.write(out, full)
-        return out + mark
+        return out
 
     def spans(self, full: bool = False) -> list[Span]:
         return self.head(full) + self.tail(full)
@@ -103,9 +107,9 @@ class DecodedHit(Decoded):
 
     __slots__ = ()
 
-    def tail(self, full: bool = False) -> list[Span]:
+    def outcome(self, full: bool = False) -> list[Span]:
         """Only the return of a function that has a value has a result to be unsure of."""
-        return [] if self.result is None else super().tail(full)
+        return [] if self.result is None else super().outcome(full)
 
 
 def notice(row: Row, facts: dict[str, Value]) -> Decoded:

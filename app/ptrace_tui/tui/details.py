@@ -156,7 +156,8 @@ class Details(Document):
 
     def _describe(self, row: Row) -> Iterator[Spans]:
         event = decode(self.session, row)
-        yield [("call", printable(row.call.label)), *event.tail(True)[: 2 if event.errno else None]]
+        outcome = event.outcome(True)[: 2 if event.errno else None]
+        yield [("call", printable(row.call.label)), *outcome, *event.mark()]
         if event.errno:
             style = "comment" if event.errno in RESTART_CODES else "bad"
             name = errno_name(event.errno)

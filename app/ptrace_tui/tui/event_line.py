@@ -37,7 +37,7 @@ def thread_spans(thread: Thread, width: int = 64) -> list[Span]:
     style, tid = thread_style(thread.tid), f"/{thread.tid}"
     if width - len(tid) < 2:
         return [(style, tid[1:])]
-    return [*clip([(style, printable(thread.comm))], width - len(tid)), ("muted", tid)]
+    return [*clip([(style, printable(thread.comm) or "?")], width - len(tid)), ("muted", tid)]
 
 
 def fitted_head(event: Decoded, width: int, full: bool = False) -> Spans:
@@ -63,14 +63,15 @@ def fitted_head(event: Decoded, width: int, full: bool = False) -> Spans:
 
 def call_spans(event: Decoded, width: int, longest: int, *, full: bool, shift: int) -> list[Span]:
     """`name(args) = result`. The arguments give way, so that results line up and always show."""
+    mark = event.mark()
     if not event.is_call:
-        return clip(skip(event.head(full), shift), width)
+        return [*clip(skip(event.head(full), shift), width - width_of(mark)), *mark]
     room = 12 if width < 70 else max(18, (width - 50) // 2 - 8, width - _RESULT_COLUMN)
     room = max(room, width - longest)
-    tail: Spans = event.tail(full) or [("plain", "")]
-    if width_of(tail) > room and (event.errno or tail[-1][0] == "file"):
+    tail: Spans = event.outcome(full) or [("plain", "")]
+    if width_of(tail) + width_of(mark) > room and (event.errno or tail[-1][0] == "file"):
         tail = tail[:-1]  # the errno's meaning, or the name of the file just opened
-    tail = clip(tail, width // 2 if event.errno or tail[-1][0] == "number" else room)
+    tail = [*clip(tail, width // 2 if event.errno or tail[-1][0] == "number" else room), *mark]
     column = width - max(room, width_of(tail))
     return [*fit(skip(fitted_head(event, column, full), shift), column), *tail]
 
