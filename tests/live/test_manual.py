@@ -62,7 +62,9 @@ def run_in_project(build, tmp_path_factory):
     )
     for folder in folders:
         (home / ".local/share" / folder).mkdir(parents=True)
-    done = run_script("git init -q; ptrace-tui -w run.ptui make && gzip -k run.ptui")
+    done = run_script(
+        "git init -q; strace -fo strace.log make; ptrace-tui -w run.ptui make && gzip -k run.ptui"
+    )
     assert done.returncode == 0, done.stderr
     return run_script
 

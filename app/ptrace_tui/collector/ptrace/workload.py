@@ -26,7 +26,8 @@ _INSTRUCTION = struct.Struct("=HBBI")
 def uses_filter(target: Target, recording: Recording) -> bool:
     """A filter binds its process and their children for good, so it is kept to traces that are
     meant to follow all of them to their end. A target that is tampered with never gets one."""
-    narrowed = bool(recording.calls or recording.no_syscalls)
+    chosen = parse_call_set(recording.calls)
+    narrowed = bool(chosen.names) or not chosen.inverted or recording.no_syscalls
     ends_early = recording.max_events is not None or recording.time_limit_ns is not None
     whole_family = bool(target.command) and target.inherit and not ends_early
     return whole_family and narrowed and not recording.inject
