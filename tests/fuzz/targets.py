@@ -55,6 +55,7 @@ from tests.ui.driver import open_screen
 _CALLS_AT_ONCE = 32  # making a session costs as much as decoding so many
 _VIEWS = (
     *(["--format", name] for name in ("text", "json", "csv", "parquet", "perfetto", "folded")),
+    ["--format", "strace"],
     ["-T", "--show-prefix", "--color", "always"],
     ["-S", "--errno-summary", "--summary-mode", "thread"],
     ["-s", "--format", "json"],

@@ -71,13 +71,14 @@ def test_options_have_straces_meanings_to_the_column(tmp_path, options):
 
 
 def test_children_have_prefixes_on_standard_error_and_calls_are_split(tmp_path):
-    words = "-f", "-e", "vfork,execve", "-e", "signal=none", "sh", "-c", "/bin/true; :"
+    words = "-f", "-e", "wait4,execve", "-e", "signal=none", "sh", "-c", "/bin/sleep 2; :"
     theirs, ours = (re.sub(r" *(0x)?\d[0-9a-f]+", "N", d.stderr) for d in both(tmp_path, *words))
     for text in (theirs, ours):
-        assert re.search(r'\[pidN\] execve\("/bin/true"', text)
+        assert re.search(r'\[pidN\] execve\("/bin/sleep"', text)
         assert "strace: ProcessN attached" in text
-        assert re.search(r"\[pidN\] <\.\.\. vfork resumed>\) +=N", text)
-        assert text.endswith("[pidN] +++ exited with 0 +++\n+++ exited with 0 +++\n")
+        assert "[pidN] wait4(-1,  <unfinished ...>\n" in text
+        assert "[pidN] +++ exited with 0 +++\n<... wait4 resumed>[{WIFEXITED(s)" in text
+        assert text.endswith("\n+++ exited with 0 +++\n")
 
 
 def test_times_have_straces_forms(tmp_path):

@@ -142,6 +142,11 @@ def test_a_log_has_our_calls_files_and_findings(work, ours, options):
     mine, logs = said(findings(work / "ours", where)), said(findings(work / f"{number}.log"))
     if "-f" not in options:
         del mine["fatal-signal"]
+    # strace may slow the loop to about the limit of a busy one, as it does to take stacks.
+    slowed = "-k" in options or "busy-loop" not in mine
+    assert "busy-loop" in logs or slowed
+    if slowed:
+        mine["busy-loop"] = logs["busy-loop"] = ""
     # With stacks, findings name code too, and leaks are told apart by it.
     assert logs.keys() == mine.keys() if "-k" in options else logs == mine
     assert PLANTED - {"fatal-signal"} <= logs.keys()

@@ -8,7 +8,7 @@ from ptrace_tui.flight.plan import Catching
 from ptrace_tui.protocol import Recording, Request
 
 if TYPE_CHECKING:
-    from ptrace_tui.report.strace.style import StraceStyle
+    from ptrace_tui.report.strace_style import StraceStyle
 
 DEFAULT_MAX_SIZE = 2 << 30
 

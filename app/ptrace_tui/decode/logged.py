@@ -32,7 +32,8 @@ _CHANGED = re.compile(r"(?<=[\]}]) => (?=[\[{])")
 def _number(text: str) -> Value | None:
     if (value := literal(text)) is None:
         return None
-    return Number(value, 16 if "x" in text else 8 if text.startswith("0") else 10, keep_zero=True)
+    base = 16 if "x" in text else 8 if text.startswith("0") and text != "0" else 10
+    return Number(value, base, keep_zero=True)
 
 
 def _struct(text: str, depth: int) -> Value:

@@ -1,5 +1,6 @@
 """The files of `strace -ff -o PREFIX`, one for each task, merged into one log."""
 
+import contextlib
 import heapq
 import itertools
 import os
@@ -116,7 +117,8 @@ class _Merge:
 
 def convert_separate(files: dict[int, str], conversion: Conversion) -> None:
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # one for each task that is alive
+    with contextlib.suppress(ValueError, OSError):  # a hard limit may be more than can be had
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # one for each task that is alive
     merge, reader = _Merge(files, conversion), conversion.reader
     conversion.story.family.shares_tables = merge.has_times
     if not merge.has_times and len(files) > 1:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
-from ptrace_tui.report.strace.style import StraceStyle
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session

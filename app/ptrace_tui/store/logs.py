@@ -3,7 +3,6 @@
 import contextlib
 import gc
 import os
-import select
 import signal
 import stat
 import warnings
@@ -17,7 +16,7 @@ from ptrace_tui.logs.growing import followed_blocks, has_a_writer, present_block
 from ptrace_tui.logs.separate import convert_separate
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.store.feed import Feed
-from ptrace_tui.system.streams import write_all
+from ptrace_tui.system.streams import readable, write_all
 
 
 class _Stopped(Exception):
@@ -111,7 +110,7 @@ class LogFeed:
 
     @property
     def running(self) -> bool:
-        if self._pid and select.select([self._said], [], [], 0)[0]:
+        if self._pid and readable([self._said], 0):
             said = os.read(self._said, 4096).decode(errors="replace")
             os.close(self._said)
             with contextlib.suppress(ChildProcessError):

@@ -387,3 +387,15 @@ def test_how_a_log_arrives_makes_no_difference(tmp_path):
     for _ in range(9):
         cuts = sorted({0, len(data), *(chance.randrange(len(data)) for _ in range(12))})
         assert rows(data[a:b] for a, b in itertools.pairwise(cuts)) == rows([data])
+
+
+def test_a_log_that_is_written_again_gains_no_value_that_it_lacked(tmp_path):
+    lines = [
+        'execve("/bin/app", ["app"], 0x7ffc5 /* 3 vars */) = 0',
+        'execve("/bin/app", ["app"], ["A=b"])    = 0',
+        "fstat(9, {st_mode=S_IFREG|0644, st_size=0, ...}) = 0",
+        "getdents64(3, 0x5624f89b7500 /* 7 entries */, 32768) = 216",
+        "clone3({flags=CLONE_PARENT_SETTID, exit_signal=0} => {parent_tid=[9]}, 88) = 9",
+    ]
+    (tmp_path / "log").write_text("\n".join(lines) + "\n")
+    assert run("-i", tmp_path / "log", "--format", "strace").stdout.splitlines() == lines

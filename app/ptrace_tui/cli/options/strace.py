@@ -11,7 +11,7 @@ from ptrace_tui.cli.paths import spellings
 from ptrace_tui.cli.settings import Destination, Job, RowChoice, Settings, Showing, Tracing
 from ptrace_tui.errors import UsageError
 from ptrace_tui.protocol import Recording, Request
-from ptrace_tui.report.strace.style import StraceStyle
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.syscalls.injection import parse_injection
 from ptrace_tui.syscalls.plan import COPY_MAX
 from ptrace_tui.syscalls.qualifiers import parse_descriptors, parse_signals, parse_statuses

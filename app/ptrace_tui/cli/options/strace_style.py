@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ptrace_tui.cli.options.strace_parser import StraceOption
 from ptrace_tui.errors import UsageError
-from ptrace_tui.report.strace.style import StraceStyle
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.syscalls.qualifiers import EVERYTHING, NOTHING, one_of, parse_set
 from ptrace_tui.syscalls.selection import NameSet, parse_call_set
 from ptrace_tui.units import parse_duration

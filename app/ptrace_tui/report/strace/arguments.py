@@ -3,11 +3,12 @@
 from ptrace_tui.decode.decoded import injection_mark
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Brief, Changed, Compound, Constant, Items, Number, Text, Value
+from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import FILE_FIELD, parse_fields
 from ptrace_tui.report.strace.constants import constant, hexadecimal
-from ptrace_tui.report.strace.style import StraceStyle
 from ptrace_tui.report.strace.values import Speller
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.syscalls import memory, types
@@ -34,13 +35,19 @@ class SpelledCall:
         self.values = dict(self.event.args)
         self.fields = parse_fields(row.raw.payload)
         self.succeeded = self.event.result is not None
-        self.spell = Speller(style, row.call.abi, row.call.name in style.abbreviated, self._inode)
+        # A log has been abbreviated already, and lacks the addresses that would stand for the rest.
+        abbreviates = row.call.name in style.abbreviated and not row.raw.flags & EventFlag.LOGGED
+        self.spell = Speller(style, row.call.abi, abbreviates, self._inode)
         self.inputs, self.remark = inputs_of(self.syscall), ""
         self.args: dict[str, str] = {}
         *sites, (site, returns) = self.syscall.sites(row.call.abi)
         self.returns = settled(returns, site, row.raw.args)
+        texts = {field.arg: field.data for field in self.fields if field.part == Part.TEXT}
+        self.logged: dict[str, str] = {}  # the arguments that are known only as a log spells them
         for (site, kind), name in zip(sites, self.syscall.args, strict=True):
-            if name in self.values:
+            if site.arg in texts:
+                self.args[name] = self.logged[name] = printable(texts[site.arg])
+            elif name in self.values:
                 self.args[name] = self._argument(settled(kind, site, row.raw.args), site.arg, name)
 
     def _inode(self, text: bytes) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ptrace_tui.report.strace.arguments import SpelledCall
 from ptrace_tui.report.strace.constants import hexadecimal
 from ptrace_tui.report.strace.exceptions import ADJUSTED
-from ptrace_tui.report.strace.style import StraceStyle
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 
@@ -33,7 +33,7 @@ def call_text(session: Session, row: Row, style: StraceStyle) -> CallText:
     if adjust := ADJUSTED.get(name):
         with contextlib.suppress(KeyError):  # memory that was not recorded whole
             adjust(call)
-    texts = list(call.args.values())
+    texts = [call.logged.get(name, text) for name, text in call.args.items()]
     given, later = ", ".join(texts[: call.inputs]), ", ".join(texts[call.inputs :])
     comma = ", " * bool(given and later)
     if later and call.event.result is None and not call.event.errno:

@@ -11,8 +11,8 @@ from ptrace_tui.decode.siginfo import code_of, details
 from ptrace_tui.decode.values import Composite, Remark, Value
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.report.strace.strings import escaped
-from ptrace_tui.report.strace.style import StraceStyle
 from ptrace_tui.report.strace.values import Speller
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import Stack
 from ptrace_tui.syscalls.signals import signal_name

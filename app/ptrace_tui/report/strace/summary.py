@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ptrace_tui.analysis.tallies.totals import CallStats
-from ptrace_tui.report.strace.style import StraceStyle
+from ptrace_tui.report.strace_style import StraceStyle
 
 _NEVER_RETURN = "exit", "exit_group"
 

@@ -19,7 +19,7 @@ from ptrace_tui.decode.values import (
 )
 from ptrace_tui.report.strace.constants import constant
 from ptrace_tui.report.strace.strings import escaped
-from ptrace_tui.report.strace.style import StraceStyle
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.qualifiers import signal_number
 from ptrace_tui.syscalls.signals import signal_name
@@ -85,7 +85,7 @@ class Speller:
 
     def signals(self, value: Value) -> str:
         """A set that is mostly full is written by what it lacks."""
-        held = {signal_number(name) for name in value.json()}
+        held = {signal_number(str(name)) for name in value.json()}
         inverted = len(held) >= 64 * 2 // 3
         numbers = [n for n in range(1, 65) if (n in held) != inverted]
         form = {"abbrev": "{1}", "raw": "{0}", "verbose": "{0} /* {1} */"}[self.style.constants]

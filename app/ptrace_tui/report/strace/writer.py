@@ -12,8 +12,8 @@ from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.strace.calls import CallText, call_text
 from ptrace_tui.report.strace.notices import exit_text, frame_lines, signal_text
 from ptrace_tui.report.strace.strings import escaped
-from ptrace_tui.report.strace.style import StraceStyle
 from ptrace_tui.report.strace.summary import summary_lines
+from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.row import Row
@@ -50,8 +50,14 @@ class StraceWriter(Writer):
     def _file(self, row: Row) -> int:
         return row.thread.tid if self.look.write_apart else 0
 
+    def _is_open(self, row: Row) -> bool:
+        line = self._open.get(self._file(row))
+        return line is not None and line[0] == row.thread.tid
+
     def _who(self, row: Row) -> str:
         style, thread = self._style, row.thread
+        if not thread.tid:  # a log may not say
+            return ""
         comm = f"<{escaped(thread.comm, 'none', in_angles=True)}>" if style.comms else ""
         if style.pids == "always":
             return f"{thread.tid}{comm} " if comm else f"{thread.tid:<5} "
@@ -103,7 +109,7 @@ class StraceWriter(Writer):
         tid, file, style = row.thread.tid, self._file(row), self._style
         self._begin(row)
         del self._begun[tid]
-        if self._open.get(file, (0, 0))[0] != tid:
+        if not self._is_open(row):
             self._start_line(row, row.raw.end_ns, f"<... {row.call.name} resumed>")
         text: CallText = self._text(row)
         closing = f"{text.rest} ".ljust(style.column - self._open[file][1])
@@ -167,8 +173,8 @@ class StraceWriter(Writer):
     def _leave(self, row: Row) -> None:
         """A call that tracing has ended in."""
         self._begin(row)
-        if self._open.get(file := self._file(row), (0, 0))[0] == row.thread.tid:
-            del self._open[file]
+        if self._is_open(row):
+            del self._open[file := self._file(row)]
             self._texts[file].append(" <detached ...>\n")
 
     def still_blocked(self, rows: Iterable[Row]) -> None:
