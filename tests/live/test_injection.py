@@ -145,6 +145,7 @@ def test_the_target_runs_normally_once_all_of_us_are_killed(tmp_path, opener, at
             return next((pid for pid in found if status_of(pid)["TracerPid"] != "0"), None)
 
         pid = wait_until(traced)
+        wait_until((tmp_path / "rows").exists)  # which it does once the attach is complete
         target.stdin.write(b"x")
         if how == "error=EIO":
             assert int(target.stdout.readline()) == -errno.EIO

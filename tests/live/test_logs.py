@@ -25,7 +25,7 @@ from tests.support.running import (
     wait_until,
 )
 
-pytestmark = [pytest.mark.privileged, pytest.mark.thorough]
+pytestmark = [pytest.mark.privileged, pytest.mark.thorough, pytest.mark.timeout(600)]
 
 STRACE = os.environ.get("STRACE", "strace")
 PROGRAM = [sys.executable, "-I", "-S", str(ROOT / "tests/workloads/troubled.py")]
@@ -45,7 +45,9 @@ def work(tmp_path_factory):
         (place := work / str(number)).mkdir()
         to = f"{options} {place}.log" if options.endswith("2>") else f"{options} -o {place}.log"
         steps.append(f"{STRACE} {to} {shlex.join(PROGRAM)} {place}")
-    done = run("-w", work / "ours", "-e", "!ptrace,process_vm_readv", "sh", "-ec", "\n".join(steps))
+    # strace and its target take turns, which is far quicker on one CPU.
+    script = "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-ec", "\n".join(steps)
+    done = run("-w", work / "ours", "-e", "!ptrace,process_vm_readv", *script, timeout=500)
     assert done.returncode == 0, done.stderr
     return work
 
