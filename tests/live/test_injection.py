@@ -129,7 +129,8 @@ def test_the_target_runs_normally_once_all_of_us_are_killed(tmp_path, opener, at
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     pipes |= {"env": ENVIRONMENT | {"WAIT": "1"}, "cwd": tmp_path}
     command = [str(opener), "9", "a"]
-    ours = [*COMMAND, "-o", "rows", "-e", "openat", "-e", f"inject=openat:{how}", "-P", "a"]
+    ours = [*COMMAND, "-o", "rows", "-w", "saved", "-e", "openat"]
+    ours += "-e", f"inject=openat:{how}", "-P", "a"
     with contextlib.ExitStack() as stack:
         target = stack.enter_context(
             subprocess.Popen(command if attached else ours + command, **pipes)
@@ -145,7 +146,7 @@ def test_the_target_runs_normally_once_all_of_us_are_killed(tmp_path, opener, at
             return next((pid for pid in found if status_of(pid)["TracerPid"] != "0"), None)
 
         pid = wait_until(traced)
-        wait_until((tmp_path / "rows").exists)  # which it does once the attach is complete
+        wait_until((tmp_path / "saved").exists)  # which it does once the attach is complete
         target.stdin.write(b"x")
         if how == "error=EIO":
             assert int(target.stdout.readline()) == -errno.EIO
@@ -159,3 +160,18 @@ def test_the_target_runs_normally_once_all_of_us_are_killed(tmp_path, opener, at
         target.stdin.write(b"xx")
         target.stdin.close()
         assert target.stdout.read().split() == [b"3"] * (2 if how == "error=EIO" else 3)
+
+
+@pytest.mark.parametrize("wrong", [["-o", "/missing/rows"], ["--no-tui", "--filter", "name =="]])
+def test_a_command_line_that_is_refused_touches_nothing(spawn, wrong):
+    target = spawn(
+        sys.executable,
+        "-c",
+        "import os\nprint(flush=True)\nwhile os.stat('/'): pass",
+        stdout=subprocess.PIPE,
+    )
+    target.stdout.readline()
+    refused = run("-p", target.pid, "-e", "inject=%%stat:error=EIO", *wrong)
+    assert refused.returncode
+    assert refused.stderr.count("ptrace-tui:") == 1
+    assert target.poll() is None

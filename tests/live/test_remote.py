@@ -69,6 +69,12 @@ def test_a_command_runs_there_with_its_arguments_output_and_status(far, trace):
     assert not far.path("pwned").exists()
 
 
+def test_faults_are_injected_there(far, trace):
+    options = "--remote", "far", "-e", "inject=openat:error=EIO", "-P", "/etc/passwd"
+    traced = trace(*options, "cat", "/etc/passwd", env=far.env)
+    assert (traced.stderr, traced.status) == ("cat: /etc/passwd: Input/output error\n", 1)
+
+
 def test_plain_text_is_recorded_there_through_sudo(far, trace, tmp_path):
     far.path("/run/echo.py").write_text(ECHO.read_text())
     far.path("/run/loopback.pem").write_text(make_certificate(tmp_path).read_text())

@@ -38,6 +38,7 @@ class CollectorLink(Collector):
         self._chatter: list[str] = []  # from sudo, ssh, or a collector that could not start
         self._asking, self._sending = threading.Lock(), threading.Lock()
         self._ids = itertools.count()
+        self._held: Message | None = None
         self._listener = threading.Thread(target=self._listen, args=[process.stderr], daemon=True)
         self._listener.start()
 
@@ -91,8 +92,21 @@ class CollectorLink(Collector):
             raise TracingError("tracing has ended")
         return reply
 
+    def start(self, order: Message) -> None:
+        """One that injects faults is held until `wait_ready`, as the viewer may yet give up."""
+        if order["recording"]["inject"]:
+            self._held = order
+        else:
+            self._send_start(order)
+
+    def _send_start(self, order: Message) -> None:
+        self.send(order)
+
     def wait_ready(self) -> Message:
         """Returns its hello once it is tracing, or raises what kept it from starting."""
+        if self._held:
+            self._send_start(self._held)
+            self._held = None
         return self._reply()
 
     def ask(self, order: Message) -> Message:
@@ -143,7 +157,7 @@ class LocalCollector(CollectorLink):
             start = start | {"through_sudo": [os.fstat(stream).st_ino for stream in streams]}
         super().__init__(process)
         threading.Thread(target=self._reap, daemon=True).start()
-        self.send(start)
+        self.start(start)
 
     def _hear(self, line: bytes) -> None:
         if not (line.startswith(REPLY_PREFIX) and line.endswith(b"\n")):

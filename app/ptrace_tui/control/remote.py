@@ -162,7 +162,11 @@ class RemoteCollector(CollectorLink):
         self._session_or_end.wait()
         return hello
 
-    def keep_in_touch(self) -> None:
+    def _send_start(self, order: Message) -> None:
+        self.send(order)
+        threading.Thread(target=self._keep_in_touch, daemon=True).start()
+
+    def _keep_in_touch(self) -> None:
         """Sends heartbeats, and what is typed at the workload's terminal, until the link ends."""
         slave = self.workload and self.workload.slave
         poller = select.poll()
@@ -249,7 +253,7 @@ class RemoteTrace:
         self.collector = RemoteCollector(host, session_fd, request.command, size, stdout)
         self.workload = self.collector.workload
         self.began_ns = 0
-        self.collector.send(
+        self.collector.start(
             {
                 "order": "start",
                 "version": __version__,
@@ -259,7 +263,6 @@ class RemoteTrace:
                 "size": size,
             }
         )
-        threading.Thread(target=self.collector.keep_in_touch, daemon=True).start()
 
     def begin(self, when_ready: Callable[[], None] | None = None) -> None:
         hello = self.collector.wait_ready()
