@@ -168,3 +168,10 @@ def test_the_commands_own_options_are_left_alone():
     command = ["ls", "-v", "--color", "-tt", "--strace"]
     assert ours(["-f", *command]).tracing.request.command == command
     assert strace_settings(["-f", *command]).tracing.request.command == command
+
+
+@pytest.mark.parametrize(
+    ("words", "name"), [(["-w-x"], "-x"), (["-w=-x"], "-x"), (["-w", "-5"], "-5"), (["-wf"], "f")]
+)
+def test_a_file_with_an_odd_name_is_not_taken_for_a_habit(words, name):
+    assert parse_arguments([*words, "true"]).save == name

@@ -72,7 +72,7 @@ def _is_a_sort_key(word: str) -> bool:
 
 
 def _is_an_option(word: str) -> bool:
-    return word.startswith("-") and word != "-" and not os.path.lexists(word)
+    return bool(re.fullmatch(r"--?[A-Za-z]\S*", word)) and not os.path.lexists(word)
 
 
 def _is_no_number(word: str) -> bool:
@@ -106,7 +106,8 @@ def _flags(argv: list[str], takes: dict[str, int]) -> Iterator[tuple[str, str]]:
             at += 0 if equals else takes.get(flag, 0)
             continue
         for place, letter in enumerate(word[1:], 2):
-            yield f"-{letter}", word[place:].removeprefix("=") or following
+            attached = word[place:].removeprefix("=")  # a value, even if it looks like an option
+            yield f"-{letter}", attached.lstrip("-") if attached else following
             if takes.get(f"-{letter}"):
                 at += not word[place:]
                 break
