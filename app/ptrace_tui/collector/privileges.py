@@ -1,8 +1,6 @@
 """What this process is allowed to do."""
 
-import contextlib
 import os
-import resource
 from pathlib import Path
 
 from ptrace_tui.collector.perf_events import PerfEvent
@@ -101,10 +99,3 @@ def kernel_lockdown() -> str:
 def require_bpf_privileges() -> None:
     if not may_use_bpf():
         raise TracingError(missing_privileges())
-
-
-def raise_limit(limit: int) -> int:
-    """Lifts a soft resource limit to the hard one, and returns the limit now in force."""
-    with contextlib.suppress(OSError, ValueError):
-        resource.setrlimit(limit, (resource.getrlimit(limit)[1],) * 2)
-    return resource.getrlimit(limit)[0]

@@ -1,6 +1,5 @@
 """The files of `strace -ff -o PREFIX`, one for each task, merged into one log."""
 
-import contextlib
 import heapq
 import itertools
 import os
@@ -13,6 +12,7 @@ from ptrace_tui.logs.clock import is_step, nanoseconds, same_day
 from ptrace_tui.logs.conversion import Conversion
 from ptrace_tui.logs.prefixes import LINE
 from ptrace_tui.logs.text import LineSplitter
+from ptrace_tui.system.limits import raise_limit
 
 _BLOCK, _LINES_AT_ONCE = 1 << 14, 4096
 _RETURNED = re.compile(r"\) += (\d{1,7})\b[^=]*$").search
@@ -116,9 +116,7 @@ class _Merge:
 
 
 def convert_separate(files: dict[int, str], conversion: Conversion) -> None:
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    with contextlib.suppress(ValueError, OSError):  # a hard limit may be more than can be had
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # one for each task that is alive
+    raise_limit(resource.RLIMIT_NOFILE)  # a file is open for each task that is alive
     merge, reader = _Merge(files, conversion), conversion.reader
     conversion.story.family.shares_tables = merge.has_times
     if not merge.has_times and len(files) > 1:

@@ -14,7 +14,7 @@ from ptrace_tui.collector import unreadable
 from ptrace_tui.collector.blocked.sleeping_stacks import SleepingStacks
 from ptrace_tui.collector.descendants import Descendants, found_process
 from ptrace_tui.collector.left_out import find_left_out
-from ptrace_tui.collector.privileges import may_use_bpf, raise_limit
+from ptrace_tui.collector.privileges import may_use_bpf
 from ptrace_tui.collector.ptrace.refusals import yama_scope
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.collector.snapshot.rehearsal import find_unreadable
@@ -28,6 +28,7 @@ from ptrace_tui.format.snapshot import TaskState, ThreadState
 from ptrace_tui.format.writer import encode_events
 from ptrace_tui.protocol import Message, Recording, Target, joined
 from ptrace_tui.system import procfs
+from ptrace_tui.system.limits import raise_limit
 from ptrace_tui.system.sleeping import time_on_cpu
 from ptrace_tui.units import counted
 

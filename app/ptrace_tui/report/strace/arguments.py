@@ -36,7 +36,7 @@ class SpelledCall:
         self.fields = parse_fields(row.raw.payload)
         self.succeeded = self.event.result is not None
         # A log has been abbreviated already, and lacks the addresses that would stand for the rest.
-        abbreviates = row.call.name in style.abbreviated and not row.raw.flags & EventFlag.LOGGED
+        abbreviates = row.call.name in style.abbreviated and not row.is_logged
         self.spell = Speller(style, row.call.abi, abbreviates, self._inode)
         self.inputs, self.remark = inputs_of(self.syscall), ""
         self.args: dict[str, str] = {}

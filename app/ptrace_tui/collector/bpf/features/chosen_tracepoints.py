@@ -12,13 +12,13 @@ from ptrace_tui.collector.bpf.feature import Feature
 from ptrace_tui.collector.bpf.layouts import LOCATOR, RECORD_PLAN
 from ptrace_tui.collector.bpf.tracepoints import attach_through_perf
 from ptrace_tui.collector.closing import Closing
-from ptrace_tui.collector.privileges import raise_limit
 from ptrace_tui.collector.tracepoint_catalog import describe, every_tracepoint, matching
 from ptrace_tui.errors import TracingError, UsageError
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.tracepoints import FIRST_OWN_BYTE, Tracepoint, record_fields
 from ptrace_tui.syscalls.selection import CallSet, parse_call_set
 from ptrace_tui.system.bpf import TRACEPOINT_PROGRAM, recursion_misses
+from ptrace_tui.system.limits import raise_limit
 
 _FARTHEST_POINTER = 255 * 8  # a payload's field has one byte for its place
 

@@ -9,10 +9,10 @@ from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.rings.batches import Batches
 from ptrace_tui.collector.bpf.rings.ring import Ring, power_of_two
 from ptrace_tui.collector.bpf.rings.threads import MAX_THREAD_RINGS, ThreadRings
-from ptrace_tui.collector.privileges import raise_limit
 from ptrace_tui.errors import TracingError
 from ptrace_tui.protocol import Recording
 from ptrace_tui.system.cpus import cpus_that_are
+from ptrace_tui.system.limits import raise_limit
 from ptrace_tui.units import format_size
 
 DEFAULT_RING = 16 << 20

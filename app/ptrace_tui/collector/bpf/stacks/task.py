@@ -22,7 +22,6 @@ from ptrace_tui.collector.bpf.loader.linking import can_call_back
 from ptrace_tui.collector.bpf.stacks.code_watch import Change
 from ptrace_tui.collector.bpf.stacks.mappings import MappingChanges
 from ptrace_tui.collector.bpf.stacks.ring import SnapshotRing
-from ptrace_tui.collector.privileges import raise_limit
 from ptrace_tui.format.records import Note
 from ptrace_tui.format.writer import encode_records
 from ptrace_tui.protocol import Target
@@ -33,6 +32,7 @@ from ptrace_tui.symbols.python.frames import FoundFrames
 from ptrace_tui.symbols.python.weaving import Weaver
 from ptrace_tui.symbols.unwind import Backtrace, Snapshot, unwind
 from ptrace_tui.system.bpf import BpfMap
+from ptrace_tui.system.limits import raise_limit
 
 _SWEEP_S = 2.0
 _SWITCH_S = 0.0005
