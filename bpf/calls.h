@@ -70,6 +70,7 @@ int on_sys_enter(struct bpf_raw_tracepoint_args *context)
     if (!COUNT_ONLY) {
         name_file(run, task, thread, plan);
         copy_arguments(thread, plan);
+        want_ids(thread, plan->ids & ~(1 << RESULT_ARG));
     }
     if (!thread->held && takes_stack_at_entry(plan))
         thread->event.tag = take_stack(context, run, STACK_AT_CALL);
@@ -227,6 +228,8 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         if (!entered || plan->traits & TRAIT_NAMES_AT_EXIT)
             name_file(run, task, thread, plan);
         copy_arguments(thread, plan);
+        want_whole(thread, plan);
+        want_ids(thread, result > 0 ? plan->ids & 1 << RESULT_ARG : 0);
     }
     thread->work |= WORK_SUBMIT;
     if (thread->splitting == SPLITTING_LEFT) {

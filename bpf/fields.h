@@ -43,7 +43,19 @@ static __always_inline bool copy_bytes(struct thread *thread, struct field *fiel
     return true;
 }
 
-/* The same for a C string of up to `limit` bytes, stored without its NUL. */
+/*
+ * For a buffer that could not be read: the part on its first page. Not at entry, where the rest
+ * may be there by the exit.
+ */
+static __always_inline bool copy_start(struct thread *thread, struct field *field, u64 address,
+                                       u64 length, u64 limit)
+{
+    if (thread->phase & WHEN_ENTRY)
+        return false;
+    return copy_bytes(thread, field, address, length, smaller(limit, PAGE - address % PAGE));
+}
+
+/* Fills an open field with a C string of up to `limit` bytes, stored without its NUL. */
 static __always_inline bool copy_string(struct thread *thread, struct field *field, u64 address,
                                         u64 limit)
 {

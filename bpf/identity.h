@@ -38,6 +38,7 @@ static __always_inline void announce_self(void *context, const struct run *run, 
         identity->comm[1] == LOAD(task_struct, comm, u64, (char *)task + 8))
         return;
     describe_thread(run, (u64)task, identity);
+    thread->nested = shares_our_namespace(run, (u64)task) ? 0 : ~0;
     thread->announced = send(context, thread, &identity->head, sizeof(*identity));
 }
 

@@ -10,7 +10,8 @@ struct slot {
     u8 length_arg;
     u8 indirect; /* if not 0, the address is the pointer stored `indirect - 1` bytes into arg */
     u16 unit;
-    u32 limit;
+    u16 limit;
+    u16 skip;
 };
 
 struct vector {
@@ -29,8 +30,11 @@ struct plan {
     u8 file_arg;
     u8 slot_count;
     u8 switch_arg; /* if not NO_ARG, this argument, masked, picks a plan from `variants` */
-    u16 unused;
+    u8 whole;
+    u8 whole_arg;
     u32 switch_mask;
+    u8 ids;
+    u8 unused[3];
     struct vector vector;
     struct slot slots[SLOT_COUNT];
 };
@@ -61,8 +65,21 @@ static __always_inline u64 argument(const struct event *event, u64 index)
     return index < 6 ? event->args[index] : 0;
 }
 
+/* Takes the first words of socketcall's array for its unused arguments. */
+static __always_inline void spread(struct event *event, s64 count)
+{
+#pragma unroll
+    for (int index = 2; index < 6; index++) {
+        u32 word = 0;
+        s64 spare = index - count;
+        asm volatile("" : "+r"(spare));
+        s64 failed = bpf_probe_read_user(&word, 4, (void *)(event->args[1] + 4 * (index - 2)));
+        event->args[index] = (word | (u32)(failed >> 63)) & spare >> 63;
+    }
+}
+
 /* The plan for this call's command, where what its pointers hold depends on one. */
-static __always_inline struct plan *variant_of(struct plan *plan, const struct event *event)
+static __always_inline struct plan *variant_of(struct plan *plan, struct event *event)
 {
     if (plan->switch_arg == NO_ARG)
         return plan;
@@ -71,5 +88,9 @@ static __always_inline struct plan *variant_of(struct plan *plan, const struct e
         .value = argument(event, plan->switch_arg) & plan->switch_mask,
     };
     struct plan *variant = variants.lookup(&key);
-    return variant ? variant : plan;
+    if (!variant)
+        return plan;
+    if (variant->traits & TRAIT_SPREADS)
+        spread(event, variant->arg_count);
+    return variant;
 }

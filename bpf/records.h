@@ -57,6 +57,11 @@ struct __attribute__((packed)) file_field {
     u64 id;
 };
 
+struct process_field {
+    u32 there;
+    u32 here;
+};
+
 /* The content of a PART_RING; see format/operations.py. */
 struct ring_facts {
     u64 user_data;

@@ -45,6 +45,11 @@ static __always_inline u32 pid_of(const struct run *run, u64 task)
     return tid_of(run, READ(task_struct, group_leader, u64, task));
 }
 
+static __always_inline bool shares_our_namespace(const struct run *run, u64 task)
+{
+    return READ(pid, level, u32, READ(task_struct, thread_pid, u64, task)) == run->pid_level;
+}
+
 static __always_inline bool has_uid(u64 task, s64 uid)
 {
     u64 cred = READ(task_struct, real_cred, u64, task);

@@ -41,11 +41,6 @@ static __always_inline bool has_sender(const struct signal_info *info)
     return info->number == SIGCHLD && info->code != SI_KERNEL;
 }
 
-static __always_inline bool shares_our_namespace(const struct run *run, u64 task)
-{
-    return READ(pid, level, u32, READ(task_struct, thread_pid, u64, task)) == run->pid_level;
-}
-
 static __always_inline void send_signal(void *context, const struct run *run, u64 task,
                                         struct event *event, const struct signal_info *info,
                                         s64 sender)

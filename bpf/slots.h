@@ -77,8 +77,13 @@ static __always_inline u64 length_of(struct thread *thread, const struct slot *s
     case OP_SELF_SIZED:
         count = read_size(address + slot->length_arg);
         return count > slot->unit ? count : slot->unit;
+    case OP_HELD:
+        return (u64)read_size(argument(event, slot->arg) + slot->length_arg) * slot->unit;
     case OP_BITS:
         return (count + 7) / 8;
+    case OP_ENCODED:
+        return count >> 30 & slot->unit && count >> 16 & 0x3fff ? count >> 16 & 0x3fff
+                                                                : NOT_WRITTEN;
     }
     return slot->unit;
 }
@@ -113,6 +118,8 @@ static __always_inline bool copy_slot(struct thread *thread, const struct slot *
     const struct event *event = &thread->event;
     u64 value = slot->arg == RESULT_ARG ? event->result : argument(event, slot->arg);
     if (slot->op == OP_DESCRIPTOR || slot->op == OP_DIRECTORY) {
+        if (slot->indirect)
+            value = user_int(value + slot->indirect - 1);
         if ((s32)value >= 0 || (slot->op == OP_DIRECTORY && (s32)value == AT_FDCWD))
             want_name(thread, value, slot->arg);
         return true;
@@ -140,7 +147,9 @@ static __always_inline bool copy_slot(struct thread *thread, const struct slot *
         if (!slot->unit)
             return false;
     }
-    return copy_bytes(thread, field, value, *length, slot->limit);
+    value += slot->skip;
+    return copy_bytes(thread, field, value, *length, slot->limit) ||
+           (slot->part == PART_DATA && copy_start(thread, field, value, *length, slot->limit));
 }
 
 /*

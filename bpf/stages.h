@@ -61,9 +61,13 @@ static __always_inline int advance(void *context, struct thread *thread)
             stages.call(context, STAGE_MESSAGES);
         else if (shape == SHAPE_STRINGS)
             stages.call(context, STAGE_STRINGS);
+        else if (shape == SHAPE_CONTROL_BLOCKS)
+            stages.call(context, STAGE_CONTROL_BLOCKS);
         else
             stages.call(context, STAGE_DESCRIPTORS);
     }
+    if (thread->work >= WORK_WHOLE)
+        stages.call(context, thread->work & WORK_WHOLE ? STAGE_WHOLE : STAGE_TASK_IDS);
     if (thread->work & WORK_IMAGE)
         stages.call(context, STAGE_IMAGE);
     if (thread->wanted_next < thread->wanted_count)

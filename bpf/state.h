@@ -26,6 +26,8 @@ enum work {
     WORK_EXEC_ROW = 8,
     WORK_WAIT_STACK = 16,
     WORK_OPERATION = 32,
+    WORK_WHOLE = 64,
+    WORK_TASK_IDS = 128,
 };
 
 /* What an operation of io_uring needs between its submission and its end. */
@@ -74,6 +76,11 @@ struct thread {
     u32 calls_sent;
     u32 splitting;
     struct vector vector;
+    u8 nested; /* all ones if its PID namespace lies within the collector's */
+    u8 ids;    /* the arguments to translate, as in a plan */
+    u8 whole;
+    u8 whole_arg;
+    u8 whole_shape;
     u64 cursor; /* progress of a stage that takes several tail calls */
     u64 resume;
     u32 copied;

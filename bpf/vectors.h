@@ -42,7 +42,9 @@ static __always_inline bool copy_part(struct thread *thread, u8 part, u8 index, 
     if (room < ROOM_KEPT)
         return true;
     struct field *field = open_field(thread, thread->vector.arg, part, index);
-    if (copy_bytes(thread, field, address, length, smaller(limit, room - ROOM_KEPT)))
+    limit = smaller(limit, room - ROOM_KEPT);
+    if (copy_bytes(thread, field, address, length, limit) ||
+        (part == PART_DATA && copy_start(thread, field, address, length, limit)))
         return true;
     thread->faulted |= VECTOR_FAULTED;
     return false;
@@ -158,8 +160,8 @@ int stage_messages(struct bpf_raw_tracepoint_args *context)
             total = (u32)user_word(thread, header, MESSAGE_LENGTH);
         array = user_word(thread, header, MESSAGE_IOVEC);
         count = user_word(thread, header, MESSAGE_IOVEC_COUNT);
-        discarded =
-            out && discards(event->args[0], argument(event, shape == SHAPE_MESSAGE ? 2 : 3));
+        u64 arg = thread->vector.arg, flags_arg = arg + (shape == SHAPE_MESSAGE ? 1 : 2);
+        discarded = out && discards(argument(event, arg - 1), argument(event, flags_arg));
     }
     copy_iovecs(thread, array, count, total, discarded);
     return advance(context, thread);

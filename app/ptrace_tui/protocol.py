@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ptrace_tui import __version__
+from ptrace_tui.syscalls.plan import DEFAULT_DATA_LIMIT
 
 Message = dict[str, Any]
 REPLY_PREFIX = b"ptrace-tui-reply "
@@ -108,7 +109,7 @@ class Recording:
     delay_ns: int = 0  # calls that end sooner after the start are left out
     inject: list[str] = field(default_factory=list)  # as given to -e, with `inject=` or `fault=`
     inject_paths: list[str] = field(default_factory=list)  # if any, only calls on these
-    string_limit: int = 256
+    string_limit: int = DEFAULT_DATA_LIMIT
     snapshot: bool = False  # one look at each thread, and no trace
     count_only: bool = False  # for -s alone: tally calls in the kernel, send no rows
     scan: bool = True  # whether untraced processes may be searched for a lock's or pipe's holder

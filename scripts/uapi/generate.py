@@ -1,6 +1,6 @@
 """Writes app/ptrace_tui/syscalls/data/ from the kernel's UAPI headers.
 
-    pip install ziglang && python scripts/uapi/generate.py
+    pip install ziglang && python scripts/uapi/generate.py [constants] [ioctls] ...
 
 The ziglang package is a C compiler for every ABI together with a recent kernel's headers. Each
 constant and struct that the table mentions is compiled, and read back from the object file.
@@ -8,86 +8,49 @@ constant and struct that the table mentions is compiled, and read back from the 
 
 import gc
 import importlib
-import io
 import json
 import re
-import struct
-import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from elftools.elf.elffile import ELFFile
+from compiling import compile_lines, evaluated, preprocessed
+from ioctls import all_requests
 
-from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.syscalls.abi import DATA, Abi, living
 from ptrace_tui.syscalls.families.narrow import RENAMED
 from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.types import Choice, Named
-from ptrace_tui.syscalls.uapi import DATA
 
-HERE = Path(__file__).resolve().parent
-TARGETS = {
-    Abi.X86_64: "x86_64-linux-musl",
-    Abi.I386: "x86-linux-musl",
-    Abi.AARCH64: "aarch64-linux-musl",
-    Abi.ARM: "arm-linux-musleabi",
-}
 PADDING = re.compile(r"(^|_)(pad|padding|spare|reserved|unused|resv)_?\d*$|^_f$", re.IGNORECASE)
+# Headers that are read for one prefix. Their other names would pass for other things.
+APART = {"linux/elf.h": "NT_", "sys/socket.h linux/ethtool.h": "ETHTOOL_"}
 ALIASES = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_volatile_type")
 DW_ATE_SIGNED = (5, 6)
 
 
 def in_use(kind: type) -> list[Any]:
     """Every instance that the table and the decoders made when they were imported."""
-    importlib.import_module("ptrace_tui.decode.rows")
+    for module in ("rows", "netlink.messages"):
+        importlib.import_module(f"ptrace_tui.decode.{module}")
     return [found for found in gc.get_objects() if isinstance(found, kind)]
 
 
-def compiler(abi: Abi, header: str, lines: list[str], *flags: str) -> tuple[bytes, str]:
-    """Its output and its messages. The first of `lines` is line 2."""
-    with tempfile.TemporaryDirectory() as directory:
-        source, output = Path(directory, "probe.c"), Path(directory, "output")
-        source.write_text("\n".join([f'#include "{HERE / header}"', *lines, ""]))
-        command = [sys.executable, "-m", "ziglang", "cc", "-target", TARGETS[abi], "-w", *flags]
-        command += ["-ferror-limit=0", str(source), "-o", str(output)]
-        done = subprocess.run(command, capture_output=True, text=True)
-        return b"" if done.returncode else output.read_bytes(), done.stderr
-
-
-def compile_lines(abi: Abi, header: str, lines: dict[str, str]) -> tuple[ELFFile, list[str]]:
-    """Compiles those lines that this ABI accepts, and says which they were."""
-    while True:
-        output, messages = compiler(abi, header, list(lines.values()), "-c", "-g", "-O0")
-        if output:
-            return ELFFile(io.BytesIO(output)), list(lines)
-        refused = {int(line) - 2 for line in re.findall(r"probe\.c:(\d+):\d+: error", messages)}
-        if not refused:
-            sys.exit(messages)
-        lines = {key: lines[key] for index, key in enumerate(lines) if index not in refused}
-
-
 def constants_of(abi: Abi, header: str, wanted: re.Pattern[str]) -> dict[str, int]:
-    text, messages = compiler(abi, header, [], "-E", "-dD")
-    if not text:
-        sys.exit(messages)
     declared = r"^#define (\w+) |^\s*(?:enum \w* ?\{)?\s*(\w+)\s*(?:=|,|$)"
-    names = [macro or member for macro, member in re.findall(declared, text.decode(), re.MULTILINE)]
-    lines = {
-        name: f'__attribute__((section("values"))) long long value_{name} = (long long)({name});'
-        for name in filter(wanted.fullmatch, names)
-    }
-    elf, kept = compile_lines(abi, header, lines)
-    values = struct.unpack(f"<{len(kept)}q", elf.get_section_by_name("values").data())
-    return dict(zip(kept, values, strict=True))
+    found = re.findall(declared, preprocessed(abi, header), re.MULTILINE)
+    names = filter(wanted.fullmatch, (macro or member for macro, member in found))
+    return evaluated(abi, header, {name: name for name in names})
 
 
 def all_constants(abi: Abi) -> dict[str, int]:
-    patterns = {kind.pattern().pattern.replace("?P<short>", "") for kind in in_use(Named)}
+    named = (kind for kind in in_use(Named) if not kind.among)
+    patterns = {kind.pattern().pattern.replace("?P<short>", "") for kind in named}
     keys = [key for choice in in_use(Choice) for key in choice.cases if isinstance(key, str)]
     wanted = re.compile("|".join([*patterns, *" ".join(keys).split()]))
     found = constants_of(abi, "kernel.h", wanted)
+    for header, prefix in APART.items():
+        found |= constants_of(abi, header, re.compile(f"(?={prefix})(?:{wanted.pattern})"))
     return found | {n: v for n, v in constants_of(abi, "libc.h", wanted).items() if n not in found}
 
 
@@ -154,22 +117,65 @@ def all_layouts(abi: Abi) -> dict[str, Any]:
     return dict(sorted(found.items()))
 
 
-def write(name: str, by_abi: dict[Abi, dict[str, Any]]) -> None:
-    """x86-64 whole, and what differs in the others, filled into lines."""
-    first = by_abi[Abi.X86_64]
-    sections = []
-    for abi, table in by_abi.items():
-        keys = [k for k in first | table if table is first or first.get(k) != table.get(k)]
-        lines = [""]
-        for key in keys:
-            item = f'"{key}":{json.dumps(table.get(key), separators=(",", ":"))},'
-            if len(lines[-1]) + len(item) > 100:
-                lines.append("")
-            lines[-1] += item
-        sections.append(f'"{abi.label}":{{\n' + "\n".join(lines).strip().rstrip(",") + "\n}")
-    (DATA / f"{name}.json").write_text("{" + ",\n".join(sections) + "}\n")
+def all_enums() -> dict[str, dict[str, int]]:
+    """The C enums that tables name by one of their members. They are the same in every ABI."""
+    wanted = {kind.among for kind in in_use(Named)}
+    elf, _ = compile_lines(Abi.X86_64, "enums.h", {}, "-fno-eliminate-unused-debug-types")
+    found = {}
+    for die in next(elf.get_dwarf_info().iter_CUs()).iter_DIEs():
+        if die.tag == "DW_TAG_enumeration_type":
+            values = {
+                attribute(d, "name"): attribute(d, "const_value") for d in die.iter_children()
+            }
+            public = {name: value for name, value in values.items() if not name.startswith("_")}
+            found |= dict.fromkeys(wanted & values.keys(), public)
+    return dict(sorted(found.items()))
 
+
+def removed_calls(abi: Abi) -> dict[str, int]:
+    """Those that the headers still number, and the `system-calls` package does not."""
+    found = constants_of(abi, "asm/unistd.h", re.compile("__NR_[a-z_][a-z0-9_]*"))
+    taken = living(abi).values()
+    return {
+        n.removeprefix("__NR_"): v
+        for n, v in found.items()
+        if v not in taken and n != "__NR_syscalls"
+    }
+
+
+def filled(items: Iterable[tuple[str, Any]]) -> str:
+    """A JSON object, filled into lines."""
+    lines = [""]
+    for key, value in items:
+        if isinstance(value, dict):
+            lines += f'"{key}":{filled(value.items())},', ""
+            continue
+        item = f'"{key}":{json.dumps(value, separators=(",", ":"))},'
+        if len(lines[-1]) + len(item) > 100:
+            lines.append("")
+        lines[-1] += item
+    return "{\n" + "\n".join(filter(None, lines)).rstrip(",") + "\n}"
+
+
+def write(name: str, table: dict[str, Any]) -> None:
+    (DATA / f"{name}.json").write_text(filled(table.items()) + "\n")
+
+
+def by_abi(table_of: Callable[[Abi], dict[str, Any]]) -> dict[str, Any]:
+    """x86-64 whole, and what differs in the others."""
+    first, *others = map(table_of, Abi)
+    changes = [{k: t.get(k) for k in first | t if first.get(k) != t.get(k)} for t in others]
+    return {abi.label: table for abi, table in zip(Abi, [first, *changes], strict=True)}
+
+
+MAKERS: dict[str, Callable[[], dict[str, Any]]] = {
+    "removed": lambda: {abi.label: removed_calls(abi) for abi in Abi},
+    "constants": lambda: by_abi(all_constants),
+    "layouts": lambda: by_abi(all_layouts),
+    "enums": all_enums,
+    "ioctls": lambda: by_abi(all_requests),
+}
 
 if __name__ == "__main__":
-    write("constants", {abi: all_constants(abi) for abi in Abi})
-    write("layouts", {abi: all_layouts(abi) for abi in Abi})
+    for chosen in sys.argv[1:] or MAKERS:
+        write(chosen, MAKERS[chosen]())

@@ -18,25 +18,40 @@
 #include <linux/fs.h>
 #include <linux/stat.h>
 #include <linux/aio_abi.h>
+#include <linux/audit.h>
 #include <linux/blkpg.h>
+#include <linux/blkzoned.h>
 #include <linux/bpf.h>
 #include <linux/capability.h>
 #include <linux/close_range.h>
+#include <linux/dm-ioctl.h>
+#include <linux/errqueue.h>
 #include <linux/eventfd.h>
 #include <linux/eventpoll.h>
 #include <linux/fadvise.h>
 #include <linux/falloc.h>
 #include <linux/fanotify.h>
+#include <linux/fib_rules.h>
 #include <linux/fiemap.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
+#include <linux/gen_stats.h>
+#include <linux/genetlink.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/icmp.h>
+#include <linux/icmpv6.h>
 #include <linux/if.h>
+#include <linux/if_addr.h>
+#include <linux/if_addrlabel.h>
 #include <linux/if_arp.h>
+#include <linux/if_bridge.h>
 #include <linux/if_ether.h>
+#include <linux/if_link.h>
 #include <linux/if_packet.h>
 #include <linux/if_tun.h>
 #include <linux/in.h>
 #include <linux/in6.h>
+#include <linux/inet_diag.h>
 #include <linux/inotify.h>
 #include <linux/io_uring.h>
 #include <linux/ioprio.h>
@@ -57,13 +72,22 @@
 #include <linux/mount.h>
 #include <linux/mqueue.h>
 #include <linux/msg.h>
+#include <linux/neighbour.h>
 #include <linux/net.h>
+#include <linux/net_tstamp.h>
+#include <linux/netconf.h>
+#include <linux/netfilter_ipv4.h>
 #include <linux/netlink.h>
+#include <linux/netlink_diag.h>
+#include <linux/nexthop.h>
 #include <linux/nsfs.h>
 #include <linux/openat2.h>
+#include <linux/packet_diag.h>
 #include <linux/perf_event.h>
 #include <linux/personality.h>
 #include <linux/pidfd.h>
+#include <linux/pkt_cls.h>
+#include <linux/pkt_sched.h>
 #include <linux/poll.h>
 #include <linux/prctl.h>
 #include <linux/ptrace.h>
@@ -88,8 +112,10 @@
 #include <linux/timerfd.h>
 #include <linux/times.h>
 #include <linux/timex.h>
+#include <linux/tty.h>
 #include <linux/udp.h>
 #include <linux/un.h>
+#include <linux/unix_diag.h>
 #include <linux/userfaultfd.h>
 #include <linux/utime.h>
 #include <linux/utsname.h>
@@ -111,6 +137,18 @@
 #define ST_VALID 0x20
 #define SCM_SECURITY 3
 #define SCM_PIDFD 4
+#define IP6T_SO_ORIGINAL_DST 80
+
+/* From the manual page of prctl. */
+enum {
+    SUID_DUMP_DISABLE,
+    SUID_DUMP_USER,
+    SUID_DUMP_ROOT,
+};
+
+struct key_capabilities {
+    unsigned char first, second;
+};
 
 enum {
     SYSLOG_ACTION_CLOSE,

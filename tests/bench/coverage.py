@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ptrace_tui.syscalls.abi import Abi, numbers
+from ptrace_tui.syscalls.abi import Abi, living, numbers
 from ptrace_tui.syscalls.syscall import Syscall
 from ptrace_tui.syscalls.table import lookup
 from ptrace_tui.syscalls.types import Descriptor, Integer, Opaque, Switch, Type, Unused, Wide
@@ -58,7 +58,7 @@ def tally(calls: Iterable[Syscall]) -> tuple[int, list[str]]:
 def report() -> str:
     """A Markdown table, then what is left."""
     groups = {
-        f"all of {abi.label}": [lookup(abi, number) for number in numbers(abi).values()]
+        f"all of {abi.label}": [lookup(abi, number) for number in living(abi).values()]
         for abi in (Abi.X86_64, Abi.I386, Abi.AARCH64)
     }
     ordinary = [lookup(Abi.X86_64, numbers(Abi.X86_64)[name]) for name in ORDINARY.split()]

@@ -6,14 +6,12 @@ import shlex
 import sys
 import threading
 
-import numpy as np
 import pytest
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.opening import open_session
 from tests.support.running import ROOT, run
-from tests.support.strace import INTENDED, SPELLINGS, STRACE, Comparison, read_log
+from tests.support.strace import INTENDED, SPELLINGS, STRACE, Comparison, paired
 
 pytestmark = pytest.mark.privileged
 
@@ -68,14 +66,9 @@ def comparisons(tmp_path_factory):
     session = open_session(str(session_file))
     session.refresh()
     assert session.totals.lost_calls == 0
-    columns, found = session.columns, collections.defaultdict(Comparison)
-    tids = np.array([thread.tid for thread in session.threads])[columns.thread]
+    found = collections.defaultdict(Comparison)
     for log in work.glob("*.log.*"):
-        rows = session.rows(np.flatnonzero(tids == int(log.suffix[1:])))
-        ours, theirs = [row for row in rows if row.call.kind is Kind.SYSCALL], read_log(log)
-        # strace's own child makes a few calls before its execve, which strace leaves out.
-        if len(ours) > len(theirs) and theirs[0].name == "execve":
-            ours = ours[[row.call.name for row in ours].index("execve") :]
+        ours, theirs = paired(session, log)
         comparison = found[log.name.partition(".")[0]]
         names = [row.call.name for row in ours], [call.name for call in theirs]
         comparison.check("thread", f"{log.name} calls", names[0] == names[1], *names)

@@ -4,6 +4,7 @@ import json
 import re
 
 from ptrace_tui.decode.rows import decode
+from ptrace_tui.decode.values import json_object
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.store.opening import open_session
 from tests.support.running import X86
@@ -18,6 +19,11 @@ FAMILIES = (
     "values",
     "outputs",
     "records",
+    "netlink",
+    "devices",
+    "commands",
+    "options",
+    "transfers",
 )
 WIDTHS = {"native": ()} | ({"i386": ("-m32",)} if X86 else {})
 _EACH = (
@@ -53,7 +59,7 @@ def trace_families(build, trace, engine, families=FAMILIES, widths=tuple(WIDTHS)
 def _pairs(lines, events):
     for line, event in zip(lines, events, strict=True):
         if line.startswith("json:"):
-            yield line, "json:" + json.dumps({name: value.json() for name, value in event.args})
+            yield line, "json:" + json.dumps(json_object(event.args))
         else:
             yield line, event.text()
 

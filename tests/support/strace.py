@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from ptrace_tui.decode.values import (
     Brief,
     Changed,
@@ -14,7 +16,9 @@ from ptrace_tui.decode.values import (
     Null,
     Number,
     Text,
+    Twofold,
 )
+from ptrace_tui.format.kinds import Kind
 from ptrace_tui.syscalls.errnos import errno_name
 
 STRACE = ["strace", "-ff", "-v", "-y", "-xx", "-s", "300", "-qq", "-e", "signal=none"]
@@ -33,7 +37,7 @@ SPELLINGS = {
     (r"^\w+ or ", ""): "an ioctl has one name, the generic one",
 }
 
-_LINE = re.compile(r"(\w+)\((.*)\) += (\?|-?\w+)(?:<.*?>(?:\(deleted\))?)?(?: (E[A-Z0-9_]+) )?.*")
+_LINE = re.compile(r"(\w+)\((.*)\) += (\?|-?\w+)(?:<.*?>(?:\(deleted\))?)?(?: (E[A-Z0-9_]+) )?(.*)")
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
@@ -42,6 +46,7 @@ class Call(NamedTuple):
     args: list[str]
     result: int | None
     errno: str | None
+    remark: str
 
 
 def split(text):
@@ -58,9 +63,22 @@ def split(text):
 def read_log(path):
     calls = []
     for line in path.read_text().splitlines():
-        name, args, result, errno = _LINE.fullmatch(re.sub(r" ?/\*.*?\*/", "", line)).groups()
-        calls.append(Call(name, split(args), to_number(result), errno))
+        name, args, result, errno, remark = _LINE.fullmatch(
+            re.sub(r" ?/\*.*?\*/", "", line)
+        ).groups()
+        calls.append(Call(name, split(args), to_number(result), errno, remark))
     return calls
+
+
+def paired(session, log):
+    """Our rows and strace's calls for the task whose id ends the log's name."""
+    tids = np.array([thread.tid for thread in session.threads])[session.columns.thread]
+    rows = session.rows(np.flatnonzero(tids == int(log.suffix[1:])))
+    ours, theirs = [row for row in rows if row.call.kind is Kind.SYSCALL], read_log(log)
+    # strace's own child makes a few calls before its execve, which strace leaves out.
+    if len(ours) > len(theirs) and theirs[0].name == "execve":
+        ours = ours[[row.call.name for row in ours].index("execve") :]
+    return ours, theirs
 
 
 def to_number(text):
@@ -108,6 +126,8 @@ class Comparison:
                 self.value(f"{name} {label}", value, given[label])
 
     def value(self, place, ours, theirs):
+        if isinstance(ours, Twofold):
+            ours = ours.plain  # tests/support/named_values.py compares the richer one
         if isinstance(ours, Brief):
             ours = ours.whole()
         if isinstance(ours, Changed):

@@ -24,6 +24,7 @@ from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.syscalls.abi import machine_abis
 from ptrace_tui.syscalls.selection import vdso_hint
+from ptrace_tui.system.netlink import generic_families
 from ptrace_tui.system.waking import continue_on_input
 
 
@@ -56,6 +57,7 @@ def _header(target: Target, recording: Recording, now_ns: int) -> Header:
         viewer=target.viewer or 0,
         restrictions=recording.restrictions() + target.restrictions(),
         options=dataclasses.asdict(recording),
+        netlink_families=generic_families(),
     )
 
 

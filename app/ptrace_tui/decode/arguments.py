@@ -4,6 +4,8 @@ from functools import lru_cache, partial
 
 from ptrace_tui.decode.buffers import buffer
 from ptrace_tui.decode.context import Context, Getter, Reader
+from ptrace_tui.decode.control_blocks import control_blocks
+from ptrace_tui.decode.ioctls import request, requested
 from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.scalars import REMEMBERED, signed
 from ptrace_tui.decode.socketcall import unpacked
@@ -15,8 +17,10 @@ from ptrace_tui.decode.values import (
     Constant,
     Items,
     NamedFd,
+    Number,
     Remark,
     Text,
+    Twofold,
     Value,
     pointer,
 )
@@ -178,11 +182,35 @@ def _switch(kind: types.Switch, site: ArgumentSite, file_arg: int) -> Getter:
     return get
 
 
+def _richer(kind: types.Richer, site: ArgumentSite, file_arg: int) -> Getter:
+    get_plain, get_rich = (getter(each, site, file_arg) for each in kind.parts())
+
+    def get(context: Context) -> Value | None:
+        plain = get_plain(context)
+        return Twofold(plain, get_rich(context)) if plain else None
+
+    return get
+
+
+def _task(kind: types.TaskId, site: ArgumentSite) -> Getter:
+    arg, convert = site.arg, converter(kind, site.abi)
+
+    def get(context: Context) -> Value:
+        plain = convert(context.args[arg])
+        return context.task(plain) if context.fields and isinstance(plain, Number) else plain
+
+    return get
+
+
 def getter(kind: Type, site: ArgumentSite, file_arg: int) -> Getter:
     arg = site.arg
     match kind:
         case types.Descriptor():
             return _descriptor(kind, site, file_arg)
+        case types.TaskId():
+            return _task(kind, site)
+        case types.IoctlCommand:
+            return request(site)
         case types.Scalar():
             convert = converter(kind, site.abi)
             if isinstance(kind, types.Integer):  # sizes and offsets repeat
@@ -195,6 +223,12 @@ def getter(kind: Type, site: ArgumentSite, file_arg: int) -> Getter:
             return lambda context: join(context.args[arg] | context.args[arg + 1] << 32)
         case types.Switch():
             return _switch(kind, site, file_arg)
+        case types.Richer():
+            return _richer(kind, site, file_arg)
+        case memory.Requested():
+            return requested(site, getter(types.Hex, site, file_arg))
+        case memory.ControlBlocks():
+            return control_blocks(kind, site)
         case memory.String():
             return _string(kind, site)
         case memory.Pointer() | memory.Filled():

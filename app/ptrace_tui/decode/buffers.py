@@ -7,11 +7,11 @@ from functools import partial
 from itertools import accumulate
 
 from ptrace_tui.decode.context import Context
-from ptrace_tui.decode.netlink import NETLINK, netlink_messages
 from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.siginfo import child_status, code_of
 from ptrace_tui.decode.structs import number, read_as
 from ptrace_tui.decode.values import Brief, Composite, Items, Number, Remark, Text, Value
+from ptrace_tui.format.payload import whole_of
 from ptrace_tui.syscalls import records
 from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.types import ArgumentSite
@@ -20,6 +20,7 @@ Members = dict[str, Value]
 Records = Iterator[tuple[int, Value]]  # each with its offset
 Splitter = Callable[[ArgumentSite, bytes, Context], Records]
 
+NETLINK = b"NETLINK:["
 _CONTINUED = Brief(Remark("(continued)"), lambda: Items([]))
 _WITH_A_NAME = tuple(f"FAN_EVENT_INFO_TYPE_{age}DFID_NAME" for age in ("", "OLD_", "NEW_"))
 _HANDLE_AT = 12  # in such a record, after the header and the file system's id
@@ -116,25 +117,43 @@ _READ: dict[bytes, Splitter] = _WRITTEN | {
 }
 
 
-def _splitter(file: bytes, out: bool) -> Splitter | None:
-    return netlink_messages if file.startswith(NETLINK) else (_READ if out else _WRITTEN).get(file)
+def _records(site: ArgumentSite, out: bool, data: bytes, cut: bool, context: Context) -> Records:
+    if not context.file.startswith(NETLINK):
+        return (_READ if out else _WRITTEN)[context.file](site, data, context)
+    from ptrace_tui.decode.netlink.messages import messages  # slow to import
+
+    return messages(context.file[len(NETLINK) :].partition(b":")[0], data, cut, context)
+
+
+def _has_records(file: bytes, out: bool) -> bool:
+    return file.startswith(NETLINK) or file in (_READ if out else _WRITTEN)
+
+
+def _whole(text: Text, context: Context) -> Text:
+    """A first buffer that was cut may have been copied again, with no such limit."""
+    whole = whole_of(context.fields) if text.cut else None
+    return Text(*whole) if whole else text
 
 
 def buffer(site: ArgumentSite, out: bool, data: bytes, cut: bool, context: Context) -> Value:
-    split = _splitter(context.file, out)
-    found = [record for _, record in split(site, data, context)] if split else None
-    return Items(found, cut) if found else Text(data, cut)
+    if not _has_records(context.file, out):
+        return Text(data, cut)
+    text = _whole(Text(data, cut), context)
+    found = [record for _, record in _records(site, out, text.data, text.cut, context)]
+    return Items(found, text.cut) if found else Text(data, cut)
 
 
 def buffers(site: ArgumentSite, out: bool, texts: Sequence[Text], context: Context) -> list[Value]:
     """Consecutive buffers. A record that spans several is shown in the one where it begins."""
     values: list[Value] = list(texts)
-    if not (split := _splitter(context.file, out)):
+    if not texts or not _has_records(context.file, out):
         return values
+    texts = [_whole(texts[0], context), *texts[1:]]
     joined = next((texts[: index + 1] for index, text in enumerate(texts) if text.cut), texts)
     ends = list(accumulate(len(text.data) for text in joined))
     begun: dict[int, list[Value]] = {}
-    for at, record in split(site, b"".join(text.data for text in joined), context):
+    data = b"".join(text.data for text in joined)
+    for at, record in _records(site, out, data, joined[-1].cut, context):
         begun.setdefault(bisect_right(ends, at), []).append(record)
     for index, text in enumerate(joined if begun else ()):
         if index in begun or text.cut:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ptrace_tui.decode.values import NamedFd, Value
+from ptrace_tui.decode.values import ForeignId, NamedFd, Number, Twofold, Value
 from ptrace_tui.format.columns import RawEvent
-from ptrace_tui.format.payload import FILE_FIELD, OUT, Field
+from ptrace_tui.format.header import Header
+from ptrace_tui.format.payload import FILE_FIELD, OUT, PROCESS_FIELD, Field
 from ptrace_tui.format.records import Name
 from ptrace_tui.syscalls.plan import Part
 
-_FILE = int(Part.FILE)
+_FILE, _PROCESS = int(Part.FILE), int(Part.PROCESS)
 
 
 @dataclass(slots=True)
@@ -19,6 +20,7 @@ class Context:
     fields: list[Field]
     names: Mapping[int, Name]
     file: bytes
+    header: Header
 
     def find(self, arg: int, part: int, out: bool, item: int = 0) -> Field | None:
         """The last copy, since one made late replaces one made at entry."""
@@ -35,6 +37,23 @@ class Context:
                 if found == number and (name := self.names.get(identity)):
                     return NamedFd(number, name.text, name.deleted)
         return NamedFd(number)
+
+    def named(self, arg: int) -> bytes:
+        """The name of the first descriptor that this argument holds; empty if there is none."""
+        field = next((f for f in self.fields if f[:2] == (arg, _FILE)), None)
+        number = int.from_bytes(field.data[:4], "little") if field else -1
+        return self.descriptor(arg, number).name
+
+    def task(self, plain: Number) -> Value:
+        """An id, with ours beside it if the caller has a PID namespace of its own."""
+        for field in self.fields:
+            if field[1] == _PROCESS and len(field[4]) == PROCESS_FIELD.size:
+                there, here = PROCESS_FIELD.unpack_from(field[4])
+                if there == abs(plain.value):
+                    return Twofold(
+                        plain, ForeignId(plain.value, here if plain.value > 0 else -here)
+                    )
+        return plain
 
 
 # Each is made once for a type in its place, and then run for every row.

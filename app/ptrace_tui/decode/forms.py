@@ -1,29 +1,34 @@
 """Decoding memory that is no plain struct: text, sets of bits, directory entries."""
 
 import struct
-from collections.abc import Iterator
 from functools import lru_cache
 
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter, signal
-from ptrace_tui.decode.scalars import REMEMBERED, joined, signed
-from ptrace_tui.decode.structs import number, reads
-from ptrace_tui.decode.values import Brief, Composite, Constant, Items, Number, Text, Value
+from ptrace_tui.decode.scalars import REMEMBERED, joined, positions, signed
+from ptrace_tui.decode.structs import number, read_as, reads
+from ptrace_tui.decode.values import (
+    Brief,
+    Changed,
+    Composite,
+    Constant,
+    Items,
+    Number,
+    Shown,
+    Text,
+    Value,
+    pointer,
+)
 from ptrace_tui.syscalls import memory
+from ptrace_tui.syscalls.families.bpf import OBJECT_INFOS
 from ptrace_tui.syscalls.families.control import Capability
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.types import ArgumentSite, Enum
 
 _NAMES_IN_A_LINE = 4
+_PRESENT = Shown(("constant", "set"), True)
 _ENTRY_TYPES = Enum("DT_")
 _CAPABILITY_VERSION_1 = 0x19980330  # has one set of three words; later versions have two
-
-
-def _positions(bits: int) -> Iterator[int]:
-    while bits:
-        lowest = bits & -bits
-        yield lowest.bit_length() - 1
-        bits ^= lowest
 
 
 @reads(memory.Characters)
@@ -42,6 +47,31 @@ def _plain(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Valu
     return Number(signed(number(data)), keep_zero=True) if len(data) == 4 else Text(data, cut)
 
 
+@reads(memory.Natural)
+def _natural(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
+    if cut or len(data) not in (0, 1, 2, 4, 8):
+        return Text(data, cut)
+    return Number(number(data), keep_zero=True) if data else _PRESENT
+
+
+@reads(memory.StoredResult)
+def _stored_result(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
+    """Memory would not do: a new thread may have cleared it by the time of the exit."""
+    result = context.raw.result
+    return (
+        Changed(pointer(number(data)), context.task(Number(result)))
+        if result > 0
+        else pointer(number(data))
+    )
+
+
+@reads(memory.ObjectInfo)
+def _object_info(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
+    return read_as(
+        OBJECT_INFOS.get(context.named(site.arg), memory.Binary), site, data, context, cut=cut
+    )
+
+
 @reads(memory.Names)
 def _names(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return Items([Text(name) for name in data.split(b"\0")[:-1]], cut)
@@ -51,10 +81,10 @@ def _names(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Valu
 def _signals(data: bytes) -> Value:
     """A line shows a set that is mostly full by what it lacks."""
     bits, everything = number(data), (1 << 8 * len(data)) - 1
-    members = Items([signal(position + 1) for position in _positions(bits)])
+    members = Items([signal(position + 1) for position in positions(bits)])
     if bits.bit_count() <= 6 * len(data):
         return members
-    lacking = Items([signal(position + 1) for position in _positions(everything & ~bits)])
+    lacking = Items([signal(position + 1) for position in positions(everything & ~bits)])
     return Brief(Constant("~" + lacking.text(True), "~" + lacking.text()), lambda: members)
 
 
@@ -74,14 +104,14 @@ def _counted_bits(site: ArgumentSite, data: bytes, context: Context, count: str)
 @reads(memory.BitList)
 def _bit_list(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     bits = _counted_bits(site, data, context, "maxnode")
-    return Items([Number(position) for position in _positions(bits)], cut)
+    return Items([Number(position) for position in positions(bits)], cut)
 
 
 @reads(memory.FdSet)
 def _descriptor_set(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     bits = _counted_bits(site, data, context, "n")
     named_under = site.positions["inp"]
-    return Items([context.descriptor(named_under, fd) for fd in _positions(bits)], cut)
+    return Items([context.descriptor(named_under, fd) for fd in positions(bits)], cut)
 
 
 @reads(memory.Capabilities)
@@ -94,7 +124,7 @@ def _capabilities(site: ArgumentSite, data: bytes, cut: bool, context: Context) 
     counts: list[tuple[str, Value]] = []
     for at, label in ((0, "effective"), (4, "permitted"), (8, "inheritable")):
         bits = number(data[at : at + 4] + data[at + 12 : at + 16])
-        members = list(map(name, _positions(bits)))
+        members = list(map(name, positions(bits)))
         sets.append((label, Items(members)))
         counts.append((label, joined(members) if 0 < len(members) <= 4 else Number(bits, 16)))
     return Brief(Composite(counts), lambda: Composite(sets))
@@ -110,12 +140,13 @@ def _directory(site: ArgumentSite, data: bytes, cut: bool, head: struct.Struct, 
         if len(body) < 2 or at + length > len(data):
             break
         kind, name = (body[-1], body[:-1]) if old else (body[0], body[1:])
-        entries.append((Text(name.partition(b"\0")[0], style="path"), kind, inode, offset))
+        entries.append((Text(name.partition(b"\0")[0], style="path"), kind, inode, offset, length))
         at += length
 
     def whole() -> Value:
-        labels, kinds = ("d_name", "d_type", "d_ino", "d_off"), converter(_ENTRY_TYPES, site.abi)
-        rows = [(name, kinds(kind), Number(i), Number(o)) for name, kind, i, o in entries]
+        labels = "d_name", "d_type", "d_ino", "d_off", "d_reclen"
+        kinds = converter(_ENTRY_TYPES, site.abi)
+        rows = [(name, kinds(kind), *map(Number, rest)) for name, kind, *rest in entries]
         return Items([Composite(list(zip(labels, row, strict=True))) for row in rows], cut)
 
     names: list[Value] = [entry[0] for entry in entries[:_NAMES_IN_A_LINE]]

@@ -6,24 +6,28 @@ from functools import cache, lru_cache, partial
 
 from ptrace_tui.decode import scalars
 from ptrace_tui.decode.context import Converter
-from ptrace_tui.decode.scalars import REMEMBERED, joined, names_of, signed
+from ptrace_tui.decode.opcodes import extended_code
+from ptrace_tui.decode.scalars import REMEMBERED, joined, positions, signed
 from ptrace_tui.decode.values import Composite, Constant, Items, Number, Value, word
 from ptrace_tui.syscalls import types
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.errnos import NAMES
-from ptrace_tui.syscalls.families.ioctls import IOCTL_NAMES
+from ptrace_tui.syscalls.families.common import LinkProtocol
 from ptrace_tui.syscalls.signals import signal_name
 from ptrace_tui.syscalls.types import Enum, Flags, Integer, Packed, Scalar
 
 _CLOCKS = Enum("CLOCK_", but="SGI_CYCLE AUX_LAST")
 _IO_CLASSES = Enum("IOPRIO_CLASS_", "NONE RT BE IDLE")
-_LINK_PROTOCOLS = Enum("ETH_P_", r"\w+", but="802_3_MIN")
 _PTRACE_EVENTS = Enum("PTRACE_EVENT_")
 _QUOTA_COMMANDS = Enum("Q_", r"SYNC QUOTA(ON|OFF) [GS]ET\w+")
 _QUOTA_KINDS = Enum("", "(USR|GRP|PRJ)QUOTA")
 _WAKE_CHANGES = Enum("FUTEX_OP_", "SET ADD OR ANDN XOR")
 _WAKE_TESTS = Enum("FUTEX_OP_CMP_")
-_DIRECTIONS = ("_IOC_NONE", "_IOC_WRITE", "_IOC_READ", "_IOC_READ|_IOC_WRITE")
+_CACHE_PARTS = {
+    "cache": types.listed("PERF_COUNT_HW_CACHE_", "L1D"),
+    "op": types.listed("PERF_COUNT_HW_CACHE_OP_", "READ"),
+    "result": types.listed("PERF_COUNT_HW_CACHE_RESULT_", "MISS"),
+}
 _TRUE = Number(1)
 
 
@@ -88,14 +92,6 @@ def _clock(abi: Abi, bits: int, raw: int) -> Value:
     )
 
 
-def _ioctl_command(abi: Abi, bits: int, raw: int) -> Value:
-    if name := names_of(IOCTL_NAMES, abi).get(raw):
-        return name
-    direction = _DIRECTIONS[raw >> 30]
-    text = f"_IOC({direction}, {raw >> 8 & 0xFF:#x}, {raw & 0xFF:#x}, {raw >> 16 & 0x3FFF})"
-    return Constant(text, text.replace("_IOC_", ""))
-
-
 def _io_priority(abi: Abi, bits: int, raw: int) -> Value:
     kind = converter(_IO_CLASSES, abi)(raw >> 13)
     return Composite([("class", kind), ("level", _plain(raw & 0x1FFF))])
@@ -115,12 +111,23 @@ def _swapped(raw: int, bits: int = 16) -> int:
 
 
 def _link_protocol(abi: Abi, bits: int, raw: int) -> Value:
-    return converter(_LINK_PROTOCOLS, abi)(_swapped(raw))
+    return converter(LinkProtocol, abi)(_swapped(raw))
 
 
 def _quota_command(abi: Abi, bits: int, raw: int) -> Value:
     command, kind = converter(_QUOTA_COMMANDS, abi), converter(_QUOTA_KINDS, abi)
     return Composite([("cmd", command(raw >> 8)), ("type", kind(raw & 0xFF))])
+
+
+def _cache_event(abi: Abi, bits: int, raw: int) -> Value:
+    parts = zip(_CACHE_PARTS.items(), raw.to_bytes(8, "little"), strict=False)
+    members = [(name, converter(kind, abi)(byte)) for (name, kind), byte in parts]
+    return Composite([*members, ("rest", Number(raw & ~0xFFFFFF, 16))], sparse=True)
+
+
+def _count_or_errno(abi: Abi, bits: int, raw: int) -> Value:
+    value = signed(raw, bits)
+    return word(f"-{NAMES[-value]}") if -value in NAMES else _plain(value)
 
 
 _PACKED: dict[Packed, Callable[[Abi, int, int], Value]] = {
@@ -137,10 +144,16 @@ _PACKED: dict[Packed, Callable[[Abi, int, int], Value]] = {
     types.Id16: _identity,
     types.Limit: _limit,
     types.Clock: _clock,
-    types.IoctlCommand: _ioctl_command,
     types.IoPriority: _io_priority,
     types.WakeOperation: _wake_operation,
     types.QuotaCommand: _quota_command,
+    types.CacheEvent: _cache_event,
+    types.CountOrErrno: _count_or_errno,
+    types.ExtendedCode: lambda abi, bits, raw: extended_code(raw),
+    types.KernelDevice: lambda abi, bits, raw: word(f"{raw >> 20}:{raw & 0xFFFFF}"),
+    types.KernelVersion: lambda abi, bits, raw: (
+        word(f"{raw >> 16}.{raw >> 8 & 255}.{raw & 255}") if raw else Number(0)
+    ),
 }
 _BY_NAME = {kind.name: convert for kind, convert in _PACKED.items()}
 
@@ -156,6 +169,9 @@ def converter(kind: Scalar, abi: Abi, bits: int = 0) -> Converter:
     if isinstance(kind, Flags):
         fields = {mask: converter(field, abi) for mask, field in kind.fields.items()}
         return scalars.flags(kind, abi, bits, fields)
+    if isinstance(kind, types.Bits):
+        name, first, held = converter(kind.names, abi), kind.first, (1 << bits) - 1
+        return lambda raw: Items([name(first + place) for place in positions(raw & held)])
     assert isinstance(kind, Packed)
     convert, mask = partial(_BY_NAME[kind.name], abi, bits), (1 << bits) - 1
     return lru_cache(REMEMBERED)(lambda raw: convert(raw & mask))

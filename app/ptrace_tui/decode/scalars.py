@@ -1,12 +1,13 @@
 """Decoding numbers: plain ones, named ones, and flags."""
 
+from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from ptrace_tui.decode.context import Converter
 from ptrace_tui.decode.values import Constant, Number, Value
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.types import Enum, Flags, Integer, Named, Scalar
-from ptrace_tui.syscalls.uapi import constants
+from ptrace_tui.syscalls.uapi import constants, enumerators
 
 REMEMBERED = 256  # values that each converter keeps
 
@@ -21,7 +22,7 @@ def names_of(kind: Named, abi: Abi, bits: int = 32) -> dict[int, Constant]:
     """Its constants, by their unsigned values."""
     matches, mask = kind.pattern().fullmatch, (1 << bits) - 1
     found: dict[int, Constant] = {}
-    for name, value in constants(abi).items():
+    for name, value in (enumerators(kind.among) if kind.among else constants(abi)).items():
         if -mask <= value <= mask and (match := matches(name)):
             if isinstance(kind, Flags) and value < 0:  # an int with its top bit set
                 value &= 0xFFFFFFFF  # noqa: PLW2901
@@ -73,6 +74,13 @@ def flags(kind: Flags, abi: Abi, bits: int, fields: dict[int, Converter]) -> Con
         return joined(parts) if parts else nothing
 
     return convert
+
+
+def positions(bits: int) -> Iterator[int]:
+    while bits:
+        lowest = bits & -bits
+        yield lowest.bit_length() - 1
+        bits ^= lowest
 
 
 def width(kind: Scalar, abi: Abi) -> int:

@@ -1,13 +1,14 @@
 """Decoding socketcall's array as the arguments of the call that it stands for."""
 
 import struct
+from dataclasses import replace
 
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.structs import number
-from ptrace_tui.decode.values import Composite, Value, pointer
+from ptrace_tui.decode.values import Composite, Twofold, Value, pointer
 from ptrace_tui.format.payload import CUT, OUT, Field
 from ptrace_tui.syscalls.plan import LENGTH_IN_MEMORY, Op, Part, Slot, When, option_unit
-from ptrace_tui.syscalls.socketcall import ArgumentsOf
+from ptrace_tui.syscalls.socketcall import SPREAD, ArgumentsOf
 from ptrace_tui.syscalls.types import ArgumentSite
 
 
@@ -41,8 +42,16 @@ def unpacked(kind: ArgumentsOf, site: ArgumentSite, getters: list[Getter]) -> Ge
         copies = [field._replace(arg=field.item // 4, item=0) for field in own if field.item]
         fields = [field._replace(arg=0) for field in own if field.part == Part.FILE]
         fields += [_true_length(f, slots[f.arg], args, copies) for f in copies if f.arg in slots]
-        inner = Context(context.raw, [*args, context.raw.result], fields, context.names, b"")
-        values = zip(kind.call.args, (getter(inner) for getter in getters), strict=False)
-        return Composite([(name, value) for name, value in values if value], sparse=True)
+        plain = replace(context, args=[*args, context.raw.result], fields=fields, file=b"")
+        fields = fields + [f._replace(arg=1) for f in context.fields if f.arg == 1 + SPREAD]
+        fields += [field for field in context.fields if field.part == Part.WHOLE]
+        rich = replace(plain, fields=fields, file=context.named(site.arg))
+        members: list[tuple[str, Value]] = []
+        for name, getter in zip(kind.call.args, getters, strict=False):
+            if value := getter(rich):
+                # JSON has a message as its address, and netlink's as bytes.
+                is_data = len(members) == 1 and kind.call.name.startswith(("send", "recv"))
+                members.append((name, Twofold(getter(plain) or value, value) if is_data else value))
+        return Composite(members, sparse=True)
 
     return get

@@ -3,19 +3,45 @@
 Memory may be shorter than its type. Members that are not wholly there are left out.
 """
 
+import dataclasses
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 from ptrace_tui.decode.context import Context, Reader
 from ptrace_tui.decode.packed import converter
-from ptrace_tui.decode.scalars import signed
-from ptrace_tui.decode.values import NULL, Composite, Compound, Items, Number, Text, Value, pointer
+from ptrace_tui.decode.scalars import names_of, signed
+from ptrace_tui.decode.values import (
+    NULL,
+    Composite,
+    Compound,
+    Items,
+    Labelled,
+    Number,
+    Text,
+    Twofold,
+    Value,
+    add_member,
+    pointer,
+)
 from ptrace_tui.format.payload import CUT
 from ptrace_tui.spans import Span
-from ptrace_tui.syscalls.memory import Array, Characters, Form, Out, Pointer, Sized, String, Struct
+from ptrace_tui.syscalls.memory import (
+    Array,
+    Binary,
+    Characters,
+    Form,
+    Indexed,
+    Out,
+    Pointer,
+    Run,
+    Sized,
+    String,
+    Struct,
+    Trailing,
+)
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.types import (
     ArgumentSite,
@@ -23,6 +49,7 @@ from ptrace_tui.syscalls.types import (
     Enum,
     Integer,
     MemberSwitch,
+    Richer,
     Scalar,
     Switch,
     Type,
@@ -83,6 +110,42 @@ def _followed(kind: Pointer | String, site: ArgumentSite, offset: int) -> Reader
     return read
 
 
+def _trailing(kind: Trailing, site: ArgumentSite, used: StructMember | None) -> Reader:
+    """It is given the struct that it follows."""
+    content, out = kind.pointer.content, isinstance(kind.pointer, Out)
+    assert isinstance(content, Run)
+    read, unit = reader(Binary if kind.part is Part.DATA else content, site), content.unit_at(site)
+
+    def read_after(data: bytes, cut: bool, context: Context) -> Value:
+        if not (field := context.find(site.arg, kind.part, out)):
+            return _ABSENT
+        if not used:
+            return read(field.data, bool(field.flags & CUT), context)
+        size = unit * number(data[used.offset : used.offset + used.size])
+        return read(field.data[:size], bool(field.flags & CUT) and size > len(field.data), context)
+
+    return read_after
+
+
+def _twofold(plain: Reader, rich: Reader) -> Reader:
+    return lambda data, cut, context: Twofold(plain(data, cut, context), rich(data, cut, context))
+
+
+def labelled(kind: Scalar, labels: Mapping[int, str], site: ArgumentSite) -> Reader:
+    """An array, as a struct. A place that has no label goes by its number."""
+    size = kind.size_at(site)
+    read = _scalar(kind, site, size)
+
+    def read_all(data: bytes, cut: bool, context: Context) -> Value:
+        pieces = (data[at : at + size] for at in range(0, len(data) - size + 1, size))
+        members = [
+            (labels.get(n, str(n)), read(one, False, context)) for n, one in enumerate(pieces)
+        ]
+        return Labelled(members, sparse=True, cut=cut)
+
+    return read_all
+
+
 @cache
 def _resigned(kind: Enum) -> Enum:
     return replace(kind, signed=not kind.signed)
@@ -91,16 +154,20 @@ def _resigned(kind: Enum) -> Enum:
 def _member(member: StructMember, kind: Type | None, site: ArgumentSite) -> tuple[int, int, Reader]:
     """Where it starts and stops, and its reader."""
     start, size = member.offset, member.size
+    if isinstance(kind, Richer):
+        first, last, plain = _member(member, kind.plain, site)
+        return first, last, _twofold(plain, _member(member, kind.kind, site)[2])
     if member.kind == "bits":
         shift, mask = start % 8, (1 << size) - 1
         stop = (start + size + 7) // 8
-        return start // 8, stop, lambda data, cut, context: Number(number(data) >> shift & mask)
+        name = converter(kind, site.abi) if isinstance(kind, Enum) else Number
+        return start // 8, stop, lambda data, cut, context: name(number(data) >> shift & mask)
     if kind is Unused or kind is Unset:
         nothing = NULL if kind is Unset else _ABSENT
         return start, start + size, lambda data, cut, context: nothing
     if isinstance(kind, Pointer | String):
         return start, start + size, _followed(kind, site, start)
-    if isinstance(kind, Form) or member.kind == "char":
+    if isinstance(kind, Form | Indexed) or member.kind == "char":
         return start, start + size, reader(kind or Characters, site)
     kind = kind or _PLAIN.get(member.kind) or Struct(member.kind)
     if isinstance(kind, Enum) and kind.signed != (member.kind == "signed"):
@@ -126,26 +193,6 @@ def _switched(
     return 0, max(default[1], last), read
 
 
-def _short(member: StructMember) -> str:
-    return member.name.rpartition(".")[2]
-
-
-def _chosen(kind: Struct, members: tuple[StructMember, ...]) -> list[StructMember]:
-    if kind.only:
-        by_name = {_short(member): member for member in reversed(members)}
-        by_name |= {member.name: member for member in reversed(members)}
-        return [by_name[name] for name in kind.only]
-    chosen, reached = [], 0
-    for member in members:  # of a union, the first, or all that have a switch
-        scale = 1 if member.kind == "bits" else 8
-        if member.offset * scale >= reached:
-            chosen.append(member)
-            reached = (member.offset + member.size) * scale
-        elif isinstance(kind.members.get(_short(member)), MemberSwitch):
-            chosen.append(member)
-    return chosen
-
-
 class _Shape:
     """How one struct is read. Its plain numbers can be unpacked for JSON in a single step."""
 
@@ -154,7 +201,7 @@ class _Shape:
         self.others: list[_Placed] = []
         self.numbers: list[str] = []
         codes, reached = "<", 0
-        chosen = {_short(member): member for member in _chosen(kind, kind.layout_at(site).members)}
+        chosen = kind.shown(site)
         for name, member in chosen.items():
             its_type = kind.members.get(name)
             if isinstance(its_type, MemberSwitch):
@@ -171,6 +218,11 @@ class _Shape:
             )
             reached = member.offset + member.size
             self.numbers.append(placed[0])
+        for name, last in kind.members.items():
+            if isinstance(last, Trailing):
+                placed = name, 0, kind.size_at(site), _trailing(last, site, chosen.get(last.used))
+                self.members.append(placed)
+                self.others.append(placed)
         self.unpacker = struct.Struct(codes)
         self.size = max(stop for _, _, stop, _ in self.members)
         self.blank = dict.fromkeys(name for name, *_ in self.members)
@@ -183,9 +235,9 @@ class _Shape:
 class _StructValue(Compound):
     """Members are decoded as they are asked for: a line shows few of them."""
 
-    shape: _Shape
+    shape: _Shape = dataclasses.field(compare=False)
     data: bytes
-    context: Context
+    context: Context = dataclasses.field(compare=False)
     cut: bool
 
     def _values(self, members: list[_Placed]) -> list[tuple[str, Value]]:
@@ -214,7 +266,7 @@ class _StructValue(Compound):
             if value is _ABSENT:
                 del found[name]
             else:
-                found[name] = value.json()
+                add_member(found, name, value)
         return found
 
     def is_cut(self) -> bool:
@@ -250,6 +302,11 @@ def reader(kind: Type, site: ArgumentSite) -> Reader:
             return reader(kind.content, site)
         case Switch():
             return _switch(kind, site)
+        case Richer():
+            return _twofold(reader(kind.plain, site), reader(kind.kind, site))
+        case Indexed():
+            names = names_of(kind.names, site.abi).items()
+            return labelled(kind.item, {n - kind.first: name.full for n, name in names}, site)
         case Form():
             return partial(FORMS[kind], site)
     raise TypeError(f"{kind} does not lie in memory")

@@ -1,12 +1,14 @@
 """The tree that a decoded argument is. Text, JSON and the detail pane are all drawn from it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from ptrace_tui.escape import escape, printable, unicode
 from ptrace_tui.spans import Span, plain
+
+DECODED = "_decoded"  # in JSON, after the name of a member: its richer value
 
 
 class Value:
@@ -89,6 +91,12 @@ class Text(Value):
         return self.cut
 
 
+class Notation(Text):
+    """An address of a network, as it is written."""
+
+    __slots__ = ()
+
+
 def is_partial_name(name: bytes) -> bool:
     """Whether a file lay too deep for the start of its path to be kept."""
     return name.startswith(b".../")
@@ -158,13 +166,67 @@ class Items(Value):
         return self.cut or any(item.is_cut() for item in self.items)
 
 
+@dataclass(slots=True)
+class Twofold(Value):
+    """It reads as `rich`, or is left off the line if there is none. JSON has `plain` under the
+    name itself, and `rich` beside it."""
+
+    plain: Value
+    rich: Value | None
+
+    def write(self, out: list[Span], full: bool) -> None:
+        (self.rich or self.plain).write(out, full)
+
+    def json(self) -> Any:
+        return self.plain.json()
+
+    def children(self) -> list[tuple[str, Value]]:
+        return (self.rich or self.plain).children()
+
+    def is_zero(self) -> bool:
+        return self.rich is None or self.rich.is_zero()
+
+    def is_cut(self) -> bool:
+        return (self.rich or self.plain).is_cut()
+
+
+def add_member(found: dict[str, Any], name: str, value: Value) -> None:
+    found[name] = plain = value.json()
+    if type(value) is Twofold and value.rich and (rich := value.rich.json()) not in (None, plain):
+        found[name + DECODED] = rich
+
+
+def json_object(members: Iterable[tuple[str, Value]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in members:
+        if type(value) is Twofold:
+            add_member(found, name, value)
+        else:
+            found[name] = value.json()
+    return found
+
+
+@dataclass(slots=True)
+class ForeignId(Value):
+    """An id from another PID namespace, and the same in that of the recording."""
+
+    there: int
+    here: int
+
+    def write(self, out: list[Span], full: bool) -> None:
+        out += ("number", str(self.there)), ("comment", f" ({self.here} here)")
+
+    def json(self) -> Any:
+        return {"there": self.there, "here": self.here}
+
+
 class Compound(Value):
     """A value that is its labelled parts."""
 
     __slots__ = ()
 
     def json(self) -> Any:
-        return {name: value.json() for name, value in self.children()}
+        return json_object(self.children())
 
     def is_cut(self) -> bool:
         return any(child.is_cut() for _, child in self.children())
@@ -197,6 +259,26 @@ class Composite(Compound):
 
     def is_cut(self) -> bool:
         return self.cut or Compound.is_cut(self)
+
+
+class Framing(NamedTuple):
+    """An attribute's own length, and its type with the flags in that."""
+
+    length: int
+    type: int
+
+
+@dataclass(slots=True)
+class Attributes(Composite):
+    """Of netlink. Each member but a malformed rest has its framing."""
+
+    framing: list[Framing] = field(default_factory=list)
+
+
+class Labelled(Composite):
+    """An array whose places have names."""
+
+    __slots__ = ()
 
 
 @dataclass(slots=True)

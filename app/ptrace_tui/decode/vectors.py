@@ -6,13 +6,9 @@ from typing import NamedTuple
 
 from ptrace_tui.decode.buffers import buffers
 from ptrace_tui.decode.context import Context, Getter
+from ptrace_tui.decode.control_messages import control_messages
 from ptrace_tui.decode.packed import converter
-from ptrace_tui.decode.sockets import (
-    control_messages,
-    discarded,
-    is_discarded,
-    socket_address,
-)
+from ptrace_tui.decode.sockets import discarded, is_discarded, socket_address
 from ptrace_tui.decode.values import Composite, Items, Number, Text, Value, pointer
 from ptrace_tui.format.payload import CUT, LATE, OUT, Field
 from ptrace_tui.syscalls.families.network import MessageFlags
@@ -35,7 +31,7 @@ class _Header(NamedTuple):
     flags: int
 
 
-def _parts(context: Context, arg: int, out: bool) -> list[Field]:
+def parts_of(context: Context, arg: int, out: bool) -> list[Field]:
     """The argument's fields of one direction. A second try replaces the whole of the first."""
     own = [
         f for f in context.fields if f.arg == arg and f.flags & OUT == out and f.part not in _ASIDE
@@ -96,7 +92,7 @@ def _message(
 
 def _messages(kind: Scattered, site: ArgumentSite, context: Context) -> Value | None:
     groups: list[list[Field]] = []
-    for field in _parts(context, site.arg, kind.out):
+    for field in parts_of(context, site.arg, kind.out):
         if field.part == Part.STRUCT:
             groups.append([field])
         elif groups:
@@ -124,7 +120,7 @@ def _messages(kind: Scattered, site: ArgumentSite, context: Context) -> Value | 
 def scattered(kind: Scattered, site: ArgumentSite) -> Getter:
     def get(context: Context) -> Value:
         if kind.shape is Shape.IOVEC:
-            found = _iovecs(site, _parts(context, site.arg, kind.out), context)
+            found = _iovecs(site, parts_of(context, site.arg, kind.out), context)
         else:
             found = _messages(kind, site, context)
         return found or pointer(context.args[site.arg])

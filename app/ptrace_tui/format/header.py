@@ -26,6 +26,7 @@ class Header:
     viewer: int = 0  # the pid of the ptrace-tui that started the trace
     restrictions: list[str] = field(default_factory=list)  # options that left calls out
     options: dict[str, Any] = field(default_factory=dict)
+    netlink_families: dict[str, int] = field(default_factory=dict)  # the generic ones, by name
 
     @property
     def has_times(self) -> bool:

@@ -20,8 +20,10 @@ MASK = b"<masked>"  # stands for a secret that was not recorded
 
 FIELD_HEAD = CStruct("field", "B arg, B part, B flags, B index, I size")
 FILE_FIELD = CStruct("file_field", "i descriptor, Q id")  # the content of a Part.FILE
+PROCESS_FIELD = CStruct("process_field", "I there, I here")  # and of a Part.PROCESS
 _HEAD_DTYPE, _FILE_DTYPE = FIELD_HEAD.dtype(), FILE_FIELD.dtype()
 _FIELDS_SCANNED = 512
+_WHOLE = int(Part.WHOLE)
 
 
 class Field(NamedTuple):
@@ -65,6 +67,14 @@ def string_list(fields: Iterable[Field], part: Part) -> tuple[list[bytes], bool]
         others = {f.arg for f in fields if f.part in (Part.ARGV, Part.ENVIRONMENT)}
         whole = len({end.arg for end in ends} - others) >= (1 if others else 2)
     return [*strings, rest] if rest else strings, whole
+
+
+def whole_of(fields: Iterable[Field]) -> tuple[bytes, bool] | None:
+    """What was copied in stretches, if anything, and whether there was more still."""
+    stretches = [field for field in fields if field.part == _WHOLE]
+    if not stretches:
+        return None
+    return b"".join(field.data for field in stretches), bool(stretches[-1].flags & CUT)
 
 
 class FieldTable(NamedTuple):

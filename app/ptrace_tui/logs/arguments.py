@@ -175,6 +175,7 @@ class Encodings(dict[str, Encoded]):
     """Of one argument, by its text. The empty text stands for one that the log leaves out."""
 
     def __init__(self, kind: Type, site: ArgumentSite, succeeded: bool) -> None:
+        kind = types.plain_of(kind)
         self.unused = kind is types.Unused
         self._site, self.encode = site, _encoder(kind, site, succeeded)
         self._is_number = isinstance(kind, types.Scalar | types.Wide) or self.unused

@@ -23,7 +23,7 @@ from ptrace_tui.syscalls.abi import Abi, numbers
 from ptrace_tui.syscalls.plan import AT_FDCWD, CWD_ARG, RESULT_ARG
 from ptrace_tui.syscalls.shown import inputs_of, settled
 from ptrace_tui.syscalls.table import lookup
-from ptrace_tui.syscalls.types import ArgumentSite, Role, Switch, Type, Wide
+from ptrace_tui.syscalls.types import ArgumentSite, Role, Switch, Type, Wide, plain_of
 
 UNRETURNED = ") = ?"
 FORKS, EXECS = ("clone", "clone3", "fork", "vfork"), ("execve", "execveat")
@@ -65,7 +65,7 @@ class _Switched:
         self._by_case: dict[Type, Encodings] = {}
 
     def given(self, registers: Sequence[int]) -> Encodings:
-        case = settled(self._inner or self._kind, self._site, registers)
+        case = plain_of(settled(self._inner or self._kind, self._site, registers))
         if case not in self._by_case:
             kind = _with_content(self._kind, case) if self._inner else case
             self._by_case[case] = Encodings(kind, self._site, self._succeeded)

@@ -154,6 +154,7 @@ def _scalar(kind: Type, text: str, site: ArgumentSite, mentions: list[Mention]) 
 def _member(
     member: StructMember, kind: Type | None, text: str, site: ArgumentSite, mentions: list[Mention]
 ) -> bytes:
+    kind = kind and types.plain_of(kind)
     if isinstance(kind, Form) or member.kind == "char":
         return laid_out(kind or memory.Characters, text, site, mentions)
     if member.length or member.kind == "bits" or isinstance(kind, memory.Pointer | memory.String):
@@ -172,7 +173,7 @@ def struct_bytes(
     own, layout = members(text), kind.layout_at(site)
     data = bytearray(layout.size)
     for place, member in enumerate(layout.members):
-        name = member.name.rpartition(".")[2]
+        name = member.short
         value = own.get(name) or own.get(str(place))
         if value is not None:
             piece = _member(member, kind.members.get(name), value, site, mentions)[: member.size]

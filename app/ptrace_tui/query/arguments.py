@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.decode.values import Text, Value
+from ptrace_tui.decode.values import DECODED, Text, Twofold, Value
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.query.nodes import Node, OnEntries, Tested
 from ptrace_tui.query.patterns import Pattern
@@ -18,8 +18,14 @@ PREFIX = "args."
 _ROWS_AT_ONCE = 4096
 
 
+def _sides(value: Value) -> list[Value]:
+    if isinstance(value, Twofold):
+        return [value.plain, value.rich] if value.rich else [value.plain]
+    return [value]
+
+
 def _leaves(value: Value) -> Iterator[Value]:
-    children = value.children()
+    children = [(name, side) for name, child in value.children() for side in _sides(child)]
     for _, child in children:
         yield from _leaves(child)
     if not children:
@@ -30,7 +36,8 @@ def _along(members: list[tuple[str, Value]], path: Sequence[str]) -> Iterator[Va
     """An array stands for each of its elements, unless the path names one."""
     for name, value in members:
         if name.lower().strip("[]") == path[0]:
-            yield from _along(value.children(), path[1:]) if path[1:] else _leaves(value)
+            for side in _sides(value):
+                yield from _along(side.children(), path[1:]) if path[1:] else _leaves(side)
         elif name.startswith("["):
             yield from _along(value.children(), path)
 
@@ -43,7 +50,8 @@ class OnArgument(Node):
     def __init__(
         self, key: str, numeric: Callable[[Any], Mask] | None, pattern: Pattern | None
     ) -> None:
-        self._path = key.removeprefix(PREFIX).replace("[", ".").replace("]", "").split(".")
+        path = key.removeprefix(PREFIX).replace("[", ".").replace("]", "").split(".")
+        self._path = [name.removesuffix(DECODED) for name in path]  # either name finds both values
         self._numeric, self._pattern = numeric, pattern
         self._calls = OnEntries("call", lambda calls: list(map(self._may_have_it, calls)))
 

@@ -46,13 +46,16 @@ class JsonLines:
     def _what_was_called(self, row: Row) -> str:
         values = values_of(self._session, row)
         ret = values.ret if type(values.ret) is int else to_json(values.ret)
+        more = {"truncated": values.truncated} if values.truncated else {}
+        if values.ret_decoded:
+            more["ret_decoded"] = values.ret_decoded
         return (
             f'"abi":{"null" if row.is_logged else _ABIS[row.call.abi]},'
             f'"name":{_string(values.name)},"args":{values.args},'
             f'"ret":{ret},"errno":{_string(values.errno) if values.errno else "null"},'
             f'"file":{_string(values.file) if values.file else "null"}'
             f',"text":{_string(values.text)}'
-        ) + (_members({"truncated": values.truncated}) if values.truncated else "")
+        ) + _members(more)
 
     def _notice(self, row: Row) -> str:
         values, about = values_of(self._session, row), row.call.about

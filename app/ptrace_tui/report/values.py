@@ -4,8 +4,9 @@ import json
 from typing import Any, NamedTuple
 
 from ptrace_tui.decode.rows import decode
+from ptrace_tui.decode.values import Constant, ForeignId, Twofold, Value, json_object
 from ptrace_tui.escape import unicode
-from ptrace_tui.format.kinds import KINDS
+from ptrace_tui.format.kinds import KINDS, Kind
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.row import Row
@@ -27,6 +28,12 @@ class RowValues(NamedTuple):
     file: str | None
     text: str
     truncated: list[str]  # the arguments of which only a part was recorded
+    ret_decoded: Any = None  # a result's names, or its id in our PID namespace
+
+
+def _decoded(result: Value | None) -> Any:
+    rich = result.rich if isinstance(result, Twofold) else result
+    return rich.json() if isinstance(rich, Constant | ForeignId) else None
 
 
 def values_of(session: Session, row: Row, *, with_args: bool = True) -> RowValues:
@@ -38,12 +45,13 @@ def values_of(session: Session, row: Row, *, with_args: bool = True) -> RowValue
     return RowValues(
         kind,
         event.name,
-        to_json({name: value.json() for name, value in event.args}) if with_args else "",
+        to_json(json_object(event.args)) if with_args else "",
         ret,
         errno_name(event.errno) if event.errno else None,
         unicode(row.file) or None,
         loss_sentence(*raw.args[:2]) if kind == "lost" else event.text(full=True),
         event.truncated(row.file) if with_args else [],
+        _decoded(event.result) if event.kind is Kind.SYSCALL else None,
     )
 
 

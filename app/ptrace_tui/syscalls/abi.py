@@ -1,11 +1,15 @@
 """The calling conventions that a row can be in, and their syscall numbers."""
 
 import importlib
+import json
 import os
 from enum import IntEnum
 from functools import cache
+from pathlib import Path
 
 from ptrace_tui.errors import TracingError
+
+DATA = Path(__file__).parent / "data"  # written by scripts/uapi/generate.py
 
 
 class Abi(IntEnum):
@@ -44,12 +48,18 @@ def machine_abis() -> tuple[Abi, Abi]:
     raise TracingError(f"tracing needs x86-64 or aarch64, not {machine}; -i still opens sessions")
 
 
-@cache
-def numbers(abi: Abi) -> dict[str, int]:
-    """Syscall numbers by name."""
+def living(abi: Abi) -> dict[str, int]:
+    """The numbers of the calls that Linux has today, by name."""
     table = "arm64" if abi is Abi.AARCH64 else abi.label
     module = importlib.import_module(f"system_calls.tables.{table}")
     return dict(getattr(module, f"syscalls_{table}"))
+
+
+@cache
+def numbers(abi: Abi) -> dict[str, int]:
+    """Syscall numbers by name, with those of calls that were removed or never written."""
+    removed: dict[str, int] = json.loads((DATA / "removed.json").read_bytes())[abi.label]
+    return removed | living(abi)
 
 
 @cache

@@ -4,9 +4,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ptrace_tui.syscalls.plan import COPY_MAX, PATH_MAX, Op, Part, Shape, Slot, Vector, When
-from ptrace_tui.syscalls.types import ArgumentSite, Captures, Descriptor, MemberSwitch, Role, Type
-from ptrace_tui.syscalls.uapi import Layout, layout
+from ptrace_tui.syscalls.plan import (
+    COPY_MAX,
+    NO_ARG,
+    PATH_MAX,
+    WHOLE_MAX,
+    Extra,
+    Op,
+    Part,
+    Shape,
+    Slot,
+    Vector,
+    When,
+    Whole,
+)
+from ptrace_tui.syscalls.types import (
+    ArgumentSite,
+    Captures,
+    Descriptor,
+    Enum,
+    MemberSwitch,
+    Richer,
+    Role,
+    Scalar,
+    Type,
+)
+from ptrace_tui.syscalls.uapi import Layout, StructMember, layout
 
 
 class Length(NamedTuple):
@@ -19,9 +42,15 @@ class Length(NamedTuple):
 
 
 RESULT = Length(Op.RETURNED)
+RESULT_ALONE = Length(Op.RETURNED, "return")  # no argument says how much room there is
 RECEIVED = Length(Op.RECEIVED)
 RESULT_IF_ROOM = Length(Op.FITTED)  # with no room, the call asks for the size
 _ARRAY_ITEMS = 256
+
+
+def held(member: str) -> Length:
+    """For what a member points to, or what follows the struct: a u32 of that struct counts it."""
+    return Length(Op.HELD, member)
 
 
 def own_size(at: int, first: int) -> Length:
@@ -50,22 +79,74 @@ class Struct(Type):
     def size_at(self, site: ArgumentSite) -> int:
         return self.layout_at(site).size
 
+    def shown(self, site: ArgumentSite) -> dict[str, StructMember]:
+        """Its members by their own names. Of a union, the first, or all that have a switch."""
+        members = self.layout_at(site).members
+        if self.only:
+            by_name = {member.short: member for member in reversed(members)}
+            by_name |= {member.name: member for member in reversed(members)}
+            return {by_name[name].short: by_name[name] for name in self.only}
+        chosen, reached = {}, 0
+        for member in members:
+            scale = 1 if member.kind == "bits" else 8
+            if member.offset * scale >= reached:
+                chosen[member.short] = member
+                reached = (member.offset + member.size) * scale
+            elif isinstance(self.members.get(member.short), MemberSwitch):
+                chosen[member.short] = member
+        return chosen
+
     def pointers(self) -> dict[str, Type]:
         """The members that can lead to more memory."""
-        return {
-            name: case
-            for name, kind in self.members.items()
-            for case in (kind.parts() if isinstance(kind, MemberSwitch) else [kind])
-            if isinstance(case, Pointer | String)
-        }
+        return {name: found for name, kind in self.members.items() for found in _leading(kind)}
 
     def captures(self, site: ArgumentSite) -> Captures:
-        pointers = self.pointers()
-        for member in self.layout_at(site).members if pointers else ():
-            if kind := pointers.get(member.name.rpartition(".")[2]):
-                for slot in kind.captures(site):
-                    if isinstance(slot, Slot):
-                        yield replace(slot, part=Part.INDIRECT, indirect=member.offset + 1)
+        if not (pointers := self.pointers()):
+            return
+        offsets = {name: member.offset for name, member in self.shown(site).items()}
+        inside = site._replace(positions={**site.positions, **offsets})
+        for name, kind in pointers.items():
+            for slot in kind.captures(inside):
+                if isinstance(slot, Slot) and isinstance(kind, Trailing):
+                    yield replace(slot, part=kind.part, skip=self.size_at(site))
+                elif isinstance(slot, Slot):
+                    yield replace(slot, part=Part.INDIRECT, indirect=offsets[name] + 1)
+
+
+def _leading(kind: Type) -> list[Type]:
+    if isinstance(kind, MemberSwitch | Richer):
+        return [found for case in kind.parts() for found in _leading(case)]
+    return [kind] if isinstance(kind, Pointer | String | Trailing) else []
+
+
+@dataclass(eq=False)
+class Trailing(Type):
+    """As a member: the run that follows the struct. Member `used` may say how much is filled."""
+
+    pointer: "Pointer"
+    used: str = ""
+
+    @property
+    def part(self) -> Part:
+        return Part.DATA if isinstance(self.pointer.content, Bytes) else Part.TRAILER
+
+    def parts(self) -> Sequence[Type]:
+        return [self.pointer]
+
+    def captures(self, site: ArgumentSite) -> Captures:
+        return self.pointer.captures(site)
+
+
+@dataclass(eq=False)
+class Indexed(Type):
+    """An array whose places have names, of which the first has the value `first`."""
+
+    item: Scalar
+    names: Enum
+    first: int = 0
+
+    def parts(self) -> Sequence[Type]:
+        return self.item, self.names
 
 
 @dataclass(eq=False)
@@ -101,7 +182,9 @@ class Run(Type):
         op, name, offset, least = Length(Op.COUNTED, size) if isinstance(size, str) else size
         if op is Op.SELF_SIZED:
             return Slot(op, site.arg, when, part, offset, unit=least, limit=limit)
-        length_arg = site.positions[name] if name else site.arg + 1
+        length_arg = site.arg + 1
+        if name:
+            length_arg = NO_ARG if size is RESULT_ALONE else site.positions[name]
         return Slot(op, site.arg, when, part, length_arg, unit=unit, limit=limit)
 
 
@@ -137,6 +220,10 @@ class Sized(Run):
     content: Type
     part: Part = Part.STRUCT
     limit: int = 0  # if the content does not tell
+    unit: int = 1  # the bytes in what its size counts
+
+    def unit_at(self, site: ArgumentSite) -> int:
+        return self.unit
 
     def parts(self) -> Sequence[Type]:
         return [self.content]
@@ -208,7 +295,7 @@ class Filled(Type):
         return self.before, self.after
 
     def captures(self, site: ArgumentSite) -> Captures:
-        return *self.before.captures(site), self.after.slot(site, self.after.when)
+        return *self.before.captures(site), *self.after.captures(site)
 
 
 @dataclass(eq=False)
@@ -289,6 +376,45 @@ class Scattered(Type):
             yield Slot(op, site.arg, when, length_arg=site.arg + 1, unit=unit, limit=8 * unit)
 
 
+@dataclass(eq=False)
+class Requested(Type):
+    """What ioctl's request says of its argument: so many bytes, read or written or both."""
+
+    def captures(self, site: ArgumentSite) -> Captures:
+        for when, direction in (When.ENTRY, 1), (When.SUCCESS, 2):
+            yield Slot(
+                Op.ENCODED,
+                site.arg,
+                when,
+                length_arg=site.arg - 1,
+                unit=direction,
+                limit=site.data_limit,
+            )
+
+
+@dataclass(eq=False)
+class ControlBlocks(Type):
+    """io_submit's array of pointers. Their count is the argument before."""
+
+    block: Struct
+
+    def parts(self) -> Sequence[Type]:
+        return [self.block]
+
+    def captures(self, site: ArgumentSite) -> Captures:
+        return [Vector(Shape.CONTROL_BLOCKS, site.arg, When.INPUT, site.arg - 1)]
+
+
+@dataclass(eq=False)
+class InWithFilter(In):
+    """It leads to a sock_fprog, or may do so, whose instructions are copied too."""
+
+    whole: Whole = Whole.FILTER
+
+    def captures(self, site: ArgumentSite) -> Captures:
+        return *super().captures(site), Extra(site.arg, self.whole)
+
+
 Path = String(path=True)
 OpenedPath = String(path=True, role=Role.OPENED)
 ExecutedPath = String(path=True, role=Role.EXECUTED)
@@ -311,3 +437,17 @@ OldDirents = Form("old directory entries", COPY_MAX)
 Capabilities = Form("capabilities", 24)
 MulticastInterface = Form("IPv4 address, or a request that holds one", 12)
 Plain = Form("int or bytes", 256)
+HardwareAddress = Form("link-layer address", 32)
+FirstIPv4 = Form("IPv4 address, in room for any", 16)
+Natural = Form("unsigned number of any width, or a mere mark", 8)
+Instructions = Form("instructions of a socket's filter", WHOLE_MAX)
+CallInstructions = Form("instructions of seccomp's filter", COPY_MAX)
+SocketFilter = Form("pointer to a socket's instructions, which were copied apart", 8)
+CallFilter = Form("pointer to seccomp's instructions, which were copied apart", 8)
+EthernetAddress = Form("Ethernet address, in room for any", 14)
+IcmpFilter = Form("ICMP types that are blocked", 32)
+ExtendedError = Form("error from a socket's queue, and its sender", 144)
+ObjectInfo = Form("what bpf tells of a map, a program or a link", 256)
+MountStrings = Form("statmount, with its strings", COPY_MAX)
+StoredResult = Form("pointer to where the call stores its result", 8)
+UnixName = Form("path or abstract name of a Unix socket", 108)

@@ -7,6 +7,8 @@ from enum import IntEnum, IntFlag
 SLOT_COUNT = 10
 PATH_MAX = 4096
 COPY_MAX = 4096
+WHOLE_MAX = 32768  # what a netlink dump brings at a time, and the longest filter
+DEFAULT_DATA_LIMIT = 256
 RESULT_ARG = 6
 CWD_ARG = 7
 NO_ARG = 255
@@ -32,6 +34,9 @@ class Part(IntEnum):
     ACCESS = 12  # one byte: 1 if the descriptor is open for writing
     RING = 13  # what an io_uring operation has besides its arguments: format/operations.py
     TEXT = 14  # the argument as a log of strace has it; empty if the log leaves it out
+    TRAILER = 15  # the array that follows a struct
+    WHOLE = 16  # a stretch of what Plan.whole names; all but the last are marked as cut
+    PROCESS = 17  # an id of the caller's PID namespace (u32), and the same in ours (u32)
 
 
 class Op(IntEnum):
@@ -51,6 +56,8 @@ class Op(IntEnum):
     FITTED = 12  # as RETURNED, but nothing if there was no room for it all
     OPTION = 13  # as SIZED, times `option_unit`
     SELF_SIZED = 14  # the u32 that lies `length_arg` bytes into it, or `unit` if that is more
+    HELD = 15  # `unit` times the u32 that lies `length_arg` bytes into the argument
+    ENCODED = 16  # the size in ioctl's request, if its direction has the bit `unit`
 
 
 LENGTH_IN_MEMORY = Op.SIZED, Op.OPTION
@@ -81,6 +88,17 @@ class Shape(IntEnum):
     STRINGS = 4  # argv at `arg` and the environment at `arg + 1`
     DESCRIPTORS = 5  # name `count` (or `length_arg`) ints that lie `stride` bytes apart
     DESCRIPTOR_SETS = 6  # name the members of the fd_sets in arguments 1 to 3
+    CONTROL_BLOCKS = 7  # of `length_arg` pointers to iocbs, the first 32: STRUCT, DATA or VECTOR
+
+
+class Whole(IntEnum):
+    """What is too long for a slot, and is copied at exit, up to WHOLE_MAX bytes."""
+
+    NONE = 0
+    SENT = 1  # a buffer or a first iovec that was cut, if the descriptor before it is netlink
+    RECEIVED = 2
+    FILTER = 3  # the instructions of a sock_fprog
+    OPTION = 4  # the same, if the two arguments before it name an option that takes one
 
 
 class Trait(IntFlag):
@@ -91,6 +109,7 @@ class Trait(IntFlag):
     MOVES_NAMES = 8  # can change the path of a file that is open
     RESTORES_REGISTERS = 16  # its result is no result
     NAMES_AT_EXIT = 32  # its descriptor is better named afterwards, as for connect
+    SPREADS = 64  # argument 1 is an array, whose first words are taken for arguments 2 and on
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +122,7 @@ class Slot:
     indirect: int = 0  # if not 0, follow the pointer stored `indirect - 1` bytes into the argument
     unit: int = 1
     limit: int = COPY_MAX
+    skip: int = 0  # bytes after the address at which to start
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +133,14 @@ class Vector:
     length_arg: int = NO_ARG
     count: int = 0
     stride: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Extra:
+    """An argument that is copied as `whole` says, or else an id that is to be translated."""
+
+    arg: int
+    whole: Whole = Whole.NONE
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +156,9 @@ class Plan:
     file_arg: int = NO_ARG
     slots: tuple[Slot, ...] = ()
     vector: Vector | None = None
+    whole: Whole = Whole.NONE
+    whole_arg: int = 0
+    ids: int = 0  # a bit for each argument, and for the result, that is the id of a task
     switch_arg: int = NO_ARG
     switch_mask: int = 0xFFFFFFFF
     variants: Mapping[int, "Plan"] = field(default_factory=dict)

@@ -11,7 +11,7 @@ from ptrace_tui.syscalls.plan import CWD_ARG, RESULT_ARG
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
 from ptrace_tui.syscalls.syscall import Awaited, Sometimes, Syscall
 from ptrace_tui.syscalls.table import lookup
-from ptrace_tui.syscalls.types import Descriptor, Role, Switch, Type
+from ptrace_tui.syscalls.types import Descriptor, Richer, Role, Switch, Type
 from ptrace_tui.syscalls.uapi import constants
 
 _OF_PATHS = Role.OPENED, Role.EXECUTED, Role.TESTED, Role.EXAMINED
@@ -98,6 +98,7 @@ def _paths(kinds: list[Type]) -> Iterator[tuple[int, int]]:
 
 
 def _holds_data(kind: Type) -> bool:
+    kind = kind.kind if isinstance(kind, Richer) else kind
     return isinstance(kind.content if isinstance(kind, Pointer) else kind, Bytes | Scattered)
 
 

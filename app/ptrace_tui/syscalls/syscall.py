@@ -8,7 +8,22 @@ from typing import NamedTuple
 
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.memory import String
-from ptrace_tui.syscalls.plan import CWD_ARG, NO_ARG, RESULT_ARG, Op, Plan, Slot, Trait, Vector
+from ptrace_tui.syscalls.plan import (
+    CWD_ARG,
+    DEFAULT_DATA_LIMIT,
+    NO_ARG,
+    RESULT_ARG,
+    Extra,
+    Op,
+    Part,
+    Plan,
+    Shape,
+    Slot,
+    Trait,
+    Vector,
+    When,
+    Whole,
+)
 from ptrace_tui.syscalls.types import (
     ArgumentSite,
     Descriptor,
@@ -154,7 +169,7 @@ class Syscall:
         ]
 
     def plan(self, abi: Abi, data_limit: int) -> Plan:
-        if all(isinstance(kind, Integer) for kind in (*self.args.values(), self.returns)):
+        if all(type(kind) is Integer for kind in (*self.args.values(), self.returns)):
             return Plan(len(self.args), self.traits)  # most numbers are unknown: be quick
         sites = self.sites(abi, data_limit)
         usual = self._plan(sites)
@@ -189,10 +204,31 @@ class Syscall:
         file_arg = self.file_arg
         naming = Op.DESCRIPTOR, Op.DIRECTORY
         others = tuple(s for s in slots if s.op not in naming or s.arg != file_arg)
-        return Plan(
+        vector = next((capture for capture in captures if isinstance(capture, Vector)), None)
+        extras = [capture for capture in captures if isinstance(capture, Extra)]
+        long = next((extra for extra in extras if extra.whole), None)
+        long = long or _netlink_buffer(sites[0][0], slots, vector)
+        plan = Plan(
             arg_count=len(self.args),
             traits=self.traits,
             file_arg=file_arg if file_arg == CWD_ARG or len(others) < len(slots) else NO_ARG,
             slots=others,
-            vector=next((capture for capture in captures if isinstance(capture, Vector)), None),
+            vector=vector,
+            whole=long.whole,
+            whole_arg=long.arg,
+            ids=sum(1 << extra.arg for extra in extras if not extra.whole),
         )
+        for _, kind in sites:
+            plan = kind.amended(plan, sites[0][0])
+        return plan
+
+
+def _netlink_buffer(site: ArgumentSite, slots: list[Slot], vector: Vector | None) -> Extra:
+    """The buffer after a descriptor is kept whole if it is netlink's, unless less was asked for."""
+    places: list[Slot | Vector] = [s for s in slots if s.part is Part.DATA and not s.indirect]
+    if vector and vector.shape in (Shape.IOVEC, Shape.MESSAGE):
+        places.append(vector)
+    named = any(slot.op is Op.DESCRIPTOR and slot.arg == 0 for slot in slots)
+    if not named or not places or places[0].arg != 1 or site.data_limit < DEFAULT_DATA_LIMIT:
+        return Extra(0)
+    return Extra(1, Whole.SENT if places[0].when & When.ENTRY else Whole.RECEIVED)

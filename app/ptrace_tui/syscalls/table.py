@@ -8,6 +8,7 @@ from ptrace_tui.syscalls.families import (
     attributes,
     bpf,
     control,
+    counters,
     credentials,
     descriptors,
     ioctls,
@@ -29,8 +30,9 @@ from ptrace_tui.syscalls.syscall import Class, Syscall
 from ptrace_tui.syscalls.types import Hex
 
 _FAMILIES = (
-    *(aio, attributes, bpf, control, credentials, descriptors, ioctls, ipc, mappings, mounts),
-    *(narrow, network, paths, polling, processes, scheduling, security, signals, system, time),
+    *(aio, attributes, bpf, control, counters, credentials, descriptors, ioctls, ipc, mappings),
+    *(mounts, narrow, network, paths, polling, processes, scheduling, security, signals, system),
+    time,
 )
 _ENTRIES: dict[tuple[str, Abi | None], Syscall] = {
     (syscall.name, abi): syscall

@@ -8,10 +8,10 @@ from enum import auto
 from typing import NamedTuple, TypeVar
 
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.syscalls.plan import RESULT_ARG, Op, Part, Slot, Vector, When
+from ptrace_tui.syscalls.plan import RESULT_ARG, Extra, Op, Part, Plan, Slot, Vector, When
 from ptrace_tui.syscalls.uapi import constants
 
-Captures = Iterable[Slot | Vector]
+Captures = Iterable[Slot | Vector | Extra]
 
 # Headers keep counts and masks among the names of values.
 _NO_VALUE = r"(?!(MAX|LAST|ALL|(\w*_)?(MASK|SHIFT|BITS))$)\w+"
@@ -60,6 +60,10 @@ class Type:
         """The bytes that it takes in memory."""
         return site.abi.word
 
+    def amended(self, plan: Plan, site: ArgumentSite) -> Plan:
+        """The call's plan, with what else this type needs of it."""
+        return plan
+
 
 @dataclass(eq=False, kw_only=True)
 class Scalar(Type):
@@ -77,14 +81,25 @@ class Integer(Scalar):
     keep_zero: bool = False
 
 
+class TaskId(Integer):
+    """A process, a thread or a group, as the caller's PID namespace numbers it."""
+
+    def captures(self, site: ArgumentSite) -> Captures:
+        return [Extra(site.arg)]
+
+
 @dataclass(eq=False)
 class Named(Scalar):
     """The constants that are `prefix` and then one of `words`. All three are regular expressions,
-    with spaces between alternatives. Of two names for one value, the headers' first is used."""
+    with spaces between alternatives. Of two names for one value, the headers' first is used.
+
+    With `among`, they are sought only in the C enum that has that member.
+    """
 
     prefix: str
     words: str = _NO_VALUE
     but: str = ""
+    among: str = ""
 
     def pattern(self) -> re.Pattern[str]:
         prefix, words, but = (
@@ -106,6 +121,14 @@ class Flags(Named):
     """Any of the constants together. `fields` gives the type of the bits under each mask."""
 
     fields: Mapping[int, Scalar] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Bits(Scalar):
+    """A set, whose lowest bit stands for the value `first` of `names`."""
+
+    names: Scalar
+    first: int = 0
 
 
 @dataclass(eq=False)
@@ -132,6 +155,23 @@ class Wide(Type):
     """64 bits, which take two registers in a 32-bit ABI."""
 
     whole: Scalar
+
+
+@dataclass(eq=False)
+class Richer(Type):
+    """It reads as `kind`. JSON keeps its promise with `plain`, and has `kind` as NAME_decoded."""
+
+    kind: Type
+    plain: Type
+
+    def parts(self) -> Sequence[Type]:
+        return self.plain, self.kind
+
+    def captures(self, site: ArgumentSite) -> Captures:
+        return dict.fromkeys([*self.plain.captures(site), *self.kind.captures(site)])
+
+    def size_at(self, site: ArgumentSite) -> int:
+        return self.plain.size_at(site)
 
 
 @dataclass(eq=False)
@@ -181,6 +221,20 @@ def long(kind: S) -> S:
     return replace(kind, bits=None)
 
 
+def richer(cases: Mapping[str, Type], plain: Type) -> dict[str, Type]:
+    """Cases of a switch, for which JSON has `plain` too."""
+    return {names: Richer(kind, plain) for names, kind in cases.items()}
+
+
+def plain_of(kind: Type) -> Type:
+    return kind.plain if isinstance(kind, Richer) else kind
+
+
+def listed(prefix: str, member: str = "UNSPEC", bits: int = 32) -> Enum:
+    """One of the C enum that has the constant `prefix` + `member`."""
+    return Enum(prefix, r"\w+", "MAX VARS CNT", prefix + member, signed=False, bits=bits)
+
+
 Unused = Type()  # the kernel ignores it, so it is not shown
 Unset = Type()  # a member that holds nothing in this call, and is null
 
@@ -197,7 +251,9 @@ Offset = Integer(signed=True, keep_zero=True, bits=None)
 Offset64 = Integer(signed=True, keep_zero=True, bits=64)
 Position = Wide(Offset64)
 Mode = Integer(base=8, keep_zero=True, bits=16)
-Pid = Index
+Pid = TaskId(signed=True, keep_zero=True)
+PidOrSelf = TaskId(signed=True)
+FoundPid = TaskId(signed=True, bits=None)  # as a result
 Fd = Descriptor()
 DirFd = Descriptor(directory=True)
 SourceFd = Descriptor(role=Role.SOURCE)
@@ -205,7 +261,7 @@ DestinationFd = Descriptor(role=Role.DESTINATION)
 NewFd = Descriptor(role=Role.MADE)
 ClosedFd = Descriptor(role=Role.CLOSED)
 AwaitedFd = Descriptor(role=Role.WAITED_ON)
-SourceId = Integer(signed=True, keep_zero=True, role=Role.SOURCE)  # a process or a queue
+SourceId = Integer(signed=True, keep_zero=True, role=Role.SOURCE)  # a queue
 DestinationId = Integer(signed=True, keep_zero=True, role=Role.DESTINATION)
 Count = Integer(bits=None, role=Role.BYTES_ASKED)
 Moved = Integer(signed=True, bits=None, role=Role.BYTES_MOVED)
@@ -223,7 +279,7 @@ Id = Packed("user or group")
 Id16 = Packed("16-bit user or group", bits=16)
 Limit = Packed("limit", bits=None)
 Clock = Packed("clock")
-IoctlCommand = Packed("ioctl command")
+IoctlCommand = Scalar()  # its name can depend on the file, so decode/ioctls.py has it
 IoPriority = Packed("I/O priority")
 WakeOperation = Packed("futex operation")
 NetworkShort = Packed("port", bits=16)
@@ -232,3 +288,8 @@ FlowInfo = Packed("IPv6 class and flow label")
 EtherType = Packed("link protocol", bits=16)
 QuotaCommand = Packed("quota command")
 Errno = Packed("errno")
+CacheEvent = Packed("cache event of perf", bits=64)
+KernelVersion = Packed("kernel version")
+KernelDevice = Packed("device, as the kernel numbers it inside")
+ExtendedCode = Packed("operation of eBPF", bits=8)
+CountOrErrno = Packed("count, or an errno below zero", bits=64)

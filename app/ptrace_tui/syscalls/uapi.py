@@ -2,12 +2,9 @@
 
 import json
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from ptrace_tui.syscalls.abi import Abi
-
-DATA = Path(__file__).parent / "data"
+from ptrace_tui.syscalls.abi import DATA, Abi
 
 
 class StructMember(NamedTuple):
@@ -18,6 +15,10 @@ class StructMember(NamedTuple):
     size: int
     kind: str  # signed, unsigned, pointer, char, bits, or the name of a struct
     length: int = 0  # elements, if it is an array; `size` covers them all
+
+    @property
+    def short(self) -> str:
+        return self.name.rpartition(".")[2]
 
 
 class Layout(NamedTuple):
@@ -41,6 +42,17 @@ def _parse(name: str) -> Any:
 def constants(abi: Abi) -> dict[str, int]:
     """Values by name, in the order of the headers."""
     return _load("constants", abi)
+
+
+def enumerators(member: str) -> dict[str, int]:
+    """The whole of the C enum that has this member."""
+    found: dict[str, int] = _parse("enums")[member]
+    return found
+
+
+def ioctl_requests(abi: Abi) -> dict[str, int]:
+    """The number of every request, by `header:NAME`."""
+    return _load("ioctls", abi)
 
 
 @cache

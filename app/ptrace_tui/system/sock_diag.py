@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ptrace_tui.system.linux import syscall
+from ptrace_tui.system.netlink import DUMP, REQUEST, attributes_of, replies
 
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY = 4, 20
-_REQUEST, _DUMP = 0x1, 0x300
 _SHOW_NAME, _SHOW_PEER, _SHOW_ICONS, _SHOW_RQLEN = 0x1, 0x4, 0x8, 0x10
 _NAME, _PEER, _ICONS, _RQLEN = 0, 2, 3, 4
 _LISTEN = 10
 _ANY = 0xFFFFFFFF
-_QUERY = struct.Struct("=IHHII BBxx III II")
-_MESSAGE = struct.Struct("=IH10x")
+_QUERY = struct.Struct("=BBxx III II")
 _UNIX_REPLY = struct.Struct("=4xI8x")
 
 
@@ -41,11 +40,7 @@ def _link(tid: int | None) -> socket.socket:
 
 
 def _parse(body: bytes) -> UnixSocket:
-    attributes, at = {}, _UNIX_REPLY.size
-    while at + 4 <= len(body):
-        size, kind = struct.unpack_from("=HH", body, at)
-        attributes[kind] = body[at + 4 : at + size]
-        at += max(size + 3 & ~3, 4)
+    attributes = attributes_of(body[_UNIX_REPLY.size :])
     name = attributes.pop(_NAME, b"")
     words = {k: struct.unpack_from(f"={len(data) // 4}I", data) for k, data in attributes.items()}
     peer = words[_PEER][0] if _PEER in words else None
@@ -54,24 +49,17 @@ def _parse(body: bytes) -> UnixSocket:
 
 
 def _ask(tid: int | None, flags: int, states: int, inode: int) -> Iterator[UnixSocket]:
-    head = _QUERY.size, _SOCK_DIAG_BY_FAMILY, flags, 0, 0
     show = _SHOW_NAME | _SHOW_PEER | _SHOW_ICONS | _SHOW_RQLEN
+    query = _QUERY.pack(socket.AF_UNIX, 0, states, inode, show, _ANY, _ANY)
     with contextlib.suppress(OSError), _link(tid) as link:
-        link.send(_QUERY.pack(*head, socket.AF_UNIX, 0, states, inode, show, _ANY, _ANY))
-        while data := link.recv(1 << 16, socket.MSG_DONTWAIT):
-            while data:
-                size, kind = _MESSAGE.unpack_from(data)
-                if kind != _SOCK_DIAG_BY_FAMILY:
-                    return
-                yield _parse(data[_MESSAGE.size : size])
-                data = data[size + 3 & ~3 :]
+        yield from map(_parse, replies(link, _SOCK_DIAG_BY_FAMILY, flags, query))
 
 
 def unix_socket(tid: int, inode: int) -> UnixSocket | None:
     """A socket of the thread's network namespace, or of ours, from which it may have got it."""
-    found = list(_ask(None, _REQUEST, _ANY, inode)) or list(_ask(tid, _REQUEST, _ANY, inode))
+    found = list(_ask(None, REQUEST, _ANY, inode)) or list(_ask(tid, REQUEST, _ANY, inode))
     return found[0] if found else None
 
 
 def unix_listeners(tid: int) -> list[UnixSocket]:
-    return list(_ask(tid, _REQUEST | _DUMP, 1 << _LISTEN, 0))
+    return list(_ask(tid, REQUEST | DUMP, 1 << _LISTEN, 0))

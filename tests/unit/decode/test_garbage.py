@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ptrace_tui.decode.rows import decode
+from ptrace_tui.decode.values import json_object
 from ptrace_tui.format.columns import RawEvent
+from ptrace_tui.format.header import Header
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import Field, pack_fields
 from ptrace_tui.format.records import Name, Thread
@@ -25,6 +27,9 @@ from ptrace_tui.syscalls.types import Switch
 from tests.support.tracepoints import DESCRIPTION
 
 SESSION = SimpleNamespace(names={1: Name(1, b"\x1b\xff", 0, 0, True)}, calls=Calls())
+SESSION.header = Header(
+    kernel="7.0", netlink_families={"\x1b\ud800": 17, "nl80211": 20, "ethtool": 24}
+)
 SESSION.calls.tracepoints = {n: Tracepoint(n, "a:b", DESCRIPTION) for n in range(0, 70, 2)}
 THREAD = Thread(1, 1, 1, 1, b"garbage")
 CALLS = [(abi, n) for abi in Abi for name, n in numbers(abi).items() if name != "restart_syscall"]
@@ -41,7 +46,7 @@ def check(kind, abi, number, args, result, payload, file=b""):
     event = decode(SESSION, row)
     assert event.text().isprintable()
     waiting = [value for _, value in event.args]
-    json.dumps([(value.json(), value.is_cut()) for value in waiting])
+    json.dumps([json_object(event.args), *(value.is_cut() for value in waiting)])
     while waiting:
         value = waiting.pop()
         if not (children := value.children()):
@@ -59,6 +64,9 @@ def noise(chance, size):
 def planned_fields(chance, plan):
     """The fields that the plan would give, with any content, and often the wrong size."""
     places = [(s.arg, s.part, s.indirect, min(s.unit, 300)) for s in plan.slots]
+    places += [(255, Part.WHOLE, 0, 64)] * bool(plan.whole) + [(255, Part.PROCESS, 0, 8)] * bool(
+        plan.ids
+    )
     if vector := plan.vector:
         places += [(vector.arg + (part >= Part.ENVIRONMENT), part, 0, 64) for part in Part]
     return [
@@ -70,20 +78,32 @@ def planned_fields(chance, plan):
     ]
 
 
+def cases(kind, abi, names):
+    """The arguments that lead to each case of each switch, also of one within another."""
+    if not isinstance(kind, Switch):
+        return {found for part in kind.parts() for found in cases(part, abi, names)}
+    return {
+        ((names.index(kind.on), value), *more)
+        for value, case in kind.by_value(abi).items()
+        for more in {(), *cases(case, abi, names)}
+    }
+
+
 @pytest.mark.parametrize("abi", Abi)
 def test_every_call_and_command_takes_any_content(abi):
     chance = random.Random(int(abi))
     for number in [number for its_abi, number in CALLS if its_abi is abi]:
         call = lookup(abi, number)
         plan, names = call.plan(abi, 256), list(call.args)
-        switches = [kind for _, kind in call.sites(abi) if isinstance(kind, Switch)]
-        commands = {(names.index(s.on), value) for s in switches for value in s.by_value(abi)}
+        commands = {
+            c for kind in (*call.args.values(), call.returns) for c in cases(kind, abi, names)
+        }
         for command in [None, *sorted(commands)] * (8 if plan.slots or plan.vector else 2):
             args = [chance.choice([*LIKELY, chance.getrandbits(64)]) for _ in range(6)]
             chosen = plan
-            if command:
-                args[command[0]] = command[1]
-                chosen = plan.variants.get(command[1], plan)
+            for arg, value in command or ():
+                args[arg] = value
+                chosen = plan.variants.get(value, plan) if arg == plan.switch_arg else chosen
             payload = pack_fields(planned_fields(chance, chosen))
             result = chance.choice([*LIKELY, chance.getrandbits(64) - 2**63])
             file = chance.choice([b"", b"NETLINK:[ROUTE:1]"])

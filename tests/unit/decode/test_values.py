@@ -47,7 +47,9 @@ def test_directory_entries_are_whole_in_json(decoded):
     fields = [Field(1, Part.STRUCT, OUT | CUT, 0, entries[:-3])]
     event, args, _ = decoded("getdents64", 3, 0x1000, 4096, result=144, fields=fields)
     assert 'dirent: ["f0", "f1", "f2", "f3", ...]' in event.text()
-    assert args["dirent"][4:] == [{"d_name": "f4", "d_type": "DT_REG", "d_ino": 4, "d_off": 5}]
+    assert args["dirent"][4:] == [
+        {"d_name": "f4", "d_type": "DT_REG", "d_ino": 4, "d_off": 5, "d_reclen": 24}
+    ]
     assert event.args[1][1].is_cut()
 
 

@@ -5,13 +5,13 @@ import json
 import pytest
 
 from ptrace_tui.errors import UsageError
-from ptrace_tui.syscalls.abi import Abi, numbers
+from ptrace_tui.syscalls.abi import DATA, Abi, living, numbers
 from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.plan import COPY_MAX, SLOT_COUNT, Op, Vector
 from ptrace_tui.syscalls.selection import parse_call_set, vdso_hint
 from ptrace_tui.syscalls.table import lookup
 from ptrace_tui.syscalls.types import Choice, MemberSwitch, Switch
-from ptrace_tui.syscalls.uapi import DATA, constants, layout
+from ptrace_tui.syscalls.uapi import constants, layout
 from tests.bench import coverage
 from tests.support.running import ROOT
 
@@ -44,7 +44,7 @@ def entry(abi, name):
 @pytest.mark.parametrize("abi", DESCRIBED)
 def test_every_call_is_described(abi):
     """If this fails after `system-calls` was upgraded, the kernel has new calls to describe."""
-    assert [call.name for call in entries(abi) if not call.classes] == []
+    assert [name for name in living(abi) if not entry(abi, name).classes] == []
 
 
 @pytest.mark.parametrize("abi", Abi)

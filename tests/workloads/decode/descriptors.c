@@ -76,6 +76,7 @@ static void commands(void)
     char settings[64];
     CALL(ioctl, 6, TCGETS, settings);
     expect("ioctl(fd: 6<" ANY ">, cmd: TCGETS, arg: {c_iflag: ICRNL|IXON, c_oflag: OPOST|ONLCR,"
+           " c_cflag: B38400|CS8|CREAD,"
            " c_lflag: ISIG|ICANON|ECHO|ECHOE|ECHOK|ECHOCTL|ECHOKE|IEXTEN, ...}) = 0");
     close(6);
 }
@@ -87,8 +88,8 @@ static void waiting(void)
     uint64_t mask = 1 << (SIGINT - 1);
     CALL(ppoll, watched, 3, &second, &mask, 8);
     expect("ppoll(ufds: [{fd: 4%s, events: IN|PRI, revents: IN}, {fd: 5%s, events: IN, revents: 0},"
-           " {fd: -1, events: 0, revents: 0}], nfds: 3, tsp: {tv_sec: 1, tv_nsec: 0},"
-           " sigmask: [INT], sigsetsize: 8) = 1",
+           " {fd: -1, events: 0, revents: 0}], nfds: 3, tsp: {tv_sec: 1, tv_nsec: 0}" ANY
+           ", sigmask: [INT], sigsetsize: 8) = 1",
            ends, ends);
     CALL(ppoll, watched + 1, 1, &none, NULL, 0);
     expect("ppoll(ufds: [{fd: 5%s, events: IN}], nfds: 1, tsp: {tv_sec: 0, tv_nsec: 0}) = 0", ends);

@@ -83,7 +83,7 @@ static void discarding(void)
     expect("recvfrom(" ANY " ubuf: \" le\", size: 3, addr: %p, addr_len: 16 => 0) = 3", &address);
 #ifdef SYS_socketcall
     CALL(socketcall, 10, (long[]){5, (long)room, 5, MSG_TRUNC});
-    expect("socketcall(call: RECV, " ANY " ubuf: %p, " ANY, room);
+    expect("socketcall(call: RECV, " ANY " ubuf: (discarded), " ANY);
 #endif
 
     int pair[2];

@@ -152,7 +152,7 @@ static void netlink(void)
     struct sockaddr_nl kernel = {AF_NETLINK};
     CALL(sendto, 3, &request, 20, 0, &kernel, sizeof(kernel));
     expect("sendto(fd: 3<" ANY ">, buff: [{nlmsg_len: 20, nlmsg_type: RTM_GETADDR,"
-           " nlmsg_flags: REQUEST|DUMP, nlmsg_seq: 42, data: \"\\x00\\x00\\x00\\x00\"}], len: 20,"
+           " nlmsg_flags: REQUEST|DUMP, nlmsg_seq: 42, data: {rtgen_family: UNSPEC}}], len: 20,"
            " addr: {family: NETLINK, pid: 0}, addr_len: 12) = 20");
     char reply[4096];
     CALL(read, 3, reply, sizeof(reply));

@@ -112,7 +112,7 @@ static void kernel(void)
     struct perf_event_attr counter = {PERF_TYPE_SOFTWARE, 64, PERF_COUNT_SW_DUMMY, .disabled = 1,
                                       .exclude_kernel = 1};
     CALL(perf_event_open, &counter, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    expect("perf_event_open(attr_uptr: {type: SOFTWARE, size: 64, config: 0x9, disabled: 1,"
+    expect("perf_event_open(attr_uptr: {type: SOFTWARE, size: 64, config: DUMMY, disabled: 1,"
            " exclude_kernel: 1}, pid: 0, cpu: -1, group_fd: -1, flags: FD_CLOEXEC) = " ANY);
     CALL(seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &(unsigned){SECCOMP_RET_LOG});
     expect("seccomp(op: GET_ACTION_AVAIL, uargs: LOG) = 0");

@@ -14,13 +14,13 @@ static void unions(void)
 {
     struct perf_event_attr counter = {PERF_TYPE_SOFTWARE, sizeof(counter), .sample_freq = 99};
     CALL(perf_event_open, &counter, -1, -1, -1, 0);
-    expect("perf_event_open(attr_uptr: {" ANY "config: 0, sample_period: 99}, " ANY);
+    expect("perf_event_open(attr_uptr: {" ANY "config: CPU_CLOCK, sample_period: 99}, " ANY);
     counter.freq = counter.watermark = 1;
     counter.wakeup_watermark = 7;
     counter.config1 = 0x10;
     counter.config2 = 0x20;
     CALL(perf_event_open, &counter, -1, -1, -1, 0);
-    expect("perf_event_open(attr_uptr: {" ANY "config: 0, sample_freq: 99, freq: 1, watermark: 1,"
+    expect("perf_event_open(attr_uptr: {" ANY "config: CPU_CLOCK, sample_freq: 99, freq: 1, watermark: 1,"
            " wakeup_watermark: 7, config1: 0x10, config2: 0x20}, " ANY);
     counter.type = PERF_TYPE_BREAKPOINT;
     CALL(perf_event_open, &counter, -1, -1, -1, 0);
@@ -88,8 +88,8 @@ static void filters(void)
     expect("setsockopt(" ANY " optname: ATTACH_FILTER, optval: {len: 2, " ANY);
     socklen_t length = 8;
     CALL(getsockopt, 3, SOL_SOCKET, SO_GET_FILTER, code, &length);
-    expect("getsockopt(" ANY " optname: GET_FILTER, optval: [{code: 0x80}, {code: 0x6, k: 0xffff}],"
-           " optlen: 8 => 2) = 0");
+    expect("getsockopt(" ANY " optname: GET_FILTER, optval: [{code: LD|W|LEN, k: 0},"
+           " {code: RET|K, k: 0xffff}], optlen: 8 => 2) = 0");
     length = 0;
     CALL(getsockopt, 3, SOL_SOCKET, SO_GET_FILTER, code, &length);
     expect("getsockopt(" ANY " optval: %p, optlen: 0 => 2) = 0", code);

@@ -13,7 +13,7 @@ from ptrace_tui.errors import UsageError
 from ptrace_tui.protocol import Recording, Request
 from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.syscalls.injection import parse_injection
-from ptrace_tui.syscalls.plan import COPY_MAX
+from ptrace_tui.syscalls.plan import COPY_MAX, DEFAULT_DATA_LIMIT
 from ptrace_tui.syscalls.qualifiers import parse_descriptors, parse_signals, parse_statuses
 from ptrace_tui.syscalls.selection import NameSet, parse_call_set
 
@@ -105,9 +105,10 @@ def _recording(given: _Given, style: StraceStyle, choice: RowChoice) -> Recordin
     dumps = [parse_descriptors(name, given.last(name, "none")) for name in ("read", "write")]
     inject, stacks = _injections(given), given.all("k", "stack-trace")
     narrowed = choice.filter or choice.paths or choice.statuses or choice.max_events
+    kept = style.string_limit and max(style.string_limit, DEFAULT_DATA_LIMIT)  # for netlink
     return Recording(
         calls=calls,
-        string_limit=COPY_MAX if any(dumps) else min(style.string_limit, COPY_MAX),
+        string_limit=COPY_MAX if any(dumps) else min(kept, COPY_MAX),
         count_only=bool(given.all("c")) and not (narrowed or inject or stacks),
         scan=False,
         keep_secrets=True,  # nothing is saved, and only -v shows them

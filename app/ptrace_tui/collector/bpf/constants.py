@@ -83,6 +83,9 @@ class Stage(IntEnum):
     IMAGE = 3
     NAMES = 4
     EXEC_ROW = 5
+    CONTROL_BLOCKS = 6
+    WHOLE = 7
+    TASK_IDS = 8
 
 
 class Flight(IntEnum):
@@ -136,6 +139,7 @@ _ENUMS: dict[str, type[IntEnum | IntFlag]] = {
     "OP": plan.Op,
     "WHEN": plan.When,
     "SHAPE": plan.Shape,
+    "WHOLE": plan.Whole,
     "TRAIT": plan.Trait,
     "FLIGHT": Flight,
     "BUFFER": operations.Buffer,
@@ -155,10 +159,11 @@ def _of(module: object, names: str, prefix: str = "") -> dict[str, int]:
 
 def macros() -> str:
     numbers = {name: n for name, n in globals().items() if isinstance(n, int)}
-    numbers |= _of(plan, "SLOT_COUNT PATH_MAX COPY_MAX RESULT_ARG CWD_ARG NO_ARG")
+    numbers |= _of(plan, "SLOT_COUNT PATH_MAX COPY_MAX WHOLE_MAX RESULT_ARG CWD_ARG NO_ARG")
     numbers |= _of(payload, "OUT CUT LATE IMAGE", "FIELD_FLAG_")
-    numbers |= _of(capture, "PAYLOAD_MAX WANTED_MAX")
+    numbers |= _of(capture, "PAYLOAD_MAX WANTED_MAX PAGE")
     numbers |= _of(vectors, "LIST_BYTES_MAX IOVEC_MAX MESSAGES_MAX ADDRESS_MAX CONTROL_MAX")
+    numbers |= _of(vectors, "BLOCKS_MAX BLOCK_IOVECS")
     numbers |= _of(stacks, "LOST_TAG FIRST_SLEEPING_TAG")
     numbers |= _of(layouts, "ABSENT FRAMES_MAX OBJECT_MAX KEY_WORDS COMPACT ASCII", "PYTHON_")
     numbers |= {name: n for name, n in vars(layouts).items() if name.startswith(("X86", "AARCH"))}

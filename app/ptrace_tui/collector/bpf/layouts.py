@@ -5,7 +5,7 @@ import re
 from ptrace_tui.collector.bpf.constants import LOCATORS_MAX, POINTED_STRINGS_MAX
 from ptrace_tui.format.cstruct import CStruct
 from ptrace_tui.format.operations import RING_FACTS
-from ptrace_tui.format.payload import FIELD_HEAD, FILE_FIELD
+from ptrace_tui.format.payload import FIELD_HEAD, FILE_FIELD, PROCESS_FIELD
 from ptrace_tui.probes.spec import ARGUMENTS_MAX, STEPS_MAX
 from ptrace_tui.syscalls.plan import SLOT_COUNT
 
@@ -46,12 +46,15 @@ THREAD = CStruct(
 RULE = CStruct("rule", "q uid, Q cgroup")
 
 # plan.h
-SLOT = CStruct("slot", "B op, B arg, B when, B part, B length_arg, B indirect, H unit, I limit")
+SLOT = CStruct(
+    "slot", "B op, B arg, B when, B part, B length_arg, B indirect, H unit, H limit, H skip"
+)
 VECTOR = CStruct("vector", "B shape, B arg, B when, B length_arg, H count, H stride")
 PLAN = CStruct(
     "plan",
-    f"""B traced, B traits, B arg_count, B file_arg, B slot_count, B switch_arg, 2x, I switch_mask,
-    {VECTOR.size}s vector, {SLOT_COUNT * SLOT.size}s slots""",
+    f"""B traced, B traits, B arg_count, B file_arg, B slot_count, B switch_arg, B whole,
+    B whole_arg, I switch_mask, B ids, 3x, {VECTOR.size}s vector,
+    {SLOT_COUNT * SLOT.size}s slots""",
 )
 VARIANT_KEY = CStruct("variant_key", "I index, I value")
 
@@ -59,7 +62,7 @@ VARIANT_KEY = CStruct("variant_key", "I index, I value")
 MEMBER = CStruct("member", "Q offset, Q mask")
 OPERATION_PLAN = CStruct(
     "operation_plan",
-    f"""{PLAN.size}s plan, 4x, {6 * MEMBER.size}s members, {MEMBER.size}s multishot_if,
+    f"""{PLAN.size}s plan, {6 * MEMBER.size}s members, {MEMBER.size}s multishot_if,
     {MEMBER.size}s other_if, I data_faults, B request_arg, B buffer, 2x""",
 )
 
@@ -133,7 +136,7 @@ CODE_CHANGE = CStruct("code_change", "Q pid, Q time_ns")
 
 TWINS = {
     one.name: one
-    for one in (FIELD_HEAD, FILE_FIELD, *globals().values())
+    for one in (FIELD_HEAD, FILE_FIELD, PROCESS_FIELD, *globals().values())
     if isinstance(one, CStruct)
 }
 _DEFINITION = re.compile(r"^struct (?:\S+ )?(\w+) {$.*?^};", re.MULTILINE | re.DOTALL)

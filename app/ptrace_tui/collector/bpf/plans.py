@@ -14,7 +14,8 @@ def pack_plan(plan: Plan, traced: bool) -> bytes:
     counts = plan.arg_count, plan.file_arg, len(plan.slots)
     vector = VECTOR.pack_from(plan.vector) if plan.vector else b""
     slots = b"".join(map(SLOT.pack_from, plan.slots))
-    return PLAN.pack(traced, plan.traits, *counts, plan.switch_arg, plan.switch_mask, vector, slots)
+    choices = plan.switch_arg, plan.whole, plan.whole_arg, plan.switch_mask, plan.ids
+    return PLAN.pack(traced, plan.traits, *counts, *choices, vector, slots)
 
 
 def load_plans(module: Programs, recording: Recording) -> None:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from ptrace_tui.collector.capture import plans
 from ptrace_tui.collector.capture.names import Names
 from ptrace_tui.collector.capture.payload import Payload, signed_int
+from ptrace_tui.collector.capture.task_ids import add_ids
 from ptrace_tui.collector.capture.vectors import add_total, copy_vector
+from ptrace_tui.collector.capture.whole import copy_whole
 from ptrace_tui.format.columns import UNKNOWN, EventFlag, RawEvent
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import OUT
@@ -41,12 +43,16 @@ class CapturedCall:
             recipe = recipe.variants.get(args[plan.switch_arg] & plan.switch_mask, recipe)
         self.recipe = recipe
         self.payload = Payload(tid, recipe.word, names)
+        if recipe.spreads:
+            self.args = args = self._spread(recipe.plan.arg_count)
         self.result: int | None = None
         self.outcome = 0  # as the bits of When
         self._file = self._name_file(fresh=False)
         if recipe.socket_length_arg is not None:
             self._entry_length = self._read_size(args[recipe.socket_length_arg])
         self._copy(plans.ENTRY)
+        if ids := recipe.plan.ids:
+            add_ids(self.payload, (args[arg] for arg in range(RESULT_ARG) if ids >> arg & 1))
 
     def finish(self, result: int, *, forged: bool = False) -> None:
         """A call whose result is `forged` was never made, and has written nothing."""
@@ -69,6 +75,10 @@ class CapturedCall:
         if vector and vector.shape is Shape.MESSAGES and self.outcome == plans.POSITIVE:
             add_total(self.payload, vector.arg, self.args[vector.arg], result)
         self._copy(self.outcome)
+        if recipe.plan.ids >> RESULT_ARG and result > 0:
+            add_ids(self.payload, [result])
+        if recipe.plan.whole:
+            copy_whole(self.payload, recipe.plan, self.args, result, self._file)
 
     def event(
         self, thread: int, cpu: int, end_ns: int, dur_ns: int = UNKNOWN, flags: int = 0
@@ -77,6 +87,10 @@ class CapturedCall:
             flags |= EventFlag.NO_RESULT
         call = self.recipe.abi, self.recipe.number, flags, cpu, 0, self._file, self.result or 0
         return RawEvent(_SYSCALL, end_ns, dur_ns, thread, *call, self.args, self.payload.packed())
+
+    def _spread(self, count: int) -> tuple[int, ...]:
+        words = (self.payload.read_int(self.args[1] + 4 * index) for index in range(count - 2))
+        return (*self.args[:2], *(_U32 if w is None else w & _U32 for w in words), *_UNUSED[count:])
 
     def _name_file(self, *, fresh: bool) -> int:
         arg = self.recipe.plan.file_arg
@@ -97,6 +111,9 @@ class CapturedCall:
         payload = self.payload
         value = (self.result or 0) if slot.arg == RESULT_ARG else self.args[slot.arg]
         if slot.op is Op.DESCRIPTOR or slot.op is Op.DIRECTORY:
+            if slot.indirect:
+                held = payload.read_int(value + slot.indirect - 1)
+                value = -1 if held is None else held
             payload.name(slot.arg, signed_int(value), directory=slot.op is Op.DIRECTORY)
         elif slot.op is Op.ACCESS:
             payload.add_access(slot.arg, signed_int(value))
@@ -115,7 +132,7 @@ class CapturedCall:
             if not payload.copy_string(*field, address, slot.limit) and slot.unit:
                 payload.copy(*field, address, slot.unit, slot.limit)
         elif (length := self._length(slot, address)) is not None:
-            payload.copy(*field, address, length, slot.limit)
+            payload.copy(*field, address + slot.skip, length, slot.limit)
 
     def _read_size(self, address: int) -> int:
         return max(self.payload.read_int(address) or 0, 0)
@@ -134,6 +151,8 @@ class CapturedCall:
         """None if the call wrote nothing there."""
         if slot.op is Op.SELF_SIZED:
             return max(self._read_size(address + slot.length_arg), slot.unit)
+        if slot.op is Op.HELD:
+            return self._read_size(self.args[slot.arg] + slot.length_arg) * slot.unit
         given = _U32 if slot.length_arg == NO_ARG else self.args[slot.length_arg]
         # Many lengths are ints, whose register may hold anything in its upper half.
         count = given & _U32 or min(given, _U32)
@@ -152,4 +171,6 @@ class CapturedCall:
                 return min(self._read_size(given), self._entry_length) * unit
             case Op.BITS:
                 return (count + 7) // 8
+            case Op.ENCODED:
+                return (count >> 16 & 0x3FFF or None) if count >> 30 & slot.unit else None
         return slot.unit

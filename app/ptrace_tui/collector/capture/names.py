@@ -10,6 +10,8 @@ from ptrace_tui.syscalls.plan import AT_FDCWD
 from ptrace_tui.system.descriptors import inode_at
 
 _DELETED = b" (deleted)"
+# Other protocols' bodies are not decoded, and some hold keys.
+_DECODED_NETLINK = b"NETLINK:[ROUTE:", b"NETLINK:[SOCK_DIAG:", b"NETLINK:[GENERIC:"
 _NAMES_KEPT = 65536
 
 
@@ -38,6 +40,7 @@ class Names:
         self._new: list[Name] = []
         self._recent: dict[bytes, tuple[bytes, int]] = {}  # by link: its text, and the id
         self._sockets = SocketFinder()
+        self.decoded_netlink: set[int] = set()  # the ids of sockets whose messages are kept whole
 
     def take_new(self) -> list[Name]:
         """The records that have to be written before any row that uses their ids."""
@@ -48,6 +51,7 @@ class Names:
     def renew(self) -> None:
         """Every name is given again, under a new id."""
         self._ids.clear()
+        self.decoded_netlink.clear()
 
     def of_descriptor(self, tid: int, descriptor: int, *, fresh: bool = True) -> int:
         """0 if it is not open. AT_FDCWD stands for the working directory.
@@ -84,7 +88,9 @@ class Names:
     def _id_of(self, name: tuple[bytes, int, int, bool]) -> int:
         if (identity := self._ids.get(name)) is None:
             if len(self._ids) >= _NAMES_KEPT:
-                self._ids.clear()
+                self.renew()
             identity = self._ids[name] = next(self._unused_ids)
+            if name[0].startswith(_DECODED_NETLINK):
+                self.decoded_netlink.add(identity)
             self._new.append(Name(identity, *name))
         return identity

@@ -11,6 +11,7 @@ from ptrace_tui.system.memory import read_bytes, read_number, read_string
 from ptrace_tui.system.socket_tables import protocol_of
 
 PAYLOAD_MAX = 10752
+PAGE = 4096  # no page is smaller, so memory can stop being readable only at a multiple
 WANTED_MAX = 64  # descriptors named for one call
 _MSG_TRUNC, _MSG_ERRQUEUE = int(socket.MSG_TRUNC), int(socket.MSG_ERRQUEUE)
 
@@ -23,12 +24,13 @@ def signed_int(value: int) -> int:
 class Payload:
     """What cannot be read adds no field. `flags` go on every field that is added."""
 
-    __slots__ = ("_fields", "_room", "_wanted", "flags", "names", "tid", "word")
+    __slots__ = ("_fields", "_room", "_wanted", "flags", "has_cut_buffer", "names", "tid", "word")
 
     def __init__(self, tid: int, word: int, names: Names) -> None:
         self.tid = tid
         self.word = word
         self.flags = 0
+        self.has_cut_buffer = False
         self.names = names
         self._fields: list[Field] = []
         self._room = PAYLOAD_MAX - FIELD_HEAD.size
@@ -53,9 +55,13 @@ class Payload:
         """Adds `length` bytes, or `limit` of them, and returns them too."""
         if self._room < 0:
             return None
-        data = read_bytes(self.tid, address, min(length, limit, self._room))
+        size, on_its_page = min(length, limit, self._room), PAGE - address % PAGE
+        data = read_bytes(self.tid, address, size)
+        if data is None and part == Part.DATA and on_its_page < size:
+            data = read_bytes(self.tid, address, on_its_page)
         if data is not None:
             self.add(arg, part, data, item, cut=len(data) < length)
+            self.has_cut_buffer |= part == Part.DATA and len(data) < length
         return data
 
     def copy_string(self, arg: int, part: int, item: int, address: int, limit: int) -> bool:

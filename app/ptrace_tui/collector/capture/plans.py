@@ -31,6 +31,7 @@ class Recipe:
     returns: bool
     may_fail: bool
     names_at_exit: bool
+    spreads: bool
     slots: dict[int, list[Slot]]  # by phase
     vector_phases: int
     socket_length_arg: int | None
@@ -47,6 +48,7 @@ def _recipe(plan: Plan, abi: Abi, number: int, data_limit: int) -> Recipe:
         returns=Trait.NEVER_RETURNS not in plan.traits,
         may_fail=Trait.RESTORES_REGISTERS not in plan.traits,
         names_at_exit=Trait.NAMES_AT_EXIT in plan.traits,
+        spreads=Trait.SPREADS in plan.traits,
         slots={phase: [slot for slot in plan.slots if slot.when & phase] for phase in _PHASES},
         vector_phases=int(plan.vector.when) if plan.vector else 0,
         socket_length_arg=next(

@@ -13,6 +13,9 @@ IOVEC_MAX = 32
 MESSAGES_MAX = 8
 ADDRESS_MAX = 128
 CONTROL_MAX = 1280
+BLOCKS_MAX, BLOCK_IOVECS = 32, 4
+_BLOCK = struct.Struct("<16xH2xiQQ24x")  # an iocb: opcode, descriptor, buffer and length
+_PWRITE, _VECTORED = 1, (7, 8)
 _PASSING = (socket.SOL_SOCKET, socket.SCM_RIGHTS), (socket.SOL_SOCKET, 4)  # and SCM_PIDFD
 _SET_BITS = 1024
 _U32 = 0xFFFFFFFF
@@ -36,13 +39,15 @@ def copy_vector(
                 payload.name(arg, -1 if descriptor is None else descriptor)
         case Shape.DESCRIPTOR_SETS:
             _name_sets(payload, arg, args[1:4], min(count, _SET_BITS))
+        case Shape.CONTROL_BLOCKS if address:
+            _copy_blocks(payload, arg, address, count, data_limit)
         case Shape.IOVEC if address:
             _copy_iovecs(payload, arg, address, count, total, data_limit)
         case Shape.MESSAGE if address:
-            discarded = result is not None and payload.discards(args[0], args[2])
+            discarded = result is not None and payload.discards(args[arg - 1], args[arg + 1])
             _copy_message(payload, vector, 0, address, total, None if discarded else data_limit)
         case Shape.MESSAGES if address:
-            discarded = result is not None and payload.discards(args[0], args[3])
+            discarded = result is not None and payload.discards(args[arg - 1], args[arg + 2])
             limit = None if discarded else data_limit
             for index in range(min(count if result is None else total, MESSAGES_MAX)):
                 _copy_message(payload, vector, index, address, total, limit)
@@ -96,6 +101,23 @@ def _copy_message(
     if several and total != _EVERYTHING:
         total = rest[1] & _U32
     _copy_iovecs(payload, arg, iovecs, count, total, data_limit)
+
+
+def _copy_blocks(payload: Payload, arg: int, array: int, count: int, data_limit: int) -> None:
+    word, named = payload.word, None
+    for index in range(min(count, BLOCKS_MAX)):
+        address = payload.read_word(array + index * word) or 0
+        block = payload.copy(arg, Part.STRUCT, index, address, _BLOCK.size, _BLOCK.size)
+        if block is None or len(block) < _BLOCK.size:
+            return
+        opcode, descriptor, buffer, length = _BLOCK.unpack(block)
+        if descriptor != named:
+            payload.name(arg, named := descriptor)
+        if opcode == _PWRITE:
+            payload.copy(arg, Part.DATA, index, buffer, length, data_limit)
+        elif opcode in _VECTORED:
+            size = (length & _U32) * 2 * word
+            payload.copy(arg, Part.VECTOR, index, buffer, size, BLOCK_IOVECS * 2 * word)
 
 
 def _name_passed(payload: Payload, arg: int, control: bytes) -> None:

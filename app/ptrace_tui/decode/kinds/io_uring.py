@@ -88,7 +88,8 @@ def decode(session: Session, row: Row) -> Decoded:
     assert row.call.syscall
     call, raw = syscall.decode(session, row), row.raw
     fields = parse_fields(raw.payload)
-    context, facts = Context(raw, raw.args, fields, session.names, row.file), ring_facts(fields)
+    context = Context(raw, raw.args, fields, session.names, row.file, session.header)
+    facts = ring_facts(fields)
     positions = list(row.call.syscall.args)
     args: list[tuple[str, Value]] = []
     for name, value in call.args:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ptrace_tui.decode import forms, siginfo  # noqa: F401  (they register their decoders)
+from ptrace_tui.decode import filters, forms, mounts, siginfo  # noqa: F401  (they register their decoders)
 from ptrace_tui.decode.arguments import getter
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.decoded import Decoded
@@ -75,7 +75,7 @@ def decode(session: Session, row: Row) -> Decoded:
     assert call.syscall
     getters, result = _compile(call.syscall, call.abi)
     fields = parse_fields(raw.payload) if raw.payload else []
-    context = Context(raw, (*raw.args, raw.result), fields, session.names, row.file)
+    context = Context(raw, (*raw.args, raw.result), fields, session.names, row.file, session.header)
     args = [(name, value) for name, get in getters if (value := get(context)) is not None]
     if raw.flags & _LOGGED and fields:
         args = _with_logged(list(call.syscall.args), dict(args), fields)

@@ -1,8 +1,19 @@
 """Each argument of a call, and its result, as strace writes them."""
 
+from ptrace_tui.decode.buffers import NETLINK
 from ptrace_tui.decode.decoded import injection_mark
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.decode.values import Brief, Changed, Compound, Constant, Items, Number, Text, Value
+from ptrace_tui.decode.values import (
+    Brief,
+    Changed,
+    Compound,
+    Constant,
+    Items,
+    Number,
+    Text,
+    Twofold,
+    Value,
+)
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import FILE_FIELD, parse_fields
@@ -22,6 +33,7 @@ _RESTARTS = {
     514: "To be restarted if no handler",
     516: "Interrupted by signal",
 }
+_PLAIN_IN_STRACE = "rseq", "tsp", "tvp"  # by the names of the arguments
 _SIGNAL_SETS = memory.SigSet, memory.OldSigSet
 
 
@@ -31,7 +43,10 @@ class SpelledCall:
     def __init__(self, session: Session, row: Row, style: StraceStyle) -> None:
         assert row.call.syscall
         self.row, self.raw, self.syscall, self._session = row, row.raw, row.call.syscall, session
-        self.event = decode(session, row._replace(file=b""))  # then no buffer is read as records
+        # Without its file no buffer is read as records, which strace does only for netlink.
+        self.event = decode(
+            session, row if row.file.startswith(NETLINK) else row._replace(file=b"")
+        )
         self.values = dict(self.event.args)
         self.fields = parse_fields(row.raw.payload)
         self.succeeded = self.event.result is not None
@@ -48,7 +63,15 @@ class SpelledCall:
             if site.arg in texts:
                 self.args[name] = self.logged[name] = printable(texts[site.arg])
             elif name in self.values:
-                self.args[name] = self._argument(settled(kind, site, row.raw.args), site.arg, name)
+                self._add(settled(kind, site, row.raw.args), site, name)
+
+    def _add(self, kind: types.Type, site: types.ArgumentSite, name: str) -> None:
+        value: Value | None = self.values[name]
+        if isinstance(kind, types.Richer) and isinstance(value, Twofold):
+            keeps_plain = name in _PLAIN_IN_STRACE or self.row.is_logged
+            kind, value = (kind.plain, value.plain) if keeps_plain else (kind.kind, value.rich)
+        if value:
+            self.args[name] = self._argument(settled(kind, site, self.raw.args), site.arg, value)
 
     def _inode(self, text: bytes) -> int:
         files = (
@@ -58,8 +81,8 @@ class SpelledCall:
         names = filter(None, map(self._session.names.get, ids))
         return next((name.inode for name in names if name.text == text), 0)
 
-    def _argument(self, kind: types.Type, arg: int, name: str) -> str:
-        value, spell, register = self.values[name], self.spell, self.raw.args[arg]
+    def _argument(self, kind: types.Type, arg: int, value: Value) -> str:
+        spell, register = self.spell, self.raw.args[arg]
         if isinstance(kind, types.Descriptor) and isinstance(value, Constant):
             return spell(value) + spell.file(self._directory(arg))
         if isinstance(kind, types.Scalar | types.Wide):
@@ -73,6 +96,7 @@ class SpelledCall:
         while isinstance(kind, memory.Naming | memory.Alongside | memory.Filled):
             kind = kind.parts()[0]
         content = kind.content if isinstance(kind, memory.Pointer) else kind
+        value = (value.rich or value.plain) if isinstance(value, Twofold) else value
         if self.syscall.name not in spell.style.followed and not isinstance(content, memory.Bytes):
             return hex(register)
         return self._memory(
@@ -114,6 +138,13 @@ class SpelledCall:
         if isinstance(value, Changed) and isinstance(content, types.Scalar):
             before, after = spell(value), spell(value.after or value)
             return f"[{before}]" if before == after else f"[{before} => {after}]"
+        if (
+            isinstance(value, Changed)
+            and value.before
+            and value.after
+            and self.syscall.name == "ioctl"
+        ):
+            return f"{spell(value.before)} => {spell(value.after)}"
         is_one = isinstance(content, types.Scalar) or not isinstance(
             value, Compound | Items | Text | Brief
         )

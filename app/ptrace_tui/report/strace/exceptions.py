@@ -36,6 +36,12 @@ def _clone3(call: SpelledCall) -> None:
     call.inputs = 1
 
 
+def _left(call: SpelledCall) -> list[str]:
+    given = call.values.get("tsp") or call.values.get("tvp")
+    after = dict(given.children()).get("out") if given and call.succeeded else None
+    return [f"left {call.spell(after)}"] if after else []
+
+
 def _poll(call: SpelledCall) -> None:
     polled = (dict(item.children()) for _, item in call.values["ufds"].children())
     ready = [own for own in polled if "revents" in own and own["revents"].json()]
@@ -43,7 +49,7 @@ def _poll(call: SpelledCall) -> None:
         listed = call.spell.listed(
             call.spell.struct(own, "fd revents", fd=str(own["fd"].json())) for own in ready
         )
-        call.remark = listed if ready else "Timeout"
+        call.remark = ", ".join([listed, *_left(call)]) if ready else "Timeout"
 
 
 def _select(call: SpelledCall) -> None:
@@ -52,7 +58,9 @@ def _select(call: SpelledCall) -> None:
         value = call.values[name]
         if isinstance(value, Changed) and value.after and (numbers := value.after.json()):
             ready.append(f"{label} [{' '.join(map(str, numbers))}]")
-    call.remark = ", ".join(ready) or ("Timeout" if call.succeeded and not call.raw.result else "")
+    call.remark = ", ".join(ready + _left(call)) or (
+        "Timeout" if call.succeeded and not call.raw.result else ""
+    )
 
 
 def _getrandom(call: SpelledCall) -> None:

@@ -1,15 +1,38 @@
 """The structs that strace writes otherwise than member by member."""
 
+import re
 import socket
 import time
 from collections.abc import Callable
 
 from ptrace_tui.decode.scalars import signed
-from ptrace_tui.decode.values import Constant, Items, Text, Value
+from ptrace_tui.decode.values import (
+    Attributes,
+    Composite,
+    Constant,
+    Labelled,
+    Remark,
+    Text,
+    Twofold,
+    Value,
+)
 from ptrace_tui.report.strace.constants import hexadecimal
 from ptrace_tui.report.strace.values import STRUCTS, Members, Speller
 
-_ENTRY_HEAD = 19
+# Members that strace leaves out unless the mask has their bit.
+_STATX_EXTRAS = {
+    "stx_btime": "BTIME",
+    "stx_mnt_id": "MNT_ID",
+    "stx_subvol": "SUBVOL",
+    "stx_dio_mem_align": "DIOALIGN",
+    "stx_dio_offset_align": "DIOALIGN",
+    "stx_dio_read_offset_align": "DIO_READ_ALIGN",
+    **{
+        f"stx_atomic_write_{name}": "WRITE_ATOMIC"
+        for name in ("unit_min", "unit_max", "unit_max_opt", "segments_max")
+    },
+}
+_DELAYS = "NL", "CR", "TAB", "BS", "VT", "FF"
 _Spelling = Callable[[Speller, Members], str]
 
 
@@ -48,9 +71,15 @@ def _stat(spell: Speller, own: Members) -> str:
 
 @_begins_with("stx_mask")
 def _statx(spell: Speller, own: Members) -> str:
-    if not spell.abbreviates:
-        return spell.struct(own)
     mask = own["stx_mask"].text(True)
+    if not spell.abbreviates:
+        times = {n: dict(own[n].children()) for n in own if n.endswith("time")}
+        dated = {
+            n: spell(own[n]) + date(t["tv_sec"].json(), t["tv_nsec"].json())
+            for n, t in times.items()
+        }
+        unset = {n: None for n, bit in _STATX_EXTRAS.items() if n in own and bit not in mask}
+        return spell.struct(own, "", **dated | unset)
     told = (("stx_mode", "STATX_MODE STATX_TYPE"), ("stx_size", "STATX_SIZE"))
     more = (name for name, bits in told if any(b in mask for b in (*bits.split(), "BASIC")))
     return spell.brief(own, f"stx_mask stx_attributes {' '.join(more)}")
@@ -181,11 +210,41 @@ def _message(spell: Speller, own: Members) -> str:
 
 @_begins_with("cmsg_level")
 def _control(spell: Speller, own: Members) -> str:
-    data = own["cmsg_data"]
-    if not isinstance(data, Items) or data.cut:
+    return spell.struct(own, "cmsg_len cmsg_level cmsg_type cmsg_data")
+
+
+def _unwrapped(spell: Speller, value: Value) -> list[str]:
+    """A netlink message's body is its struct and then its attributes, side by side."""
+    if not isinstance(value, Composite) or isinstance(value, Attributes | Labelled):
+        return [spell(value)]
+    own = dict(value.members)
+    rest = [spell(own.pop(name)) for name in ("attrs", "data") if name in own]
+    return [spell(own["error"]) if list(own) == ["error"] else spell.struct(own), *rest]
+
+
+@_begins_with("nlmsg_len")
+def _netlink_message(spell: Speller, own: Members) -> str:
+    head = spell.struct(own, "nlmsg_len nlmsg_type nlmsg_flags nlmsg_seq nlmsg_pid")
+    body = own.get("data", Text(b""))
+    body = (body.rich or body.plain) if isinstance(body, Twofold) else body
+    if "error" in own:
+        error = own["error"].text(True)
+        body = Composite(
+            [("error", Remark(f"-{error}" if own["error"].json() else error)), *body.children()]
+        )
+    parts = _unwrapped(spell, body)
+    if "error" in own and len(parts) > 1:
+        parts = [spell.listed(parts)]
+    return head if body == Text(b"") else f"[{', '.join([head, *parts])}]"
+
+
+@_begins_with("code")
+def _instruction(spell: Speller, own: Members) -> str:
+    if "k" not in own:
         return spell.struct(own)
-    length = spell.abi.word + 8 + 4 * len(data.items)
-    return spell.struct(own, f"cmsg_len {' '.join(own)}", cmsg_len=str(length))
+    if own["code"].text(True).startswith("BPF_JMP"):
+        return f"BPF_JUMP({', '.join(spell(own[name]) for name in ('code', 'k', 'jt', 'jf'))})"
+    return f"BPF_STMT({spell(own['code'])}, {spell(own['k'])})"
 
 
 @_begins_with("events")
@@ -204,11 +263,15 @@ def _terminal(spell: Speller, own: Members) -> str:
     def flags(name: str) -> str:
         return spell(own[name]) if own[name].json() else ""
 
-    # The delays are all none, which strace names.
-    delays = "NL0|CR0|" + ("XTABS" if "XTABS" in flags("c_oflag") else "TAB0") + "|BS0|VT0|FF0|"
     spelled = {name: flags(name) for name in ("c_iflag", "c_oflag", "c_cflag", "c_lflag")}
+    # strace names each delay first, also where there is none.
+    given = spelled["c_oflag"].split("|")
+    delays = [
+        next((name for name in given if re.fullmatch(rf"X?{kind}[\dS]", name)), f"{kind}0")
+        for kind in _DELAYS
+    ]
     if "0x" not in spelled["c_oflag"]:
-        spelled["c_oflag"] = delays + spelled["c_oflag"].removesuffix("XTABS").rstrip("|")
+        spelled["c_oflag"] = "|".join([*delays, *(name for name in given if name not in delays)])
     if spell.abbreviates:
         return spell.brief(own, " ".join(spelled), **spelled)
     return spell.struct(own, **spelled)
@@ -232,6 +295,7 @@ def _clone_or_open(spell: Speller, own: Members) -> str:
     return spell.struct(
         own,
         " ".join(filter(shown.get, shown)),
+        parent_tid=hexadecimal(own["parent_tid"].json()),
         stack=spell.address(own["stack"]),
         stack_size=hexadecimal(own["stack_size"].json()),
     )
@@ -257,8 +321,4 @@ def _capabilities(spell: Speller, own: Members) -> str:
 
 @_begins_with("d_name")
 def _entry(spell: Speller, own: Members) -> str:
-    name = own["d_name"]
-    assert isinstance(name, Text)
-    length = (_ENTRY_HEAD + len(name.data) + 8) // 8 * 8
-    spelled = {"d_reclen": str(length) if spell.abi.word == 8 else None}
-    return spell.struct(own, "d_ino d_off d_reclen d_type d_name", **spelled)
+    return spell.struct(own, "d_ino d_off d_reclen d_type d_name")

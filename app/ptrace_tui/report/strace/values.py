@@ -1,20 +1,27 @@
 """A decoded value as strace writes it."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from ptrace_tui.decode.values import (
+    Attributes,
     Brief,
     Changed,
     Composite,
     Compound,
     Constant,
+    ForeignId,
     Items,
+    Labelled,
     NamedFd,
+    Notation,
     Null,
     Number,
     Text,
+    Twofold,
     Value,
 )
 from ptrace_tui.report.strace.constants import constant
@@ -27,6 +34,12 @@ from ptrace_tui.syscalls.signals import signal_name
 Members = dict[str, Value]
 # How a struct is written, by the name of its first member. structs.py fills it.
 STRUCTS: dict[str, Callable[["Speller", Members], str]] = {}
+
+
+def _notation(address: str) -> str:
+    if re.fullmatch(r"(\w\w:)*\w\w", address):
+        return address
+    return f'inet_pton(AF_INET6, "{address}")' if ":" in address else f'inet_addr("{address}")'
 
 
 @dataclass
@@ -97,6 +110,18 @@ class Speller:
         raw = f'"{escaped(data, "all")}"'
         return {"abbrev": written, "raw": raw}.get(self.style.constants, f"{raw} /* {written} */")
 
+    def _attributes(self, attributes: Attributes) -> str:
+        texts = []
+        for (name, value), framing in zip_longest(attributes.members, attributes.framing):
+            if not framing:
+                texts.append(self(value))
+                continue
+            kind = "NLA_F_NESTED|" * (framing.type >> 15) + name.partition("#")[0]
+            head = f"{{nla_len={framing.length}, nla_type={kind}}}"
+            texts.append(f"[{head}, {self(value)}]" if framing.length > 4 else head)
+        alone = len(texts) == 1 and not attributes.cut
+        return texts[0] if alone else self.listed(texts, cut=attributes.cut)
+
     def __call__(self, value: Value) -> str:
         match value:
             case Number(base=8):
@@ -107,9 +132,21 @@ class Speller:
                 return self.constant(value.full)
             case NamedFd():
                 return f"{value.number}{self.file(value.name, deleted=value.deleted)}"
+            case Twofold():
+                return self(value.rich or value.plain)
+            case ForeignId():
+                return str(value.there)
+            case Notation():
+                return _notation(value.json())
             case Text():
                 limit = None if value.style == "path" else self.style.string_limit
                 return self.string(value.data, cut=value.cut, limit=limit)
+            case Items(items=[Composite(members=[("nlmsg_len", _), *_]) as alone], cut=False):
+                return self(alone)
+            case Attributes():
+                return self._attributes(value)
+            case Labelled():
+                return self.listed((f"[{n}]={self(v)}" for n, v in value.members), cut=value.cut)
             case Items():
                 return self.listed(map(self, value.items), cut=value.cut)
             case Brief():

@@ -6,7 +6,7 @@ from ptrace_tui.syscalls.families.common import *
 Stat = Out(
     Struct(
         "stat",
-        brief="st_mode st_size",
+        brief="st_mode st_rdev st_size",
         st_dev=Device,
         st_mode=FileMode,
         st_rdev=Device,
@@ -19,7 +19,7 @@ Stat = Out(
 StatxMask = Flags("STATX_", but=r"ATTR_\w+ _RESERVED")
 Statx = Struct(
     "statx",
-    brief="stx_mode stx_size",
+    brief="stx_mode stx_size stx_rdev_major stx_rdev_minor",
     stx_mask=StatxMask,
     stx_mode=FileMode,
     stx_size=UIndex,
@@ -31,7 +31,7 @@ Statfs = Out(
     Struct(
         "statfs",
         brief="f_type f_bsize f_blocks f_bavail",
-        f_type=Enum("", r"\w+_SUPER_MAGIC (\w+FS|\w+_FS|SELINUX|SMACK|SECRETMEM|DMA_BUF)_MAGIC"),
+        f_type=FileSystem,
         f_flags=Flags("ST_"),
     )
 )

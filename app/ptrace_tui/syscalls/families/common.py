@@ -3,11 +3,13 @@
 
 from ptrace_tui.syscalls.abi import Abi as Abi
 from ptrace_tui.syscalls.memory import *
+from ptrace_tui.syscalls.plan import COPY_MAX as COPY_MAX
 from ptrace_tui.syscalls.plan import Op as Op
 from ptrace_tui.syscalls.plan import Part as Part
 from ptrace_tui.syscalls.plan import Shape as Shape
 from ptrace_tui.syscalls.plan import Trait as Trait
 from ptrace_tui.syscalls.plan import When as When
+from ptrace_tui.syscalls.plan import Whole as Whole
 from ptrace_tui.syscalls.syscall import Awaited as Awaited
 from ptrace_tui.syscalls.syscall import Class as Class
 from ptrace_tui.syscalls.syscall import Sometimes as Sometimes
@@ -28,6 +30,7 @@ OpenFlags = Flags(
     "NOATIME CLOEXEC PATH TMPFILE EMPTYPATH",
     fields={0o3: Enum("O_", "RDONLY WRONLY RDWR ACCMODE")},
 )
+HUGE_PAGE, HUGE_SIZES = 0x3F << 26, r"HUGE_\d+[KMG]B"  # the bits of flags that give its size
 CloseOnExec = Flags("O_", "CLOEXEC")
 AtFlags = Flags("AT_", "SYMLINK_NOFOLLOW EMPTY_PATH")
 FileMode = Flags(
@@ -38,6 +41,9 @@ FileMode = Flags(
 )
 IoFlags = Flags("RWF_", but=r"SUPPORTED WRITE_LIFE_\w+")
 NamespaceFlags = Flags("CLONE_", r"NEW\w+")
+Architecture = Enum("AUDIT_ARCH_", "X86_64 I386 AARCH64 ARM", signed=False, base=16)
+LinkProtocol = Enum("ETH_P_", r"\w+", but="802_3_MIN")
+FileSystem = Enum("", r"\w+_SUPER_MAGIC (\w+FS|\w+_FS|SELINUX|SMACK|SECRETMEM|DMA_BUF)_MAGIC")
 Timespec = Struct("timespec")
 Timespec64 = Struct("timespec64")
 Timeval = Struct("timeval")

@@ -218,7 +218,8 @@ SYSCALLS = [
         "vmsplice",
         DESC,
         fd=Descriptor(role=Role.EITHER_END),
-        uiov=In(Array(Ranges, size="nr_segs")),
+        # Whichever way they went, the bytes that the result covers are there at exit.
+        uiov=Richer(ReadVector, In(Array(Ranges, size="nr_segs"))),
         nr_segs=Size,
         flags=SpliceFlags,
         returns=Moved,
@@ -237,6 +238,16 @@ SYSCALLS = [
     ),
     Syscall("eventfd", DESC, count=UInt, returns=NewFd),
     Syscall("eventfd2", DESC, count=UInt, flags=Flags("EFD_"), returns=NewFd),
-    Syscall("memfd_create", DESC, uname=Text, flags=Flags("MFD_", but=r"HUGE_\w+"), returns=NewFd),
+    Syscall(
+        "memfd_create",
+        DESC,
+        uname=Text,
+        flags=Flags(
+            "MFD_",
+            but=r"HUGE_\w+",
+            fields={HUGE_PAGE: Enum("MFD_", HUGE_SIZES, signed=False, base=16)},
+        ),
+        returns=NewFd,
+    ),
     Syscall("memfd_secret", DESC, flags=CloseOnExec, returns=NewFd),
 ]

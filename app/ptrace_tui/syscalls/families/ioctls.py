@@ -1,8 +1,11 @@
-"""The ioctls of terminals, files, block devices and sockets."""
+"""The ioctls of terminals, files, block devices, sockets and namespaces."""
 # ruff: noqa: F403, F405
 
 from ptrace_tui.syscalls.families.common import *
+from ptrace_tui.syscalls.families.ioctls_of_devices import BLOCK_REQUESTS, MEMORY_REQUESTS
+from ptrace_tui.syscalls.families.ioctls_of_interfaces import INTERFACE_REQUESTS
 
+# The requests that ordinary programs make. All the others are in data/ioctls.json.
 IOCTL_NAMES = Enum(
     "",
     r"TC[GS]ET\w+ TCSBRKP? TCXONC TCFLSH TIOC[A-Z0-9]+ FIO[A-Z]+ SIOC[A-Z_]+ FS_IOC(32)?_\w+ "
@@ -12,15 +15,20 @@ IOCTL_NAMES = Enum(
     r"USERFAULTFD_IOC_NEW NS_MNT_GET_(NEXT|PREV) KVM_CREATE_V(M|CPU)",
     but=r"TIOCINQ SIOC(IN|OUT)Q SIOCGSTAMP(NS)? SIOGIFINDEX",
 )
+_CONTROL_CHARACTERS = Enum(
+    "V", "INTR QUIT W?ERASE KILL EO[FL] EOL2 TIME MIN SWTC START STOP SUSP REPRINT DISCARD LNEXT"
+)
 Termios = Struct(
     "termios",
-    brief="c_iflag c_oflag c_lflag",
+    brief="c_iflag c_oflag c_cflag c_lflag",
     c_iflag=Flags(
         "",
         "IGNBRK BRKINT IGNPAR PARMRK INPCK ISTRIP INLCR IGNCR ICRNL IUCLC IX(ON|ANY|OFF) "
         "IMAXBEL IUTF8",
     ),
-    c_oflag=Flags("", "OPOST OLCUC ONLCR OCRNL ONOCR ONLRET OFILL OFDEL XTABS"),
+    c_oflag=Flags(
+        "", "OPOST OLCUC ONLCR OCRNL ONOCR ONLRET OFILL OFDEL XTABS NL1 CR[1-3] TAB[12] BS1 VT1 FF1"
+    ),
     c_cflag=Flags(
         "",
         "CSTOPB CREAD PARENB PARODD HUPCL CLOCAL CMSPAR CRTSCTS",
@@ -29,33 +37,46 @@ Termios = Struct(
     c_lflag=Flags(
         "", "ISIG ICANON XCASE ECHO(E|K|NL|CTL|PRT|KE)? NOFLSH TOSTOP FLUSHO PENDIN IEXTEN EXTPROC"
     ),
-    c_cc=Binary,
+    c_line=Richer(Enum("N_", "TTY SLIP MOUSE PPP AX25 HDLC HCI SLCAN PPS GSM0710 NULL"), UInt),
+    c_cc=Richer(Indexed(Integer(base=16, bits=8), _CONTROL_CHARACTERS), Binary),
 )
 Termios2 = Struct("termios2", only="", brief=" ".join(Termios.brief), **Termios.members)
 WindowSize = Struct("winsize")
 ModemLines = Flags("TIOCM_")
 InodeFlags = Flags("FS_", r"\w+_FL", but="BTREE_FL")
 FileAttributes = Struct("fsxattr", fsx_xflags=Flags("FS_XFLAG_"))
-InterfaceFlags = Flags(
-    "IFF_",
-    "UP BROADCAST DEBUG LOOPBACK POINTOPOINT NOTRAILERS RUNNING NOARP PROMISC ALLMULTI MASTER "
-    "SLAVE MULTICAST PORTSEL AUTOMEDIA DYNAMIC",
-)
-TunnelFlags = Flags("IFF_", "TUN TAP NAPI NO_PI ONE_QUEUE VNET_HDR TUN_EXCL MULTI_QUEUE")
-Interface = Struct("ifreq", only="ifrn_name")
-
-
-def _with(member: str, kind: Type) -> Struct:
-    """The request with the member of its union that a command uses."""
-    return Struct("ifreq", only=f"ifrn_name {member}", brief="", **{member: kind})
-
-
-def _setting(name: str, member: str, kind: Type) -> dict[str, Type]:
-    """The commands that get and set one thing about an interface."""
-    request = _with(member, kind)
-    return {f"SIOCGIF{name}": Filled(In(Interface), Out(request)), f"SIOCSIF{name}": In(request)}
-
-
+_OTHERS: dict[str, Type] = {
+    "TIOCGLCKTRMIOS": Out(Termios),
+    "TIOCSLCKTRMIOS": In(Termios),
+    "TIOCGEXCL TIOCGSOFTCAR TIOCGPKT": Out(Index),
+    "TIOCGDEV": Out(Device),
+    "TIOCSIG": long(Signal),
+    "NS_GET_NSTYPE SIOCGSKNS FIFREEZE FITHAW": Unused,
+    "NS_GET_OWNER_UID": Out(Id),
+    "NS_GET_MNTNS_ID NS_GET_ID": Out(U64),
+    "NS_GET_PID_FROM_PIDNS NS_GET_TGID_FROM_PIDNS NS_GET_PID_IN_PIDNS NS_GET_TGID_IN_PIDNS": Offset,
+    "NS_MNT_GET_INFO NS_MNT_GET_NEXT NS_MNT_GET_PREV": Out(Struct("mnt_ns_info")),
+    "FS_IOC_GETFSLABEL": Out(Sized(Characters, size=256)),
+    "FS_IOC_SETFSLABEL": Text,
+    "FS_IOC_GETVERSION": Out(UIndex),
+    "PERF_EVENT_IOC_ENABLE PERF_EVENT_IOC_DISABLE PERF_EVENT_IOC_RESET": Flags(
+        "PERF_IOC_FLAG_", bits=None
+    ),
+    "PERF_EVENT_IOC_SET_OUTPUT PERF_EVENT_IOC_SET_BPF": Fd,
+    "PERF_EVENT_IOC_SET_FILTER": Text,
+    "PERF_EVENT_IOC_ID": Out(U64),
+    "SECCOMP_IOCTL_NOTIF_RECV": Out(
+        Struct(
+            "seccomp_notif",
+            data=Struct(
+                "seccomp_data", arch=Architecture, nr=Index, instruction_pointer=Address, args=Hex
+            ),
+        )
+    ),
+    "SECCOMP_IOCTL_NOTIF_SEND": In(
+        Struct("seccomp_notif_resp", error=CountOrErrno, flags=Flags("SECCOMP_USER_NOTIF_FLAG_"))
+    ),
+}
 IoctlArgument = Switch(
     "cmd",
     {
@@ -91,22 +112,10 @@ IoctlArgument = Switch(
         "FS_IOC_SETFLAGS": In(InodeFlags),
         "FS_IOC_FSGETXATTR": Out(FileAttributes),
         "FS_IOC_FSSETXATTR": In(FileAttributes),
-        "SIOCGIFNAME": Out(_with("ifru_ivalue", Int)),
-        "SIOCGIFINDEX": Filled(In(Interface), Out(_with("ifru_ivalue", Int))),
-        **_setting("METRIC", "ifru_ivalue", Int),
-        **_setting("TXQLEN", "ifru_ivalue", Int),
-        **_setting("MTU", "ifru_mtu", Int),
-        **_setting("FLAGS", "ifru_flags", InterfaceFlags),
-        **_setting("ADDR", "ifru_addr", SocketAddress),
-        **_setting("NETMASK", "ifru_netmask", SocketAddress),
-        **_setting("BRDADDR", "ifru_broadaddr", SocketAddress),
-        **_setting("DSTADDR", "ifru_dstaddr", SocketAddress),
-        **_setting("HWADDR", "ifru_hwaddr", Struct("sockaddr", sa_data=Binary)),
-        "SIOCETHTOOL": In(Interface),
-        "SIOCGIFCONF": InOut(Struct("ifconf")),
-        "TUNSETIFF": InOut(_with("ifru_flags", TunnelFlags)),
+        **INTERFACE_REQUESTS,
+        **richer(_OTHERS | BLOCK_REQUESTS | MEMORY_REQUESTS, Hex),
     },
-    Hex,
+    Richer(Requested(), Hex),
 )
 _OPENING = (
     "TIOCGPTPEER NS_GET_USERNS NS_GET_PARENT SIOCGSKNS TUNGETDEVNETNS PIDFD_GET_CGROUP_NAMESPACE "
@@ -115,7 +124,7 @@ _OPENING = (
     "PIDFD_GET_TIME_FOR_CHILDREN_NAMESPACE PIDFD_GET_USER_NAMESPACE PIDFD_GET_UTS_NAMESPACE "
     "USERFAULTFD_IOC_NEW NS_MNT_GET_NEXT NS_MNT_GET_PREV KVM_CREATE_VM KVM_CREATE_VCPU"
 )
-IoctlResult = Switch("cmd", {_OPENING: NewFd}, Long)
+IoctlResult = Switch("cmd", {_OPENING: NewFd, "NS_GET_NSTYPE": NamespaceFlags}, Long)
 
 SYSCALLS = [
     Syscall(

@@ -5,7 +5,11 @@ from ptrace_tui.syscalls.families.common import *
 
 Key = Enum("IPC_", "PRIVATE")
 _MODE = {0o777: Integer(base=8)}
-SegmentFlags = Flags("IPC_ SHM_", "CREAT EXCL HUGETLB NORESERVE", fields=_MODE)
+SegmentFlags = Flags(
+    "IPC_ SHM_",
+    "CREAT EXCL HUGETLB NORESERVE",
+    fields={**_MODE, HUGE_PAGE: Enum("SHM_", HUGE_SIZES, signed=False, base=16)},
+)
 GetFlags = Flags("IPC_", "CREAT EXCL NOWAIT", fields=_MODE)
 ReceiveFlags = Flags("IPC_ MSG_", "NOWAIT NOERROR EXCEPT COPY")
 Permissions = Struct("ipc64_perm", key=Key, mode=Mode)
@@ -37,7 +41,8 @@ Semaphores = _status(
     {"SETVAL": Index},
 )
 Operations = In(Array(Struct("sembuf", sem_flg=Flags("IPC_ SEM_", "NOWAIT UNDO")), size="nsops"))
-MessageType = Struct("message_type")
+SentMessage = In(Struct("message_type", mtext=Trailing(In(Bytes(size="msgsz")))))
+ReceivedMessage = Out(Struct("message_type", mtext=Trailing(Out(Bytes(size=RESULT)))))
 QueueAttributes = Struct("mq_attr", mq_flags=Flags("O_", "NONBLOCK"))
 _CREATING = 0o100
 
@@ -83,7 +88,7 @@ SYSCALLS = [
         "msgsnd",
         IPC,
         msqid=DestinationId,
-        msgp=In(MessageType),
+        msgp=SentMessage,
         msgsz=Count,
         msgflg=Flags("IPC_", "NOWAIT"),
     ),
@@ -91,7 +96,7 @@ SYSCALLS = [
         "msgrcv",
         IPC,
         msqid=SourceId,
-        msgp=Out(MessageType),
+        msgp=ReceivedMessage,
         msgsz=Count,
         msgtyp=Long,
         msgflg=ReceiveFlags,

@@ -1,13 +1,18 @@
 """The address space."""
 # ruff: noqa: F403, F405
 
+from dataclasses import replace
+
 from ptrace_tui.syscalls.families.common import *
 
 Protection = Flags("PROT_", bits=None)
 MapFlags = Flags(
     "MAP_",
     but=r"SHARED\w* PRIVATE DROPPABLE TYPE FILE HUGE_\w+ UNINITIALIZED",
-    fields={0xF: Enum("MAP_", "SHARED PRIVATE SHARED_VALIDATE DROPPABLE")},
+    fields={
+        0xF: Enum("MAP_", "SHARED PRIVATE SHARED_VALIDATE DROPPABLE"),
+        HUGE_PAGE: Enum("MAP_", HUGE_SIZES, signed=False, base=16),
+    },
     bits=None,
 )
 _ANONYMOUS = 0x20
@@ -104,7 +109,7 @@ SYSCALLS = [
     Syscall(
         "process_vm_readv",
         MEMORY,
-        pid=SourceId,
+        pid=replace(Pid, role=Role.SOURCE),
         lvec=ReadVector,
         liovcnt=Size,
         rvec=Remote,
@@ -115,7 +120,7 @@ SYSCALLS = [
     Syscall(
         "process_vm_writev",
         MEMORY,
-        pid=DestinationId,
+        pid=replace(Pid, role=Role.DESTINATION),
         lvec=WriteVector,
         liovcnt=Size,
         rvec=Remote,
@@ -154,12 +159,17 @@ SYSCALLS = [
         flags=long(Reserved),
     ),
     Syscall(
-        "migrate_pages", MEMORY, pid=Int, maxnode=Size, old_nodes=In(Nodes), new_nodes=In(Nodes)
+        "migrate_pages",
+        MEMORY,
+        pid=PidOrSelf,
+        maxnode=Size,
+        old_nodes=In(Nodes),
+        new_nodes=In(Nodes),
     ),
     Syscall(
         "move_pages",
         MEMORY,
-        pid=Int,
+        pid=PidOrSelf,
         nr_pages=Size,
         pages=In(Array(Address, size="nr_pages")),
         nodes=In(Array(Int, size="nr_pages")),

@@ -15,7 +15,7 @@ MountOptions = Switch(
     MountFlags,
     mask=0xFFFF0000,
 )
-MountAttributes = Flags("MOUNT_ATTR_", but=r"_ATIME RELATIME SIZE_\w+")
+MountAttributes = Flags("MOUNT_ATTR_", but=r"RELATIME SIZE_\w+")
 Change = In(
     Sized(
         Struct(
@@ -39,16 +39,40 @@ Auxiliary = Switch(
     "cmd", {"FSCONFIG_SET_FD": Fd, "FSCONFIG_SET_PATH FSCONFIG_SET_PATH_EMPTY": DirFd}, Int
 )
 _REQUEST_SIZE, _BY_FD = own_size(at=0, first=24), 1
-Request = In(Sized(Struct("mnt_id_req", param=Hex), size=_REQUEST_SIZE))
-RequestByFd = In(
-    Sized(Struct("mnt_id_req", only="size mnt_fd param", param=Hex), size=_REQUEST_SIZE)
-)
+Told = Flags("STATMOUNT_", r"\w+", "BY_FD")
+
+
+def _request(param: Type, only: str = "") -> Type:
+    mount = Richer(Enum("LSMT_", "ROOT", signed=False), U64)
+    return In(Sized(Struct("mnt_id_req", only=only, mnt_id=mount, param=param), size=_REQUEST_SIZE))
+
+
+def _if_told(name: str, bit: int, kind: Type) -> dict[str, Type]:
+    return dict.fromkeys(name.split(), MemberSwitch("mask", {bit: kind}, Unused, bit))
+
+
+_ASKED = Richer(Told, Hex)
+# decode/mounts.py adds the strings.
 MountStatus = Struct(
     "statmount",
-    only="size mask sb_dev_major sb_dev_minor sb_magic mnt_id mnt_parent_id mnt_attr",
-    mask=Flags("STATMOUNT_", but="BY_FD"),
-    sb_magic=Hex,
+    only="size mask sb_dev_major sb_dev_minor sb_magic sb_flags mnt_id mnt_parent_id mnt_id_old "
+    "mnt_parent_id_old mnt_attr mnt_propagation mnt_peer_group mnt_master propagate_from mnt_ns_id "
+    "supported_mask",
+    brief="",
+    mask=Told,
+    sb_magic=Richer(FileSystem, Hex),
     mnt_attr=MountAttributes,
+    **_if_told("sb_flags", 0x1, MountFlags),
+    **_if_told("mnt_id_old mnt_parent_id_old mnt_peer_group mnt_master", 0x2, UInt),
+    **_if_told("mnt_propagation", 0x2, MountFlags),
+    **_if_told("propagate_from", 0x4, UInt),
+    **_if_told("mnt_ns_id", 0x40, UInt),
+    **_if_told("supported_mask", 0x1000, Told),
+)
+MountOffsets = Struct(
+    "statmount",
+    only="mnt_root mnt_point fs_type mnt_opts fs_subtype sb_source opt_array opt_num "
+    "opt_sec_array opt_sec_num mnt_uidmap mnt_uidmap_num mnt_gidmap mnt_gidmap_num",
 )
 
 SYSCALLS = [
@@ -118,15 +142,17 @@ SYSCALLS = [
     Syscall(
         "statmount",
         STAT,
-        req=Switch("flags", {_BY_FD: RequestByFd}, Request, _BY_FD),
-        buf=Out(Sized(MountStatus, size="bufsize")),
+        req=Switch(
+            "flags", {_BY_FD: _request(_ASKED, "size mnt_fd param")}, _request(_ASKED), _BY_FD
+        ),
+        buf=Out(Sized(MountStrings, size=own_size(at=0, first=4))),
         bufsize=Size,
         flags=Flags("STATMOUNT_", "BY_FD"),
     ),
     Syscall(
         "listmount",
         STAT,
-        req=Request,
+        req=_request(Hex),
         mnt_ids=Out(Array(U64, size=RESULT)),
         nr_mnt_ids=Size,
         flags=Flags("LISTMOUNT_"),

@@ -9,7 +9,9 @@ AccessMode = Flags("", "[FRWX]_OK")
 OpenHow = Struct("open_how", flags=OpenFlags, mode=Integer(base=8), resolve=Flags("RESOLVE_"))
 NodeDevice = Switch("mode", {"S_IFCHR S_IFBLK": Device}, Unused, mask=0o170000)
 LinkText = Out(Bytes(size=RESULT, path=True))
-FileHandle = Struct("file_handle", only="handle_bytes handle_type")
+_HANDLE = Sized(Binary, size=held("handle_bytes"), limit=128)
+FoundHandle = Out(Struct("file_handle", f_handle=Trailing(Out(_HANDLE))))
+GivenHandle = In(Struct("file_handle", f_handle=Trailing(In(_HANDLE))))
 _UNIQUE_ID = 1
 MountId = Switch("flag", {_UNIQUE_ID: Out(U64)}, Out(Int), _UNIQUE_ID)
 WatchEvents = Flags("IN_", but=r"CLOSE MOVE ALL_EVENTS CLOEXEC NONBLOCK CLASS\w+ \w+NET")
@@ -54,7 +56,7 @@ SYSCALLS = [
         FILE | DESC,
         dfd=DirFd,
         name=Path,
-        handle=Out(FileHandle),
+        handle=FoundHandle,
         mnt_id=MountId,
         flag=Flags("AT_", r"SYMLINK_FOLLOW EMPTY_PATH HANDLE_\w+"),
         tentative=True,
@@ -63,7 +65,7 @@ SYSCALLS = [
         "open_by_handle_at",
         DESC,
         mountdirfd=DirFd,
-        handle=In(FileHandle),
+        handle=GivenHandle,
         flags=OpenFlags,
         returns=NewFd,
     ),

@@ -19,8 +19,13 @@ EpollEvent = Struct(
     "epoll_event", events=Flags("EPOLL", r"[A-Z]+"), data=Integer(base=16, keep_zero=True)
 )
 ReadyEvents = Out(Array(EpollEvent, size=RESULT))
-Deadline = In(Timespec, When.ENTRY)  # the kernel overwrites it with the time left
 MaskHolder = In(Struct("sigset_argument", sigmask=In(SigSet)))
+
+
+def _deadline(time: Struct) -> Type:
+    """The kernel overwrites it with the time left."""
+    return Richer(InOut(time, When.POSITIVE | When.INTERRUPTED), In(time, When.ENTRY))
+
 
 SYSCALLS = [
     Syscall("poll", DESC, ufds=PollFds, nfds=UInt, timeout_msecs=Index, waits=Awaited.EVENTS),
@@ -29,7 +34,7 @@ SYSCALLS = [
         DESC,
         ufds=PollFds,
         nfds=UInt,
-        tsp=Deadline,
+        tsp=_deadline(Timespec),
         sigmask=In(SigSet),
         sigsetsize=Size,
         waits=Awaited.EVENTS,
@@ -41,7 +46,7 @@ SYSCALLS = [
         inp=FirstSet,
         outp=Set,
         exp=Set,
-        tvp=In(Timeval, When.ENTRY),
+        tvp=_deadline(Timeval),
         waits=Awaited.EVENTS,
     ),
     Syscall(
@@ -51,7 +56,7 @@ SYSCALLS = [
         inp=FirstSet,
         outp=Set,
         exp=Set,
-        tsp=Deadline,
+        tsp=_deadline(Timespec),
         sig=MaskHolder,
         waits=Awaited.EVENTS,
     ),

@@ -18,15 +18,17 @@ CloneArgs = Struct(
     flags=CloneFlags,
     pidfd=MemberSwitch("flags", {_PIDFD: Out(NewFd)}, Unset, _PIDFD),
     child_tid=Address,
-    parent_tid=Address,
+    parent_tid=MemberSwitch(
+        "flags", {_PARENT_SETTID: Richer(StoredResult, Address)}, Address, _PARENT_SETTID
+    ),
     exit_signal=Signal,
     stack=Address,
     tls=Address,
-    set_tid=Address,
+    set_tid=Richer(In(Array(Index, size=held("set_tid_size"))), Address),
 )
 ParentTid = Switch(
     "clone_flags",
-    {_PIDFD: Out(NewFd), _PARENT_SETTID: Out(Pid)},
+    {_PIDFD: Out(NewFd), _PARENT_SETTID: Out(Index)},
     Unused,
     mask=_PIDFD | _PARENT_SETTID,
 )
@@ -50,8 +52,8 @@ Persona = Flags(
 CREATES_TASK, EXECUTES = Trait.CREATES_TASK, Trait.EXECUTES
 
 SYSCALLS = [
-    Syscall("fork", PROCESS, traits=CREATES_TASK),
-    Syscall("vfork", PROCESS, traits=CREATES_TASK, waits=Awaited.CHILD),
+    Syscall("fork", PROCESS, returns=FoundPid, traits=CREATES_TASK),
+    Syscall("vfork", PROCESS, returns=FoundPid, traits=CREATES_TASK, waits=Awaited.CHILD),
     Syscall(
         "clone",
         PROCESS,
@@ -60,6 +62,7 @@ SYSCALLS = [
         parent_tidptr=ParentTid,
         tls=Tls,
         child_tidptr=ChildTid,
+        returns=FoundPid,
         traits=CREATES_TASK,
     ),
     Syscall(
@@ -70,6 +73,7 @@ SYSCALLS = [
         parent_tidptr=ParentTid,
         child_tidptr=ChildTid,
         tls=Tls,
+        returns=FoundPid,
         traits=CREATES_TASK,
         abis=[Abi.X86_64],
     ),
@@ -78,6 +82,7 @@ SYSCALLS = [
         PROCESS,
         uargs=In(Sized(CloneArgs, size="size")),
         size=Size,
+        returns=FoundPid,
         traits=CREATES_TASK,
         tentative=True,
     ),
@@ -108,10 +113,17 @@ SYSCALLS = [
         stat_addr=ChildStatus,
         options=WaitFlags,
         ru=Out(Rusage, When.POSITIVE),
+        returns=FoundPid,
         waits=Awaited.CHILD,
     ),
     Syscall(
-        "waitpid", PROCESS, pid=Pid, stat_addr=ChildStatus, options=WaitFlags, waits=Awaited.CHILD
+        "waitpid",
+        PROCESS,
+        pid=Pid,
+        stat_addr=ChildStatus,
+        options=WaitFlags,
+        returns=FoundPid,
+        waits=Awaited.CHILD,
     ),
     Syscall(
         "waitid",
@@ -142,19 +154,24 @@ SYSCALLS = [
         nr_ns_ids=Size,
         flags=Reserved,
     ),
-    Syscall("getpid", TASK),
-    Syscall("getppid", TASK),
-    Syscall("gettid", TASK),
-    Syscall("getpgrp", TASK),
-    Syscall("getpgid", TASK, pid=Pid),
+    Syscall("getpid", TASK, returns=FoundPid),
+    Syscall("getppid", TASK, returns=FoundPid),
+    Syscall("gettid", TASK, returns=FoundPid),
+    Syscall("getpgrp", TASK, returns=FoundPid),
+    Syscall("getpgid", TASK, pid=Pid, returns=FoundPid),
     Syscall("setpgid", TASK, pid=Pid, pgid=Pid, tentative=True),
-    Syscall("getsid", TASK, pid=Pid),
-    Syscall("setsid", TASK, tentative=True),
-    Syscall("set_tid_address", TASK, tidptr=Address),
+    Syscall("getsid", TASK, pid=Pid, returns=FoundPid),
+    Syscall("setsid", TASK, tentative=True, returns=FoundPid),
+    Syscall("set_tid_address", TASK, tidptr=Address, returns=FoundPid),
     Syscall("getrlimit", TASK, resource=Resource, rlim=Out(Rlimit)),
     Syscall("setrlimit", TASK, resource=Resource, rlim=In(Rlimit)),
     Syscall(
-        "prlimit64", TASK, pid=Int, resource=Resource, new_rlim=In(Rlimit64), old_rlim=Out(Rlimit64)
+        "prlimit64",
+        TASK,
+        pid=PidOrSelf,
+        resource=Resource,
+        new_rlim=In(Rlimit64),
+        old_rlim=Out(Rlimit64),
     ),
     Syscall("getrusage", TASK, who=Enum("RUSAGE_"), ru=Out(Rusage)),
     Syscall("times", TASK, tbuf=Out(Struct("tms"))),

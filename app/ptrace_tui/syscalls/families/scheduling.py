@@ -45,36 +45,41 @@ Third = Switch(
 )
 FutexFlags = Flags("FUTEX2_", "NUMA MPOL PRIVATE", fields={3: Enum("FUTEX2_", r"SIZE_U\d+")})
 Waiter = Struct("futex_waitv", uaddr=Address, flags=FutexFlags)
+_ASKING = "MEMBARRIER_CMD_QUERY MEMBARRIER_CMD_GET_REGISTRATIONS"
 
 SYSCALLS = [
     Syscall("sched_yield", SCHED),
     Syscall("rseq_slice_yield", SCHED),
     Syscall(
-        "sched_setaffinity", SCHED, pid=Int, len=UInt, user_mask_ptr=In(Sized(BitList, size="len"))
+        "sched_setaffinity",
+        SCHED,
+        pid=PidOrSelf,
+        len=UInt,
+        user_mask_ptr=In(Sized(BitList, size="len")),
     ),
     Syscall(
         "sched_getaffinity",
         SCHED,
-        pid=Int,
+        pid=PidOrSelf,
         len=UInt,
         user_mask_ptr=Out(Sized(BitList, size=Length(Op.RETURNED, "len"))),
     ),
-    Syscall("sched_setscheduler", SCHED, pid=Int, policy=Policy, param=In(Parameters)),
-    Syscall("sched_getscheduler", SCHED, pid=Int, returns=Policy),
-    Syscall("sched_setparam", SCHED, pid=Int, param=In(Parameters)),
-    Syscall("sched_getparam", SCHED, pid=Int, param=Out(Parameters)),
-    Syscall("sched_setattr", SCHED, pid=Int, uattr=In(GivenAttributes), flags=Reserved),
+    Syscall("sched_setscheduler", SCHED, pid=PidOrSelf, policy=Policy, param=In(Parameters)),
+    Syscall("sched_getscheduler", SCHED, pid=PidOrSelf, returns=Policy),
+    Syscall("sched_setparam", SCHED, pid=PidOrSelf, param=In(Parameters)),
+    Syscall("sched_getparam", SCHED, pid=PidOrSelf, param=Out(Parameters)),
+    Syscall("sched_setattr", SCHED, pid=PidOrSelf, uattr=In(GivenAttributes), flags=Reserved),
     Syscall(
         "sched_getattr",
         SCHED,
-        pid=Int,
+        pid=PidOrSelf,
         uattr=Out(Sized(Attributes, size="usize")),
         usize=UInt,
         flags=Reserved,
     ),
     Syscall("sched_get_priority_max", SCHED, policy=Policy),
     Syscall("sched_get_priority_min", SCHED, policy=Policy),
-    Syscall("sched_rr_get_interval", SCHED, pid=Int, interval=Out(Timespec)),
+    Syscall("sched_rr_get_interval", SCHED, pid=PidOrSelf, interval=Out(Timespec)),
     Syscall("getcpu", SCHED, cpup=Out(Index), nodep=Out(Index), unused=Unused),
     Syscall("nice", SCHED, increment=Index),
     Syscall("getpriority", SCHED, which=Whose, who=Int),
@@ -87,6 +92,9 @@ SYSCALLS = [
         cmd=Enum("MEMBARRIER_CMD_", but="FLAG_CPU SHARED"),
         flags=Flags("MEMBARRIER_CMD_FLAG_"),
         cpu_id=Int,
+        returns=Switch(
+            "cmd", {_ASKING: Flags("MEMBARRIER_CMD_", but="QUERY FLAG_CPU SHARED")}, Long
+        ),
         tentative=True,
     ),
     Syscall(
@@ -131,5 +139,5 @@ SYSCALLS = [
         nr_requeue=Index,
     ),
     Syscall("set_robust_list", FUTEX, head=Address, len=Size),
-    Syscall("get_robust_list", FUTEX, pid=Int, head_ptr=Out(Address), len_ptr=Out(Size)),
+    Syscall("get_robust_list", FUTEX, pid=PidOrSelf, head_ptr=Out(Address), len_ptr=Out(Size)),
 ]

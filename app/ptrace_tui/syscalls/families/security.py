@@ -2,29 +2,63 @@
 # ruff: noqa: F403, F405
 
 from ptrace_tui.syscalls.families.common import *
+from ptrace_tui.syscalls.families.control import CallProgram
 
 Keyring = Enum("KEY_SPEC_")
 KeyOperation = Enum("KEYCTL_", but=r"(CAPS\d|SUPPORTS)_\w+ MOVE_EXCL")
-_ON_A_KEY = (
-    "KEYCTL_GET_KEYRING_ID KEYCTL_UPDATE KEYCTL_REVOKE KEYCTL_DESCRIBE KEYCTL_CLEAR KEYCTL_LINK "
-    "KEYCTL_UNLINK KEYCTL_SEARCH KEYCTL_READ KEYCTL_SETPERM"
+_RIGHTS = Flags("KEY_", among="KEY_POS_VIEW", bits=None)
+_CAPABILITIES = Struct(
+    "key_capabilities", first=Flags("KEYCTL_CAPS0_"), second=Flags("KEYCTL_CAPS1_")
 )
-KeySecond = Switch("option", {_ON_A_KEY: Keyring, "KEYCTL_JOIN_SESSION_KEYRING": Text}, Hex)
-KeyThird = Switch(
-    "option",
-    {
-        "KEYCTL_LINK KEYCTL_UNLINK": Keyring,
-        "KEYCTL_SEARCH": Text,
-        "KEYCTL_DESCRIBE": Out(Bytes(size=RESULT_IF_ROOM)),
-    },
-    Hex,
+_ROOM = Out(Bytes(size=RESULT_IF_ROOM))
+# The arguments of each operation. A payload is a secret, and is left where it is.
+_KEY_ARGUMENTS: dict[str, tuple[Type, ...]] = {
+    "GET_KEYRING_ID": (Keyring, Index),
+    "JOIN_SESSION_KEYRING": (Text,),
+    "UPDATE READ": (Keyring, Address, Size),
+    "REVOKE CLEAR ASSUME_AUTHORITY INVALIDATE": (Keyring,),
+    "CHOWN": (Keyring, Id, Id),
+    "SETPERM": (Keyring, _RIGHTS),
+    "DESCRIBE GET_SECURITY": (Keyring, _ROOM, Size),
+    "LINK UNLINK": (Keyring, Keyring),
+    "SEARCH": (Keyring, Text, Text, Keyring),
+    "INSTANTIATE INSTANTIATE_IOV": (Keyring, Address, Size, Keyring),
+    "NEGATE": (Keyring, UIndex, Keyring),
+    "REJECT": (Keyring, UIndex, Errno, Keyring),
+    "SET_REQKEY_KEYRING": (Enum("KEY_REQKEY_DEFL_"),),
+    "SET_TIMEOUT": (Keyring, UIndex),
+    "SESSION_TO_PARENT": (),
+    "GET_PERSISTENT": (Id, Keyring),
+    "RESTRICT_KEYRING": (Keyring, Text, Text),
+    "MOVE": (Keyring, Keyring, Keyring, Flags("KEYCTL_MOVE_")),
+    "CAPABILITIES": (Out(Sized(_CAPABILITIES, size=RESULT)), Size),
+    "WATCH_KEY": (Keyring, Fd, Index),
+}
+# For each argument, the operations under which JSON has it as above. Under others it is a number.
+_NO_NUMBER_IN_JSON = (
+    "GET_KEYRING_ID JOIN_SESSION_KEYRING UPDATE REVOKE DESCRIBE CLEAR LINK UNLINK SEARCH "
+    "READ SETPERM",
+    "LINK UNLINK SEARCH DESCRIBE",
+    "SEARCH",
+    "",
 )
-KeyFourth = Switch("option", {"KEYCTL_SEARCH": Text}, Hex)
+
+
+def _key_argument(place: int) -> Switch:
+    cases: dict[str, Type] = {}
+    for names, kinds in _KEY_ARGUMENTS.items():
+        kind = kinds[place] if place < len(kinds) else Unused
+        for name in names.split():
+            alone = name in _NO_NUMBER_IN_JSON[place].split()
+            cases[f"KEYCTL_{name}"] = kind if alone else Richer(kind, Hex)
+    return Switch("option", cases, Hex)
+
+
 _NEW_LISTENER = 8
 SeccompArgument = Switch(
     "op",
     {
-        "SECCOMP_SET_MODE_FILTER": In(Struct("sock_fprog")),
+        "SECCOMP_SET_MODE_FILTER": CallProgram,
         "SECCOMP_GET_ACTION_AVAIL": In(Enum("SECCOMP_RET_", but=r"KILL ACTION\w* DATA")),
         "SECCOMP_GET_NOTIF_SIZES": Out(Struct("seccomp_notif_sizes")),
     },
@@ -54,7 +88,6 @@ Module = Enum("LSM_ID_", bits=64)
 ModuleContext = Struct("lsm_ctx", id=Module)
 
 SYSCALLS = [
-    # A key's payload is a secret, and is left where it is.
     Syscall(
         "add_key",
         SECURITY,
@@ -76,10 +109,10 @@ SYSCALLS = [
         "keyctl",
         SECURITY,
         option=KeyOperation,
-        arg2=KeySecond,
-        arg3=KeyThird,
-        arg4=KeyFourth,
-        arg5=Hex,
+        arg2=_key_argument(0),
+        arg3=_key_argument(1),
+        arg4=_key_argument(2),
+        arg5=_key_argument(3),
         tentative=True,
     ),
     Syscall(
