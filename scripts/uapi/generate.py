@@ -45,7 +45,7 @@ def constants_of(abi: Abi, header: str, wanted: re.Pattern[str]) -> dict[str, in
 
 def all_constants(abi: Abi) -> dict[str, int]:
     named = (kind for kind in in_use(Named) if not kind.among)
-    patterns = {kind.pattern().pattern.replace("?P<short>", "") for kind in named}
+    patterns = {kind.pattern().replace("?P<short>", "") for kind in named}
     keys = [key for choice in in_use(Choice) for key in choice.cases if isinstance(key, str)]
     wanted = re.compile("|".join([*patterns, *" ".join(keys).split()]))
     found = constants_of(abi, "kernel.h", wanted)

@@ -15,7 +15,7 @@ from ptrace_tui.syscalls.abi import Abi
 
 INCLUDES = Path(str(files("ziglang")), "lib", "libc", "include")
 ARCHITECTURES = {Abi.X86_64: "x86", Abi.I386: "x86", Abi.AARCH64: "aarch64", Abi.ARM: "arm"}
-ENCODES = re.compile(r"IO(C|R|W|WR)?(_BAD)?\s*\(")
+ENCODES = re.compile(r"IO(C|R|W|WR)?(_BAD)?\s*\(|DRM_IO")
 # Requests from before numbers had a size and a direction are known by their header and their value.
 UNENCODED = {
     "asm-generic/ioctls.h": r"0x54..",
@@ -35,7 +35,7 @@ UNENCODED = {
     "scsi/scsi.h": r"0x53..",
     "scsi/scsi_ioctl.h": r"0x53..",
 }
-# Bounds of ranges, what only other architectures have, and the commands within binder's buffers.
+# Bounds of ranges, what only other architectures have, and binder's inner commands.
 NO_REQUESTS = re.compile(
     r"SIOCIW(FIRST|LAST)\w*|\w+_IOC(TL)?_(BASE|MASK)|KVM_(S390|PPC)_\w+|__\w+|B[CR]_\w+"
 )

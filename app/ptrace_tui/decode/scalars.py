@@ -1,5 +1,6 @@
 """Decoding numbers: plain ones, named ones, and flags."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
@@ -17,15 +18,26 @@ def signed(raw: int, bits: int = 32) -> int:
     return (raw + sign & 2 * sign - 1) - sign
 
 
+def _known(among: str, abi: Abi) -> dict[str, int]:
+    return enumerators(among) if among else constants(abi)
+
+
+@cache
+def _lines(among: str, abi: Abi) -> str:
+    """One search of all the names is far quicker than a match with each."""
+    return "".join(f"\n{name}" for name in _known(among, abi))
+
+
 @cache
 def names_of(kind: Named, abi: Abi, bits: int = 32) -> dict[int, Constant]:
     """Its constants, by their unsigned values."""
-    matches, mask = kind.pattern().fullmatch, (1 << bits) - 1
+    known, mask = _known(kind.among, abi), (1 << bits) - 1
     found: dict[int, Constant] = {}
-    for name, value in (enumerators(kind.among) if kind.among else constants(abi)).items():
-        if -mask <= value <= mask and (match := matches(name)):
+    for match in re.finditer(f"\n(?:{kind.pattern()})$", _lines(kind.among, abi), re.MULTILINE):
+        name = match[0][1:]
+        if -mask <= (value := known[name]) <= mask:
             if isinstance(kind, Flags) and value < 0:  # an int with its top bit set
-                value &= 0xFFFFFFFF  # noqa: PLW2901
+                value &= 0xFFFFFFFF
             found.setdefault(value & mask, Constant(name, match["short"]))
     return found
 

@@ -171,8 +171,8 @@ class Syscall:
     def plan(self, abi: Abi, data_limit: int) -> Plan:
         if all(type(kind) is Integer for kind in (*self.args.values(), self.returns)):
             return Plan(len(self.args), self.traits)  # most numbers are unknown: be quick
-        sites = self.sites(abi, data_limit)
-        usual = self._plan(sites)
+        sites, file_arg = self.sites(abi, data_limit), self.file_arg
+        usual = self._plan(sites, file_arg)
         switches = {site.arg: kind for site, kind in sites if isinstance(kind, Switch)}
         # An engine chooses by one argument. Switches on any other are copied as their default.
         varying = (kind for site, kind in sites if isinstance(kind, Switch) and kind.varies(site))
@@ -188,7 +188,9 @@ class Syscall:
         for value in {value for known in cases.values() for value in known}:
             kinds = tuple(cases.get(site.arg, {}).get(value, kind) for site, kind in sites)
             if kinds not in plans:
-                plans[kinds] = self._plan([(s, k) for (s, _), k in zip(sites, kinds, strict=True)])
+                plans[kinds] = self._plan(
+                    [(s, k) for (s, _), k in zip(sites, kinds, strict=True)], file_arg
+                )
             if plans[kinds] != usual:
                 variants[value] = plans[kinds]
         if not variants:
@@ -198,10 +200,9 @@ class Syscall:
             usual, switch_arg=switch_arg, switch_mask=first.mask & 0xFFFFFFFF, variants=variants
         )
 
-    def _plan(self, sites: list[tuple[ArgumentSite, Type]]) -> Plan:
+    def _plan(self, sites: list[tuple[ArgumentSite, Type]], file_arg: int) -> Plan:
         captures = [capture for site, kind in sites for capture in kind.captures(site)]
         slots = [capture for capture in captures if isinstance(capture, Slot)]
-        file_arg = self.file_arg
         naming = Op.DESCRIPTOR, Op.DIRECTORY
         others = tuple(s for s in slots if s.op not in naming or s.arg != file_arg)
         vector = next((capture for capture in captures if isinstance(capture, Vector)), None)

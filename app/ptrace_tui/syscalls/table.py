@@ -47,10 +47,14 @@ _ENTRIES |= {
 _RAW = {f"arg{index}": Hex for index in range(1, 7)}
 
 
+def name_of(abi: Abi, number: int) -> str:
+    return names(abi).get(number) or f"syscall_{number}"
+
+
 @lru_cache(maxsize=4096)
 def lookup(abi: Abi, number: int) -> Syscall:
     """The entry for any number. One that the table lacks has six raw arguments."""
-    name = names(abi).get(number) or f"syscall_{number}"
+    name = name_of(abi, number)
     if entry := _ENTRIES.get((name, abi)) or _ENTRIES.get((name, None)):
         return entry.in_registers(abi)
     unknown = Syscall(name, Class(0))

@@ -1,6 +1,5 @@
 """Types of what a register holds. Each says what has to be copied; decode/ says how it reads."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum as _Enum
@@ -101,11 +100,11 @@ class Named(Scalar):
     but: str = ""
     among: str = ""
 
-    def pattern(self) -> re.Pattern[str]:
+    def pattern(self) -> str:
         prefix, words, but = (
             text.replace(" ", "|") for text in (self.prefix, self.words, self.but)
         )
-        return re.compile(f"(?:{prefix})(?!(?:{but})$)(?P<short>{words})")
+        return f"(?:{prefix})(?!(?:{but})$)(?P<short>{words})"
 
 
 @dataclass(eq=False)

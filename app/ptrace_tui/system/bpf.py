@@ -5,7 +5,7 @@ import ctypes
 import errno
 import os
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ _ON_CPU = 1
 _ATTACH_PERF_EVENT, ATTACH_UPROBES = 41, 48
 _LOG_BYTES = 1 << 24
 _RECURSION_MISSES_AT = 208  # in struct bpf_prog_info
+_UPDATE_BATCH = 26
 
 
 def _bpf(command: int, layout: str, *values: "int | bytes | ctypes.Array[ctypes.c_char]") -> int:
@@ -50,6 +51,14 @@ class BpfMap:
         if len(data) != self.value_size:
             raise ValueError(f"the map holds {self.value_size} bytes a value, not {len(data)}")
         _bpf(_UPDATE, "=I4xQQ", self.descriptor, self._key(key), _buffer(data))
+
+    def fill(self, entries: Mapping[bytes, bytes]) -> None:
+        """All in one call."""
+        if entries:
+            keys, values = _buffer(b"".join(entries)), _buffer(b"".join(entries.values()))
+            if len(keys) + len(values) != len(entries) * (self.key_size + self.value_size):
+                raise ValueError("the entries do not have the map's sizes")
+            _bpf(_UPDATE_BATCH, "=16xQQII", keys, values, len(entries), self.descriptor)
 
     def _try(self, command: int, key: bytes | int | None, size: int) -> bytes | None:
         out = ctypes.create_string_buffer(size)

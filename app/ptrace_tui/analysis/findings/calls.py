@@ -1,5 +1,6 @@
 """Choosing rows by what the syscall table says of their calls."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
@@ -67,7 +68,9 @@ def _names(kind: Type, constant: str) -> bool:
         return constant.startswith("FIO")  # those that any descriptor takes
     if isinstance(kind, Named):
         fields = kind.fields.values() if isinstance(kind, Flags) else ()
-        return bool(kind.pattern().fullmatch(constant)) or any(_names(f, constant) for f in fields)
+        return bool(re.fullmatch(kind.pattern(), constant)) or any(
+            _names(f, constant) for f in fields
+        )
     return not isinstance(kind, Switch) and any(_names(part, constant) for part in kind.parts())
 
 

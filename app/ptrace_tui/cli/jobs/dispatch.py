@@ -99,7 +99,8 @@ def _show(settings: Settings) -> int:
 
 def _print(settings: Settings) -> int:
     with open_source(settings, terminal=False) as source:
-        from ptrace_tui.cli.jobs.printing import check_output, print_session
+        with importing():
+            from ptrace_tui.cli.jobs.printing import check_output, print_session
 
         check_output(settings)
         if source.live and not settings.save:

@@ -4,10 +4,10 @@ from ptrace_tui.collector.bpf.constants import NUMBERS_PER_ABI
 from ptrace_tui.collector.bpf.layouts import PLAN, SLOT, VARIANT_KEY, VECTOR
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.protocol import Recording
-from ptrace_tui.syscalls.abi import machine_abis
+from ptrace_tui.syscalls.abi import machine_abis, names
 from ptrace_tui.syscalls.plan import Plan
 from ptrace_tui.syscalls.selection import parse_call_set
-from ptrace_tui.syscalls.table import lookup
+from ptrace_tui.syscalls.table import lookup, name_of
 
 
 def pack_plan(plan: Plan, traced: bool) -> bytes:
@@ -19,14 +19,20 @@ def pack_plan(plan: Plan, traced: bool) -> bytes:
 
 
 def load_plans(module: Programs, recording: Recording) -> None:
-    plans, variants = module.map("plans"), module.map("variants")
-    wanted = parse_call_set(recording.calls)
+    plans, variants = {}, {}
+    wanted = () if recording.no_syscalls else parse_call_set(recording.calls)
     for abi in machine_abis():
+        known = names(abi)
+        unknown = {traced: pack_plan(Plan(), traced) for traced in (False, True)}
         for number in range(NUMBERS_PER_ABI):
-            syscall = lookup(abi, number)
-            traced = syscall.name in wanted and not recording.no_syscalls
-            plan = syscall.plan(abi, recording.string_limit)
-            index = abi * NUMBERS_PER_ABI + number
-            plans[index] = pack_plan(plan, traced)
+            index, traced = abi * NUMBERS_PER_ABI + number, name_of(abi, number) in wanted
+            key = index.to_bytes(4, "little")
+            if number not in known:
+                plans[key] = unknown[traced]
+                continue
+            plan = lookup(abi, number).plan(abi, recording.string_limit)
+            plans[key] = pack_plan(plan, traced)
             for value, variant in plan.variants.items() if traced else ():
                 variants[VARIANT_KEY.pack(index, value)] = pack_plan(variant, traced)
+    module.map("plans").fill(plans)
+    module.map("variants").fill(variants)
