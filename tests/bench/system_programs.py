@@ -1,6 +1,6 @@
 """How many of the values that strace names we name too: `python -m tests.bench.system_programs`.
 
-It needs root. NEW_STRACE names the strace to run. The status is 1 if a value differs, or if a
+It needs root. STRACE names the strace to run. The status is 1 if a value differs, or if a
 program is below the goal.
 """
 
@@ -24,7 +24,7 @@ def main(programs):
     with tempfile.TemporaryDirectory() as directory:
         record(Path(directory), programs)
         tallies = {name: compare(Path(directory), name) for name in programs}
-    print(subprocess.check_output([STRACE, "-V"], text=True).splitlines()[0], end="\n\n")
+    print(subprocess.check_output([*STRACE, "-V"], text=True).splitlines()[0], end="\n\n")
     print("| Program | Values | Named by us | Different names | Named by us | Differ |")
     print("|---|---|---|---|---|---|")
     whole = Tally()

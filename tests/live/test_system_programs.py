@@ -136,6 +136,21 @@ def test_ids_of_another_namespace_have_ours_beside_them(trace, engine):
     }
     assert waited["text"].endswith(f" = 2 ({child} here)")
     assert missed["args"] == {"pid": 4242, "sig": 0}
+    styled = run("--strace", "-f", "--pidns-translation", "-e", "getpid", *inner).stderr
+    assert re.search(r"getpid\(\) += 1 /\* \d+ in strace's PID NS \*/", styled)
     outside = [row for row in traced.calls() if row["pid"] not in (first, child)]
     assert outside
     assert not any("here" in row["text"] for row in outside)
+
+
+def test_as_strace_the_bodies_have_its_spelling():
+    script = "ip address add 10.0.0.1/8 dev lo; ip link add x type none; stty -F /dev/ptmx cr1"
+    printed = run("--strace", "-f", "-v", *IN_A_NETWORK[:-1], "-c", script).stderr
+    for expected in (
+        'ifa_index=1}, [[{nla_len=8, nla_type=IFA_LOCAL}, inet_addr("10.0.0.1")], [{nla_len=8, ',
+        "{error=-EOPNOTSUPP, msg=[{nlmsg_len=",
+        '[{nla_len=24, nla_type=NLMSGERR_ATTR_MSG}, "Unknown device type"]]], iov_len=',
+        "c_oflag=NL0|CR1|TAB0|BS0|VT0|FF0|OPOST|ONLCR, ",
+        "c_line=N_TTY, c_cc=[[VINTR]=0x3, ",
+    ):
+        assert expected in printed

@@ -2,9 +2,12 @@
 
 import csv
 import json
+import re
 
 from google.protobuf.json_format import MessageToDict
 from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
+
+_IS_JSON = re.compile(r'\[?\{"').match
 
 
 def _items(command, lines):
@@ -20,8 +23,8 @@ def covers(new, old):
         return all(key in new and covers(new[key], value) for key, value in old.items())
     if isinstance(old, list) and isinstance(new, list):
         return len(new) == len(old) and all(map(covers, new, old))
-    if isinstance(old, str) and isinstance(new, str) and old[:3] == new[:3] == '[{"':
-        return covers(json.loads(new), json.loads(old))  # a stack, in a cell of an export
+    if isinstance(old, str) and isinstance(new, str) and all(map(_IS_JSON, (old, new))):
+        return covers(json.loads(new), json.loads(old))  # a stack or arguments, in an export's cell
     return type(new) is type(old) and new == old
 
 

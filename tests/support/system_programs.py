@@ -1,6 +1,5 @@
 """System programs run under strace, while we trace both: two accounts of the very same calls."""
 
-import os
 import shlex
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from ptrace_tui.decode.rows import decode
 from tests.support.named_values import Tally
 from tests.support.running import COMMAND, ENVIRONMENT, ROOT, load_session
 from tests.support.strace import paired
+from tests.support.strace_lines import STRACE
 
 PROGRAMS = [
     "ip",
@@ -24,7 +24,6 @@ PROGRAMS = [
     "ping",
     "fio",
 ]
-STRACE = os.environ.get("NEW_STRACE", "strace")
 SCENES = ROOT / "tests" / "workloads" / "system" / "scenes.sh"
 # -s limits the items of an array too.
 _OPTIONS = "-ff -v -xx -s 4096 -qq -e signal=none"
@@ -35,7 +34,7 @@ def record(work, programs=PROGRAMS):
     steps = []
     for name in programs:
         (work / name).mkdir()
-        traced = shlex.quote(f"TRACED={STRACE} {_OPTIONS} -o {work / name}.log")
+        traced = shlex.quote(f"TRACED={STRACE[0]} {_OPTIONS} -o {work / name}.log")
         steps.append(f"env -C {work / name} {traced} unshare -nmuiC sh {SCENES} {name}")
     tracer = [*COMMAND, "--engine", "bpf", "--keep-secrets", "-w", work / "session.ptui"]
     done = subprocess.run(

@@ -186,8 +186,10 @@ def _richer(kind: types.Richer, site: ArgumentSite, file_arg: int) -> Getter:
     get_plain, get_rich = (getter(each, site, file_arg) for each in kind.parts())
 
     def get(context: Context) -> Value | None:
-        plain = get_plain(context)
-        return Twofold(plain, get_rich(context)) if plain else None
+        plain, rich = get_plain(context), get_rich(context)
+        if isinstance(rich, Changed) and not rich.after:
+            rich = rich.before
+        return Twofold(plain, rich) if plain else None
 
     return get
 

@@ -16,6 +16,7 @@ class StraceStyle:
     pids: str = "always"  # `always` in a column; in brackets if `several` are traced; or `never`
     always_pid: bool = False  # in brackets, even for one
     comms: bool = False
+    translates: bool = False  # an id of another PID namespace has ours in a comment
     whole_lines: bool = False  # no call is split around another task's lines
     quiet: NameSet = NOTHING  # attach, exit
     clock_digits: int | None = None

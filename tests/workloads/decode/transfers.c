@@ -113,10 +113,30 @@ static void others(void)
     expect("nfsservctl(arg1: 0x1) = -1 ENOSYS" ANY);
 }
 
+/* The child is told the id that it has in our namespace. */
+static void nested_ids(void)
+{
+    int ends[2], outside, status;
+    MUST(pipe(ends) == 0 && unshare(CLONE_NEWPID) == 0);
+    if ((outside = fork())) {
+        MUST(write(ends[1], &outside, 4) == 4 && waitpid(outside, &status, 0) > 0 && !status);
+        return;
+    }
+    MUST(read(ends[0], &outside, 4) == 4);
+    CALL(getpid);
+    expect("getpid() = 1 (%d here)", outside);
+    CALL(tgkill, 1, 1, 0);
+    expect("tgkill(tgid: 1 (%d here), pid: 1 (%d here), sig: 0) = 0", outside, outside);
+    CALL(kill, 65, 0); /* its place in the kernel's table is that of 1 */
+    expect("kill(pid: 65, sig: 0) = -1 ESRCH" ANY);
+    _exit(0);
+}
+
 int main(void)
 {
     blocks();
     messages();
     mounts();
     others();
+    nested_ids();
 }

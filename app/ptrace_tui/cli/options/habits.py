@@ -31,7 +31,7 @@ _ANSWERS = {
     "--syscall-times": f"{_ALWAYS}: durations are always shown",
     "--decode-fds --decode-fd": f"{_ALWAYS}: descriptors are always named",
     "-Y --decode-pids --decode-pid --always-show-pid": f"{_ALWAYS}: each row has its thread",
-    "--pidns-translation --namespace": f"{_ALWAYS}: a row's own ids are those of our namespace",
+    "--pidns-translation --namespace": f"{_ALWAYS}: an id of another namespace has ours beside it",
     "-N --arg-names": f"{_ALWAYS}: arguments are always named",
     "--summary-wall-clock": f"{_ALWAYS}: summaries are always of wall-clock time",
     "-O --summary-syscall-overhead": f"{_ALWAYS}: calls are timed in the kernel",

@@ -27,7 +27,7 @@ _REFUSED = {
     "I": "leave it out: signals go to the command, and Ctrl+C ends an attach",
     "kill-on-exit": "ptrace-tui never ends a target; run it under timeout",
     "argv0": "trace bash -c 'exec -a NAME COMMAND'",
-    **dict.fromkeys(("kvm", "namespace", "secontext", "pidns-translation", "tips"), _USE_STRACE),
+    **dict.fromkeys(("kvm", "namespace", "secontext", "tips"), _USE_STRACE),
 }
 _QUIET_BESIDE_A_FILE = NameSet(frozenset({"attach"}), inverted=False)
 

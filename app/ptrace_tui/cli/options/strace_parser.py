@@ -15,6 +15,7 @@ It takes strace's options, with strace's meanings, and prints strace's lines:
 what to trace   -p PID  -f  -ff  -u USER  -E NAME[=VALUE]  --syscall-limit N
 which calls     -e trace=SET  -e status=SET  -e signal=SET  -e trace-fds=SET  -P PATH  -z  -Z
 each line       -t  -tt  -ttt  -r  -T  -n  -Y  -y  -yy  -k  -a COLUMN  -q  -qq  -e quiet=SET
+                --pidns-translation
 values          -s SIZE  -v  -x  -xx  -X raw|verbose  -e abbrev=SET  -e verbose=SET  -e raw=SET
                 -e read=SET  -e write=SET  -e decode-fds=SET
 output          -o FILE  -o '|COMMAND'  -A

@@ -113,9 +113,12 @@ def _with(style: StraceStyle, option: StraceOption, times: int) -> StraceStyle:
         case "n":
             return replace(style, numbers=True)
         case "Y" | "decode-pids":
-            return replace(
-                style, comms=chosen(option, ("comm", "none"), option.value or "comm") != "none"
+            kinds = parse_set(
+                option.name, option.value or "comm", one_of(("comm", "pidns")), "comm"
             )
+            return replace(style, comms="comm" in kinds, translates="pidns" in kinds)
+        case "pidns-translation":
+            return replace(style, translates=True)
         case "always-show-pid":
             return replace(style, always_pid=True)
         case "a":

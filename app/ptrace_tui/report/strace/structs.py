@@ -255,7 +255,15 @@ def _epoll_event(spell: Speller, own: Members) -> str:
 
 @_begins_with("fd")
 def _poll_descriptor(spell: Speller, own: Members) -> str:
+    if "events" not in own:
+        return spell.struct(own)
     return spell.struct(own, "fd" if own["fd"].json() < 0 else "fd events")
+
+
+@_begins_with("ifrn_name")
+def _interface(spell: Speller, own: Members) -> str:
+    """The union's members go by the names of their macros."""
+    return spell.struct({re.sub("^ifr[nu]_", "ifr_", name): value for name, value in own.items()})
 
 
 @_begins_with("c_iflag")

@@ -135,7 +135,8 @@ class Speller:
             case Twofold():
                 return self(value.rich or value.plain)
             case ForeignId():
-                return str(value.there)
+                ours = f" /* {abs(value.here)} in strace's PID NS */"
+                return f"{value.there}{ours if self.style.translates else ''}"
             case Notation():
                 return _notation(value.json())
             case Text():
