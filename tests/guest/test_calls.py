@@ -41,6 +41,7 @@ def test_signals_and_children_are_rows(shell):
     assert (events.count("fork"), events.count("exec"), events.count("exit")) == (3, 3, 4)
 
 
+@pytest.mark.thorough
 def test_a_process_ends_once_with_the_status_that_its_parent_gets(build, trace):
     check_endings(build, trace, 30)
 
@@ -57,6 +58,7 @@ def test_debians_limit_on_perf_is_named_and_its_remedy_works():
     assert "exit_group(" in outcomes[1].stderr
 
 
+@pytest.mark.thorough
 def test_a_summary_is_counted_in_the_kernel(build):
     done = run("-s", "--format", "json", build("storm"), 5000)
     rows = [json.loads(line) for line in done.stderr.splitlines()]

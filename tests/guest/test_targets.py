@@ -150,6 +150,7 @@ def test_tracing_goes_on_as_a_cpu_comes_and_goes(attach, spawn):
     assert len(trail) + session.totals.lost_calls == 80
 
 
+@pytest.mark.thorough
 def test_threads_get_rings_of_their_own_on_this_kernel(attach, spawn, build):
     threads = 3
     crowd = start_crowd(spawn, build, threads, threads, 1, 5)

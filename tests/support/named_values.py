@@ -20,6 +20,7 @@ from ptrace_tui.decode.values import (
     Items,
     Text,
     Twofold,
+    richest,
 )
 from ptrace_tui.syscalls import uapi
 from ptrace_tui.syscalls.abi import machine_abis
@@ -140,7 +141,7 @@ def their_leaves(text, label):
 def our_leaves(value, label):
     match value:
         case Twofold():
-            yield from our_leaves(value.rich or value.plain, label)
+            yield from our_leaves(richest(value), label)
         case Brief(line=Constant()):  # a set of signals, by what it lacks
             yield label, {"~", *re.findall(r"SIG\w+", value.line.full)}
         case Brief():

@@ -14,16 +14,15 @@ from ptrace_tui.syscalls.families.socket_options import (
     PacketInfo6,
     Timestamping,
 )
-from ptrace_tui.syscalls.memory import (
-    Array,
+from ptrace_tui.syscalls.forms import (
     Binary,
     Characters,
     ExtendedError,
     Natural,
     Plain,
     SocketAddress,
-    Struct,
 )
+from ptrace_tui.syscalls.memory import Array, Struct
 from ptrace_tui.syscalls.types import (
     U64,
     ArgumentSite,

@@ -12,7 +12,7 @@ from ptrace_tui.decode.scalars import joined, signed
 from ptrace_tui.decode.structs import FormReader, number, reads
 from ptrace_tui.decode.values import Composite, Constant, Items, Number, Value, pointer, word
 from ptrace_tui.format.payload import whole_of
-from ptrace_tui.syscalls import memory
+from ptrace_tui.syscalls import forms
 from ptrace_tui.syscalls.abi import BY_AUDIT_ARCH, Abi, names
 from ptrace_tui.syscalls.families.common import Architecture
 from ptrace_tui.syscalls.types import ArgumentSite, Enum, Errno
@@ -124,7 +124,7 @@ def _copied_apart(
     return read(site, *whole, context) if whole else pointer(number(data))
 
 
-_of_socket = reads(memory.Instructions)(partial(_instructions, False))
-_of_seccomp = reads(memory.CallInstructions)(partial(_instructions, True))
-reads(memory.SocketFilter)(partial(_copied_apart, _of_socket))
-reads(memory.CallFilter)(partial(_copied_apart, _of_seccomp))
+_of_socket = reads(forms.Instructions)(partial(_instructions, False))
+_of_seccomp = reads(forms.CallInstructions)(partial(_instructions, True))
+reads(forms.SocketFilter)(partial(_copied_apart, _of_socket))
+reads(forms.CallFilter)(partial(_copied_apart, _of_seccomp))

@@ -19,7 +19,7 @@ from ptrace_tui.decode.values import (
     Value,
     pointer,
 )
-from ptrace_tui.syscalls import memory
+from ptrace_tui.syscalls import forms
 from ptrace_tui.syscalls.families.bpf import OBJECT_INFOS
 from ptrace_tui.syscalls.families.control import Capability
 from ptrace_tui.syscalls.plan import Part
@@ -31,30 +31,30 @@ _ENTRY_TYPES = Enum("DT_")
 _CAPABILITY_VERSION_1 = 0x19980330  # has one set of three words; later versions have two
 
 
-@reads(memory.Characters)
+@reads(forms.Characters)
 def _characters(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     text, end, _ = data.partition(b"\0")
     return Text(text, cut and not end)
 
 
-@reads(memory.Binary)
+@reads(forms.Binary)
 def _binary(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return Text(data, cut)
 
 
-@reads(memory.Plain)
+@reads(forms.Plain)
 def _plain(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return Number(signed(number(data)), keep_zero=True) if len(data) == 4 else Text(data, cut)
 
 
-@reads(memory.Natural)
+@reads(forms.Natural)
 def _natural(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     if cut or len(data) not in (0, 1, 2, 4, 8):
         return Text(data, cut)
     return Number(number(data), keep_zero=True) if data else _PRESENT
 
 
-@reads(memory.StoredResult)
+@reads(forms.StoredResult)
 def _stored_result(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     """Memory would not do: a new thread may have cleared it by the time of the exit."""
     result = context.raw.result
@@ -65,14 +65,14 @@ def _stored_result(site: ArgumentSite, data: bytes, cut: bool, context: Context)
     )
 
 
-@reads(memory.ObjectInfo)
+@reads(forms.ObjectInfo)
 def _object_info(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return read_as(
-        OBJECT_INFOS.get(context.named(site.arg), memory.Binary), site, data, context, cut=cut
+        OBJECT_INFOS.get(context.named(site.arg), forms.Binary), site, data, context, cut=cut
     )
 
 
-@reads(memory.Names)
+@reads(forms.Names)
 def _names(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return Items([Text(name) for name in data.split(b"\0")[:-1]], cut)
 
@@ -88,8 +88,8 @@ def _signals(data: bytes) -> Value:
     return Brief(Constant("~" + lacking.text(True), "~" + lacking.text()), lambda: members)
 
 
-@reads(memory.SigSet)
-@reads(memory.OldSigSet)
+@reads(forms.SigSet)
+@reads(forms.OldSigSet)
 def _signal_set(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return _signals(data)
 
@@ -101,20 +101,20 @@ def _counted_bits(site: ArgumentSite, data: bytes, context: Context, count: str)
     return number(data) & (1 << min(context.args[site.positions[count]] & 0xFFFFFFFF, 1 << 16)) - 1
 
 
-@reads(memory.BitList)
+@reads(forms.BitList)
 def _bit_list(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     bits = _counted_bits(site, data, context, "maxnode")
     return Items([Number(position) for position in positions(bits)], cut)
 
 
-@reads(memory.FdSet)
+@reads(forms.FdSet)
 def _descriptor_set(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     bits = _counted_bits(site, data, context, "n")
     named_under = site.positions["inp"]
     return Items([context.descriptor(named_under, fd) for fd in positions(bits)], cut)
 
 
-@reads(memory.Capabilities)
+@reads(forms.Capabilities)
 def _capabilities(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     header = context.find(0, Part.STRUCT, out=False)
     if not header or number(header.data[:4]) == _CAPABILITY_VERSION_1:
@@ -156,11 +156,11 @@ def _directory(site: ArgumentSite, data: bytes, cut: bool, head: struct.Struct, 
 _ENTRY, _NARROW_ENTRY = struct.Struct("<QqH"), struct.Struct("<IIH")
 
 
-@reads(memory.Dirents)
+@reads(forms.Dirents)
 def _entries(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return _directory(site, data, cut, _ENTRY, old=False)
 
 
-@reads(memory.OldDirents)
+@reads(forms.OldDirents)
 def _old_entries(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
     return _directory(site, data, cut, _ENTRY if site.abi.word == 8 else _NARROW_ENTRY, old=True)

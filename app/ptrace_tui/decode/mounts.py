@@ -4,7 +4,7 @@ from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.structs import number, read_as, reads
 from ptrace_tui.decode.values import Composite, Items, Text, Value
 from ptrace_tui.syscalls.families.mounts import MountOffsets, MountStatus
-from ptrace_tui.syscalls.memory import MountStrings
+from ptrace_tui.syscalls.forms import MountStrings
 from ptrace_tui.syscalls.types import ArgumentSite
 
 # By the member with its offset: the bit that says it is there, and the member that counts a list.

@@ -9,7 +9,7 @@ from ptrace_tui.decode.scalars import signed
 from ptrace_tui.decode.structs import reads
 from ptrace_tui.decode.values import Composite, Number, Text, Value, word
 from ptrace_tui.syscalls.abi import BY_AUDIT_ARCH, Abi, names
-from ptrace_tui.syscalls.memory import SigInfo
+from ptrace_tui.syscalls.forms import SigInfo
 from ptrace_tui.syscalls.signals import SI_KERNEL, SI_SIGIO, SI_TIMER, SI_TKILL
 from ptrace_tui.syscalls.types import ArgumentSite, Enum, Errno
 

@@ -9,7 +9,7 @@ from ptrace_tui.decode.structs import number, read_as, reads
 from ptrace_tui.decode.values import Brief, Composite, Items, Notation, Remark, Text, Value, pointer
 from ptrace_tui.syscalls.families.ioctls_of_interfaces import LinkKind
 from ptrace_tui.syscalls.families.socket_options import Family, Membership
-from ptrace_tui.syscalls.memory import (
+from ptrace_tui.syscalls.forms import (
     EthernetAddress,
     FirstIPv4,
     HardwareAddress,
@@ -17,9 +17,9 @@ from ptrace_tui.syscalls.memory import (
     InternetAddress,
     MulticastInterface,
     SocketAddress,
-    Struct,
     UnixName,
 )
+from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.types import (
     ArgumentSite,
     Enum,

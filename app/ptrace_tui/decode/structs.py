@@ -28,11 +28,9 @@ from ptrace_tui.decode.values import (
 )
 from ptrace_tui.format.payload import CUT
 from ptrace_tui.spans import Span
+from ptrace_tui.syscalls.forms import Binary, Characters, Form
 from ptrace_tui.syscalls.memory import (
     Array,
-    Binary,
-    Characters,
-    Form,
     Indexed,
     Out,
     Pointer,

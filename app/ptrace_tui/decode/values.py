@@ -175,19 +175,24 @@ class Twofold(Value):
     rich: Value | None
 
     def write(self, out: list[Span], full: bool) -> None:
-        (self.rich or self.plain).write(out, full)
+        richest(self).write(out, full)
 
     def json(self) -> Any:
         return self.plain.json()
 
     def children(self) -> list[tuple[str, Value]]:
-        return (self.rich or self.plain).children()
+        return richest(self).children()
 
     def is_zero(self) -> bool:
         return self.rich is None or self.rich.is_zero()
 
     def is_cut(self) -> bool:
-        return (self.rich or self.plain).is_cut()
+        return richest(self).is_cut()
+
+
+def richest(value: Value) -> Value:
+    """What a value reads as."""
+    return (value.rich or value.plain) if isinstance(value, Twofold) else value
 
 
 def add_member(found: dict[str, Any], name: str, value: Value) -> None:

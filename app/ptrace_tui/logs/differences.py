@@ -7,7 +7,7 @@ from ptrace_tui.format.payload import OUT, Field, pack_fields
 from ptrace_tui.logs.layouts import laid_out, little
 from ptrace_tui.logs.numbers import number
 from ptrace_tui.logs.syntax import inside, labelled, members
-from ptrace_tui.syscalls.memory import FdSet
+from ptrace_tui.syscalls.forms import FdSet
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.types import ArgumentSite
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 from ptrace_tui.logs.numbers import bit_set, noted, number, wait_status
 from ptrace_tui.logs.syntax import NOTE, applied, inside, members, quoted
-from ptrace_tui.syscalls import memory, types
+from ptrace_tui.syscalls import forms, memory, types
 from ptrace_tui.syscalls.abi import Abi, numbers
-from ptrace_tui.syscalls.memory import Array, Form, Sized, Struct
+from ptrace_tui.syscalls.forms import Form
+from ptrace_tui.syscalls.memory import Array, Sized, Struct
 from ptrace_tui.syscalls.plan import AT_FDCWD
 from ptrace_tui.syscalls.types import ArgumentSite, Descriptor, Scalar, Type
 from ptrace_tui.syscalls.uapi import StructMember
@@ -128,16 +129,16 @@ def _plain(text: str, site: ArgumentSite, mentions: list[Mention]) -> bytes:
 
 
 _FORMS: dict[Form, Callable[[str, ArgumentSite, list[Mention]], bytes]] = {
-    memory.SocketAddress: lambda text, site, _: socket_address(text, site.abi),
-    memory.SigSet: lambda text, site, _: little(bit_set(text, site.abi, of_signals=True), 8),
-    memory.OldSigSet: lambda text, site, _: little(bit_set(text, site.abi, of_signals=True), 4),
-    memory.BitList: lambda text, site, _: little(bit_set(text, site.abi), 128).rstrip(b"\0"),
-    memory.Characters: lambda text, site, _: _whole_string(text),
-    memory.Binary: lambda text, site, _: _whole_string(text),
-    memory.Names: lambda text, site, _: _whole_string(text),
-    memory.SigInfo: _siginfo,
-    memory.FdSet: _descriptor_set,
-    memory.Plain: _plain,
+    forms.SocketAddress: lambda text, site, _: socket_address(text, site.abi),
+    forms.SigSet: lambda text, site, _: little(bit_set(text, site.abi, of_signals=True), 8),
+    forms.OldSigSet: lambda text, site, _: little(bit_set(text, site.abi, of_signals=True), 4),
+    forms.BitList: lambda text, site, _: little(bit_set(text, site.abi), 128).rstrip(b"\0"),
+    forms.Characters: lambda text, site, _: _whole_string(text),
+    forms.Binary: lambda text, site, _: _whole_string(text),
+    forms.Names: lambda text, site, _: _whole_string(text),
+    forms.SigInfo: _siginfo,
+    forms.FdSet: _descriptor_set,
+    forms.Plain: _plain,
 }
 
 
@@ -156,7 +157,7 @@ def _member(
 ) -> bytes:
     kind = kind and types.plain_of(kind)
     if isinstance(kind, Form) or member.kind == "char":
-        return laid_out(kind or memory.Characters, text, site, mentions)
+        return laid_out(kind or forms.Characters, text, site, mentions)
     if member.length or member.kind == "bits" or isinstance(kind, memory.Pointer | memory.String):
         raise ValueError("not laid out")
     if member.kind not in _PLAIN:

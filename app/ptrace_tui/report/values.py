@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from ptrace_tui.decode.rows import decode
-from ptrace_tui.decode.values import Constant, ForeignId, Twofold, Value, json_object
+from ptrace_tui.decode.values import Constant, ForeignId, Value, json_object, richest
 from ptrace_tui.escape import unicode
 from ptrace_tui.format.kinds import KINDS, Kind
 from ptrace_tui.report.loss import loss_sentence
@@ -32,7 +32,7 @@ class RowValues(NamedTuple):
 
 
 def _decoded(result: Value | None) -> Any:
-    rich = result.rich if isinstance(result, Twofold) else result
+    rich = result and richest(result)
     return rich.json() if isinstance(rich, Constant | ForeignId) else None
 
 

@@ -67,7 +67,7 @@ def _of_call(call: Call, selector: int) -> _OfCall:
         returns=True,
         can_fail=not syscall.traits & Trait.RESTORES_REGISTERS,
         opens=syscall.returns_fd and (syscall.fd_arg is None or bool(found.paths)),
-        names_more=own.data is None or own.message_flags is not None,
+        names_more=own.data is None or (own.message_flags, own.either_end) != (None, None),
         fd=_position(syscall.fd_arg),
         directory=first[0],
         path=first[1],

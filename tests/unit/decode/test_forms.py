@@ -16,7 +16,7 @@ from ptrace_tui.format.columns import RawEvent
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.payload import FILE_FIELD, Field
 from ptrace_tui.format.records import Name
-from ptrace_tui.syscalls import memory
+from ptrace_tui.syscalls import forms
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.families.bpf import OBJECT_INFOS
 from ptrace_tui.syscalls.families.socket_options import GivenName
@@ -56,11 +56,11 @@ def test_a_form_takes_any_bytes(form):
 @pytest.mark.parametrize(
     ("form", "unit"),
     [
-        (memory.CallInstructions, struct.pack("<HBBI", 0x15, 255, 0, 1)),
-        (memory.CallInstructions, struct.pack("<HBBI", 0x05, 0, 0, 2**32 - 1)),
-        (memory.Instructions, b"\xff" * 8),
-        (memory.MountStrings, b"\xff\xff\0\0\0\0\0\0"),
-        (memory.IcmpFilter, b"\x55" * 8),
+        (forms.CallInstructions, struct.pack("<HBBI", 0x15, 255, 0, 1)),
+        (forms.CallInstructions, struct.pack("<HBBI", 0x05, 0, 0, 2**32 - 1)),
+        (forms.Instructions, b"\xff" * 8),
+        (forms.MountStrings, b"\xff\xff\0\0\0\0\0\0"),
+        (forms.IcmpFilter, b"\x55" * 8),
     ],
 )
 def test_the_work_grows_no_faster_than_the_bytes(form, unit):

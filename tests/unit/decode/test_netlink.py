@@ -1,6 +1,5 @@
 """Netlink's tables are sound, and any bytes decode, in time that grows with their length."""
 
-import gc
 import json
 import random
 import socket
@@ -16,8 +15,9 @@ from ptrace_tui.decode.netlink.attributes import SITE, Reading
 from ptrace_tui.decode.scalars import names_of
 from ptrace_tui.decode.values import Attributes, Items
 from ptrace_tui.format.header import Header
-from ptrace_tui.syscalls.netlink import generic
+from ptrace_tui.syscalls.netlink import generic, routes, sockets
 from ptrace_tui.syscalls.netlink.types import AttributeSet, Body, ByEarlier
+from ptrace_tui.syscalls.types import Type
 from ptrace_tui.syscalls.uapi import constants
 from tests.support.effort import steps_of
 
@@ -29,7 +29,20 @@ NEW_LINK, LINK_INFO, INFO_KIND, INFO_DATA = 16, 18, 1, 2
 
 
 def every(kind):
-    return [found for found in gc.get_objects() if isinstance(found, kind)]
+    """Those that the tables lead to."""
+    found = {}
+    waiting = [routes.BODIES, sockets.REQUESTS, sockets.REPLIES, generic.FAMILIES, generic.ETHTOOL]
+    waiting.append(generic.Acknowledgement)
+    while waiting:
+        one = waiting.pop()
+        if isinstance(one, dict):
+            waiting += one.values()
+        elif isinstance(one, Type) and one not in found:
+            found[one] = None
+            waiting += vars(one).values()
+    chosen = [one for one in found if isinstance(one, kind)]
+    assert len(chosen) > 10
+    return chosen
 
 
 CHOICES = every(ByEarlier)
@@ -82,7 +95,7 @@ def test_every_listed_attribute_exists():
 
 def test_every_table_takes_any_attributes():
     chance = random.Random(1)
-    for table in sorted(every(AttributeSet), key=lambda each: each.names.prefix):
+    for table in every(AttributeSet):
         for number in names_of(table.names, SITE.abi):
             for content in (attributes(chance), chance.randbytes(chance.randrange(400))):
                 earlier = dict.fromkeys((each.on for each in CHOICES), chance.choice(KINDS))

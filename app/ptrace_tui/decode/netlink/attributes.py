@@ -12,7 +12,8 @@ from ptrace_tui.decode.scalars import names_of
 from ptrace_tui.decode.structs import labelled, number, read_as
 from ptrace_tui.decode.values import Attributes, Composite, Framing, Items, Number, Text, Value
 from ptrace_tui.syscalls.abi import Abi
-from ptrace_tui.syscalls.memory import Binary, Characters, Natural, Struct
+from ptrace_tui.syscalls.forms import Binary, Characters, Natural
+from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.netlink.generic import Unnamed
 from ptrace_tui.syscalls.netlink.types import (
     AttributeList,
@@ -44,7 +45,8 @@ def _split(data: bytes, cut: bool) -> Iterator[tuple[Framing | None, bytes, bool
         framing = Framing(*_HEAD.unpack_from(data, at))
         end = at + framing.length
         if framing.length < _HEAD.size or (end > len(data) and not cut):
-            yield None, data[at:], cut
+            if any(data[at:]):  # zeros are padding
+                yield None, data[at:], cut
             return
         yield framing, data[at + _HEAD.size : end], end > len(data)
         at = aligned(end)

@@ -13,6 +13,7 @@ from ptrace_tui.decode.values import (
     Text,
     Twofold,
     Value,
+    richest,
 )
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import EventFlag
@@ -22,7 +23,7 @@ from ptrace_tui.report.strace.values import Speller
 from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
-from ptrace_tui.syscalls import memory, types
+from ptrace_tui.syscalls import forms, memory, types
 from ptrace_tui.syscalls.errnos import RESTART_CODES, errno_meaning, errno_name
 from ptrace_tui.syscalls.plan import AT_FDCWD, Part
 from ptrace_tui.syscalls.shown import inputs_of, settled
@@ -34,7 +35,7 @@ _RESTARTS = {
     516: "Interrupted by signal",
 }
 _PLAIN_IN_STRACE = "rseq", "tsp", "tvp"  # by the names of the arguments
-_SIGNAL_SETS = memory.SigSet, memory.OldSigSet
+_SIGNAL_SETS = forms.SigSet, forms.OldSigSet
 
 
 class SpelledCall:
@@ -96,7 +97,7 @@ class SpelledCall:
         while isinstance(kind, memory.Naming | memory.Alongside | memory.Filled):
             kind = kind.parts()[0]
         content = kind.content if isinstance(kind, memory.Pointer) else kind
-        value = (value.rich or value.plain) if isinstance(value, Twofold) else value
+        value = richest(value)
         if self.syscall.name not in spell.style.followed and not isinstance(content, memory.Bytes):
             return hex(register)
         return self._memory(
@@ -122,10 +123,10 @@ class SpelledCall:
         spell = self.spell
         if content in _SIGNAL_SETS:
             return spell.signals(value)
-        if content in (memory.Dirents, memory.OldDirents) and spell.abbreviates:
+        if content in (forms.Dirents, forms.OldDirents) and spell.abbreviates:
             count = len(value.children())
             return f"{register:#x} /* {count}{'+' * value.is_cut()} entries */"
-        if content in (memory.FdSet, memory.BitList):
+        if content in (forms.FdSet, forms.BitList):
             listed = value.before if isinstance(value, Changed) else value
             members = (spell(member) for _, member in listed.children()) if listed else ()
             return f"[{' '.join(members)}]"

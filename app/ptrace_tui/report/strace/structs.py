@@ -13,8 +13,8 @@ from ptrace_tui.decode.values import (
     Labelled,
     Remark,
     Text,
-    Twofold,
     Value,
+    richest,
 )
 from ptrace_tui.report.strace.constants import hexadecimal
 from ptrace_tui.report.strace.values import STRUCTS, Members, Speller
@@ -225,8 +225,7 @@ def _unwrapped(spell: Speller, value: Value) -> list[str]:
 @_begins_with("nlmsg_len")
 def _netlink_message(spell: Speller, own: Members) -> str:
     head = spell.struct(own, "nlmsg_len nlmsg_type nlmsg_flags nlmsg_seq nlmsg_pid")
-    body = own.get("data", Text(b""))
-    body = (body.rich or body.plain) if isinstance(body, Twofold) else body
+    body = richest(own.get("data", Text(b"")))
     if "error" in own:
         error = own["error"].text(True)
         body = Composite(

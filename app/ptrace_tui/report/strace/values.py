@@ -23,6 +23,7 @@ from ptrace_tui.decode.values import (
     Text,
     Twofold,
     Value,
+    richest,
 )
 from ptrace_tui.report.strace.constants import constant
 from ptrace_tui.report.strace.strings import escaped
@@ -133,7 +134,7 @@ class Speller:
             case NamedFd():
                 return f"{value.number}{self.file(value.name, deleted=value.deleted)}"
             case Twofold():
-                return self(value.rich or value.plain)
+                return self(richest(value))
             case ForeignId():
                 ours = f" /* {abs(value.here)} in strace's PID NS */"
                 return f"{value.there}{ours if self.style.translates else ''}"

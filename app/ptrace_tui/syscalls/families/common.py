@@ -2,6 +2,7 @@
 # ruff: noqa: F403, F405
 
 from ptrace_tui.syscalls.abi import Abi as Abi
+from ptrace_tui.syscalls.forms import *
 from ptrace_tui.syscalls.memory import *
 from ptrace_tui.syscalls.plan import COPY_MAX as COPY_MAX
 from ptrace_tui.syscalls.plan import Op as Op

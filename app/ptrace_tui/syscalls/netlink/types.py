@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ptrace_tui.syscalls.memory import Binary, Natural, Struct
+from ptrace_tui.syscalls.forms import Binary, Natural
+from ptrace_tui.syscalls.memory import Struct
 from ptrace_tui.syscalls.types import Enum, Type
 
 
