@@ -16,10 +16,13 @@ static void children(void)
     long child = result;
     expect("clone(clone_flags: FS|CHLD) = %ld", child);
     CALL(wait4, child, &status, __WALL, &usage);
+    char largest[40] = ""; /* the kernel may count none, and a line leaves out a zero */
+    if (usage.ru_maxrss)
+        sprintf(largest, " ru_maxrss: %ld,", usage.ru_maxrss);
     expect("wait4(upid: %ld, stat_addr: {exited: 3}, options: ALL, ru: {ru_utime: {tv_sec: 0, "
            "tv_usec: %ld},"
-           " ru_stime: {" ANY "}, ru_maxrss: %ld, ...}) = %ld",
-           child, usage.ru_utime.tv_usec, usage.ru_maxrss, child);
+           " ru_stime: {" ANY "},%s ...}) = %ld",
+           child, usage.ru_utime.tv_usec, largest, child);
 
     int handle;
     struct clone_args args = {CLONE_PIDFD, (uintptr_t)&handle, .exit_signal = SIGCHLD};
