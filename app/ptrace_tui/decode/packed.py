@@ -43,7 +43,7 @@ def signal(number: int, bits: int = 32) -> Value:
 
 
 def _signal_mask(abi: Abi, bits: int, raw: int) -> Value:
-    return Items([signal(position + 1) for position in range(bits) if raw >> position & 1])
+    return Items([signal(position + 1) for position in positions(raw)])
 
 
 def _wait_status(abi: Abi, bits: int, raw: int) -> Value:

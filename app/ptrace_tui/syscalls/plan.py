@@ -13,7 +13,8 @@ RESULT_ARG = 6
 CWD_ARG = 7
 NO_ARG = 255
 AT_FDCWD = -100
-_SOL_SOCKET, _SO_GET_FILTER, _FILTER_INSTRUCTION = 1, 26, 8
+FILTER_INSTRUCTION = 8  # bytes
+_SOL_SOCKET, _SO_GET_FILTER = 1, 26
 
 
 class Part(IntEnum):
@@ -66,7 +67,7 @@ LENGTH_IN_MEMORY = Op.SIZED, Op.OPTION
 def option_unit(args: Sequence[int]) -> int:
     """The bytes in what getsockopt's length counts: for a filter, that is instructions."""
     option = args[1] & 0xFFFFFFFF, args[2] & 0xFFFFFFFF
-    return _FILTER_INSTRUCTION if option == (_SOL_SOCKET, _SO_GET_FILTER) else 1
+    return FILTER_INSTRUCTION if option == (_SOL_SOCKET, _SO_GET_FILTER) else 1
 
 
 class When(IntFlag):

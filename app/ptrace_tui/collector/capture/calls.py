@@ -23,6 +23,7 @@ from ptrace_tui.syscalls.plan import (
     Slot,
     option_unit,
 )
+from ptrace_tui.syscalls.socketcall import SPREAD
 
 _U32 = 0xFFFFFFFF
 _UNUSED = (0,) * 6
@@ -89,8 +90,12 @@ class CapturedCall:
         return RawEvent(_SYSCALL, end_ns, dur_ns, thread, *call, self.args, self.payload.packed())
 
     def _spread(self, count: int) -> tuple[int, ...]:
-        words = (self.payload.read_int(self.args[1] + 4 * index) for index in range(count - 2))
-        return (*self.args[:2], *(_U32 if w is None else w & _U32 for w in words), *_UNUSED[count:])
+        words = (self.payload.read_int(self.args[1] + 4 * index) for index in range(count - SPREAD))
+        return (
+            *self.args[:SPREAD],
+            *(_U32 if w is None else w & _U32 for w in words),
+            *_UNUSED[count:],
+        )
 
     def _name_file(self, *, fresh: bool) -> int:
         arg = self.recipe.plan.file_arg

@@ -4,16 +4,24 @@ import socket
 from collections.abc import Sequence
 
 from ptrace_tui.collector.capture.payload import Payload, signed_int
-from ptrace_tui.syscalls.plan import COPY_MAX, NO_ARG, WHOLE_MAX, Part, Plan, Shape, Whole
+from ptrace_tui.syscalls.plan import (
+    COPY_MAX,
+    FILTER_INSTRUCTION,
+    NO_ARG,
+    WHOLE_MAX,
+    Part,
+    Plan,
+    Shape,
+    Whole,
+)
 from ptrace_tui.system.memory import read_bytes, read_number
 
 _TAKE_A_FILTER = 26, 51  # SO_ATTACH_FILTER and SO_ATTACH_REUSEPORT_CBPF
-_INSTRUCTION = 8
 
 
 def _filter(payload: Payload, program: int) -> tuple[int, int]:
     count = read_number(payload.tid, program, 2) or 0
-    return payload.read_word(program + payload.word) or 0, count * _INSTRUCTION
+    return payload.read_word(program + payload.word) or 0, count * FILTER_INSTRUCTION
 
 
 def _buffer(payload: Payload, plan: Plan, address: int, length: int) -> tuple[int, int]:

@@ -1,8 +1,6 @@
 """The calls whose first argument says what they do to a task: prctl, ptrace and the like."""
 # ruff: noqa: F403, F405
 
-from dataclasses import replace
-
 from ptrace_tui.syscalls.families.common import *
 
 Capability = Enum("CAP_", but="LAST_CAP")
@@ -16,7 +14,8 @@ Dumpable = Enum("SUID_DUMP_")
 _SECURE_BITS = Flags("SECBIT_", bits=None)
 _SECCOMP_MODE = Enum("SECCOMP_MODE_", bits=None)
 _SPECULATION = Flags("PR_SPEC_", "NOT_AFFECTED PRCTL ENABLE (FORCE_)?DISABLE(_NOEXEC)?", bits=None)
-_COUNTER = Enum("PR_TSC_", bits=None)
+_TIMING = Enum("PR_TIMING_")
+_COUNTER = Enum("PR_TSC_")
 _KILL_POLICY = Enum("PR_MCE_KILL_", "LATE EARLY DEFAULT", bits=None)
 _WRITE_OR_EXECUTE = Flags("PR_MDWE_", bits=None)
 CallProgram = InWithFilter(Struct("sock_fprog", filter=Richer(CallFilter, Address)))
@@ -53,9 +52,9 @@ Second = Switch(
     }
     | richer(
         {
-            "PR_SET_TSC": _COUNTER,
-            "PR_GET_TSC": Out(replace(_COUNTER, bits=32)),
-            "PR_SET_TIMING": Enum("PR_TIMING_", bits=None),
+            "PR_SET_TSC": long(_COUNTER),
+            "PR_GET_TSC": Out(_COUNTER),
+            "PR_SET_TIMING": long(_TIMING),
             "PR_GET_TID_ADDRESS": Out(Address),
             "PR_MCE_KILL": Enum("PR_MCE_KILL_", "CLEAR SET", bits=None),
             "PR_SET_MDWE": _WRITE_OR_EXECUTE,
@@ -97,7 +96,7 @@ Setting = Switch(
         "PR_GET_SECUREBITS": _SECURE_BITS,
         "PR_GET_SECCOMP": _SECCOMP_MODE,
         "PR_GET_SPECULATION_CTRL": _SPECULATION,
-        "PR_GET_TIMING": Enum("PR_TIMING_"),
+        "PR_GET_TIMING": _TIMING,
         "PR_MCE_KILL_GET": _KILL_POLICY,
         "PR_GET_MDWE": _WRITE_OR_EXECUTE,
     },

@@ -108,17 +108,14 @@ _IP_VALUES = {
         Plain,
     ),
 }
+_MEMBERSHIP6 = Struct("ipv6_mreq", ipv6mr_multiaddr=InternetAddress)
 _IPV6_VALUES = {
     "IPV6_UNICAST_IF": NetworkInt,
-    "IPV6_ADD_MEMBERSHIP IPV6_DROP_MEMBERSHIP": Struct(
-        "ipv6_mreq", ipv6mr_multiaddr=InternetAddress
-    ),
+    "IPV6_ADD_MEMBERSHIP IPV6_DROP_MEMBERSHIP": _MEMBERSHIP6,
     **_MULTICAST,
     **richer(
         {
-            "IPV6_JOIN_ANYCAST IPV6_LEAVE_ANYCAST": Struct(
-                "ipv6_mreq", ipv6mr_multiaddr=InternetAddress
-            ),
+            "IPV6_JOIN_ANYCAST IPV6_LEAVE_ANYCAST": _MEMBERSHIP6,
             "IPV6_PKTINFO": PacketInfo6,
             "IPV6_MTU_DISCOVER": Enum("IPV6_PMTUDISC_"),
             "IP6T_SO_ORIGINAL_DST": SocketAddress,
