@@ -179,6 +179,13 @@ def test_healthy_runs_give_no_finding(healthy_runs):
         assert answers(session, "findings") == []
 
 
+@pytest.mark.parametrize(("seconds", "found"), [(0.3, []), (2, ["busy-loop"])])
+def test_a_pool_may_briefly_watch_results_that_nobody_reads(tmp_path, seconds, found):
+    script = ROOT / "tests" / "workloads" / "answers_pool.py"
+    session, _ = record(tmp_path, "pool.ptui", sys.executable, script, str(seconds))
+    assert [one["rule"] for one in answers(load(session), "findings")] == found
+
+
 def test_healthy_runs_are_the_same(healthy_runs):
     done = run("--diff", *healthy_runs)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "The runs are the same."), (

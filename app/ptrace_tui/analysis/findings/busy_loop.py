@@ -29,17 +29,21 @@ _TURNS_LOOKED_AT = 50
 _TIMEOUTS = "timeout", "timeout_msecs", "tsp", "tvp"
 _AT_ONCE = 0, {"tv_sec": 0, "tv_nsec": 0}, {"tv_sec": 0, "tv_usec": 0}
 
-_LONGEST_SPIN_NS = 1_000_000_000  # of a thread that then goes to sleep
+_LONGEST_SPIN_NS = 1_000_000_000  # of a thread that then goes to sleep, or is relieved
 _PARKING_NS = 100_000_000  # from its last call to that sleep
-_HANDOVERS = 10  # calls that got nothing, for each futex call, in a thread that passes work on
+_HANDOVERS = 10  # calls that got nothing, for each one that passes work between threads
 
 
 def _is_empty_at_zero(call: Call) -> bool:
     if not call.syscall:
         return False
-    found = roles(call.syscall, call.abi)
-    reaps = position_of(call, ChildStatus) is not None
-    return found.source is not None or found.waits is Awaited.EVENTS or reaps or _yields(call)
+    return roles(call.syscall, call.abi).source is not None or _watches(call) or _yields(call)
+
+
+def _watches(call: Call) -> bool:
+    """A poll, or a look at the children."""
+    polls = call.syscall and roles(call.syscall, call.abi).waits is Awaited.EVENTS
+    return bool(polls) or position_of(call, ChildStatus) is not None
 
 
 def _yields(call: Call) -> bool:
@@ -92,6 +96,20 @@ def _is_a_scheduler(scope: Scope, run: Places, futexes: Places, spun_ns: int) ->
     sleeps += [row.ts_ns for row in [scope.session.blocked.get(scope.tid(run[0]))] if row]
     parks = any(0 <= sleep_ns - ended_ns <= _PARKING_NS for sleep_ns in sleeps)
     return bool(yields.all()) and parks and spun_ns <= _LONGEST_SPIN_NS
+
+
+def _waits_for_a_reader(scope: Scope, run: Places, spun_ns: int) -> bool:
+    """A thread that polls a descriptor which another thread reads is woken again and again until
+    that one gets its turn. The supervisor of Python's process pools does this."""
+    if spun_ns > _LONGEST_SPIN_NS or not scope.calls_that(_watches, run).all():
+        return False
+    near = np.arange(run[0], min(run[-1] + len(run), len(scope.columns.ts)))
+    near = near[(scope.process(near) == scope.process(run[0])) & (scope.columns.result[near] > 0)]
+    own = scope.task(near) == scope.task(run[0])
+    ready = own & scope.calls_that(_watches, near)
+    reads = ~own & can(scope, lambda found: found.source is not None, near)
+    at_its_end = np.abs(scope.end(near) - scope.end(run[-1:])) <= _PARKING_NS
+    return bool(np.count_nonzero(ready) * _HANDOVERS >= len(run) and (reads & at_its_end).any())
 
 
 def _long_runs(scope: Scope, fruitless: Mask, relevant: Mask) -> Iterator[Places]:
@@ -151,6 +169,8 @@ def busy_loops(scope: Scope) -> Iterator[Observation]:
             continue
         own = slice(*np.searchsorted(sleepers, scope.task(some[0]) + np.arange(2)))
         if _is_a_scheduler(scope, some, futexes[own], int(times[-1] - times[0])):
+            continue
+        if _waits_for_a_reader(scope, some, took_ns):
             continue
         reported.add(scope.tid(some[0]))
         kinds = Counter(_described(scope, place) for place in some[-50:].tolist())
