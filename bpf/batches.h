@@ -44,20 +44,27 @@ struct batch_states {
 BPF_ARRAY(batches, struct batch, BATCHED_CPUS);
 BPF_ARRAY(batch_states, struct batch_states, 1);
 
-static __always_inline void release_batch(struct batch_state *state)
+/*
+ * A program that interrupts another has left again before that one goes on, so a plain addition
+ * will do. Programs that preempt each other need the atomic one, which is slow.
+ */
+static __always_inline void add_users(struct batch_state *state, s32 more)
 {
-    __sync_fetch_and_add(&state->users, -1);
+    asm volatile("" ::: "memory");
+    if (MAY_SKIP)
+        __sync_fetch_and_add(&state->users, more);
+    else
+        *(volatile u32 *)&state->users += more;
+    asm volatile("" ::: "memory");
 }
+
+#define release_batch(state) add_users(state, -1)
 
 /* NULL if we interrupted or preempted a program that has it. */
 static __always_inline struct batch_state *claim_batch(u64 cpu)
 {
-    u32 first = 0;
-    struct batch_states *states = batch_states.lookup(&first);
-    if (!states)
-        return NULL;
-    struct batch_state *state = &states->of[below(cpu, BATCHED_CPUS)];
-    __sync_fetch_and_add(&state->users, 1);
+    struct batch_state *state = &ONLY_VALUE(batch_states)->of[below(cpu, BATCHED_CPUS)];
+    add_users(state, 1);
     if (*(volatile u32 *)&state->users == 1)
         return state;
     release_batch(state);
@@ -72,7 +79,7 @@ static __always_inline void send_batch(void *context, struct batch_state *state,
         return;
     batch->head.kind = ASIDE_BATCH;
     struct run *run = this_run();
-    if (!send(context, NULL, &batch->head, sizeof(struct head) + below(size, BATCH_ROOM)) && run) {
+    if (!send(context, NULL, &batch->head, sizeof(struct head) + below(size, BATCH_ROOM))) {
         __sync_fetch_and_add(&run->lost_calls, state->rows - state->operations);
         __sync_fetch_and_add(&run->lost_other, state->operations);
     }

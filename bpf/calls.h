@@ -17,8 +17,8 @@ static __always_inline void name_file(const struct run *run, void *task, struct 
         want_name(thread, descriptor, NO_ARG);
 }
 
-static __always_inline void begin_call(void *task, struct thread *thread, const struct plan *plan,
-                                       u32 abi, s32 number)
+static __always_inline void begin_call(void *registers, struct thread *thread,
+                                       const struct plan *plan, u32 abi, s32 number)
 {
     struct event *event = &thread->event;
     begin_event(thread, KIND_SYSCALL);
@@ -26,7 +26,7 @@ static __always_inline void begin_call(void *task, struct thread *thread, const 
     event->head.cpu = bpf_get_smp_processor_id();
     event->number = number;
     event->result = 0;
-    read_arguments(task, abi, event->args);
+    read_arguments(registers, abi, event->args);
     /* Unused registers hold leftovers, which would only fill the session with noise. */
     s64 count = plan->arg_count;
 #pragma unroll
@@ -44,7 +44,7 @@ int on_sys_enter(struct bpf_raw_tracepoint_args *context)
     u32 abi = abi_of_call(task);
     s32 number = entered_number(context);
     struct plan *plan = plan_of(abi, number);
-    if (!run || !run->enabled || !plan || !plan->traced)
+    if (!run->enabled || !plan || !plan->traced)
         return PASS_ON;
     bool selected;
     struct thread *thread = traced_thread(run, task, &selected);
@@ -63,7 +63,7 @@ int on_sys_enter(struct bpf_raw_tracepoint_args *context)
     thread->has_called = true;
     if (!thread->announced || !returns)
         announce_self(context, run, task, thread);
-    begin_call(task, thread, plan, abi, number);
+    begin_call(registers_of(run, task), thread, plan, abi, number);
     plan = variant_of(plan, &thread->event);
     thread->phase = WHEN_ENTRY;
     thread->work = 0;
@@ -139,12 +139,14 @@ static __always_inline bool sees_every_entry(void *task)
 int on_sys_exit(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
+    if (!run->enabled)
+        return PASS_ON;
     void *task = current_task();
     u32 abi = abi_of_call(task);
-    s32 number = number_of_call(task);
+    s32 number = number_in(registers_of(run, task));
     s64 result = returned_value(context);
     struct plan *plan = plan_of(abi, number);
-    if (!run || !run->enabled || !plan)
+    if (!plan)
         return PASS_ON;
     /* Whoever renames a directory changes the names of the files that our targets have open. */
     if (plan->traits & TRAIT_MOVES_NAMES && result == 0)
@@ -185,7 +187,7 @@ int on_sys_exit(struct bpf_raw_tracepoint_args *context)
         if (thread->held)
             return PASS_ON;
         wanted = stands_alone(plan, number, result);
-        begin_call(task, thread, plan, abi, number);
+        begin_call(registers_of(run, task), thread, plan, abi, number);
         event->start_ns = 0;
         thread->faulted = ~0U;
         thread->entry_length = ~0U;

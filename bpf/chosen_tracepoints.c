@@ -84,7 +84,7 @@ int on_chosen_tracepoint(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     u64 task = bpf_get_current_task();
-    if (!run || !run->enabled || on_unwanted_cpu(KIND_TRACEPOINT))
+    if (!run->enabled || on_unwanted_cpu(KIND_TRACEPOINT))
         return PASS_ON;
     u32 selection = selection_of(run, task);
     if (selection != SELECTION_TRACED && !(selection == SELECTION_HELD && has_let_go(task)))

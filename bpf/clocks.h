@@ -37,7 +37,7 @@ BPF_RINGBUF_OUTPUT(stints, STINT_RING_PAGES);
 static __always_inline struct run *scheduled_run(void)
 {
     struct run *run = this_run();
-    return run && run->enabled && run->scheduling_ns ? run : NULL;
+    return run->enabled && run->scheduling_ns ? run : NULL;
 }
 
 /* As standing_of, for any task. */
@@ -60,9 +60,8 @@ static __always_inline bool is_exiting(u64 task)
 static __always_inline struct clock *clock_of(struct run *run, u64 task)
 {
     u64 tag = standing_of_other(task);
-    u32 index = tag % IGNORED_SLOTS;
-    u64 *known = ignored.lookup(&index);
-    if (!known || (!MOVABLE && *known == tag))
+    u64 *known = ignored_slot(tag);
+    if (!MOVABLE && *known == tag)
         return NULL;
     struct clock *clock = clocks.lookup(&task);
     if (clock || *known == tag)
@@ -148,7 +147,7 @@ int look_at_clock(struct bpf_raw_tracepoint_args *context)
     struct run *run = this_run();
     u64 task = context->args[0] & ~1ULL;
     struct clock *clock = clocks.lookup(&task);
-    if (!run || !clock || !clock->stint.ran_ns)
+    if (!clock || !clock->stint.ran_ns)
         return 0;
     struct stint stint;
     stint_until(clock, task, bpf_ktime_get_ns(), &stint);

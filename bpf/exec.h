@@ -175,7 +175,7 @@ static __always_inline void catch_up_on_exec(const struct run *run, void *task,
 int on_sched_process_exec(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (!run || !run->enabled)
+    if (!run->enabled)
         return PASS_ON;
     void *task = current_task();
     bool selected;

@@ -52,7 +52,7 @@ static __always_inline struct thread *faulting_thread(const struct run *run)
 int on_fault(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    struct thread *thread = run ? faulting_thread(run) : NULL;
+    struct thread *thread = faulting_thread(run);
     if (!thread)
         return 0;
     thread->fault_address = LOAD(bpf_perf_event_data, addr, u64, context);
@@ -86,7 +86,7 @@ static __always_inline int end_fault(void *context, u32 fault)
     u32 cpu = bpf_get_smp_processor_id();
     struct seen *seen = seen_faults.lookup(&cpu);
     struct run *run = this_run();
-    if (!seen || !run)
+    if (!seen)
         return 0;
     seen->count++;
     struct thread *thread = faulting_thread(run);
@@ -140,7 +140,6 @@ int on_major_fault(struct bpf_raw_tracepoint_args *context)
 int count_skipped_faults(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (run)
-        __sync_fetch_and_add(&run->lost_other, context->args[0]);
+    __sync_fetch_and_add(&run->lost_other, context->args[0]);
     return 0;
 }

@@ -30,6 +30,9 @@
         late_value;                                                                                \
     })
 
+/* The value of an array that has only one. Its address is filled in too, which spares a lookup. */
+#define ONLY_VALUE(map) ((typeof(map.leaf) *)LATE(value_of_##map))
+
 /*
  * bcc inlines every function, and the verifier follows every turn of a loop. These two spare it
  * that: bcc compiles `function_NAME` or `callback_NAME` as a program, and loader/linking.py puts it

@@ -148,7 +148,7 @@ int stage_names(struct bpf_raw_tracepoint_args *context)
     void *task = current_task();
     struct run *run = this_run();
     struct thread *thread = staged_thread();
-    if (!run || !thread)
+    if (!thread)
         return PASS_ON;
     u64 unknown = 0;
 #pragma nounroll

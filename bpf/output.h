@@ -86,7 +86,7 @@ static __always_inline bool send(void *context, struct thread *thread, struct he
 static __always_inline void count_loss(u32 kind)
 {
     struct run *run = this_run();
-    if (!run || on_unwanted_cpu(kind))
+    if (on_unwanted_cpu(kind))
         return;
     if (kind == KIND_SYSCALL)
         __sync_fetch_and_add(&run->lost_calls, 1);

@@ -257,8 +257,8 @@ int on_probe(void *context)
     struct hit_key key = {.probe = cookie & (COOKIE_RETURN - 1)};
     struct run *run = this_run();
     struct probe *probe = probes.lookup(&key.probe);
-    bool enabled = run && run->enabled;
-    if (!run || !probe || !(enabled || returning))
+    bool enabled = run->enabled;
+    if (!probe || !(enabled || returning))
         return 0;
     /* The kernel runs a return probe for any process that has one there, whoever set it. */
     void *task = current_task();
@@ -343,7 +343,7 @@ int touch_strings(void *context)
     u64 task = bpf_get_current_task(), memory = READ(task_struct, mm, u64, task);
     struct run *run = this_run();
     struct probe *probe = probes.lookup(&id);
-    if (!run || !run->enabled || !probe || selection_of(run, task) != SELECTION_TRACED)
+    if (!run->enabled || !probe || selection_of(run, task) != SELECTION_TRACED)
         return 0;
     u64 start = READ(mm_struct, start_code, u64, memory);
     u64 size = READ(mm_struct, end_data, u64, memory) - start;

@@ -3,7 +3,7 @@
 int on_sched_process_fork(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (!run || !(run->enabled || TREE))
+    if (!(run->enabled || TREE))
         return PASS_ON;
     u64 parent = bpf_get_current_task(), child = forked_child(context);
     /* If the kernel skipped an exit, this task may have the address or the id of that one. */
@@ -67,8 +67,6 @@ static __always_inline u32 process_status(u64 task)
 int on_sched_process_exit(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (!run)
-        return PASS_ON;
     u64 task = bpf_get_current_task();
     struct thread *thread = threads.lookup(&task);
     u32 selection = selection_of(run, task);

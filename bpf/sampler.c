@@ -26,7 +26,7 @@ int on_sample(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     u64 task = bpf_get_current_task();
-    if (!run || !run->enabled || on_unwanted_cpu(KIND_SAMPLE) ||
+    if (!run->enabled || on_unwanted_cpu(KIND_SAMPLE) ||
         selection_of(run, task) != SELECTION_TRACED)
         return 0;
     u32 first = 0;
@@ -55,7 +55,7 @@ int stage_wait_stack(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     struct thread *thread = find_thread(current_task());
-    if (!run || !thread)
+    if (!thread)
         return PASS_ON;
     if (is_sampled(thread, thread->split.sleep_ns + thread->split.disk_ns))
         thread->event.tag = take_stack(context, run, STACK_AT_CALL);

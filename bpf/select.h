@@ -20,7 +20,13 @@ struct rule {
 BPF_ARRAY(rules, struct rule, 1);
 BPF_F_TABLE("hash", u32, u32, targets, MAX_TARGETS, GROWING_FLAGS);
 /* Tasks found not to be targets, so that the rest of the machine pays one array read a call. */
-BPF_ARRAY(ignored, u64, IGNORED_SLOTS);
+struct ignored_tasks {
+    u64 tags[IGNORED_SLOTS];
+};
+
+BPF_ARRAY(ignored, struct ignored_tasks, 1);
+
+#define ignored_slot(tag) (&ONLY_VALUE(ignored)->tags[below(tag, IGNORED_SLOTS)])
 
 #if THREAD_RINGS
 /* By tid: the slot of each thread's ring (see output.h), and the threads that have none yet. */
@@ -149,9 +155,8 @@ static __always_inline struct thread *traced_thread(const struct run *run, void 
             return thread;
     }
     u64 tag = standing_of(task);
-    u32 index = tag % IGNORED_SLOTS;
-    u64 *known = ignored.lookup(&index);
-    if (!known || *known == tag)
+    u64 *known = ignored_slot(tag);
+    if (*known == tag)
         return NULL;
     if (!MOVABLE) {
         thread = find_thread(task);

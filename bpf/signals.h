@@ -64,7 +64,7 @@ int on_signal_generate(struct bpf_raw_tracepoint_args *context)
     struct run *run = this_run();
     u64 source = context->args[1], task = context->args[2];
     u32 outcome = context->args[4];
-    if (!run || !run->enabled || selection_of(run, task) != SELECTION_TRACED)
+    if (!run->enabled || selection_of(run, task) != SELECTION_TRACED)
         return PASS_ON;
     struct signal_info info = {.code = source == SEND_SIG_PRIV ? SI_KERNEL : SI_USER};
     if (source > SEND_SIG_PRIV)
@@ -91,7 +91,7 @@ int on_signal_deliver(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     u64 source = context->args[1], task = bpf_get_current_task();
-    if (!run || !run->enabled || source <= SEND_SIG_PRIV || (s32)context->args[0] == SIGKILL ||
+    if (!run->enabled || source <= SEND_SIG_PRIV || (s32)context->args[0] == SIGKILL ||
         selection_of(run, task) != SELECTION_TRACED)
         return PASS_ON;
     u32 number = context->args[0], first = 0;

@@ -11,6 +11,7 @@ struct run {
     u64 lost_calls;
     u64 lost_other;
     u64 scheduling_ns; /* since when the programs of scheduler.c are attached, or 0 */
+    u64 registers_at;  /* in the kernel stack of any task */
 };
 
 enum splitting {
@@ -110,8 +111,17 @@ BPF_F_TABLE("hash", u64, struct thread, threads, MAX_THREADS, GROWING_FLAGS);
 
 static __always_inline struct run *this_run(void)
 {
-    u32 first = 0;
-    return runs.lookup(&first);
+    return ONLY_VALUE(runs);
+}
+
+/* As `user_registers`, with no call to a helper where the kernel allows. Only for loads. */
+static __always_inline void *registers_of(const struct run *run, void *task)
+{
+#if UNTYPED_CAST
+    return untyped(LOAD(task_struct, stack, u64, task) + run->registers_at, 0);
+#else
+    return user_registers(task);
+#endif
 }
 
 /* Tells processes of one pid apart. 0 for any older than the trace, which /proc can match. */
@@ -184,14 +194,16 @@ static __always_inline struct thread *create_thread(void *task)
 int toggle(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (!run)
-        return 0;
     u64 pid = READ(task_struct, thread_pid, u64, current_task());
     u32 level = READ(pid, level, u32, pid);
     run->pid_level = level;
     run->pid_namespace = READ(upid, ns, u64, pid + OFFSET(pid, numbers) + level * UPID_SIZE);
-    if (!run->enabled)
+    if (!run->enabled) {
+        volatile u64 *registers = &run->registers_at; /* the map makes a number of the pointer */
+        *registers = (u64)user_registers(current_task());
+        *registers -= READ(task_struct, stack, u64, current_task());
         run->calibration_ns = bpf_ktime_get_ns();
+    }
     run->enabled = context->args[0];
     return 0;
 }
@@ -200,8 +212,7 @@ int toggle(struct bpf_raw_tracepoint_args *context)
 int toggle_scheduling(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (run)
-        run->scheduling_ns = context->args[0] ? bpf_ktime_get_ns() : 0;
+    run->scheduling_ns = context->args[0] ? bpf_ktime_get_ns() : 0;
     return 0;
 }
 
@@ -209,7 +220,6 @@ int toggle_scheduling(struct bpf_raw_tracepoint_args *context)
 int renew_names(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
-    if (run)
-        __sync_fetch_and_add(&run->name_epoch, 1ULL << 32);
+    __sync_fetch_and_add(&run->name_epoch, 1ULL << 32);
     return 0;
 }

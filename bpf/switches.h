@@ -150,7 +150,7 @@ int stage_arrival(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     struct thread *thread = find_thread(current_task());
-    if (!run || !thread)
+    if (!thread)
         return PASS_ON;
     u64 task = bpf_get_current_task();
     struct clock *clock = clocks.lookup(&task);
@@ -192,8 +192,6 @@ static __always_inline void leave_cpu(struct bpf_raw_tracepoint_args *context, s
 int on_sched_switch(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = scheduled_run();
-    if (!run)
-        return 0;
     u64 now = 0, task = context->args[1];
     struct clock *clock = clock_of(run, task);
     if (clock) {
@@ -254,8 +252,6 @@ int on_sched_wakeup_new(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = scheduled_run();
     u64 task = context->args[0];
-    if (!run)
-        return 0;
     clocks.delete(&task); /* of an earlier task at this address, whose end was missed */
     struct clock *clock = clock_of(run, task);
     if (!clock)

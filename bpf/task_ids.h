@@ -50,7 +50,7 @@ int stage_task_ids(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     struct thread *thread = staged_thread();
-    if (!run || !thread)
+    if (!thread)
         return PASS_ON;
     u64 arg = lowest_bit(thread->ids);
     thread->ids &= thread->ids - 1;

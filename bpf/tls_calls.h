@@ -267,7 +267,7 @@ int on_probe(void *context)
     struct run *run = this_run();
     struct tls_plan *plan = tls_plans.lookup(&probe);
     void *task = current_task();
-    if (!run || !run->enabled || !plan || (scope && scope != pid_of(run, (u64)task)))
+    if (!run->enabled || !plan || (scope && scope != pid_of(run, (u64)task)))
         return 0;
     bool selected;
     struct thread *thread = traced_thread(run, task, &selected);

@@ -188,7 +188,7 @@ int watch_syscall(struct bpf_raw_tracepoint_args *context)
     s64 result = returned_value(context);
     u8 *found = syscall_watches.lookup(&index);
     struct run *run = this_run();
-    if (!found || !*found || !run || !run->enabled || (u64)result >= (u64)-MAX_ERRNO)
+    if (!found || !*found || !run->enabled || (u64)result >= (u64)-MAX_ERRNO)
         return PASS_ON;
     u8 watch = *found;
     bool selected;
@@ -205,7 +205,7 @@ int watch_syscall(struct bpf_raw_tracepoint_args *context)
         return PASS_ON;
     }
     u64 args[6];
-    read_arguments(task, abi, args);
+    read_arguments(user_registers(task), abi, args);
     if (watch & (WATCH_RECEIVE | WATCH_SEND)) {
         u8 head[RECORD_HEAD] = {};
         if (result >= RECORD_HEAD)

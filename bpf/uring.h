@@ -85,7 +85,7 @@ static __always_inline struct thread *take_submission(void *context, u64 request
     struct run *run = this_run();
     void *task = current_task();
     bool selected;
-    struct thread *thread = run && run->enabled ? traced_thread(run, task, &selected) : NULL;
+    struct thread *thread = run->enabled ? traced_thread(run, task, &selected) : NULL;
     if (!thread)
         return NULL;
     u64 ring = READ(io_kiocb, ctx, u64, request);
@@ -190,7 +190,7 @@ int on_io_uring_complete(struct bpf_raw_tracepoint_args *context)
     struct run *run = this_run();
     struct completion completion = completion_of(context);
     bool last = completion.request;
-    if (!run || !run->enabled || completion.flags & CQE_NOTIFICATION)
+    if (!run->enabled || completion.flags & CQE_NOTIFICATION)
         return PASS_ON;
     if (!last && !(completion.flags & CQE_MORE))
         return PASS_ON; /* a message from another ring */
@@ -249,7 +249,7 @@ int on_io_uring_cqe_overflow(struct bpf_raw_tracepoint_args *context)
     struct run *run = this_run();
     struct completion completion = {.ring = context->args[0], .flags = context->args[3]};
     u64 node = READ(io_submit_state, compl_reqs, u64, submit_state_of(completion.ring));
-    if (!run || !run->enabled || completion.flags & CQE_NOTIFICATION)
+    if (!run->enabled || completion.flags & CQE_NOTIFICATION)
         return PASS_ON;
 #pragma nounroll
     for (int step = 0; step < BATCH_STEPS && node; step++, node = read_kernel(u64, node)) {

@@ -61,7 +61,7 @@ int adopt_next(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = this_run();
     struct ring_walk *walk = this_walk();
-    if (!run || !walk)
+    if (!walk)
         return false;
     u64 request = walk->node - OFFSET(io_kiocb, hash_node);
     struct completion found = {.ring = walk->ring, .request = request};

@@ -159,7 +159,7 @@ int stage_operation(struct bpf_raw_tracepoint_args *context)
     struct run *run = this_run();
     struct thread *deputy = find_thread(DEPUTY_KEY);
     struct operation_plan *plan = deputy ? operation_plan_of(&deputy->event) : NULL;
-    if (!run || !deputy || !plan)
+    if (!deputy || !plan)
         return give_up(true);
     struct submission *submission = &deputy->submission;
     struct event *event = &deputy->event;

@@ -4,6 +4,7 @@ import re
 
 _SHORT = {"\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\", '"': '\\"'}
 _ASCII = [_SHORT.get(chr(c), chr(c) if 32 <= c < 127 else f"\\x{c:02x}") for c in range(256)]
+_REMEMBERED = 1 << 14
 _NEEDS_WORK = re.compile(rb"[^ !#-\[\]-~]")
 
 
@@ -13,6 +14,18 @@ def _escape_character(character: str) -> str:
     if character.isprintable():
         return character
     return "".join(_ASCII[byte] for byte in character.encode("utf-8", "surrogateescape"))
+
+
+class _Escapes(dict[int, str]):
+    """For `str.translate`."""
+
+    def __missing__(self, code: int) -> str:
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        return self.setdefault(code, _escape_character(chr(code)))
+
+
+_ESCAPES = _Escapes()
 
 
 def escape(data: bytes) -> str:
@@ -25,7 +38,7 @@ def escape(data: bytes) -> str:
         return data.decode("ascii")
     if data.isascii() or b"\0" in data:
         return data.decode("latin-1").encode("unicode_escape").replace(b'"', b'\\"').decode()
-    return "".join(map(_escape_character, data.decode("utf-8", "surrogateescape")))
+    return data.decode("utf-8", "surrogateescape").translate(_ESCAPES)
 
 
 def printable(text: str | bytes) -> str:

@@ -31,6 +31,9 @@ class Workload(Protocol):
 
 
 class Collector(Protocol):
+    # Called now and then if `Trace.begin` has to wait for a compile, and with False after any wait.
+    while_compiling: Callable[[bool], object]
+
     def ask(self, order: Message) -> Message:
         """Gives an order and waits for the reply. Raises UsageError if it is refused."""
 

@@ -119,7 +119,7 @@ class Recording:
     sched: bool = False
     sample: bool = False
     sample_rate: int = 499
-    on_demand: bool = False  # orders may switch those two on later
+    on_demand: bool = False  # orders may switch those two on later, and add probes
     ticks: bool = False  # for the flight recorder: see format/catches.py
     faults: str = ""  # as given to -F
     implied: list[str] = field(default_factory=list)  # of those three, if the engine has them

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from ptrace_tui.probes.kernel import Kernel
-from ptrace_tui.probes.returns import kernel_version
 from ptrace_tui.probes.spec import ProbeError, parse_spec
 from ptrace_tui.symbols.kallsyms import kernel_symbols
+from ptrace_tui.system.linux import kernel_version
 from tests.support.probing import (
     Busy,
     Puppet,

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 
-from ptrace_tui.probes.returns import kernel_version
+from ptrace_tui.system.linux import kernel_version
 from tests.support.running import PATIENCE, ROOT, load_session, read_json, run, wait_until
 
 WORKLOADS = ROOT / "tests" / "workloads"

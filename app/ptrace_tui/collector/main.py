@@ -28,7 +28,9 @@ from ptrace_tui.system.netlink import generic_families
 from ptrace_tui.system.waking import continue_on_input
 
 
-def _make_engine(target: Target, recording: Recording, recorder: Recorder) -> Engine:
+def _make_engine(
+    target: Target, recording: Recording, recorder: Recorder, channel: Channel
+) -> Engine:
     if recording.snapshot:
         from ptrace_tui.collector.snapshot.engine import SnapshotEngine
 
@@ -39,7 +41,7 @@ def _make_engine(target: Target, recording: Recording, recorder: Recorder) -> En
         return PtraceEngine(target, recording, recorder)
     from ptrace_tui.collector.bpf.engine import BpfEngine
 
-    return BpfEngine(target, recording, recorder)
+    return BpfEngine(target, recording, recorder, lambda: channel.reply({"compiling": True}))
 
 
 def _header(target: Target, recording: Recording, now_ns: int) -> Header:
@@ -113,7 +115,7 @@ def _collect(channel: Channel, order: Message) -> None:
         )
     target, recording = Target(**order["target"]), Recording(**order["recording"])
     recorder = Recorder(SessionOutput(channel.session_fd), recording)
-    engine = _make_engine(target, recording, recorder)
+    engine = _make_engine(target, recording, recorder, channel)
     notes = engine.start()
     try:
         recorder.begin(_header(target, recording, recorder.now()))

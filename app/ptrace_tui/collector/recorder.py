@@ -1,14 +1,16 @@
 """From an engine's records to the chunks of a session, within the limits that the user set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ptrace_tui.collector.clock import Clock
+from ptrace_tui.collector.lanes import side_by_side
 from ptrace_tui.collector.output import SessionOutput
 from ptrace_tui.collector.secrets.masking import Masking, calls_named
 from ptrace_tui.format.columns import EventFlag, RawEvent
-from ptrace_tui.format.digests import Digester
+from ptrace_tui.format.digests import Digester, Summed, summed_ahead
 from ptrace_tui.format.events import EVENTS, Events
 from ptrace_tui.format.header import Header
 from ptrace_tui.format.kinds import COUNTED, PROCESS_KINDS, Kind
@@ -18,6 +20,17 @@ from ptrace_tui.protocol import Recording
 from ptrace_tui.units import format_size
 
 _END_RESERVE = 4096
+
+
+class _Encoded(NamedTuple):
+    events: Events
+    processes: bytes
+    rows: bytes
+    summed: Summed | None
+
+
+def _encoded(part: Events) -> _Encoded:
+    return _Encoded(part, encode_processes(part), encode_events(EVENTS, part), summed_ahead(part))
 
 
 class Recorder:
@@ -70,40 +83,44 @@ class Recorder:
         """The user is told if a target turns out to use io_uring."""
         self._rings_unseen = why
 
-    def events(self, events: Events) -> None:
+    def events(self, *batches: Events) -> None:
+        """Several are encoded side by side."""
+        parts = [part for events in batches for part in self._admitted(events)]
+        for encoded in side_by_side(_encoded, parts, len(batches)):
+            self._write_rows(encoded)
+
+    def _admitted(self, events: Events) -> Iterable[Events]:
         if self.stop_reason or not len(events):
-            return
+            return ()
         if self._rings_unseen and calls_named(events, "io_uring_setup", "io_uring_enter").any():
             self.note(f"io_uring is in use, but its operations have no rows: {self._rings_unseen}")
             self._rings_unseen = ""
         if self.first_row_ns is None:
             self.first_row_ns = int(events["end_ns"][0])
-        events = self._within_event_limit(self._after_the_delay(events))
-        for part in self.mask(events).split():
-            self._write_rows(part)
+        return self.mask(self._within_event_limit(self._after_the_delay(events))).split()
 
-    def _write_rows(self, part: Events) -> None:
+    def _write_rows(self, encoded: _Encoded) -> None:
         """What does not fit is halved until it does: a chunk can be larger than all the room."""
         if self._is_full():
             return
-        processes, rows = encode_processes(part), encode_events(EVENTS, part)
+        part, processes, rows, summed = encoded
         size = len(processes) + len(rows)
         if len(part) > 1 and (self._over_max_size(size) or not self.output.has_room(size)):
-            self._write_rows(part.slice(0, len(part) // 2))
-            self._write_rows(part.slice(len(part) // 2, len(part)))
+            self._write_rows(_encoded(part.slice(0, len(part) // 2)))
+            self._write_rows(_encoded(part.slice(len(part) // 2, len(part))))
             return
         if processes:
             self.chunk(processes)
         if self.chunk(rows, droppable=True):
-            self._count_rows(part, rows)
+            self._count_rows(part, rows, summed)
         elif not self._is_full():
             calls = int(np.count_nonzero(part["kind"] == Kind.SYSCALL.value))
             self._add_loss(calls, len(part) - calls)
 
-    def _count_rows(self, events: Events, chunk: bytes) -> None:
+    def _count_rows(self, events: Events, chunk: bytes, summed: Summed | None = None) -> None:
         """A session is whole without a digest, so none is a reason to stop."""
         self._rows += len(events)
-        digest = self._digester.add(events, chunk)
+        digest = self._digester.add(events, chunk, summed)
         if digest and not self._over_max_size(len(digest)) and self.output.has_room(len(digest)):
             self.chunk(digest, droppable=True)
 

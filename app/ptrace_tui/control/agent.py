@@ -72,6 +72,7 @@ class _Agent:
 
     def run(self, orders: Iterator[Message]) -> None:
         trace = self._trace
+        trace.collector.while_compiling = self._tell_of_compile
         try:
             hello = trace.collector.wait_ready()
             self.say(hello | {"workload": trace.workload and trace.workload.pid})
@@ -83,6 +84,10 @@ class _Agent:
                 trace.workload.send_signal(signal.SIGCONT, group=True)
         finally:
             trace.close()
+
+    def _tell_of_compile(self, goes_on: bool) -> None:
+        if goes_on:
+            self.say({"compiling": True})
 
     def _follow_collector(self) -> None:
         self._relay(self._session, Stream.SESSION)

@@ -18,7 +18,7 @@ from ptrace_tui.protocol import REPLY_PREFIX, Message, encode_message
 from ptrace_tui.system.linux import syscall
 
 _CHATTER_LINES = 10
-_ABORT_S = 1
+_ABORT_S, _LOOK_S = 1, 0.1
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -33,12 +33,14 @@ class CollectorLink(Collector):
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         self._process = process
+        self.while_compiling = lambda goes_on: None
         self._replies: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
         self._error: Message = {}
         self._chatter: list[str] = []  # from sudo, ssh, or a collector that could not start
         self._asking, self._sending = threading.Lock(), threading.Lock()
         self._ids = itertools.count()
         self._held: Message | None = None
+        self._compiles = False
         self._listener = threading.Thread(target=self._listen, args=[process.stderr], daemon=True)
         self._listener.start()
 
@@ -58,6 +60,8 @@ class CollectorLink(Collector):
     def _take(self, reply: Message) -> None:
         if "error" in reply:
             self._error = reply
+        elif "compiling" in reply:
+            self._compiles = True
         else:
             self._replies.put(reply)
 
@@ -83,8 +87,8 @@ class CollectorLink(Collector):
         with contextlib.suppress(OSError, RuntimeError):
             self._process.stdin.close()
 
-    def _reply(self) -> Message:
-        reply = self._replies.get()
+    def _reply(self, patience: float | None = None) -> Message:
+        reply = self._replies.get(timeout=patience)
         if reply is None:
             self._replies.put(None)
             self.wait()
@@ -107,7 +111,14 @@ class CollectorLink(Collector):
         if self._held:
             self._send_start(self._held)
             self._held = None
-        return self._reply()
+        try:
+            while True:
+                with contextlib.suppress(queue.Empty):
+                    return self._reply(_LOOK_S)
+                if self._compiles:
+                    self.while_compiling(True)
+        finally:
+            self.while_compiling(False)
 
     def ask(self, order: Message) -> Message:
         with self._asking:

@@ -27,6 +27,7 @@ from ptrace_tui.decode.values import (
 from ptrace_tui.decode.vectors import scattered
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.payload import CUT, IMAGE, LATE, Field, string_list
+from ptrace_tui.format.records import Name
 from ptrace_tui.syscalls import memory, types
 from ptrace_tui.syscalls.plan import AT_FDCWD, LENGTH_IN_MEMORY, NO_ARG, Op, Part, When
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
@@ -35,17 +36,20 @@ from ptrace_tui.syscalls.types import ArgumentSite, Type
 _CWD = Constant("AT_FDCWD", "CWD")
 
 
+def descriptor(kind: types.Descriptor, register: int, name: Name | None) -> Value:
+    fd = signed(register)
+    if fd < 0:
+        return _CWD if kind.directory and fd == AT_FDCWD else NamedFd(fd)
+    return NamedFd(fd, name.text, name.deleted) if name else NamedFd(fd)
+
+
 def _descriptor(kind: types.Descriptor, site: ArgumentSite, file_arg: int) -> Getter:
-    arg, directory = site.arg, kind.directory
+    arg = site.arg
 
     def get(context: Context) -> Value:
-        fd = signed(context.args[arg])
-        if fd < 0:
-            return _CWD if directory and fd == AT_FDCWD else NamedFd(fd)
-        if arg != file_arg:
+        if arg != file_arg and (fd := signed(context.args[arg])) >= 0:
             return context.descriptor(arg, fd)
-        name = context.names.get(context.raw.file)
-        return NamedFd(fd, name.text, name.deleted) if name else NamedFd(fd)
+        return descriptor(kind, context.args[arg], context.names.get(context.raw.file))
 
     return get
 

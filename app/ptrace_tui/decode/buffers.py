@@ -125,7 +125,7 @@ def _records(site: ArgumentSite, out: bool, data: bytes, cut: bool, context: Con
     return messages(context.file[len(NETLINK) :].partition(b":")[0], data, cut, context)
 
 
-def _has_records(file: bytes, out: bool) -> bool:
+def has_records(file: bytes, out: bool) -> bool:
     return file.startswith(NETLINK) or file in (_READ if out else _WRITTEN)
 
 
@@ -136,7 +136,7 @@ def _whole(text: Text, context: Context) -> Text:
 
 
 def buffer(site: ArgumentSite, out: bool, data: bytes, cut: bool, context: Context) -> Value:
-    if not _has_records(context.file, out):
+    if not has_records(context.file, out):
         return Text(data, cut)
     text = _whole(Text(data, cut), context)
     found = [record for _, record in _records(site, out, text.data, text.cut, context)]
@@ -146,7 +146,7 @@ def buffer(site: ArgumentSite, out: bool, data: bytes, cut: bool, context: Conte
 def buffers(site: ArgumentSite, out: bool, texts: Sequence[Text], context: Context) -> list[Value]:
     """Consecutive buffers. A record that spans several is shown in the one where it begins."""
     values: list[Value] = list(texts)
-    if not texts or not _has_records(context.file, out):
+    if not texts or not has_records(context.file, out):
         return values
     texts = [_whole(texts[0], context), *texts[1:]]
     joined = next((texts[: index + 1] for index, text in enumerate(texts) if text.cut), texts)

@@ -59,9 +59,9 @@ from ptrace_tui.syscalls.uapi import StructMember
 _DENSE_MEMBERS = 3  # a struct no larger shows its zeros
 _PLAIN = {"signed": Integer(signed=True), "unsigned": Integer(), "pointer": Integer(base=16)}
 _CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
-_ABSENT = Value()  # a member of a union that is not the one in use
+ABSENT = Value()  # a member of a union that is not the one in use
 
-_Placed = tuple[str, int, int, Reader]  # a member's name, start, stop and reader
+Placed = tuple[str, int, int, Reader]  # a member's name, start, stop and reader
 FormReader = Callable[[ArgumentSite, bytes, bool, Context], Value]
 FORMS: dict[Form, FormReader] = {}
 
@@ -116,7 +116,7 @@ def _trailing(kind: Trailing, site: ArgumentSite, used: StructMember | None) -> 
 
     def read_after(data: bytes, cut: bool, context: Context) -> Value:
         if not (field := context.find(site.arg, kind.part, out)):
-            return _ABSENT
+            return ABSENT
         if not used:
             return read(field.data, bool(field.flags & CUT), context)
         size = unit * number(data[used.offset : used.offset + used.size])
@@ -161,7 +161,7 @@ def _member(member: StructMember, kind: Type | None, site: ArgumentSite) -> tupl
         name = converter(kind, site.abi) if isinstance(kind, Enum) else Number
         return start // 8, stop, lambda data, cut, context: name(number(data) >> shift & mask)
     if kind is Unused or kind is Unset:
-        nothing = NULL if kind is Unset else _ABSENT
+        nothing = NULL if kind is Unset else ABSENT
         return start, start + size, lambda data, cut, context: nothing
     if isinstance(kind, Pointer | String):
         return start, start + size, _followed(kind, site, start)
@@ -191,13 +191,13 @@ def _switched(
     return 0, max(default[1], last), read
 
 
-class _Shape:
+class StructShape:
     """How one struct is read. Its plain numbers can be unpacked for JSON in a single step."""
 
     def __init__(self, kind: Struct, site: ArgumentSite) -> None:
-        self.members: list[_Placed] = []
-        self.others: list[_Placed] = []
-        self.numbers: list[str] = []
+        self.members: list[Placed] = []
+        self.others: list[Placed] = []
+        self.numbers: dict[str, str] = {}  # the code of each, for `struct`
         codes, reached = "<", 0
         chosen = kind.shown(site)
         for name, member in chosen.items():
@@ -207,15 +207,15 @@ class _Shape:
             else:
                 placed = (name.lstrip("_"), *_member(member, its_type, site))
             self.members.append(placed)
-            if its_type or member.length or member.kind not in _PLAIN or member.offset < reached:
+            number = its_type or _PLAIN.get(member.kind)
+            is_plain = member.kind in _PLAIN and not member.length and member.offset >= reached
+            if not is_plain or not isinstance(number, Integer):
                 self.others.append(placed)
                 continue
-            code = _CODES[member.size]
-            codes += (
-                f"{member.offset - reached}x{code if member.kind == 'signed' else code.upper()}"
-            )
+            code = _CODES[member.size] if number.signed else _CODES[member.size].upper()
+            codes += f"{member.offset - reached}x{code}"
             reached = member.offset + member.size
-            self.numbers.append(placed[0])
+            self.numbers[placed[0]] = code
         for name, last in kind.members.items():
             if isinstance(last, Trailing):
                 placed = name, 0, kind.size_at(site), _trailing(last, site, chosen.get(last.used))
@@ -225,6 +225,8 @@ class _Shape:
         self.size = max(stop for _, _, stop, _ in self.members)
         self.blank = dict.fromkeys(name for name, *_ in self.members)
         self.line = [placed for placed in self.members if placed[0] in kind.brief] or self.members
+        self.sparse = len(self.members) > _DENSE_MEMBERS
+        self.partial = self.line is not self.members
         has_descriptors = any(isinstance(t, Descriptor) for t in kind.members.values())
         self.follows = has_descriptors or bool(kind.pointers())
 
@@ -233,22 +235,19 @@ class _Shape:
 class _StructValue(Compound):
     """Members are decoded as they are asked for: a line shows few of them."""
 
-    shape: _Shape = dataclasses.field(compare=False)
+    shape: StructShape = dataclasses.field(compare=False)
     data: bytes
     context: Context = dataclasses.field(compare=False)
     cut: bool
 
-    def _values(self, members: list[_Placed]) -> list[tuple[str, Value]]:
+    def _values(self, members: list[Placed]) -> list[tuple[str, Value]]:
         data, context, size = self.data, self.context, len(self.data)
         found = [(n, read(data[a:b], False, context)) for n, a, b, read in members if b <= size]
-        return [pair for pair in found if pair[1] is not _ABSENT]
+        return [pair for pair in found if pair[1] is not ABSENT]
 
     def write(self, out: list[Span], full: bool) -> None:
-        line, members = self.shape.line, self.shape.members
-        sparse = len(members) > _DENSE_MEMBERS
-        Composite(self._values(line), sparse, partial=line is not members, cut=self.cut).write(
-            out, full
-        )
+        shape = self.shape
+        Composite(self._values(shape.line), shape.sparse, shape.partial, self.cut).write(out, full)
 
     def children(self) -> list[tuple[str, Value]]:
         return self._values(self.shape.members)
@@ -261,7 +260,7 @@ class _StructValue(Compound):
         found.update(zip(shape.numbers, shape.unpacker.unpack_from(data), strict=False))
         for name, start, stop, read in shape.others:
             value = read(data[start:stop], False, self.context)
-            if value is _ABSENT:
+            if value is ABSENT:
                 del found[name]
             else:
                 add_member(found, name, value)
@@ -272,7 +271,7 @@ class _StructValue(Compound):
 
 
 def _struct(kind: Struct, site: ArgumentSite) -> Reader:
-    shape = _Shape(kind, site)
+    shape = StructShape(kind, site)
     return lambda data, cut, context: _StructValue(
         shape, data, context, cut and len(data) < shape.size
     )

@@ -34,6 +34,7 @@ class Value:
         return False
 
     def text(self, full: bool = False) -> str:
+        """Without styles. The commonest values have a quicker way to it."""
         out: list[Span] = []
         self.write(out, full)
         return plain(out)
@@ -46,11 +47,13 @@ class Number(Value):
     keep_zero: bool = False
 
     def write(self, out: list[Span], full: bool) -> None:
+        out.append(("address" if self.base == 16 and self.value else "number", self.text()))
+
+    def text(self, full: bool = False) -> str:
         value = self.value
         if self.base == 10 or not value:
-            out.append(("number", str(value)))
-        else:
-            out.append(("address", hex(value)) if self.base == 16 else ("number", f"0{value:o}"))
+            return str(value)
+        return hex(value) if self.base == 16 else f"0{value:o}"
 
     def json(self) -> Any:
         return self.value
@@ -83,6 +86,9 @@ class Text(Value):
         out.append((self.style, f'"{escape(self.data)}"'))
         if self.cut:
             out.append(("comment", "..."))
+
+    def text(self, full: bool = False) -> str:
+        return f'"{escape(self.data)}"...' if self.cut else f'"{escape(self.data)}"'
 
     def json(self) -> Any:
         return unicode(self.data)
@@ -118,7 +124,7 @@ class FileName(Value):
         return is_partial_name(self.data)
 
 
-@lru_cache(1024)
+@lru_cache(4096)
 def _file_span(name: bytes, deleted: bool) -> Span:
     return "file", f"<{printable(name)}{' (deleted)' if deleted else ''}>"
 
@@ -133,6 +139,9 @@ class NamedFd(Value):
         out.append(("descriptor", str(self.number)))
         if self.name:
             out.append(_file_span(self.name, self.deleted))
+
+    def text(self, full: bool = False) -> str:
+        return f"{self.number}{_file_span(self.name, self.deleted)[1] if self.name else ''}"
 
     def json(self) -> Any:
         return self.number

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ptrace_tui.format.columns import ARGS, EventFlag
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.frames import Damaged
+from ptrace_tui.format.kernels import encoded, numbers
 from ptrace_tui.syscalls.errnos import MAX_ERRNO
 
 Numbers = NDArray[np.int64]
@@ -40,8 +41,8 @@ def distinct(values: NDArray[Any]) -> tuple[list[int], NDArray[Any]]:
     """The distinct values, and each value's index among them."""
     if len(values) and (values == values[0]).all():
         return [int(values[0])], np.zeros(len(values), np.intp)
-    encoded = pa.array(values).dictionary_encode()
-    return encoded.dictionary.to_numpy().tolist(), encoded.indices.to_numpy().astype(np.intp)
+    found, indexes = encoded(numbers(values))
+    return found, indexes.astype(np.intp)
 
 
 def call_keys(events: Events) -> Numbers:

@@ -8,7 +8,7 @@ import socket
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,7 @@ from ptrace_tui.format.cells import (
 )
 from ptrace_tui.format.events import Events, stretches
 from ptrace_tui.format.frames import Frame, parse_frame
+from ptrace_tui.format.kernels import unique
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import FieldTable, gather, rows_that_may_name, scan_fields
 from ptrace_tui.format.writer import encode_records
@@ -98,11 +99,49 @@ def _texts_in(fields: FieldTable) -> pa.BinaryArray:
     return stretches(fields.data, fields.start[wanted], fields.stop[wanted])
 
 
+def _sorted_set(values: NDArray[Any], dtype: str) -> bytes:
+    """numpy's own `unique` would hold up the drain with an import."""
+    return np.sort(np.array(distinct(values)[0], dtype)).tobytes()
+
+
 def _coarsened(cells: Cells) -> tuple[Cells, int]:
     step_ns = _FINEST_STEP_NS
     while len(distinct(cells.key)[0]) > _MOST_STEPS:
         cells, step_ns = merged([cells._replace(key=cells.key // 10)]), step_ns * 10
     return cells, step_ns
+
+
+class Summed(NamedTuple):
+    """What some rows add to a digest."""
+
+    by_thread: Cells
+    by_duration: Cells
+    by_time: Cells
+    first_start_ns: int
+    last_start_ns: int
+    names: NDArray[Any]
+    texts: pa.BinaryArray
+
+
+def _summed(events: Events) -> Summed:
+    grouping, durations = Grouping(outcomes_of(events)), events["dur_ns"]
+    times = durations, durations, durations
+    starts = events["end_ns"] - np.maximum(durations, 0)
+    fields = scan_fields(events, rows_that_may_name(events))
+    return Summed(
+        grouping.cells(events["thread"].view(np.int64), None, *times),
+        grouping.cells(buckets_of(durations), None, *times),
+        grouping.cells(starts // _FINEST_STEP_NS, None),
+        int(starts.min()),
+        int(starts.max()),
+        names_in(events, fields).astype("<u4"),
+        unique(_texts_in(fields)),
+    )
+
+
+def summed_ahead(events: Events) -> Summed | None:
+    """For `Digester.add`, from any thread. None for a chunk that is better summed with others."""
+    return _summed(events) if len(events) >= _ROWS_AT_ONCE else None
 
 
 class Digester:
@@ -114,53 +153,48 @@ class Digester:
     def _begin(self) -> None:
         self._frames: list[Frame] = []
         self._waiting: list[Events] = []
-        self._by_thread: list[Cells] = []
-        self._by_duration: list[Cells] = []
-        self._by_time: list[Cells] = []
-        self._names: list[NDArray[Any]] = []
-        self._texts: list[pa.BinaryArray] = []
-        self._starts: list[int] = []
+        self._summed: list[Summed] = []
         self._rows = self._text_size = self._lost_calls = self._lost_other = 0
         self._waiting_rows = self._waiting_bytes = 0
 
-    def add(self, events: Events, chunk: bytes) -> bytes:
+    def add(self, events: Events, chunk: bytes, summed: Summed | None = None) -> bytes:
         """The chunks to write next: none, until a section is full."""
         self._frames.append(parse_frame(chunk, 0))
         self._rows += len(events)
         for lost in np.flatnonzero(events["kind"] == Kind.LOST.value).tolist():
             self._lost_calls += int(events["arg0"][lost])
             self._lost_other += int(events["arg1"][lost])
-        self._waiting.append(Events({name: events[name] for name in _NEEDED}, events.payload))
-        self._waiting_rows += len(events)
-        self._waiting_bytes += self._frames[-1].expanded
+        if summed:
+            self._take(summed)
+        else:
+            self._waiting.append(Events({name: events[name] for name in _NEEDED}, events.payload))
+            self._waiting_rows += len(events)
+            self._waiting_bytes += self._frames[-1].expanded
+        if self._waiting_rows >= _ROWS_AT_ONCE or self._waiting_bytes >= _BYTES_AT_ONCE:
+            self._take_waiting()
         long = self._rows >= SECTION_ROWS or len(self._frames) >= _SECTION_CHUNKS
-        if long or self._waiting_rows >= _ROWS_AT_ONCE or self._waiting_bytes >= _BYTES_AT_ONCE:
-            self._take(Events.joined(self._waiting))
-            self._waiting, self._waiting_rows, self._waiting_bytes = [], 0, 0
         return self._finish() if long or self._text_size >= _SECTION_TEXT else b""
 
-    def _take(self, events: Events) -> None:
-        grouping, durations = Grouping(outcomes_of(events)), events["dur_ns"]
-        times = durations, durations, durations
-        self._by_thread.append(grouping.cells(events["thread"].view(np.int64), None, *times))
-        self._by_duration.append(grouping.cells(buckets_of(durations), None, *times))
-        starts = events["end_ns"] - np.maximum(durations, 0)
-        self._by_time.append(grouping.cells(starts // _FINEST_STEP_NS, None))
-        self._starts += int(starts.min()), int(starts.max())
-        fields = scan_fields(events, rows_that_may_name(events))
-        self._names.append(names_in(events, fields).astype("<u4"))
-        self._texts.append(_texts_in(fields).unique())
-        self._text_size += self._texts[-1].nbytes
+    def _take(self, summed: Summed) -> None:
+        self._summed.append(summed)
+        self._text_size += summed.texts.nbytes
+
+    def _take_waiting(self) -> None:
+        if self._waiting:
+            self._take(_summed(Events.joined(self._waiting)))
+        self._waiting, self._waiting_rows, self._waiting_bytes = [], 0, 0
 
     def _finish(self) -> bytes:
-        cells, (by_time, step_ns) = merged(self._by_thread), _coarsened(merged(self._by_time))
-        by_duration = merged(self._by_duration)
+        self._take_waiting()
+        parts = self._summed
+        cells = merged([part.by_thread for part in parts])
+        by_duration = merged([part.by_duration for part in parts])
+        by_time, step_ns = _coarsened(merged([part.by_time for part in parts]))
         tallies = Tallies(cells.to_bytes(), by_duration.to_bytes(), by_time.to_bytes(), step_ns)
-        texts = pa.concat_arrays(self._texts).unique()
+        texts = unique(pa.concat_arrays([part.texts for part in parts]))
         data, bounds = Events({}, texts).payload_bytes()
-        mentions = Mentions(
-            np.unique(np.concatenate(self._names)).tobytes(), data[: bounds[-1]].tobytes()
-        )
+        names = np.concatenate([part.names for part in parts])
+        mentions = Mentions(_sorted_set(names, "<u4"), data[: bounds[-1]].tobytes())
         calls = cells.outcome >> CALL_AT
         digest = Digest(
             chunks=len(self._frames),
@@ -169,11 +203,11 @@ class Digester:
             lost_calls=min(self._lost_calls, 2**63 - 1),
             lost_other=min(self._lost_other, 2**63 - 1),
             early=bool((cells.outcome & EARLY).any()),
-            first_start_ns=min(self._starts),
-            last_start_ns=max(self._starts),
+            first_start_ns=min(part.first_start_ns for part in parts),
+            last_start_ns=max(part.last_start_ns for part in parts),
             last_ns=max(frame.last_ns for frame in self._frames),
-            calls=np.unique(calls).astype("<i8").tobytes(),
-            threads=np.unique(cells.key).astype("<i8").tobytes(),
+            calls=_sorted_set(calls, "<i8"),
+            threads=_sorted_set(cells.key, "<i8"),
         )
         self._begin()
         return b"".join(

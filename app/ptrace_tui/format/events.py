@@ -10,12 +10,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ptrace_tui.format.columns import ARGS, COLUMNS, RawEvent
+from ptrace_tui.format.kernels import taken
 
 EVENTS = "events"  # the rows, in order of completion
 PROCESSES = "procs"  # fork, exec and exit rows again: kept when old or filtered rows are not
 BLOCKED = "blocked"  # calls that have not returned; `end_ns` is when they began, or were found
 
-_ROWS_PER_CHUNK = 32768
+ROWS_PER_CHUNK = 32768
 _PAYLOAD_PER_CHUNK = 8 << 20
 
 
@@ -38,7 +39,7 @@ def stretches(data: Any, starts: NDArray[Any], stops: NDArray[Any]) -> pa.Binary
     if not len(starts):
         return pa.array([], pa.binary())
     with_gaps = binary_array(data, np.stack((starts, stops), axis=1).ravel())
-    return with_gaps.take(np.arange(0, len(with_gaps), 2))
+    return taken(with_gaps, np.arange(0, len(with_gaps), 2))
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Events:
 
     def take(self, indexes: NDArray[Any]) -> "Events":
         columns = {name: column[indexes] for name, column in self.columns.items()}
-        return Events(columns, self.payload.take(pa.array(indexes)))
+        return Events(columns, taken(self.payload, indexes))
 
     def with_payloads(self, changes: dict[int, bytes]) -> "Events":
         if not changes:
@@ -76,7 +77,7 @@ class Events:
         source = np.arange(len(self))
         source[list(changes)] = len(self) + np.arange(len(changes))
         both = pa.concat_arrays([self.payload, pa.array(changes.values(), pa.binary())])
-        return Events(self.columns, both.take(source))
+        return Events(self.columns, taken(both, source))
 
     def payload_bytes(self) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
         """All payloads' bytes, and where each starts; one more offset ends the last."""
@@ -122,6 +123,6 @@ class Events:
         start = 0
         while start < len(self):
             fitting = int(np.searchsorted(bounds, int(bounds[start]) + _PAYLOAD_PER_CHUNK)) - 1
-            stop = min(max(fitting, start + 1), start + _ROWS_PER_CHUNK, len(self))
+            stop = min(max(fitting, start + 1), start + ROWS_PER_CHUNK, len(self))
             yield self.slice(start, stop)
             start = stop

@@ -10,6 +10,7 @@ from ptrace_tui.format.columns import COLUMNS
 from ptrace_tui.format.events import PROCESSES, Events, binary_array, events_schema
 from ptrace_tui.format.frames import PREAMBLE, encode_chunk
 from ptrace_tui.format.header import Header
+from ptrace_tui.format.kernels import numbers
 from ptrace_tui.format.kinds import PROCESS_KINDS
 from ptrace_tui.format.records import Record, schema_of
 
@@ -37,8 +38,8 @@ def encode_events(kind: str, events: Events) -> bytes:
     in_first = np.full(len(bounds), bounds[-1] - bounds[0], np.int32)
     in_first[0] = 0
     names = tuple(name for name in COLUMNS if name in columns)
-    arrays = [pa.array(columns[name]) for name in names]
-    arrays.append(pa.array(np.diff(bounds).view(np.uint32)))
+    arrays = [numbers(columns[name]) for name in names]
+    arrays.append(numbers(np.diff(bounds).view(np.uint32)))
     arrays.append(binary_array(data[bounds[0] : bounds[-1]], in_first))
     batch = pa.record_batch(arrays, schema=events_schema(names))
     return encode_chunk(kind, batch, int(times.min()), int(times.max()))

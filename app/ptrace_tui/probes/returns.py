@@ -12,6 +12,7 @@ from ptrace_tui.probes.code import find_exits
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.symtab import Symbol
+from ptrace_tui.system.linux import kernel_version
 
 _FEW_EXITS = 4  # before Linux 6.10, each costs a perf event in every process
 _UNWINDERS = ("__gxx_personality_v0", "rust_eh_personality")
@@ -32,10 +33,6 @@ def _may_throw(file: Elf) -> bool:
         (imports and name.encode() in imports.data) or file.symbols.named(name)
         for name in _UNWINDERS
     )
-
-
-def kernel_version(release: str) -> tuple[int, ...]:
-    return (*map(int, re.findall(r"\d+", release.partition("-")[0])), 0, 0)[:3]
 
 
 def seccomp_kills(release: str, machine: str) -> bool:

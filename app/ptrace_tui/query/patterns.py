@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ptrace_tui.query.tokens import ESCAPE, Token, unescape
 from ptrace_tui.store.columns import Mask
@@ -22,6 +21,8 @@ class Pattern:
     ignore_case: bool = False
 
     def test(self, values: pa.BinaryArray) -> Mask:
+        import pyarrow.compute as pc  # slow to import
+
         found = pc.match_substring_regex(values, self.regex, ignore_case=self.ignore_case)
         return found.to_numpy(zero_copy_only=False)
 

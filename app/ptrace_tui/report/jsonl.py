@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from json.encoder import encode_basestring_ascii as _string
 from typing import Any
 
@@ -10,12 +10,16 @@ from ptrace_tui.escape import unicode
 from ptrace_tui.format.columns import FIGURES, RawEvent
 from ptrace_tui.format.kinds import CALLS, KINDS, Kind
 from ptrace_tui.format.left_out import LeftOut
+from ptrace_tui.format.records import Thread
+from ptrace_tui.report.bulk.alike import Alike
+from ptrace_tui.report.bulk.calls import call_json
+from ptrace_tui.report.bulk.columns import Piece, joined, varied
+from ptrace_tui.report.bulk.writer import BulkWriter
 from ptrace_tui.report.frames import stack_encoder
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.splits import waker_members
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.values import to_json, values_of, who_of
-from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import has_stacks, stack_for
@@ -30,6 +34,14 @@ _USUAL_FIGURES = [figure for figure in _FIGURES if not FIGURES[figure[0]].sparse
 @lru_cache(4096)
 def _comm(comm: bytes) -> str:
     return _string(unicode(comm))
+
+
+def _who(thread: Thread) -> str:
+    return f'"pid":{thread.pid},"tid":{thread.tid},"comm":{_comm(thread.comm)},'
+
+
+def _figure(name: str, absent: int | None, value: object) -> str:
+    return "" if value == absent else f'"{name}":{value},'
 
 
 def _members(values: dict[str, Any]) -> str:
@@ -116,9 +128,8 @@ class JsonLines:
             extras = self._extras(row) if always_extras or split or marked else ""
             figures = ""
             for name, place, absent in _FIGURES if split else _USUAL_FIGURES:
-                if raw[place] != absent:
-                    figures += f'"{name}":{raw[place]!r},'
-            who = f'"pid":{thread.pid},"tid":{thread.tid},"comm":{_comm(thread.comm)},'
+                figures += _figure(name, absent, raw[place])
+            who = _who(thread)
             if raw.flags and row.is_logged and not (thread.pid and thread.comm):
                 who = '"pid":{},"tid":{},"comm":{},'.format(*map(to_json, who_of(row)))
             found.append(
@@ -145,17 +156,33 @@ def totals_object(session: Session) -> dict[str, Any]:
     return found | ({"damage": damage} if (damage := session.damage()) else {})
 
 
-class JsonWriter(Writer):
-    independent_batches = True
-
+class JsonWriter(BulkWriter):
     def prepare(self) -> None:
         self._lines = JsonLines(self.session, wall_clock=self.look.wall_clock).lines
 
     def _objects(self, objects: Iterable[dict[str, Any]]) -> None:
-        self.out.write("".join([to_json(one) + "\n" for one in objects]).encode())
+        self.write_lines([to_json(one) + "\n" for one in objects])
 
-    def rows(self, rows: Iterable[Row]) -> None:
-        self.out.write("".join(self._lines(rows)).encode())
+    def row_lines(self, rows: Iterable[Row]) -> list[str]:
+        return self._lines(rows)
+
+    def group_lines(self, rows: Alike) -> list[str]:
+        times = rows.batch.ts[rows.places].tolist()
+        pieces: list[Piece] = [
+            f'{{"type":"{rows.call.about.type}","ts_ns":',
+            times,
+            ',"dur_ns":',
+            varied(rows["dur_ns"]).shown(lambda ns: f"{ns}," if ns >= 0 else "null,"),
+            rows.threads.shown(_who),
+            *(
+                varied(rows[n]).shown(partial(_figure, n, absent))
+                for n, _, absent in _USUAL_FIGURES
+            ),
+            *call_json(rows),
+        ]
+        if self.look.wall_clock:
+            pieces += ',"wall_ns":', [self.session.header.wall_ns + ns for ns in times]
+        return joined([*pieces, "}\n"], len(rows))
 
     def summary(self, summary: Summary) -> bool:
         self._objects([*summary.objects(), *summary.unfinished_objects()])

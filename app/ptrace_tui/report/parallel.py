@@ -11,7 +11,6 @@ from ptrace_tui.report.writer import Writer
 from ptrace_tui.store.sweeping import undamaged
 from ptrace_tui.system.spreading import spread
 
-_BATCH = 2048
 _MOST_WORKERS = 8
 _BATCHES_WORTH_A_WORKER = 3
 
@@ -24,15 +23,16 @@ def write_rows(writer: Writer, numbers: NDArray[Any], cores: int) -> Generator[i
     session = writer.session
 
     def here(batch: NDArray[Any]) -> bytes:
-        writer.rows(session.rows(batch))
+        writer.numbered(batch)
         return b""
 
     def there(batch: NDArray[Any]) -> bytes:
         writer.out = buffer = io.BytesIO()
-        writer.rows(session.rows(batch))
+        writer.numbered(batch)
         return buffer.getvalue()
 
-    batches = [numbers[at : at + _BATCH] for at in range(0, len(numbers), _BATCH)]
+    size = writer.rows_at_once
+    batches = [numbers[at : at + size] for at in range(0, len(numbers), size)]
     count = min(cores, _MOST_WORKERS, len(batches) // _BATCHES_WORTH_A_WORKER)
     count = count if writer.independent_batches else 0
     for batch in batches[:1]:  # only then can copies of the writer go on apart
@@ -43,4 +43,4 @@ def write_rows(writer: Writer, numbers: NDArray[Any], cores: int) -> Generator[i
         for at, data in enumerate(results, 1):
             if data:
                 writer.out.write(data)
-            yield at * _BATCH + len(batches[at])
+            yield at * size + len(batches[at])

@@ -3,18 +3,23 @@
 import time
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import repeat
 
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import figures_of
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.records import Thread
+from ptrace_tui.report.bulk.alike import Alike
+from ptrace_tui.report.bulk.calls import call_text
+from ptrace_tui.report.bulk.columns import joined, varied
+from ptrace_tui.report.bulk.writer import BulkWriter
 from ptrace_tui.report.colors import colored
 from ptrace_tui.report.dumps import dump_lines
 from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.report.remembering import Remembered
 from ptrace_tui.report.splits import split_text, waker_name
 from ptrace_tui.report.summary import Summary
-from ptrace_tui.report.writer import Writer
 from ptrace_tui.spans import Span, plain
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import has_stacks, stack_for, stack_lines
@@ -33,9 +38,15 @@ def _clock(second: int) -> str:
     return time.strftime("%H:%M:%S", time.localtime(second))
 
 
-class TextWriter(Writer):
-    independent_batches = True
+def _ended(lines: list[str]) -> str:
+    return "\n".join(lines) + "\n" if lines else ""
 
+
+def _took(dur_ns: int) -> str:
+    return f"{dur_ns / 1e6:6.3f} ms" if dur_ns >= 0 else _NO_DURATION
+
+
+class TextWriter(BulkWriter):
     def prepare(self) -> None:
         self._paint = colored if self.look.color else plain
         self._call = Remembered(self._head_and_tail).get
@@ -63,15 +74,15 @@ class TextWriter(Writer):
         self._has_times = header.has_times
         self._clock_ns = header.clock_ns if self.look.wall_clock else None
 
+    def _who(self, thread: Thread) -> str:
+        if not thread.tid:
+            return ""
+        return f"{_comm(thread.comm) or '?'}/{thread.tid} " if self.look.comms else f"{thread.tid} "
+
     def _line(self, row: Row) -> str:
         head, gap, tail = self._call(row)
-        thread, dur = row.thread, row.raw.dur_ns
-        who = f"{_comm(thread.comm) or '?'}/{thread.tid} " if thread.tid else ""
-        if who and not self.look.comms:
-            who = f"{thread.tid} "
-        when = self._time(row.ts_ns)
-        took = f"{dur / 1e6:6.3f} ms" if dur >= 0 else _NO_DURATION
-        if row.raw.flags and row.began_before_attach and dur >= 0:
+        who, when, took = self._who(row.thread), self._time(row.ts_ns), _took(row.raw.dur_ns)
+        if row.raw.flags and row.began_before_attach and row.raw.dur_ns >= 0:
             took = f">{took.lstrip()}"
         return f"{when} ({took}): {who}{head}{' ' * (gap - len(who))}{tail}"
 
@@ -82,10 +93,12 @@ class TextWriter(Writer):
         waker = waker_name(self.session, row.raw.waker, row.raw.woken_by)
         return split_text(figures_of(row.raw)) + (f"; woken by {waker}" if waker else "")
 
+    def write_lines(self, lines: list[str]) -> None:
+        self._any_rows = self._any_rows or any(lines)
+        super().write_lines(lines)
+
     def _write(self, lines: list[str]) -> None:
-        if lines:
-            self._any_rows = True
-            self.out.write(("\n".join(lines) + "\n").encode())
+        self.write_lines([_ended(lines)])
 
     def _waiting(self, row: Row) -> list[str]:
         from ptrace_tui.analysis.waits.waiters import waits_on  # slow to import, and seldom needed
@@ -109,18 +122,18 @@ class TextWriter(Writer):
         text = [("lost", f"^^^ trigger: {printable(mark.text)}")] if mark else []
         return [_UNDER_THE_CALL + self._paint([span]) for span in text]
 
-    def rows(self, rows: Iterable[Row]) -> None:
+    def row_lines(self, rows: Iterable[Row]) -> list[str]:
         self._look_at_header()
-        lines = []
+        found = []
         stacks, marked = has_stacks(self.session), self.session.marked
         dumps = bool(self.look.reads or self.look.writes)
         for row in rows:
             if row.number < 0:
-                lines += self._unfinished(row)
+                found.append(_ended(self._unfinished(row)))
                 continue
             if self._just_announced:
                 self._just_announced.clear()
-            lines.append(self._line(row))
+            lines = [self._line(row)]
             if marked:
                 lines += self._fired(row)
             if row.raw.run_ns >= 0 and row.raw.dur_ns - row.raw.run_ns >= _WORTH_A_LINE_NS:
@@ -129,7 +142,23 @@ class TextWriter(Writer):
                 lines += self._under([*dump_lines(row, self.look.reads, self.look.writes)])
             if stacks:
                 lines += self._under(stack_lines(self.session, row, self.look.all_frames))
-        self._write(lines)
+            found.append(_ended(lines))
+        return found
+
+    def takes_groups(self) -> bool:
+        return super().takes_groups() and not (
+            self.look.color or self.look.reads or self.look.writes
+        )
+
+    def group_lines(self, rows: Alike) -> list[str]:
+        self._look_at_header()
+        self._just_announced.clear()
+        head, tail = call_text(rows, self.look.full_constants)
+        calls = joined([rows.threads.shown(self._who), *head], len(rows))
+        when = list(map(self._time, rows.batch.ts[rows.places].tolist()))
+        padded = list(map(str.ljust, calls, repeat(_RESULT_COLUMN)))
+        took = varied(rows["dur_ns"]).shown(_took)
+        return joined([when, " (", took, "): ", padded, tail, "\n"], len(rows))
 
     def still_blocked(self, rows: Iterable[Row]) -> None:
         self._look_at_header()

@@ -31,7 +31,7 @@ class RowValues(NamedTuple):
     ret_decoded: Any = None  # a result's names, or its id in our PID namespace
 
 
-def _decoded(result: Value | None) -> Any:
+def decoded_result(result: Value | None) -> Any:
     rich = result and richest(result)
     return rich.json() if isinstance(rich, Constant | ForeignId) else None
 
@@ -51,7 +51,7 @@ def values_of(session: Session, row: Row, *, with_args: bool = True) -> RowValue
         unicode(row.file) or None,
         loss_sentence(*raw.args[:2]) if kind == "lost" else event.text(full=True),
         event.truncated(row.file) if with_args else [],
-        _decoded(event.result) if event.kind is Kind.SYSCALL else None,
+        decoded_result(event.result) if event.kind is Kind.SYSCALL else None,
     )
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
 
 from ptrace_tui.report.strace_style import StraceStyle
 from ptrace_tui.report.summary import Summary
@@ -32,10 +34,11 @@ class Look:
 
 
 class Writer:
-    """`rows` comes any number of times; then perhaps `summary`; then `finish`."""
+    """`rows` or `numbered` comes any number of times; then perhaps `summary`; then `finish`."""
 
     # Whether, once it has written some rows, copies of it can write the later ones apart.
     independent_batches = False
+    rows_at_once = 2048
 
     def __init__(self, session: Session, out: Sink, look: Look) -> None:
         self.session = session
@@ -49,6 +52,10 @@ class Writer:
     def rows(self, rows: Iterable[Row]) -> None:
         """Writes the next rows. Calls that never returned come last, as `unfinished` rows."""
         raise NotImplementedError
+
+    def numbered(self, numbers: NDArray[Any]) -> None:
+        """The same, for rows of the session by their rising numbers."""
+        self.rows(self.session.rows(numbers))
 
     def still_blocked(self, rows: Iterable[Row]) -> None:
         """These calls of a live session have been blocked for a while, and may yet return."""

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.events import binary_array, stretches
+from ptrace_tui.format.kernels import concatenated, encoded
 from ptrace_tui.format.paths import absolute
 from ptrace_tui.format.payload import FieldTable
 from ptrace_tui.format.records import Name
@@ -49,10 +49,9 @@ class FileSets(list[bytes]):
             order = np.argsort(rows, kind="stable")
             starts = np.flatnonzero(np.diff(rows[order], prepend=-1))
             lists = binary_array(files[order].data, 4 * np.append(starts, len(rows)))
-            encoded = lists.dictionary_encode()
-            distinct_lists: list[Any] = encoded.dictionary.to_pylist()
+            distinct_lists, indexes = encoded(lists)
             codes = np.fromiter(map(self._code, distinct_lists), np.uint32)
-            found[rows[order[starts]]] = codes[encoded.indices.to_numpy()]
+            found[rows[order[starts]]] = codes[indexes]
         return found
 
     def firsts(self, sets: Codes) -> Codes:
@@ -98,15 +97,13 @@ class Files(list[bytes]):
         if len(known) > _REMEMBERED:
             known.clear()
         bases = binary_array(directories.data, 4 * np.arange(len(directories) + 1))
-        parts: list[Any] = [bases, stretches(paths.data, paths.start, paths.stop), b""]
-        encoded = pc.binary_join_element_wise(*parts).dictionary_encode()
-        keys: list[Any] = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
+        keys, indexes = encoded(concatenated(bases, stretches(paths.data, paths.start, paths.stop)))
         codes = _known_codes(known, keys)
         for new in np.flatnonzero(codes == 0).tolist():
             key = keys[new]
             directory = self[int.from_bytes(key[:4], sys.byteorder)]
             codes[new] = known[key] = self.code(join(directory, key[4:]))
-        return codes.take(np.asarray(encoded.indices))
+        return codes.take(indexes)
 
 
 class FilesInPassing(threading.local):

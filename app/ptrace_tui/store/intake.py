@@ -1,6 +1,6 @@
 """Taking in chunks of rows. Only the latest stay in memory, unless somebody needs them all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
@@ -14,6 +14,7 @@ from ptrace_tui.format.digests import Digest, Mentions, Tallies, checksum_of
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.frames import Damaged, Frame
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.store.batch import RowBatch, own_columns
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Calls
 from ptrace_tui.store.columns import ROW_BYTES, Columns, ColumnStore
@@ -71,27 +72,20 @@ class Intake:
 
     def _unfinished_rows(self, events: Events) -> list[Row]:
         columns, places = self.index(0, events), np.arange(len(events))
-        return list(self.rows(events, columns, self.files, places, [NO_ROW] * len(events)))
+        numbers = np.full(len(events), NO_ROW)
+        return list(self.batch(events, columns, self.files, places, numbers).rows())
 
-    def rows(
+    def batch(
         self,
         events: Events,
         columns: Columns,
         files: Files,
         places: NDArray[Any],
-        numbers: list[int],
-    ) -> Iterator[Row]:
+        numbers: NDArray[Any],
+    ) -> RowBatch:
         """`places` says where each of the events is in the columns."""
-        return map(
-            Row,
-            numbers,
-            map(self.calls.__getitem__, columns.call[places].tolist()),
-            map(self.threads.__getitem__, columns.thread[places].tolist()),
-            map(files.__getitem__, columns.file[places].tolist()),
-            columns.status[places].tolist(),
-            columns.ts[places].tolist(),
-            events.to_rows(),
-        )
+        own = own_columns(columns, places)
+        return RowBatch(self.calls, self.threads, files, events, numbers, *own)
 
     def take_blocked(self, frame: Frame) -> None:
         events = self._known_rows(frame)

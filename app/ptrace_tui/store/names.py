@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ptrace_tui.format.frames import Damaged, Frame
@@ -116,6 +115,8 @@ class NameTable(dict[int, Name]):
 
     def containing(self, piece: bytes) -> NDArray[np.uint32]:
         """The low bits of the ids of all the names that have this in them, sorted."""
+        import pyarrow.compute as pc  # slow to import
+
         found = [np.array([n.id for n in list(self.values()) if piece in n.text], np.uint64)]
         for batch in filter(None, (self._columns(frame, piece) for frame in self._shelved())):
             has = pc.match_substring(batch["text"], piece)  # type: ignore[call-overload]

@@ -37,6 +37,7 @@ from ptrace_tui.format.records import (
 from ptrace_tui.format.stints import STINTS, Outsider, SwitchedOn
 from ptrace_tui.format.tracepoints import Tracepoint
 from ptrace_tui.store.ahead import Lookahead
+from ptrace_tui.store.batch import RowBatch
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import ROW_BYTES, Columns
@@ -293,6 +294,13 @@ class Session:
 
     def rows(self, numbers: Sequence[int] | NDArray[Any]) -> Iterator[Row]:
         """Rows in the order given, but for damaged ones. Rising numbers are much the quickest."""
+        for batch in self.batches(numbers):
+            yield from batch.rows()
+
+    def batches(
+        self, numbers: Sequence[int] | NDArray[Any], most: int = 4096
+    ) -> Iterator[RowBatch]:
+        """The same rows, so many at a time at most."""
         wanted = np.asarray(numbers, np.int64)
         start, resident, intake = self.start, self.resident, self._intake
         at = 0
@@ -300,7 +308,7 @@ class Session:
             if not start <= wanted[at] < resident.stop:
                 raise IndexError(f"there is no row {wanted[at]}")
             chunk = self.file.chunk_of(int(wanted[at]))
-            ahead = wanted[at : at + 4096]
+            ahead = wanted[at : at + most]
             outside = (ahead < chunk.start) | (ahead >= chunk.stop)
             run = ahead[: int(outside.argmax())] if outside.any() else ahead
             at += len(run)
@@ -313,7 +321,7 @@ class Session:
             else:
                 files, places = self.in_passing.table(), np.arange(len(run))
                 columns = index_events(0, events, self.calls, self.threads, files)
-            yield from intake.rows(events, columns, files, places, run.tolist())
+            yield intake.batch(events, columns, files, places, run)
 
     def stored(self, numbers: NDArray[Any]) -> Iterator[tuple[slice, Events, NDArray[np.intp]]]:
         """For each chunk that has some of these rising rows: which, the chunk, and where in it."""

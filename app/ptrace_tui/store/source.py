@@ -54,6 +54,13 @@ class Source:
             return self._feed.running
         return self.trace is not None and self.trace.collector.running()
 
+    def rest(self, seconds: float) -> None:
+        """Less long if a trace ends meanwhile."""
+        if self.trace and self.growing() and not self._feed:
+            self.trace.collector.wait(seconds)
+        else:
+            time.sleep(seconds)
+
     def arriving(self) -> bool:
         """Whether new rows are news."""
         return self.growing() and not self.at_rest

@@ -6,6 +6,8 @@ A Python built against an old libc, as conda's and uv's are, leaves the newer on
 import contextlib
 import ctypes
 import os
+import re
+from functools import cache
 
 from ptrace_tui.syscalls.abi import machine_abis, numbers
 
@@ -23,10 +25,15 @@ def checked(result: int) -> int:
     return result
 
 
+@cache
+def _number(name: str) -> ctypes.c_long:
+    return ctypes.c_long(numbers(machine_abis()[0])[name])
+
+
 def syscall(name: str, *args: object) -> int:
     """Integers are passed as longs, anything else as ctypes would. Raises OSError."""
     words = [ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args]
-    return checked(libc.syscall(ctypes.c_long(numbers(machine_abis()[0])[name]), *words))
+    return checked(libc.syscall(_number(name), *words))
 
 
 def pidfd_open(pid: int) -> int:
@@ -45,3 +52,7 @@ def memory_file(name: str) -> int:
     """The descriptor of a new file that is on no disk."""
     close_on_exec = 1
     return syscall("memfd_create", name.encode(), close_on_exec)
+
+
+def kernel_version(release: str) -> tuple[int, ...]:
+    return (*map(int, re.findall(r"\d+", release.partition("-")[0])), 0, 0)[:3]

@@ -5,8 +5,6 @@ import struct
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
-import dns.exception
-import dns.name
 import dns.rcode
 import dns.rdatatype
 
@@ -39,6 +37,9 @@ def _name(wire: bytes) -> bytes:
         at += 1 + wire[at]
     if at + 1 == len(wire) and _PLAIN.fullmatch(b"".join(labels)):
         return b".".join(labels)
+    import dns.exception
+    import dns.name  # slow to import
+
     try:
         name, size = dns.name.from_wire(wire, 0)
     except dns.exception.DNSException:

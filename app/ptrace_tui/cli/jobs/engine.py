@@ -12,7 +12,6 @@ from ptrace_tui.collector.privileges import (
     may_use_bpf,
     perf_is_closed,
 )
-from ptrace_tui.collector.ptrace.refusals import check_options, needing_bpf
 from ptrace_tui.control.access import Access, bpf_access
 from ptrace_tui.errors import TracingError
 from ptrace_tui.protocol import Recording, Target
@@ -45,12 +44,14 @@ def choose_engine(wanted: str, target: Target, recording: Recording) -> str:
     """`bpf` or `ptrace`, for a trace on this machine. `wanted` is the value of --engine."""
     if recording.snapshot:  # it makes do with whatever privileges there are
         return recording.engine
+    obstacles = _obstacles() if wanted == "auto" else []
+    if wanted != "ptrace" and not obstacles:
+        return "bpf"
+    from ptrace_tui.collector.ptrace.refusals import check_options, needing_bpf  # slow to import
+
     if wanted == "ptrace":
         check_options(target, recording)
-    if wanted != "auto":
         return wanted
-    if not (obstacles := _obstacles()):
-        return "bpf"
     why = " and ".join(obstacle.cause for obstacle in obstacles)
     remedy = " and ".join(obstacle.remedy for obstacle in obstacles)
     if options := needing_bpf(target, recording):

@@ -211,7 +211,7 @@ class Printer:
             if output.failed and self._to_save is None:
                 return
             if not fresh and not source.done:
-                time.sleep(IDLE_S)
+                source.rest(IDLE_S)
 
     def _answer(self) -> None:
         from ptrace_tui.cli.jobs.answers import print_answers

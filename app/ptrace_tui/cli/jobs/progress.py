@@ -1,4 +1,4 @@
-"""A progress bar on standard error, for a long export."""
+"""A line on standard error, if that is a terminal, that tells how far a long wait has come."""
 
 import os
 import time
@@ -9,24 +9,50 @@ _FIRST_AFTER_S, _EVERY_S = 0.3, 0.1
 _WIDTH = 30
 
 
-class Progress:
-    def __init__(self, *, wanted: bool) -> None:
+class _Line:
+    def __init__(self, *, wanted: bool = True) -> None:
         self._out = standard_error()
         self._wanted = wanted and os.isatty(self._out.descriptor)
-        self._began = time.monotonic()
-        self._due = self._began + _FIRST_AFTER_S
         self._shown = False
 
-    def show(self, share: float, rows: int) -> None:
-        now = time.monotonic()
-        if not self._wanted or now < self._due or share <= 0:
-            return
-        self._due, self._shown = now + _EVERY_S, True
-        bar = ("█" * int(share * _WIDTH)).ljust(_WIDTH, "░")
-        left = (now - self._began) * (1 - share) / share
-        self._out.write(f"\r{bar} {share:4.0%}  {rows:,} rows  {left:.0f} s left\x1b[K".encode())
+    def _draw(self, text: str) -> None:
+        if self._wanted:
+            self._shown = True
+            self._out.write(f"\r{text}\x1b[K".encode())
 
     def clear(self) -> None:
         if self._shown:
             self._shown = False
             self._out.write(b"\r\x1b[K")
+
+
+class CompileProgress(_Line):
+    def __init__(self) -> None:
+        super().__init__(wanted=os.environ.get("TERM", "dumb") != "dumb")
+        self._began = time.monotonic()
+
+    def show(self, goes_on: bool) -> None:
+        if goes_on:
+            seconds = time.monotonic() - self._began
+            self._draw(f"ptrace-tui: compiling for this kernel, only this once: {seconds:.0f} s")
+        else:
+            self.clear()
+
+
+class Progress(_Line):
+    """Of rows that are being written. Its clock starts when it is first told of them."""
+
+    _began: tuple[float, float] | None = None  # when, and at what share
+    _due = 0.0
+
+    def show(self, share: float, rows: int) -> None:
+        now = time.monotonic()
+        if not self._began:
+            self._began, self._due = (now, share), now + _FIRST_AFTER_S
+        began, first_share = self._began
+        if now < self._due or share <= first_share:
+            return
+        self._due = now + _EVERY_S
+        bar = ("█" * int(share * _WIDTH)).ljust(_WIDTH, "░")
+        left = (now - began) * (1 - share) / (share - first_share)
+        self._draw(f"{bar} {share:4.0%}  {rows:,} rows  {left:.0f} s left")

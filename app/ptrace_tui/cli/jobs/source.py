@@ -1,6 +1,7 @@
 """From settings to a session: a saved one, or one that a new trace writes.
 
-Nothing here imports numpy or pyarrow before the collector has started, so that the two overlap.
+Nothing here imports numpy, pyarrow or the table of calls before the collector has started, so
+that the two overlap.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ptrace_tui.cli.jobs.engine import choose_engine
+from ptrace_tui.cli.jobs.progress import CompileProgress
 from ptrace_tui.cli.jobs.session_file import SessionFile
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.settings import Settings, Tracing
@@ -19,7 +21,7 @@ from ptrace_tui.control.request import resolve
 from ptrace_tui.control.terminals import descriptors_on, open_pty
 from ptrace_tui.control.trace import LocalTrace
 from ptrace_tui.live import Trace
-from ptrace_tui.syscalls.selection import parse_call_set
+from ptrace_tui.startup import importing
 from ptrace_tui.tui.sizes import pty_size
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ def start_trace(
 ) -> Iterator[Trace]:
     request, recording = tracing.request, tracing.recording
     if recording.calls:
+        from ptrace_tui.syscalls.selection import parse_call_set
+
         parse_call_set(recording.calls)  # a mistake shows before anything starts
     size = pty_size(*shutil.get_terminal_size()) if terminal and request.command else None
     trace: Trace
@@ -50,6 +54,7 @@ def start_trace(
         streams = {1: stdout} if stdout != 1 else None
         pty = open_pty(size, descriptors_on(0, 1)) if size else None
         trace = LocalTrace(target, recording, session_fd, pty=pty, streams=streams)
+    trace.collector.while_compiling = CompileProgress().show
     if recording.tls and not terminal:  # the screen has its own way to say so
         secrets = "secrets are kept" if recording.keep_secrets else "known secrets are masked"
         warn(f"recording the plain text of TLS connections; {secrets}")
@@ -79,8 +84,9 @@ def open_source(settings: Settings, *, terminal: bool) -> Iterator["Source"]:
         SessionFile(settings.save) as file,
         start_trace(settings.tracing, file.descriptor, terminal=terminal) as trace,
     ):
-        from ptrace_tui.store.session import Session
-        from ptrace_tui.store.source import Source
+        with importing():
+            from ptrace_tui.store.session import Session
+            from ptrace_tui.store.source import Source
 
         session = Session(file.descriptor, label)
         session.most_frames = settings.showing.most_frames

@@ -18,7 +18,7 @@ from ptrace_tui.report.loss import loss_sentence
 from ptrace_tui.store.source import Source
 from ptrace_tui.units import counted
 
-IDLE_S = 0.02
+IDLE_S, _UNSEEN_S = 0.02, 0.1
 _GRACE_S = 1.0  # for a collector to see that all have exited, or a workload to end by itself
 _LIMITS = "max-events", "time-limit", "max-size"
 
@@ -115,7 +115,7 @@ def record_only(supervisor: Supervisor, source: Source) -> None:
                     session.end = next(iter(session.file.read.records(frame, End)), None)
         supervisor.look()
         if growing:
-            time.sleep(IDLE_S)
+            source.rest(_UNSEEN_S)
     end = session.end
     if end and (loss := loss_sentence(end.lost_calls, end.lost_other)):
         warn(loss)

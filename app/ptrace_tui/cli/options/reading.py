@@ -25,8 +25,6 @@ from ptrace_tui.cli.settings import (
 from ptrace_tui.flight.plan import DEFAULT_KEEP_NS, Catching
 from ptrace_tui.protocol import Recording, Request
 from ptrace_tui.resources import DEMO_SESSION
-from ptrace_tui.syscalls.injection import parse_injection
-from ptrace_tui.syscalls.qualifiers import parse_descriptors, parse_signals, parse_statuses
 
 
 def _request(options: Namespace) -> Request:
@@ -205,6 +203,11 @@ def _destination(options: Namespace) -> Destination:
 
 def _check_sets(options: Namespace) -> None:
     """So that a mistake shows before anything starts."""
+    if not any((options.inject, options.status, options.signal, options.read, options.write)):
+        return
+    from ptrace_tui.syscalls.injection import parse_injection  # slow to import
+    from ptrace_tui.syscalls.qualifiers import parse_descriptors, parse_signals, parse_statuses
+
     for text in options.inject or ():
         parse_injection(text)
     parse_statuses(options.status or "all")

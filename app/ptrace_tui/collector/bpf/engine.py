@@ -1,9 +1,12 @@
 """The BPF engine: load the programs, drain the rings, count what was lost."""
 
 import importlib
+import operator
 import pkgutil
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from functools import partial
+from itertools import product
 
 from ptrace_tui.collector.bpf import features
 from ptrace_tui.collector.bpf.feature import Feature
@@ -11,24 +14,22 @@ from ptrace_tui.collector.bpf.loaded import Loaded
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.plans import load_plans
 from ptrace_tui.collector.bpf.rings.all import Rings, ring_settings
-from ptrace_tui.collector.bpf.rings.drain import Drain, touch_memory
+from ptrace_tui.collector.bpf.rings.drain import Drain
 from ptrace_tui.collector.bpf.targets import Targets
 from ptrace_tui.collector.bpf.tracepoints import Tracepoints
 from ptrace_tui.collector.engine import PASS_MS
+from ptrace_tui.collector.lanes import most_lanes, side_by_side
 from ptrace_tui.collector.priority import raise_priority
 from ptrace_tui.collector.privileges import require_bpf_privileges
 from ptrace_tui.collector.recorder import Recorder
 from ptrace_tui.collector.unreadable import closed_targets_note
 from ptrace_tui.errors import UsageError
-from ptrace_tui.format.columns import RawEvent
-from ptrace_tui.format.events import EVENTS, Events
-from ptrace_tui.format.kinds import Kind
-from ptrace_tui.format.writer import encode_events
 from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.system.streams import readable
 
 _SETTLE_S = 0.005  # for programs that were running when tracing was switched off
 _HOLD_NS = 500_000_000
+_RUN_BY_US = "toggle", "flush_batch"
 _NEVER = 2**63 - 1
 _LATE_SETTINGS = "DATA_LIMIT", "ONLY_FAILURES", "MIN_DURATION_NS", "INHERIT", "TREE", "MAY_SKIP"
 
@@ -39,7 +40,13 @@ def _every_feature() -> list[type[Feature]]:
 
 
 class BpfEngine:
-    def __init__(self, target: Target, recording: Recording, recorder: Recorder) -> None:
+    def __init__(
+        self,
+        target: Target,
+        recording: Recording,
+        recorder: Recorder,
+        on_compile: Callable[[], None] = lambda: None,
+    ) -> None:
         self._target = target
         self._recorder = recorder
         self._targets = Targets(target)
@@ -58,12 +65,8 @@ class BpfEngine:
         for feature in every:
             settings |= feature.settings()
         headers = [name for feature in self._features for name in feature.HEADERS]
-        module = Programs("tracer.c", settings, _LATE_SETTINGS, headers=headers)
-        with ThreadPoolExecutor(1) as pool:  # the kernel's verifier takes most of the time
-            aside = pool.submit(self._load_aside, module)
-            self._tracepoints.load(module)
-            load_plans(module, recording)
-        aside.result()
+        module = Programs("tracer.c", settings, _LATE_SETTINGS, None, headers, on_compile)
+        self._load(module, recording)
         self._loaded = Loaded(module, self._targets, recorder.clock)
         self._rings = Rings(module, recording)
         self._drain = Drain(module.marker, recorder)
@@ -74,19 +77,21 @@ class BpfEngine:
         for feature in self._features:
             feature.target, feature.loaded = foreseen, self._loaded
             feature.load()
-        # The first chunk takes pyarrow long enough for a ring to overflow.
-        encode_events(EVENTS, Events.from_rows([RawEvent(Kind.LOST, 0)]).take([0]))  # type: ignore[arg-type]
 
-    def _load_aside(self, module: Programs) -> None:
+    def _load(self, module: Programs, recording: Recording) -> None:
+        """The kernel's verifier takes most of the time, and can work on every CPU."""
+        jobs: list[Callable[[], object]] = [partial(load_plans, module, recording)]
         for feature in self._features:
-            feature.load_aside(module)
+            jobs += feature.loading(module)
             self._tracepoints.add(module, feature.TRACEPOINTS, feature.BUSY_TRACEPOINTS)
+        jobs += self._tracepoints.loading(module)
+        jobs += [partial(module.program, name) for name in _RUN_BY_US if name in module]
+        side_by_side(operator.call, jobs, most_lanes())
 
     def start(self) -> list[str]:
         loaded = self._loaded
         for feature in self._features:
             feature.prepare()
-        touch_memory()
         raise_priority()
         self._rings.provide(lambda: self._targets.threads(loaded.module))
         for feature in self._features:
@@ -97,6 +102,7 @@ class BpfEngine:
         loaded.switch(on=True)
         self._recorder.clock.start(loaded.state().calibration_ns - loaded.clock_offset)
         self._targets.prune()
+        self._exits = self._targets.exits()
         for feature in self._features:
             feature.start()
         traced = self._target.adding(self.descendants if self._target.tree else [])
@@ -105,7 +111,8 @@ class BpfEngine:
 
     def step(self, orders: int) -> bool:
         others = [number for feature in self._features for number in feature.descriptors()]
-        ready = readable([orders, *self._rings.descriptors(), *others], PASS_MS)
+        ready = readable([orders, *self._rings.descriptors(), *self._exits, *others], PASS_MS)
+        self._exits -= ready
         for feature in self._features:
             feature.before_pass()
         self._pass(self._flush())
@@ -127,11 +134,13 @@ class BpfEngine:
     def _pass(self, before_ns: int) -> None:
         self._count_loss()
         self._count_skipped_runs()
-        if events := self._drain.run(self._rings.drain_into, before_ns, self._loaded.origin_ns):
-            self._recorder.events(events)
+        for batches in self._drain.run(self._rings.begin_pass, before_ns, self._loaded.origin_ns):
+            self._recorder.events(*batches)
+            for feature, events in product(self._features, batches):
+                feature.saw(events)
         self._recorder.report_loss()
         for feature in self._features:
-            feature.after_pass(events)
+            feature.after_pass()
 
     def _count_skipped_runs(self) -> None:
         before, self._skipped = self._skipped, self._tracepoints.skipped()

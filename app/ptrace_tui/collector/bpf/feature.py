@@ -1,5 +1,6 @@
 """A feature is one part of tracing with BPF: its programs, their maps, and what it records."""
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from ptrace_tui.collector.bpf.loaded import Loaded
@@ -30,8 +31,9 @@ class Feature:
         """For the compiler."""
         return {}
 
-    def load_aside(self, module: Programs) -> None:
-        """In another thread, while the engine loads its own programs. So it must not fork."""
+    def loading(self, module: Programs) -> list[Callable[[], object]]:
+        """Jobs for other threads, while the engine loads its own programs. None may fork."""
+        return []
 
     def load(self) -> None:
         """The maps are there. It may still raise a UserError."""
@@ -52,8 +54,11 @@ class Feature:
     def before_pass(self) -> None:
         """The rings are about to be read."""
 
-    def after_pass(self, events: Events | None) -> None:
+    def saw(self, events: Events) -> None:
         """These rows have been recorded."""
+
+    def after_pass(self) -> None:
+        """So has all else that was in the rings."""
 
     def obey(self, order: Message) -> Message | None:
         """None if the order is not for it."""

@@ -35,7 +35,7 @@ NAME_RECORD = CStruct(
 
 # state.h and select.h
 RUN = CStruct(
-    "run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other, Q scheduling_ns"
+    "run", "I enabled, 12x, Q calibration_ns, 8x, Q lost_calls, Q lost_other, Q scheduling_ns, 8x"
 )
 SUBMISSION = CStruct("submission", f"{RING_FACTS.size}s facts, 64x, B pending, 7x")
 THREAD = CStruct(

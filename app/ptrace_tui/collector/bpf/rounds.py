@@ -10,7 +10,6 @@ from typing import ClassVar
 from ptrace_tui.collector.bpf.feature import Feature
 from ptrace_tui.collector.worker import Worker
 from ptrace_tui.errors import TracingError
-from ptrace_tui.format.events import Events
 from ptrace_tui.protocol import Message
 from ptrace_tui.system.waking import continue_on_input
 
@@ -88,7 +87,7 @@ class RoundsFeature(Feature):
             if not self._worker.alive and not self._may_end:
                 self._arrived.append(TracingError("its process was killed"))
 
-    def after_pass(self, events: Events | None) -> None:
+    def after_pass(self) -> None:
         """Only now, since what the worker found may refer to names that were still in the rings."""
         for message in self._arrived:
             if not isinstance(message, TracingError):
@@ -110,5 +109,5 @@ class RoundsFeature(Feature):
         while self._worker.alive and self._worker.wait():
             self.before_pass()
             if self.wants_last_round():
-                self.after_pass(None)
+                self.after_pass()
         os.waitpid(self._worker.pid, 0)

@@ -14,6 +14,7 @@ from ptrace_tui.collector.feedback import ancestors, carriers
 from ptrace_tui.collector.left_out import find_left_out
 from ptrace_tui.errors import TracingError
 from ptrace_tui.protocol import Target
+from ptrace_tui.system.linux import pidfd_open
 from ptrace_tui.system.procfs import (
     all_pids,
     has_exited,
@@ -171,6 +172,13 @@ class Targets:
             self._map.discard(pid)
         for key in filter(_is_gone, self._entries):
             self._map.discard(key)
+
+    def exits(self) -> set[int]:
+        """A descriptor that is readable once a workload has ended, so that we can end at once."""
+        try:
+            return {pidfd_open(self._target.workload)} if self._target.workload else set()
+        except OSError:
+            return set()
 
     def all_gone(self) -> bool:
         target = self._target

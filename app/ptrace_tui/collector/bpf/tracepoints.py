@@ -7,7 +7,8 @@ runs a tracepoint's programs with preemption off, so on such a kernel we attach 
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from ptrace_tui.collector.bpf.constants import Stage
@@ -15,7 +16,6 @@ from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.closing import Closing
 from ptrace_tui.collector.kernel_files import read_kernel_file
 from ptrace_tui.collector.perf_events import DISABLED, TRACEPOINT, PerfEvent
-from ptrace_tui.probes.returns import kernel_version
 from ptrace_tui.system.bpf import (
     RAW_TRACEPOINT_PROGRAM,
     TRACEPOINT_PROGRAM,
@@ -23,6 +23,7 @@ from ptrace_tui.system.bpf import (
     attach_raw_tracepoint,
     recursion_misses,
 )
+from ptrace_tui.system.linux import kernel_version
 
 # In the order of attaching, each with its group if it can go through perf. An exec needs its raw
 # arguments, and sys_exit makes up for a skipped one. Signals are traced with interrupts off.
@@ -100,7 +101,7 @@ class Tracepoints:
         self._numbers = perf_numbers() if preempts else {}
         self._may_skip = preempts and not self._numbers
         self._programs: dict[str, int] = {}
-        self._added: dict[str, int] = {}
+        self._added: list[str] = []
         self._links: list[int] = []
         self._closing = Closing()
 
@@ -111,19 +112,25 @@ class Tracepoints:
     def _kind(self, name: str) -> int:
         return TRACEPOINT_PROGRAM if name in self._numbers else RAW_TRACEPOINT_PROGRAM
 
-    def load(self, module: Programs) -> None:
-        for stage in Stage:
-            add_stage(module, stage.value, stage.name.lower())
-        for name in _TRACEPOINTS:
-            self._programs[name] = module.program(f"on_{name}", self._kind(name))
-
     def add(self, module: Programs, raw: Sequence[str], busy: Sequence[str]) -> None:
         """Those of a feature, of which the ones with no program for this kernel are passed over."""
         for group, _, name in (text.rpartition(":") for text in (*raw, *busy)):
             if f"on_{name}" in module:
                 if group and self._numbers:
                     self._numbers[name] = perf_number(group, name)
-                self._added[name] = module.program(f"on_{name}", self._kind(name))
+                self._added.append(name)
+
+    def loading(self, module: Programs) -> list[Callable[[], object]]:
+        """Jobs that any thread may do. The longest come first."""
+
+        def load(name: str) -> None:
+            self._programs[name] = module.program(f"on_{name}", self._kind(name))
+
+        stages = [partial(add_stage, module, stage.value, stage.name.lower()) for stage in Stage]
+        return [*(partial(load, name) for name in self._names()[::-1]), *stages]
+
+    def _names(self) -> list[str]:
+        return [*self._added, *_TRACEPOINTS]
 
     def _link(self, name: str, program: int) -> int:
         if name in self._numbers:
@@ -131,8 +138,7 @@ class Tracepoints:
         return attach_raw_tracepoint(program, name)
 
     def attach(self) -> None:
-        self._programs = self._added | self._programs
-        self._links = [self._link(name, program) for name, program in self._programs.items()]
+        self._links = [self._link(name, self._programs[name]) for name in self._names()]
 
     def begin_detaching(self) -> None:
         while self._links:

@@ -70,15 +70,20 @@ def _with_logged(
     return [(name, values[name]) for name in names if name in values]
 
 
+def context_of(session: Session, row: Row) -> Context:
+    raw = row.raw
+    fields = parse_fields(raw.payload) if raw.payload else []
+    return Context(raw, (*raw.args, raw.result), fields, session.names, row.file, session.header)
+
+
 def decode(session: Session, row: Row) -> Decoded:
     call, raw = row.call, row.raw
     assert call.syscall
     getters, result = _compile(call.syscall, call.abi)
-    fields = parse_fields(raw.payload) if raw.payload else []
-    context = Context(raw, (*raw.args, raw.result), fields, session.names, row.file, session.header)
+    context = context_of(session, row)
     args = [(name, value) for name, get in getters if (value := get(context)) is not None]
-    if raw.flags & _LOGGED and fields:
-        args = _with_logged(list(call.syscall.args), dict(args), fields)
+    if raw.flags & _LOGGED and context.fields:
+        args = _with_logged(list(call.syscall.args), dict(args), context.fields)
     if call.name == "restart_syscall":
         args = _resumed(session, row)
     if row.status == _OK:

@@ -14,7 +14,6 @@ from ptrace_tui.collector.bpf.tracepoints import attach_through_perf
 from ptrace_tui.collector.closing import Closing
 from ptrace_tui.collector.tracepoint_catalog import describe, every_tracepoint, matching
 from ptrace_tui.errors import TracingError, UsageError
-from ptrace_tui.format.events import Events
 from ptrace_tui.format.tracepoints import FIRST_OWN_BYTE, Tracepoint, record_fields
 from ptrace_tui.syscalls.selection import CallSet, parse_call_set
 from ptrace_tui.system.bpf import TRACEPOINT_PROGRAM, recursion_misses
@@ -89,7 +88,7 @@ class ChosenTracepointsFeature(Feature):
                 self.recorder.note(f"{text}, so it has no rows")
             self._unrecorded = []
 
-    def after_pass(self, events: Events | None) -> None:
+    def after_pass(self) -> None:
         before, self._skipped = self._skipped, recursion_misses(self._program)
         self.recorder.lost(0, self._skipped - before)
         if self._skipped and not before:

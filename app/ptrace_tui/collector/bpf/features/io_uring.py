@@ -1,6 +1,8 @@
 """Rows for the operations of io_uring."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 
 from ptrace_tui.collector.bpf.constants import OPERATION_END_STAGE, OPERATION_STAGE
 from ptrace_tui.collector.bpf.feature import Feature
@@ -8,7 +10,6 @@ from ptrace_tui.collector.bpf.in_flight import InFlight
 from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.operation_plans import load_operation_plans
 from ptrace_tui.collector.bpf.tracepoints import add_stage
-from ptrace_tui.format.events import Events
 from ptrace_tui.syscalls.selection import parse_call_set
 
 _TEARDOWN_S = 1.0
@@ -30,12 +31,15 @@ class UringFeature(Feature):
         operations = parse_call_set(self.recording.calls).operations
         return bool(operations) and not self.recording.no_syscalls
 
-    def load_aside(self, module: Programs) -> None:
-        if "stage_operation" in module:
-            add_stage(module, OPERATION_STAGE, "operation")
-            add_stage(module, OPERATION_END_STAGE, "operation_end")
-            wanted, limit = parse_call_set(self.recording.calls), self.recording.string_limit
-            load_operation_plans(module.map("operation_plans"), wanted.operations, limit)
+    def loading(self, module: Programs) -> list[Callable[[], object]]:
+        if "stage_operation" not in module:
+            return []
+        wanted, limit = parse_call_set(self.recording.calls), self.recording.string_limit
+        return [
+            partial(add_stage, module, OPERATION_STAGE, "operation"),
+            partial(add_stage, module, OPERATION_END_STAGE, "operation_end"),
+            partial(load_operation_plans, module.map("operation_plans"), wanted.operations, limit),
+        ]
 
     def load(self) -> None:
         if "stage_operation" in self.loaded.module:
@@ -51,7 +55,7 @@ class UringFeature(Feature):
         if self._in_flight:
             self._in_flight.go_on()
 
-    def after_pass(self, events: Events | None) -> None:
+    def after_pass(self) -> None:
         """Only now, since the operations may refer to names that were still in the rings."""
         if self._in_flight and not self.recorder.stop_reason:
             for chunk in self._in_flight.take_chunks():

@@ -26,6 +26,9 @@ _GONE = "the process that holds the probes has ended, and they with it"
 
 
 class ProbesFeature(Feature):
+    def wanted(self) -> bool:
+        return bool(self.recording.probes) or self.recording.on_demand
+
     def _work(self, collector: Connection) -> None:
         syscall("prctl", _SET_PDEATHSIG, int(signal.SIGKILL))
         collector.poll(None)  # most traces have no probe, and load none of this
@@ -98,10 +101,10 @@ class ProbesFeature(Feature):
                 self.recorder.note(text)
             self._probes, self._notes = [], []
 
-    def after_pass(self, events: Events | None) -> None:
+    def saw(self, events: Events) -> None:
         """Passes on the new processes among these rows, and those that lost their first thread."""
         everywhere = self.recording.probe_everywhere or self.target.wide
-        if not events or not self._used or everywhere or self._failure:
+        if not self._used or everywhere or self._failure:
             return
         new = (events["kind"] == Kind.FORK) & (events["arg0"] == events["arg1"])
         if self.target.inherit and new.any():

@@ -1,14 +1,15 @@
-"""Keeping compiled programs, which saves a second or more of every start but the first."""
+"""Keeping compiled programs and packed plans, which saves seconds of every start but the first."""
 
 import contextlib
-import dataclasses
+import hashlib
 import json
 import os
 from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
-from ptrace_tui.collector.bpf.loader.clang import Compiled
+T = TypeVar("T")
 
-_KEPT = 64
+_KEPT = 96
 
 
 def _open_directory() -> int:
@@ -24,7 +25,7 @@ def _open_directory() -> int:
     return directory
 
 
-def _store(directory: int, key: str, compiled: Compiled) -> None:
+def _store(directory: int, key: str, made: Any) -> None:
     """A file that is cut short is no JSON, and is made again."""
     names = sorted(os.listdir(directory), key=lambda n: os.stat(n, dir_fd=directory).st_mtime)
     for name in names[:-_KEPT]:
@@ -34,24 +35,25 @@ def _store(directory: int, key: str, compiled: Compiled) -> None:
     with open(
         os.open(key, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=directory), "w"
     ) as file:
-        json.dump(dataclasses.asdict(compiled), file)
+        json.dump(made, file)
 
 
-def cached(key: str, make: Callable[[], Compiled]) -> Compiled:
-    """Without a usable cache, it compiles every time."""
+def cached(what: str, inputs: bytes, make: Callable[[], T]) -> T:
+    """What `make` gives must be plain JSON. Without a usable cache, it is made every time."""
+    key = f"{what}-{hashlib.sha256(inputs).hexdigest()}"
     try:
         directory = _open_directory()
     except OSError:
         return make()
     try:
         with (
-            contextlib.suppress(OSError, ValueError, TypeError),
+            contextlib.suppress(OSError, ValueError),
             open(os.open(key, os.O_RDONLY, dir_fd=directory)) as file,
         ):
-            return Compiled(**json.load(file))
-        compiled = make()
+            return cast(T, json.load(file))
+        made = make()
         with contextlib.suppress(OSError):
-            _store(directory, key, compiled)
-        return compiled
+            _store(directory, key, made)
+        return made
     finally:
         os.close(directory)

@@ -3,11 +3,10 @@
 import json
 import os
 import re
-import secrets
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
 
 from ptrace_tui.collector.bpf.loader import bcc_script
 from ptrace_tui.collector.bpf.loader.bcc_package import python_for
@@ -26,9 +25,8 @@ _LOG_LINES = 25
 _ROOM_FOR_LLVM = 600_000 << 10
 
 
-@dataclass(frozen=True)
-class Compiled:
-    """What bcc made of the source. It is plain data, so that it can be cached."""
+class Compiled(TypedDict):
+    """What bcc made of the source."""
 
     marker: int
     # By name: the descriptor by which programs refer to it, then its type, key size, value size,
@@ -86,7 +84,11 @@ def compile_source(
     package: Path, btf: Btf, source: str, settings: Mapping[str, int | str]
 ) -> Compiled:
     """`package` is bcc's directory."""
-    defines = {"MARKER": secrets.randbits(30) | 1 << 30, **settings, **_offsets(btf, source)}
+    defines = {
+        "MARKER": int.from_bytes(os.urandom(4)) >> 2 | 1 << 30,
+        **settings,
+        **_offsets(btf, source),
+    }
     defines |= _functions(btf, source) | _argument_counts(btf, source)
     defines["UNTYPED_CAST"] = untyped_cast(btf)
     flags = ["-w", *(f"-D{name}={value}" for name, value in defines.items())]
@@ -101,4 +103,5 @@ def compile_source(
         raise Obstacle("bcc has too little memory", f"raise ulimit -v to {_ROOM_FOR_LLVM >> 10}")
     if done.returncode:
         raise failure(f"compile the BPF programs with the bcc in {package}", done.stderr)
-    return Compiled(int(defines["MARKER"]), **json.loads(done.stdout))
+    made = json.loads(done.stdout)
+    return Compiled(marker=int(defines["MARKER"]), maps=made["maps"], programs=made["programs"])

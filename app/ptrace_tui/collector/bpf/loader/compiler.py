@@ -1,15 +1,17 @@
 """Getting the programs compiled, and loading them and their maps."""
 
-import hashlib
 import mmap
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
 from ptrace_tui import __version__
 from ptrace_tui.collector.bpf.constants import macros
 from ptrace_tui.collector.bpf.layouts import with_assertions
+from ptrace_tui.collector.bpf.loader import instructions
 from ptrace_tui.collector.bpf.loader.bcc_package import bcc_version, usable_bcc
 from ptrace_tui.collector.bpf.loader.cache import cached
-from ptrace_tui.collector.bpf.loader.clang import compile_source, failure, read_source
+from ptrace_tui.collector.bpf.loader.clang import Compiled, compile_source, failure, read_source
 from ptrace_tui.collector.bpf.loader.instructions import (
     with_constants,
     with_explicit_jumps,
@@ -32,7 +34,13 @@ from ptrace_tui.system.bpf import (
 )
 from ptrace_tui.system.cpus import cpus_that_are
 
-_PLACEHOLDER = 0x4C41_5445_0000_0000
+_PLACEHOLDER, _MAPS_VALUE = 0x4C41_5445_0000_0000, 0x5641_4C55_0000_0000
+_ONLY_VALUE = re.compile(r"(?<!#define )\bONLY_VALUE\((\w+)\)")
+
+
+def _adapted(code: str) -> str:
+    """With the changes that are the same for every run."""
+    return with_explicit_jumps(with_kernel_functions(bytes.fromhex(code))).hex()
 
 
 class Programs:
@@ -45,6 +53,7 @@ class Programs:
         late_settings: Sequence[str] = (),
         shared: "Programs | None" = None,
         headers: Sequence[str] = (),
+        on_compile: Callable[[], None] = lambda: None,
     ) -> None:
         """A late setting needs no compile of its own, but cannot size an array or be in an #if."""
         check_kernel()
@@ -55,17 +64,27 @@ class Programs:
         defines: dict[str, int | str] = {"PAGE_SIZE": mmap.PAGESIZE, **settings}
         defines |= {name: f"LATE({number}ULL)" for name, number in late.items()}
         self._late = {number: settings[name] for name, number in late.items()}
+        self._valued = dict(enumerate(sorted(set(_ONLY_VALUE.findall(source))), _MAPS_VALUE))
+        defines |= {f"value_of_{name}": f"{n}ULL" for n, name in self._valued.items()}
         self._placeholders = placeholders(source)
         defines |= {f"linked_{name}": f"{n}ULL" for name, n in self._placeholders.items()}
         cpus = cpus_that_are("possible")  # by which bcc sizes the table of rings
         inputs = __version__, source, sorted(defines.items()), bcc_version(bcc), cpus
-        key = hashlib.sha256(repr(inputs).encode() + btf).hexdigest()
-        self._compiled = cached(key, lambda: compile_source(bcc, Btf(btf), source, defines))
-        self.marker = self._compiled.marker
+        key = repr(inputs).encode() + Path(instructions.__file__).read_bytes() + btf
+
+        def compile_now() -> Compiled:
+            on_compile()
+            compiled = compile_source(bcc, Btf(btf), source, defines)
+            compiled["programs"] = {n: _adapted(c) for n, c in compiled["programs"].items()}
+            return compiled
+
+        self._compiled = cached("programs", key, compile_now)
+        self._on_compile = on_compile
+        self.marker = self._compiled["marker"]
         self.settings, self._late_settings = settings, late_settings
         self._programs: dict[str, int] = {}
         self._maps: dict[str, BpfMap] = dict(shared._maps) if shared else {}
-        for name, (_, kind, *shape) in self._compiled.maps.items():
+        for name, (_, kind, *shape) in self._compiled["maps"].items():
             if name not in self._maps:
                 try:
                     created = create_map(name, kind, *shape)
@@ -80,10 +99,10 @@ class Programs:
         """
         settings = {**self.settings, **late, **fixed, "MARKER": self.marker}
         late_settings = [name for name in (*self._late_settings, *late) if name not in fixed]
-        return Programs(main, settings, late_settings, shared=self)
+        return Programs(main, settings, late_settings, self, on_compile=self._on_compile)
 
     def __contains__(self, program: str) -> bool:
-        return program in self._compiled.programs
+        return program in self._compiled["programs"]
 
     def map(self, name: str) -> BpfMap:
         return self._maps[name]
@@ -109,9 +128,10 @@ class Programs:
 
     def _function(self, name: str) -> bytes:
         """The instructions, with this process's descriptors for the maps."""
-        ours = {facts[0]: self._maps[n].descriptor for n, facts in self._compiled.maps.items()}
-        code = with_maps(bytes.fromhex(self._compiled.programs[name]), ours)
-        return with_explicit_jumps(with_kernel_functions(with_constants(code, self._late)))
+        ours = {facts[0]: self._maps[n].descriptor for n, facts in self._compiled["maps"].items()}
+        code = with_maps(bytes.fromhex(self._compiled["programs"][name]), ours)
+        valued = {n: self._maps[m].descriptor for n, m in self._valued.items() if m in self._maps}
+        return with_constants(code, self._late, valued)
 
     def _linked(self, name: str) -> tuple[bytes, list[Subprogram]]:
         main = with_the_threads_stack(self._function(name))

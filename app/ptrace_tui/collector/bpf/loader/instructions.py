@@ -32,13 +32,21 @@ def with_maps(code: bytes, descriptors: Mapping[int, int]) -> bytes:
     return new.tobytes()
 
 
-def with_constants(code: bytes, values: Mapping[int, int]) -> bytes:
-    """The program with each 64-bit constant that is a key of `values` replaced."""
+def _wide_loads(code: NDArray[np.void]) -> tuple[NDArray[np.intp], list[int]]:
+    """The instructions that load a 64-bit constant, and those constants."""
+    places = np.flatnonzero(code["opcode"] == op.LOAD_WIDE)
+    halves = np.stack((code["value"][places], code["value"][places + 1]), axis=1)
+    return places, halves.view("<u8").ravel().tolist()
+
+
+def with_constants(code: bytes, values: Mapping[int, int], maps: Mapping[int, int]) -> bytes:
+    """The program with each 64-bit constant that is a key replaced: by another, or by the address
+    of the first value in a map, which is given by its descriptor."""
     new = _parsed(code)
-    for at in np.flatnonzero(new["opcode"] == op.LOAD_WIDE).tolist():
-        halves = new["value"][at : at + 2]
-        if (old := int.from_bytes(halves.tobytes(), "little")) in values:
-            halves[:] = np.frombuffer(values[old].to_bytes(8, "little"), "<i4")
+    places, old = _wide_loads(new)
+    replaced = np.array([maps.get(one, values.get(one, one)) for one in old], "<u8").view("<i4")
+    new["value"][places], new["value"][places + 1] = replaced[::2], replaced[1::2]
+    new["registers"][places[[one in maps for one in old]]] |= op.A_MAPS_VALUE
     return new.tobytes()
 
 

@@ -12,7 +12,6 @@ from ptrace_tui.collector.bpf.loader.compiler import Programs
 from ptrace_tui.collector.bpf.probes.plans import cookie
 from ptrace_tui.collector.perf_events import PerfEvent
 from ptrace_tui.errors import TracingError
-from ptrace_tui.probes.returns import kernel_version
 from ptrace_tui.probes.site import Site
 from ptrace_tui.probes.spec import ProbeError
 from ptrace_tui.symbols.elf import Elf
@@ -23,6 +22,7 @@ from ptrace_tui.system.bpf import (
     attach_uprobes,
     recursion_misses,
 )
+from ptrace_tui.system.linux import kernel_version
 
 _SOURCES = Path("/sys/bus/event_source/devices")
 _SLEEPABLE = 1 << 4

@@ -84,16 +84,16 @@ class Rings:
         """Brings in the rows that wait in the kernel, and counts those that it could not."""
         return self._batches.flush() if self._batches else (0, 0)
 
-    def drain_into(self, out: bytearray) -> None:
+    def begin_pass(self, out: bytearray) -> list[tuple[Ring, int]]:
+        """The CPUs' rings that have records, with their bytes. All other records go to `out`."""
         # The threads' rings come first: a name that spilled into a CPU's ring is then read no
         # later than the row that uses it.
         if self._threads:
             self._threads.drain_into(out)
-        for ring in self._rings.values():
-            ring.drain_into(out)
         for key in list(self._stale):
             self._reopen(int.from_bytes(key, "little"), out)
             self._stale.discard(key)
+        return [(ring, size) for ring in self._rings.values() if (size := ring.waiting())]
 
     def _reopen(self, cpu: int, out: bytearray) -> None:
         """For a CPU that has come online. Going offline ends its perf events for good."""

@@ -1,7 +1,8 @@
 """From the bytes of the rings to rows in order of completion, with no Python run for each."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +17,12 @@ from ptrace_tui.collector.bpf.records import (
     parse_outsider,
     parse_thread,
 )
+from ptrace_tui.collector.bpf.rings.ring import Ring
 from ptrace_tui.collector.bpf.splits import attached_bytes, has_splits, split_columns
+from ptrace_tui.collector.lanes import most_lanes, side_by_side
 from ptrace_tui.collector.recorder import Recorder
-from ptrace_tui.format.events import Events, binary_array, stretches
+from ptrace_tui.format.events import ROWS_PER_CHUNK, Events, binary_array, stretches
+from ptrace_tui.format.kernels import taken
 from ptrace_tui.format.payload import gather
 from ptrace_tui.system.allocator import keep_freed_memory
 
@@ -26,19 +30,9 @@ _PERF_HEADER = BATCHED_ROW.offsets["event"]
 _BATCH_HEAD = _PERF_HEADER + EVENT.offsets["number"]  # the first member after the head
 _SAMPLE = 9
 _KIND_AT, _END_AT = (_PERF_HEADER + EVENT.offsets[name] for name in ("head.kind", "end_ns"))
-_SIZE_AT = EVENT.offsets["head.size"]
+_SIZE_AT, _FLAGS_AT = EVENT.offsets["head.size"], EVENT.offsets["head.flags"]
 _CHAINS_KEPT = 1024
-_TOUCHED_MIB = 32  # enough for a pass over most of a full ring
-
-
-def touch_memory() -> None:
-    """Faults in what the passes will use. Call it after the last fork, which would undo it.
-
-    In a virtual machine a fresh page can take 30 µs, and a slow pass leaves a larger one behind it,
-    which needs yet more pages.
-    """
-    blocks = [b"\1" * (1 << 20) for _ in range(_TOUCHED_MIB)]
-    blocks.clear()
+_BYTES_WORTH_A_LANE = 4 << 20
 
 
 def find_records(data: NDArray[np.uint8], marker: int) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -66,42 +60,103 @@ def find_records(data: NDArray[np.uint8], marker: int) -> tuple[NDArray[Any], ND
     return starts[real] * 8, stops[real] * 8
 
 
+class _Group(NamedTuple):
+    """CPUs whose rings one thread reads, each into its place in a stretch of the pass's bytes."""
+
+    start: int
+    rings: list[tuple[Ring, int, int]]
+
+
+class _Found(NamedTuple):
+    rows: NDArray[Any]  # where each begins
+    ends: NDArray[Any]  # and when it ended
+    asides: NDArray[Any]
+    late: bytes
+
+
+def _groups(rings: list[tuple[Ring, int]], first: int, size: int, count: int) -> list[_Group]:
+    """Of about equal size. The first has the `first` bytes too, which are there already."""
+    groups, at = [_Group(0, [])], first
+    for ring, length in rings:
+        if (at + length // 2) * count >= size * len(groups) and at:
+            groups.append(_Group(at, []))
+        groups[-1].rings.append((ring, at, at + length))
+        at += length
+    return groups
+
+
+def _payloads(data: NDArray[np.uint8], starts: NDArray[Any]) -> pa.BinaryArray:
+    """A view in which every other value is the payload of a row."""
+    bounds = np.empty(2 * len(starts), np.int32)
+    bounds[::2] = starts + EVENT.size
+    sizes = data.view(np.uint16).take((starts + _SIZE_AT) >> 1)
+    bounds[1::2] = bounds[::2] + (sizes - attached_bytes(data.take(starts + _FLAGS_AT)))
+    return binary_array(data, bounds)
+
+
 class Drain:
-    """Holds back the rows that end after a pass began: another ring may yet get an earlier one."""
+    """Holds back the rows that end after a pass began: another ring may yet get an earlier one.
+
+    One thread does a small pass. A large one means that we are behind, and is shared out: first
+    by groups of CPUs and then, once the rows are in order, by chunks.
+    """
 
     def __init__(self, marker: int, recorder: Recorder) -> None:
         keep_freed_memory(128 << 20)  # each pass needs the same few megabytes
         pa.set_memory_pool(pa.system_memory_pool())
+        pa.array([0])  # the first imports pandas, if that is installed: rings would overflow
         self._marker = marker
         self._recorder = recorder
         self._held = b""
         self._pieces: dict[int, dict[int, bytes]] = {}
+        self._most_lanes = most_lanes()
 
     def run(
-        self, read: Callable[[bytearray], None], before_ns: int, origin_ns: int
-    ) -> Events | None:
-        """Records the threads and names, and returns the rows. Times are the kernel's."""
-        buffer = bytearray(self._held)
-        read(buffer)
-        if not buffer:
-            return None
-        data = np.frombuffer(buffer, np.uint8)
-        starts, stops = find_records(data, self._marker)
-        kinds = data[starts + _KIND_AT]
-        aside = kinds >= Aside.PIECE.value
-        if aside.any():
-            self._record_asides(memoryview(buffer), starts[aside], kinds[aside])
-            starts, stops = starts[~aside], stops[~aside]
-        ends = data.view(np.int64)[(starts + _END_AT) >> 3]
-        late = ends >= before_ns
-        self._held = b"".join(filter(None, stretches(data, starts[late], stops[late]).to_pylist()))
-        if self._held:
-            starts, ends = starts[~late], ends[~late]
-        if not len(starts):
-            return None
-        return self._rows(data, starts + _PERF_HEADER, np.argsort(ends, kind="stable"), origin_ns)
+        self,
+        begin_pass: Callable[[bytearray], list[tuple[Ring, int]]],
+        before_ns: int,
+        origin_ns: int,
+    ) -> Iterator[list[Events]]:
+        """Records the threads and names, and gives the rows, a batch for each lane at a time.
 
-    def _record_asides(self, data: memoryview, starts: NDArray[Any], kinds: NDArray[Any]) -> None:
+        Times are the kernel's.
+        """
+        first = bytearray(self._held)
+        rings = begin_pass(first)
+        if not (size := len(first) + sum(length for _, length in rings)):
+            return
+        data = np.empty(size, np.uint8)
+        data[: len(first)] = np.frombuffer(first, np.uint8)
+        lanes = min(max(size // _BYTES_WORTH_A_LANE, 1), self._most_lanes)
+        groups = _groups(rings, len(first), size, lanes)
+        found = side_by_side(partial(self._read, data, len(first), before_ns), groups, lanes)
+        self._held = b"".join(part.late for part in found)
+        self._record_asides(data, np.concatenate([part.asides for part in found]))
+        starts = np.concatenate([part.rows for part in found]) + _PERF_HEADER
+        if not len(starts):
+            return
+        order = np.argsort(np.concatenate([part.ends for part in found]), kind="stable")
+        chunks = np.array_split(order, -(-len(order) // ROWS_PER_CHUNK))
+        rows = partial(self._rows, data, starts, _payloads(data, starts), origin_ns)
+        for at in range(0, len(chunks), lanes):
+            yield side_by_side(rows, chunks[at : at + lanes], lanes)
+
+    def _read(self, data: NDArray[np.uint8], first: int, before_ns: int, group: _Group) -> _Found:
+        for ring, start, stop in group.rings:
+            ring.read_into(data[start:stop])
+        own = data[group.start : group.rings[-1][2] if group.rings else first]
+        starts, stops = find_records(own, self._marker)
+        aside = own.take(starts + _KIND_AT) >= Aside.PIECE.value
+        ends = own.view(np.int64).take((starts + _END_AT) >> 3, mode="clip")
+        late = (ends >= before_ns) & ~aside
+        held = b"".join(filter(None, stretches(own, starts[late], stops[late]).to_pylist()))
+        due = ~(aside | late)
+        starts += group.start
+        return _Found(starts[due], ends[due], starts[aside], held)
+
+    def _record_asides(self, array: NDArray[np.uint8], starts: NDArray[Any]) -> None:
+        data, kinds = array.data, array.take(starts + _KIND_AT)
+
         def places(kind: Aside) -> Any:
             return (starts[kinds == kind.value] + _PERF_HEADER).tolist()
 
@@ -112,18 +167,20 @@ class Drain:
             self._keep_piece(data, at)
 
     def _rows(
-        self, data: NDArray[np.uint8], starts: NDArray[Any], order: NDArray[Any], origin_ns: int
+        self,
+        data: NDArray[np.uint8],
+        starts: NDArray[Any],
+        payloads: pa.BinaryArray,
+        origin_ns: int,
+        chosen: NDArray[Any],
     ) -> Events:
-        raw = gather(data, starts[order], EVENT_DTYPE)
-        bounds = np.empty(2 * len(raw), np.int32)
-        bounds[::2] = starts + EVENT.size
-        bounds[1::2] = bounds[::2] + data.view(np.uint16)[(starts + _SIZE_AT) >> 1]
+        starts = starts.take(chosen)
+        raw = gather(data, starts, EVENT_DTYPE)
         columns = event_columns(raw, origin_ns)
         if has_splits(columns["flags"]):
-            ends = bounds[1::2]
-            ends[order] -= attached_bytes(columns["flags"])
-            columns |= split_columns(raw, data, ends[order])
-        payload = binary_array(data, bounds).take(pa.array(order * 2))
+            splits = starts + EVENT.size + raw["size"] - attached_bytes(columns["flags"])
+            columns |= split_columns(raw, data, splits)
+        payload = taken(payloads, chosen * 2)
         events = Events(columns, payload)
         pieced = np.flatnonzero(raw["pieces"]).tolist()
         return events.with_payloads(

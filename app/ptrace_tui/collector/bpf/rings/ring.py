@@ -4,9 +4,12 @@ import mmap
 import os
 import threading
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ptrace_tui.collector.perf_events import WATERMARK, PerfEvent
 
-_WAKE_AT = 1 << 20
+_WAKE_AT = 2 << 20  # a pass has a cost of its own, about that of 5,000 rows
 
 _BPF_OUTPUT = PerfEvent(config=10, period=1, sample_type=1 << 10, flags=WATERMARK)  # raw samples
 _HEAD, _TAIL = 128, 129  # words of the mapping's first page
@@ -28,18 +31,25 @@ class Ring:
         self._control = memoryview(self._mapping)[: mmap.PAGESIZE].cast("Q")
         self._data = memoryview(self._mapping)[mmap.PAGESIZE :]
 
-    def drain_into(self, out: bytearray) -> None:
-        """Appends the records that are there now. Later ones wait, so that a pass always ends."""
-        head, tail = self._control[_HEAD], self._control[_TAIL]
-        if head == tail:
-            return
+    def waiting(self) -> int:
+        """The bytes of the records that are there now. Later ones wait, so that a pass ends."""
+        return self._control[_HEAD] - self._control[_TAIL]
+
+    def read_into(self, out: NDArray[np.uint8]) -> None:
+        """Takes as many bytes as `waiting` gave. Other threads run meanwhile."""
         barrier()
+        tail = self._control[_TAIL]
         start = tail % self.size
-        stop = start + head - tail
-        out += self._data[start:stop]
-        out += self._data[: max(stop - self.size, 0)]
+        first = np.frombuffer(self._data[start : start + len(out)], np.uint8)
+        out[: len(first)] = first
+        out[len(first) :] = np.frombuffer(self._data, np.uint8, len(out) - len(first))
         barrier()
-        self._control[_TAIL] = head
+        self._control[_TAIL] = tail + len(out)
+
+    def drain_into(self, out: bytearray) -> None:
+        if size := self.waiting():
+            self.read_into(records := np.empty(size, np.uint8))
+            out += records.data
 
     def close(self) -> None:
         self._control.release()

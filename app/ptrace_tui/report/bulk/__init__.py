@@ -1,0 +1,1 @@
+"""Printing many syscalls at once, an argument at a time."""

@@ -1,0 +1,143 @@
+"""Named values of a group of rows, as they stand on a line and in JSON."""
+
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii as json_string
+from typing import NamedTuple
+
+from ptrace_tui.decode.structs import ABSENT, Placed, StructShape
+from ptrace_tui.decode.values import Twofold, Value, json_object
+from ptrace_tui.format.payload import gather
+from ptrace_tui.report.bulk.alike import Alike, Copied
+from ptrace_tui.report.bulk.columns import Piece, Varied, listed
+from ptrace_tui.report.bulk.values import Values, decoder, simply_copied, within
+from ptrace_tui.report.values import to_json
+from ptrace_tui.syscalls import memory, types
+from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.syscalls.plan import Part
+from ptrace_tui.syscalls.syscall import Syscall
+from ptrace_tui.syscalls.types import Type
+
+# What a struct may consist of, if its members are to be decoded each from its own bytes.
+_SELF_CONTAINED = memory.Struct, memory.Indexed, types.Scalar, types.Richer, types.MemberSwitch
+
+
+class Wanted(NamedTuple):
+    full: bool  # constants keep their prefixes
+    json: bool
+
+
+class Members(NamedTuple):
+    """Each item begins with its comma, and is empty where it is left out."""
+
+    line: list[Piece]
+    json: list[Piece]
+    cut: list[Piece]  # the JSON names of those that were recorded in part
+
+
+def _on_the_line(name: str, values: Values, full: bool, *, sparse: bool = True) -> Piece:
+    label = f", {name}: "
+    texts = [
+        "" if value is None or (sparse and value.is_zero()) else label + value.text(full)
+        for value in values.values
+    ]
+    return values.piece(texts)
+
+
+def _in_json(name: str, values: Values) -> Piece:
+    label = f",{json_string(name)}:"
+
+    def member(value: Value | None) -> str:
+        if value is None:
+            return ""
+        if type(value) is Twofold:
+            return f",{to_json(json_object([(name, value)]))[1:-1]}"
+        plain = value.json()
+        if type(plain) is str:
+            return label + json_string(plain)
+        return f"{label}{plain if type(plain) is int else to_json(plain)}"
+
+    return values.shown(member)
+
+
+def where_cut(name: str, values: Values) -> Piece:
+    label = f",{json_string(name)}"
+    return values.piece([label if value and value.is_cut() else "" for value in values.values])
+
+
+@lru_cache(1024)
+def _flat_struct(
+    kind: Type, syscall: Syscall, abi: Abi, place: int
+) -> tuple[StructShape, Part, bool] | None:
+    """If the argument leads to a struct that holds all of its own value."""
+    site, _ = syscall.sites(abi)[place]
+    if not (copied := simply_copied(kind, site)) or not isinstance(copied[0], memory.Struct):
+        return None
+    for one in within(copied[0]):
+        is_blank = one is types.Unused or one is types.Unset
+        if isinstance(one, types.Descriptor) or not (is_blank or isinstance(one, _SELF_CONTAINED)):
+            return None
+    return StructShape(copied[0], site), copied[1], copied[2]
+
+
+def _struct(shape: StructShape, field: Copied, rows: Alike, wanted: Wanted) -> Members:
+    """Without its name. A member at a time, since few of them differ from row to row."""
+    known: dict[str, Values] = {}
+
+    def values(member: Placed) -> Values:
+        name, start, stop, read = member
+        if name not in known:
+            copies = rows.copies(field.start + start, field.start + stop)
+            found = (read(data, False, rows.some_context) for data in copies.values)
+            known[name] = Varied([None if one is ABSENT else one for one in found], copies.indexes)
+        return known[name]
+
+    line = [_on_the_line(m[0], values(m), wanted.full, sparse=shape.sparse) for m in shape.line]
+    json: list[Piece] = []
+    for member in shape.members if wanted.json else ():
+        if code := shape.numbers.get(member[0]):
+            numbers = gather(rows.data, field.start + member[1], f"<{code}")
+            same = (numbers == numbers[0]).all()
+            json += f",{json_string(member[0])}:", str(numbers[0]) if same else numbers.tolist()
+        else:
+            json.append(_in_json(member[0], values(member)))
+    line = listed([*line, ", ..." if shape.partial else ""], ", ", len(rows))
+    return Members(["{", *line, "}"], ["{", *listed(json, ",", len(rows)), "}"], [])
+
+
+def case_of(kind: Type, rows: Alike) -> Type:
+    """What a switch comes to in this group; any other type itself."""
+    if not isinstance(kind, types.Switch):
+        return kind
+    assert rows.call.syscall
+    on = list(rows.call.syscall.args).index(kind.on)
+    return _cases(kind, rows.call.abi).get(int(rows.register(on)[0]) & kind.mask, kind.default)
+
+
+_cases = lru_cache(256)(types.Switch.by_value)
+
+
+def arguments(rows: Alike, wanted: Wanted) -> Members:
+    syscall, abi, found = rows.call.syscall, rows.call.abi, Members([], [], [])
+    assert syscall
+    for place, (name, declared) in enumerate(syscall.args.items()):
+        kind = case_of(declared, rows)
+        flat = _flat_struct(kind, syscall, abi, place)
+        field = flat and rows.find(place, *flat[1:])
+        if flat and field and (field.stop - field.start >= flat[0].size).all():
+            line, json, _ = _struct(flat[0], field, rows, wanted)
+            found.line.extend([f", {name}: ", *line])
+            found.json.extend([f",{json_string(name)}:", *json])
+            continue
+        values = decoder(kind, syscall, abi, place)(rows)
+        found.line.append(_on_the_line(name, values, wanted.full))
+        if wanted.json:
+            found.json.append(_in_json(name, values))
+            found.cut.append(where_cut(name, values))
+    return found
+
+
+def results(rows: Alike) -> Values:
+    """Of calls that succeeded."""
+    syscall = rows.call.syscall
+    assert syscall
+    return decoder(case_of(syscall.returns, rows), syscall, rows.call.abi, -1)(rows)

@@ -1,0 +1,127 @@
+"""An argument's values in a group of rows. Each distinct one is decoded once, by decode/.
+
+All that is known here is what a type's value depends on, and how the simplest are put together.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+
+import numpy as np
+
+from ptrace_tui.decode.arguments import descriptor, getter
+from ptrace_tui.decode.buffers import has_records
+from ptrace_tui.decode.packed import converter
+from ptrace_tui.decode.values import Text, Value, pointer
+from ptrace_tui.format.payload import CUT, FILE_FIELD, gather
+from ptrace_tui.report.bulk.alike import Alike, Copied
+from ptrace_tui.report.bulk.columns import Varied, alike_in, varied
+from ptrace_tui.syscalls import memory, types
+from ptrace_tui.syscalls.abi import Abi
+from ptrace_tui.syscalls.plan import Op, Part, When
+from ptrace_tui.syscalls.syscall import Syscall
+from ptrace_tui.syscalls.types import ArgumentSite, Type
+
+Values = Varied[Value | None]
+Decoder = Callable[[Alike], Values | None]  # None for a group that it cannot take
+
+_COPIED_AS_IT_IS = Op.FIXED, Op.COUNTED, Op.RETURNED
+_FILE_DTYPE = FILE_FIELD.dtype()
+
+
+def within(kind: Type) -> Iterator[Type]:
+    yield kind
+    for part in kind.parts():
+        yield from within(part)
+
+
+def _is_a_number(kind: Type) -> bool:
+    """Whether its register alone tells its value."""
+    if isinstance(kind, types.Descriptor | types.TaskId) or kind is types.IoctlCommand:
+        return False
+    return isinstance(kind, types.Scalar) or kind is types.Unused
+
+
+def _numbers(convert: Callable[[int], Value], arg: int, rows: Alike) -> Values:
+    return varied(rows.register(arg)).map(convert)
+
+
+def _task_ids(convert: Callable[[int], Value], arg: int, rows: Alike) -> Values | None:
+    is_foreign = any(field.part == Part.PROCESS for field in rows.fields)
+    return None if is_foreign else _numbers(convert, arg, rows)
+
+
+def _descriptors(kind: types.Descriptor, arg: int, file_arg: int, rows: Alike) -> Values | None:
+    registers, ids = rows.register(arg), rows["file"]
+    if arg != file_arg:
+        fields = [field for field in rows.fields if field[:2] == (arg, Part.FILE)]
+        if len(fields) > 1 or any((f.stop - f.start != FILE_FIELD.size).any() for f in fields):
+            return None
+        ids = np.zeros(len(rows), np.uint64)
+        if fields:
+            named = gather(rows.data, fields[0].start, _FILE_DTYPE)
+            np.copyto(ids, named["id"], where=named["descriptor"] == registers.astype(np.int32))
+    examples, indexes = alike_in((registers, ids))
+    names = map(rows.session.names.get, ids[examples].tolist())
+    values = map(partial(descriptor, kind), registers[examples].tolist(), names)
+    return Varied(list(values), indexes)
+
+
+def _texts(field: Copied, style: str, rows: Alike) -> Values:
+    copies, cut = rows.copies(field.start, field.stop), bool(field.flags & CUT)
+    return Varied([Text(data, cut, style) for data in copies.values], copies.indexes)
+
+
+def _strings(arg: int, rows: Alike) -> Values:
+    field = rows.find(arg, Part.STRING, False)
+    return _texts(field, "string", rows) if field else _numbers(pointer, arg, rows)
+
+
+def simply_copied(kind: Type, site: ArgumentSite) -> tuple[Type, Part, bool] | None:
+    """Of a pointer that reads as its one copy: the content, its part, and whether it is output."""
+    if not isinstance(kind, memory.In | memory.Out):
+        return None
+    slot = kind.slot(site, When.ENTRY)
+    is_simple = slot.op in _COPIED_AS_IT_IS
+    return (kind.content, slot.part, isinstance(kind, memory.Out)) if is_simple else None
+
+
+def _pointers(content: Type, part: Part, out: bool, arg: int, rows: Alike) -> Values | None:
+    if not (field := rows.find(arg, part, out)):
+        return _numbers(pointer, arg, rows)
+    if not isinstance(content, memory.Bytes) or content.path:
+        return None
+    if any(has_records(file, out) for file in rows.files.values):
+        return None
+    return _texts(field, "string", rows)
+
+
+def _shortcut(kind: Type, site: ArgumentSite, file_arg: int) -> Decoder:
+    if isinstance(kind, types.Wide) and site.abi.word == 8:
+        kind = kind.whole
+    if isinstance(kind, types.Descriptor):
+        return partial(_descriptors, kind, site.arg, file_arg)
+    if isinstance(kind, types.TaskId):
+        return partial(_task_ids, converter(kind, site.abi), site.arg)
+    if isinstance(kind, types.Scalar) and _is_a_number(kind):
+        return partial(_numbers, converter(kind, site.abi), site.arg)
+    if isinstance(kind, memory.String):
+        return partial(_strings, site.arg)
+    if copied := simply_copied(kind, site):
+        return partial(_pointers, *copied, site.arg)
+    return lambda rows: None
+
+
+@lru_cache(4096)
+def decoder(kind: Type, syscall: Syscall, abi: Abi, place: int) -> Callable[[Alike], Values]:
+    """For an argument or, at the last place, the result. Of a switch, give the group's case."""
+    site, _ = syscall.sites(abi)[place]
+    quick, get = _shortcut(kind, site, syscall.file_arg), getter(kind, site, syscall.file_arg)
+    in_register = all(_is_a_number(one) or isinstance(one, types.Richer) for one in within(kind))
+
+    def decode(rows: Alike) -> Values:
+        if found := quick(rows):
+            return found
+        contexts = rows.contexts_by(rows.register(site.arg)) if in_register else rows.contexts
+        return contexts.map(get)
+
+    return decode

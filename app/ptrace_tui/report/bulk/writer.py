@@ -1,0 +1,58 @@
+"""A writer that takes like calls by groups, and the other rows one by one. The text is the same."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ptrace_tui.report.bulk.alike import Alike, groups_of
+from ptrace_tui.report.writer import Writer
+from ptrace_tui.store.batch import RowBatch, joined
+from ptrace_tui.store.row import Row
+from ptrace_tui.store.stacks import has_stacks
+
+_FEWEST, _AT_ONCE = 256, 16384
+
+
+class BulkWriter(Writer):
+    independent_batches = True
+
+    @property
+    def rows_at_once(self) -> int:  # type: ignore[override]
+        return _AT_ONCE if self.takes_groups() else Writer.rows_at_once
+
+    def takes_groups(self) -> bool:
+        """Whether usual calls have nothing more to them, in this session and this look."""
+        session = self.session
+        return session.header.has_times and not (has_stacks(session) or session.marked)
+
+    def group_lines(self, rows: Alike) -> list[str]:
+        raise NotImplementedError
+
+    def row_lines(self, rows: Iterable[Row]) -> list[str]:
+        """The text of each row, with its newline. That may be of several lines, or none."""
+        raise NotImplementedError
+
+    def write_lines(self, lines: list[str]) -> None:
+        if text := "".join(lines):
+            self.out.write(text.encode())
+
+    def rows(self, rows: Iterable[Row]) -> None:
+        self.write_lines(self.row_lines(rows))
+
+    def numbered(self, numbers: NDArray[Any]) -> None:
+        if len(numbers) < _FEWEST or not self.takes_groups():
+            super().numbered(numbers)
+        elif parts := list(self.session.batches(numbers, len(numbers))):
+            self.write_lines(self._lines_of(joined(parts)))
+
+    def _lines_of(self, batch: RowBatch) -> list[str]:
+        lines, left = np.empty(len(batch), object), np.ones(len(batch), bool)
+        for rows in groups_of(self.session, batch):
+            lines[rows.places] = np.array(self.group_lines(rows), object)
+            left[rows.places] = False
+        if len(places := np.flatnonzero(left)):
+            lines[places] = np.array(self.row_lines(batch.rows(places)), object)
+        found: list[str] = lines.tolist()
+        return found
