@@ -24,14 +24,21 @@ def start_lean() -> None:
 
 
 @contextlib.contextmanager
-def importing() -> Iterator[None]:
-    """Spares the collections that the many objects of some imports would cause."""
+def collecting_later() -> Iterator[None]:
+    """For work that makes many objects and no garbage."""
     gc.disable()
     try:
         yield
     finally:
-        gc.freeze()
         gc.enable()
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """What is imported stays, so it need never be collected."""
+    with collecting_later():
+        yield
+        gc.freeze()
 
 
 def _reserve_little() -> None:

@@ -1,7 +1,9 @@
 """Decoding memory that is no plain struct: text, sets of bits, directory entries."""
 
 import struct
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter, signal
@@ -132,27 +134,28 @@ def _capabilities(site: ArgumentSite, data: bytes, cut: bool, context: Context) 
 
 def _directory(site: ArgumentSite, data: bytes, cut: bool, head: struct.Struct, old: bool) -> Value:
     """The old kind has its type last, and the new kind before its name."""
-    entries = []
-    at = 0
-    while at + head.size <= len(data):
-        inode, offset, length = head.unpack_from(data, at)
-        body = data[at + head.size : at + length]
-        if len(body) < 2 or at + length > len(data):
-            break
-        kind, name = (body[-1], body[:-1]) if old else (body[0], body[1:])
-        entries.append((Text(name.partition(b"\0")[0], style="path"), kind, inode, offset, length))
-        at += length
+
+    def entries() -> Iterator[tuple[Text, int, int, int, int]]:
+        at = 0
+        while at + head.size <= len(data):
+            inode, offset, length = head.unpack_from(data, at)
+            body = data[at + head.size : at + length]
+            if len(body) < 2 or at + length > len(data):
+                break
+            kind, name = (body[-1], body[:-1]) if old else (body[0], body[1:])
+            yield Text(name.partition(b"\0")[0], False, "path"), kind, inode, offset, length
+            at += length
 
     def whole() -> Value:
-        labels = "d_name", "d_type", "d_ino", "d_off", "d_reclen"
         kinds = converter(_ENTRY_TYPES, site.abi)
-        rows = [(name, kinds(kind), *map(Number, rest)) for name, kind, *rest in entries]
-        return Items([Composite(list(zip(labels, row, strict=True))) for row in rows], cut)
+        rows = [(name, kinds(kind), *map(Number, rest)) for name, kind, *rest in entries()]
+        return Items([Composite(list(zip(_ENTRY_LABELS, row, strict=True))) for row in rows], cut)
 
-    names: list[Value] = [entry[0] for entry in entries[:_NAMES_IN_A_LINE]]
-    return Brief(Items(names, cut or len(entries) > len(names)), whole, cut)
+    names: list[Value] = [entry[0] for entry in islice(entries(), _NAMES_IN_A_LINE + 1)]
+    return Brief(Items(names[:_NAMES_IN_A_LINE], cut or len(names) > _NAMES_IN_A_LINE), whole, cut)
 
 
+_ENTRY_LABELS = "d_name", "d_type", "d_ino", "d_off", "d_reclen"
 _ENTRY, _NARROW_ENTRY = struct.Struct("<QqH"), struct.Struct("<IIH")
 
 

@@ -13,4 +13,5 @@ def absolute(directory: bytes, path: bytes) -> bytes:
         if not directory:
             return path
         path = directory + b"/" + path
-    return _NEEDLESS.sub(b"", path) or b"/"
+    is_tidy = b"/." not in path and b"//" not in path and not path.endswith(b"/")
+    return path if is_tidy else _NEEDLESS.sub(b"", path) or b"/"

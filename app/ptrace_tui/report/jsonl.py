@@ -170,7 +170,7 @@ class JsonWriter(BulkWriter):
         times = rows.batch.ts[rows.places].tolist()
         pieces: list[Piece] = [
             f'{{"type":"{rows.call.about.type}","ts_ns":',
-            times,
+            list(map(str, times)),
             ',"dur_ns":',
             varied(rows["dur_ns"]).shown(lambda ns: f"{ns}," if ns >= 0 else "null,"),
             rows.threads.shown(_who),
@@ -181,7 +181,7 @@ class JsonWriter(BulkWriter):
             *call_json(rows),
         ]
         if self.look.wall_clock:
-            pieces += ',"wall_ns":', [self.session.header.wall_ns + ns for ns in times]
+            pieces += ',"wall_ns":', [str(self.session.header.wall_ns + ns) for ns in times]
         return joined([*pieces, "}\n"], len(rows))
 
     def summary(self, summary: Summary) -> bool:

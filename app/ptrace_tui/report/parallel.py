@@ -5,6 +5,7 @@ import io
 from collections.abc import Generator
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ptrace_tui.report.writer import Writer
@@ -12,7 +13,7 @@ from ptrace_tui.store.sweeping import undamaged
 from ptrace_tui.system.spreading import spread
 
 _MOST_WORKERS = 8
-_BATCHES_WORTH_A_WORKER = 3
+_FIRST, _WORTH_A_WORKER = 2048, 6144  # rows
 
 
 def write_rows(writer: Writer, numbers: NDArray[Any], cores: int) -> Generator[int, None, None]:
@@ -31,16 +32,17 @@ def write_rows(writer: Writer, numbers: NDArray[Any], cores: int) -> Generator[i
         writer.numbered(batch)
         return buffer.getvalue()
 
+    first, rest = numbers[:_FIRST], numbers[_FIRST:]
     size = writer.rows_at_once
-    batches = [numbers[at : at + size] for at in range(0, len(numbers), size)]
-    count = min(cores, _MOST_WORKERS, len(batches) // _BATCHES_WORTH_A_WORKER)
-    count = count if writer.independent_batches else 0
-    for batch in batches[:1]:  # only then can copies of the writer go on apart
-        here(batch)
-        yield len(batch)
-    results = spread(here, undamaged(session, there), batches[1:], count, session.file.descriptor)
+    count = min(cores, _MOST_WORKERS, len(rest) // max(size, _WORTH_A_WORKER))
+    count = count if writer.independent_batches and count else 1
+    batches = np.array_split(rest, -(-len(rest) // (size * count)) * count) if len(rest) else []
+    if done := len(first):  # only then can copies of the writer go on apart
+        here(first)
+        yield done
+    results = spread(here, undamaged(session, there), batches, count, session.file.descriptor)
     with contextlib.closing(results):
-        for at, data in enumerate(results, 1):
+        for batch, data in zip(batches, results, strict=True):
             if data:
                 writer.out.write(data)
-            yield at * size + len(batches[at])
+            yield (done := done + len(batch))

@@ -3,7 +3,10 @@
 import time
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import repeat
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.escape import printable
@@ -12,7 +15,7 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
 from ptrace_tui.report.bulk.alike import Alike
 from ptrace_tui.report.bulk.calls import call_text
-from ptrace_tui.report.bulk.columns import joined, varied
+from ptrace_tui.report.bulk.columns import Piece, Varied, joined, padding, varied
 from ptrace_tui.report.bulk.writer import BulkWriter
 from ptrace_tui.report.colors import colored
 from ptrace_tui.report.dumps import dump_lines
@@ -28,6 +31,8 @@ _RESULT_COLUMN = 64
 _NO_TIME, _NO_DURATION = " " * 10, " " * 9
 _UNDER_THE_CALL = " " * 28
 _WORTH_A_LINE_NS = 1_000_000  # off the CPU
+_EXACT_AS_FLOAT_NS = 1 << 50
+_THOUSANDTHS = [f"{number:03}" for number in range(1000)]
 _LOST = int(Kind.LOST)
 
 _comm = lru_cache(4096)(printable)
@@ -47,6 +52,8 @@ def _took(dur_ns: int) -> str:
 
 
 class TextWriter(BulkWriter):
+    shows_files = False
+
     def prepare(self) -> None:
         self._paint = colored if self.look.color else plain
         self._call = Remembered(self._head_and_tail).get
@@ -150,15 +157,24 @@ class TextWriter(BulkWriter):
             self.look.color or self.look.reads or self.look.writes
         )
 
+    def _times(self, ts_ns: NDArray[Any]) -> list[Piece]:
+        """As `_time`. Only what differs from row to row is formatted for each."""
+        if self._clock_ns is not None or ts_ns.min() < 0 or ts_ns.max() > _EXACT_AS_FLOAT_NS:
+            return [list(map(self._time, ts_ns.tolist()))]
+        micros, rest = np.divmod(ts_ns + 500, 1000)
+        for tie in np.flatnonzero(rest == 0).tolist():  # a float may lie on either side
+            micros[tie] = int(self._time(int(ts_ns[tie])).replace(".", ""))
+        whole, fraction = np.divmod(micros, 1000)
+        return [varied(whole).shown("{:6}.".format), Varied(_THOUSANDTHS, fraction)]
+
     def group_lines(self, rows: Alike) -> list[str]:
         self._look_at_header()
         self._just_announced.clear()
         head, tail = call_text(rows, self.look.full_constants)
-        calls = joined([rows.threads.shown(self._who), *head], len(rows))
-        when = list(map(self._time, rows.batch.ts[rows.places].tolist()))
-        padded = list(map(str.ljust, calls, repeat(_RESULT_COLUMN)))
-        took = varied(rows["dur_ns"]).shown(_took)
-        return joined([when, " (", took, "): ", padded, tail, "\n"], len(rows))
+        call = [rows.threads.shown(self._who), *head]
+        when, took = self._times(rows.batch.ts[rows.places]), varied(rows["dur_ns"]).shown(_took)
+        gap = padding(call, _RESULT_COLUMN, len(rows))
+        return joined([*when, " (", took, "): ", *call, gap, tail, "\n"], len(rows))
 
     def still_blocked(self, rows: Iterable[Row]) -> None:
         self._look_at_header()

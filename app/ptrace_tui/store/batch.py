@@ -4,17 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.format.cells import distinct
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.records import Thread
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Columns
 from ptrace_tui.store.row import Row
-
-_OWN = "call", "thread", "status", "ts"
 
 
 @dataclass(frozen=True)
@@ -49,23 +45,13 @@ class RowBatch:
         )
 
 
-def own_columns(columns: Columns, places: NDArray[Any]) -> list[NDArray[Any]]:
-    """The last members of a RowBatch."""
-    return [getattr(columns, name)[places] for name in ("file", *_OWN)]
-
-
-def joined(parts: Sequence[RowBatch]) -> RowBatch:
-    """Of one session. Each may have a table of files of its own."""
-    if len(parts) == 1:
-        return parts[0]
-    files: list[bytes] = []
-    codes = []
-    for part in parts:
-        found, indexes = distinct(part.file)
-        codes.append(indexes + len(files))
-        files += map(part.files.__getitem__, found)
-    numbers, *own = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("numbers", *_OWN)
-    )
-    events, last = Events.joined([part.events for part in parts]), parts[-1]
-    return RowBatch(last.calls, last.threads, files, events, numbers, np.concatenate(codes), *own)
+def batch_of(
+    tables: tuple[Sequence[Call], Sequence[Thread], Sequence[bytes]],
+    events: Events,
+    numbers: NDArray[Any],
+    columns: Columns,
+    places: NDArray[Any] | slice = slice(None),
+) -> RowBatch:
+    """`places` says where each of the events is in the columns."""
+    own = columns.file, columns.call, columns.thread, columns.status, columns.ts
+    return RowBatch(*tables, events, numbers, *(column[places] for column in own))

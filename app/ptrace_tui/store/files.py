@@ -1,7 +1,6 @@
 """The distinct files that rows name: descriptors' names, and paths made absolute."""
 
 import itertools
-import sys
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -99,10 +98,13 @@ class Files(list[bytes]):
         bases = binary_array(directories.data, 4 * np.arange(len(directories) + 1))
         keys, indexes = encoded(concatenated(bases, stretches(paths.data, paths.start, paths.stop)))
         codes = _known_codes(known, keys)
-        for new in np.flatnonzero(codes == 0).tolist():
-            key = keys[new]
-            directory = self[int.from_bytes(key[:4], sys.byteorder)]
-            codes[new] = known[key] = self.code(join(directory, key[4:]))
+        new = np.flatnonzero(codes == 0)
+        among = np.empty(len(keys), np.uint32)
+        among[indexes] = directories
+        new_keys = [keys[at] for at in new.tolist()]
+        texts = map(join, map(self.__getitem__, among[new].tolist()), [k[4:] for k in new_keys])
+        codes[new] = found = list(map(self.code, texts))
+        known.update(zip(new_keys, found, strict=True))
         return codes.take(indexes)
 
 

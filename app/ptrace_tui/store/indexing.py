@@ -11,7 +11,7 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import scan_fields
 from ptrace_tui.store.calls import Calls
 from ptrace_tui.store.columns import Columns, Status
-from ptrace_tui.store.facts import CallFacts
+from ptrace_tui.store.facts import NONE, CallFacts
 from ptrace_tui.store.files import Files
 from ptrace_tui.store.moving import bytes_moved
 from ptrace_tui.store.naming import NamedFiles
@@ -22,11 +22,14 @@ _KNOWN_BY_STACK = Kind.SAMPLE, Kind.FAULT
 
 
 def _of_files(
-    events: Events, facts: CallFacts, status: NDArray[np.uint8], files: Files
+    events: Events, facts: CallFacts, status: NDArray[np.uint8], files: Files, paths: bool
 ) -> dict[str, NDArray[Any]]:
     succeeded = status == Status.OK.value
     has_payload = np.diff(events.payload_bytes()[1]) > 0
-    fields = scan_fields(events, np.flatnonzero(facts["names_more"].view(bool) & has_payload))
+    wanted = facts["names_more"].view(bool) & has_payload
+    fields = scan_fields(
+        events, np.flatnonzero(wanted if paths else wanted & (facts["path"] == NONE))
+    )
     naming = NamedFiles(events, facts, fields, facts["opens"].view(bool) & succeeded, files)
     flow, total = bytes_moved(facts, fields, succeeded)
     fd = np.maximum(naming.fd, -1)
@@ -39,9 +42,18 @@ def _no_files(count: int) -> dict[str, NDArray[Any]]:
 
 
 def index_events(
-    start: int, events: Events, calls: Calls, threads: Threads, files: Files | None
+    start: int,
+    events: Events,
+    calls: Calls,
+    threads: Threads,
+    files: Files | None,
+    *,
+    paths: bool = True,
 ) -> Columns:
-    """Without `files` it is far quicker, and no row has a file, a descriptor or bytes moved."""
+    """Without `files` it is far quicker, and no row has a file, a descriptor or bytes moved.
+
+    Without `paths`, that holds for the calls that take one.
+    """
     codes, which = calls.codes(events)
     facts = CallFacts(events, [calls[code] for code in codes], which)
 
@@ -66,5 +78,5 @@ def index_events(
         thread=threads.codes(events["thread"]),
         cpu=events["cpu"],
         status=status,
-        **(_of_files(events, facts, status, files) if files else _no_files(len(events))),
+        **(_of_files(events, facts, status, files, paths) if files else _no_files(len(events))),
     )

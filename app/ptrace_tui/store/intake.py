@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ptrace_tui.format.chunks import LATEST_NS
 from ptrace_tui.format.columns import RawEvent
@@ -14,7 +12,7 @@ from ptrace_tui.format.digests import Digest, Mentions, Tallies, checksum_of
 from ptrace_tui.format.events import Events
 from ptrace_tui.format.frames import Damaged, Frame
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.store.batch import RowBatch, own_columns
+from ptrace_tui.store.batch import batch_of
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Calls
 from ptrace_tui.store.columns import ROW_BYTES, Columns, ColumnStore
@@ -71,21 +69,8 @@ class Intake:
         return columns
 
     def _unfinished_rows(self, events: Events) -> list[Row]:
-        columns, places = self.index(0, events), np.arange(len(events))
-        numbers = np.full(len(events), NO_ROW)
-        return list(self.batch(events, columns, self.files, places, numbers).rows())
-
-    def batch(
-        self,
-        events: Events,
-        columns: Columns,
-        files: Files,
-        places: NDArray[Any],
-        numbers: NDArray[Any],
-    ) -> RowBatch:
-        """`places` says where each of the events is in the columns."""
-        own = own_columns(columns, places)
-        return RowBatch(self.calls, self.threads, files, events, numbers, *own)
+        tables, numbers = (self.calls, self.threads, self.files), np.full(len(events), NO_ROW)
+        return list(batch_of(tables, events, numbers, self.index(0, events)).rows())
 
     def take_blocked(self, frame: Frame) -> None:
         events = self._known_rows(frame)

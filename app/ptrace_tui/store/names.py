@@ -65,7 +65,7 @@ class NameTable(dict[int, Name]):
         return [frame for shelf in self._shelves for frame in shelf.frames]
 
     def get(self, identity: int, _: None = None) -> Name | None:  # type: ignore[override]
-        name = super().get(identity)
+        name = dict.get(self, identity) or self._found.get(identity)
         if name or not identity or not self._shelves:
             return name
         found = self._found

@@ -37,7 +37,7 @@ from ptrace_tui.format.records import (
 from ptrace_tui.format.stints import STINTS, Outsider, SwitchedOn
 from ptrace_tui.format.tracepoints import Tracepoint
 from ptrace_tui.store.ahead import Lookahead
-from ptrace_tui.store.batch import RowBatch
+from ptrace_tui.store.batch import RowBatch, batch_of
 from ptrace_tui.store.budget import Budget
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import ROW_BYTES, Columns
@@ -51,7 +51,7 @@ from ptrace_tui.store.scheduling import STINT_COST, Scheduling
 from ptrace_tui.store.trimming import ROW_COST, Trimmer
 from ptrace_tui.units import format_size
 
-_CACHED_CHUNKS = 8
+_CACHED_CHUNKS, _ROWS_AT_ONCE = 8, 4096
 
 
 class Unanswerable(UserError):
@@ -294,34 +294,43 @@ class Session:
 
     def rows(self, numbers: Sequence[int] | NDArray[Any]) -> Iterator[Row]:
         """Rows in the order given, but for damaged ones. Rising numbers are much the quickest."""
-        for batch in self.batches(numbers):
-            yield from batch.rows()
+        for run, events in self._runs(np.asarray(numbers, np.int64), _ROWS_AT_ONCE):
+            yield from self._batch(run, events).rows()
 
-    def batches(
-        self, numbers: Sequence[int] | NDArray[Any], most: int = 4096
-    ) -> Iterator[RowBatch]:
-        """The same rows, so many at a time at most."""
-        wanted = np.asarray(numbers, np.int64)
-        start, resident, intake = self.start, self.resident, self._intake
-        at = 0
+    def batch(self, numbers: NDArray[Any], *, paths: bool = True) -> RowBatch | None:
+        """Rising rows at once; None if all are damaged. `paths` is as for `index_events`."""
+        if not (found := list(self._runs(numbers, len(numbers)))):
+            return None
+        runs, events = zip(*found, strict=True)
+        return self._batch(np.concatenate(runs), Events.joined(events), paths)
+
+    def _runs(self, wanted: NDArray[Any], most: int) -> Iterator[tuple[NDArray[Any], Events]]:
+        """Those that follow each other in one chunk."""
+        at, start, stop = 0, self.start, self.stop
         while at < len(wanted):
-            if not start <= wanted[at] < resident.stop:
+            if not start <= wanted[at] < stop:
                 raise IndexError(f"there is no row {wanted[at]}")
             chunk = self.file.chunk_of(int(wanted[at]))
             ahead = wanted[at : at + most]
             outside = (ahead < chunk.start) | (ahead >= chunk.stop)
             run = ahead[: int(outside.argmax())] if outside.any() else ahead
             at += len(run)
-            events = self.events(chunk).take(run - chunk.start)
+            events, places = self.events(chunk), run - chunk.start
             self.names.near = chunk.frame.offset
-            if self.file.is_damaged(chunk.frame):
-                continue
-            if chunk.start >= resident.start:
-                columns, files, places = resident, self.files, run - resident.start
-            else:
-                files, places = self.in_passing.table(), np.arange(len(run))
-                columns = index_events(0, events, self.calls, self.threads, files)
-            yield intake.batch(events, columns, files, places, run)
+            if not self.file.is_damaged(chunk.frame):
+                unbroken = (np.diff(run) == 1).all()
+                yield (
+                    run,
+                    events.slice(places[0], places[-1] + 1) if unbroken else events.take(places),
+                )
+
+    def _batch(self, numbers: NDArray[Any], events: Events, paths: bool = True) -> RowBatch:
+        if numbers.min() >= (resident := self.resident).start:
+            tables = self.calls, self.threads, self.files
+            return batch_of(tables, events, numbers, resident, numbers - resident.start)
+        files = self.in_passing.table()
+        columns = index_events(0, events, self.calls, self.threads, files, paths=paths)
+        return batch_of((self.calls, self.threads, files), events, numbers, columns)
 
     def stored(self, numbers: NDArray[Any]) -> Iterator[tuple[slice, Events, NDArray[np.intp]]]:
         """For each chunk that has some of these rising rows: which, the chunk, and where in it."""

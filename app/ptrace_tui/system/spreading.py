@@ -1,37 +1,40 @@
 """Doing like pieces of work on several cores. Much of it is Python's, so that takes processes."""
 
 import contextlib
+import fcntl
 import gc
+import io
 import os
+import pickle
 import signal
 import warnings
 from collections.abc import Callable, Generator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
+from ptrace_tui.system.streams import readable
 
 T = TypeVar("T")
 U = TypeVar("U")
 
-_CHECK_S = 0.02
+_CHECK_MS = 20
+_PIPE_SIZE = 1 << 20
 _FAILED = object()
 
 
-def _serve(
-    work: Callable[[T], Any], pieces: Sequence[T], results: "Connection", keep: int
-) -> NoReturn:
+def _serve(work: Callable[[T], Any], pieces: Sequence[T], results: int, keep: int) -> NoReturn:
     """Keeps no other descriptor, so that readers see the end when the parent ends."""
     try:
         gc.freeze()  # the parent's objects are not ours to finalise
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.SIG_IGN)  # the parent decides what these mean
-        low, high = sorted((keep, results.fileno()))
+        low, high = sorted((keep, results))
         for start, stop in ((0, low), (low + 1, high), (high + 1, os.sysconf("SC_OPEN_MAX"))):
             os.closerange(start, stop)
-        for piece in pieces:
-            results.send(work(piece))
+        with open(results, "wb") as pipe:
+            for piece in pieces:
+                pickle.dump(work(piece), pipe)
+                pipe.flush()
     finally:
         os._exit(0)
 
@@ -40,20 +43,28 @@ class _Fork:
     """It runs ahead of whoever takes the results by as much as a pipe holds."""
 
     def __init__(self, work: Callable[[T], Any], pieces: Sequence[T], keep: int) -> None:
-        from multiprocessing.connection import Pipe
-
-        self._results, theirs = Pipe(duplex=False)
-        with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-            self._pid = os.fork()
+        ours, theirs = os.pipe()
+        # With a larger buffer, a whole result could lie there while the pipe seems empty.
+        self._results = io.BufferedReader(io.FileIO(ours), buffer_size=1)
+        try:
+            with contextlib.suppress(OSError):
+                fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                self._pid = os.fork()
             if not self._pid:
                 _serve(work, pieces, theirs, keep)
+        except OSError:
+            self._results.close()
+            raise
+        finally:
+            os.close(theirs)
 
     def take(self, check: Callable[[], None]) -> Any:
         try:
-            while not self._results.poll(_CHECK_S):
+            while not readable([self._results.fileno()], _CHECK_MS):
                 check()
-            return self._results.recv()
-        except (EOFError, OSError):
+            return pickle.load(self._results)
+        except (EOFError, OSError, pickle.UnpicklingError):
             return _FAILED
 
     def close(self) -> None:

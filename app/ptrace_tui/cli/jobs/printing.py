@@ -91,7 +91,8 @@ class Printer:
             from ptrace_tui.cli.jobs.answers import prepare_answers
 
             prepare_answers(showing.answers, session, self._filter)
-        self._progress = Progress(wanted=(output.is_file() or not showing.rows) and not source.live)
+        self._progress = Progress(wanted=output.is_file() or not showing.rows)
+        self._is_piped = not (output.is_file() or os.isatty(output.descriptor))
         self._supervisor = Supervisor(settings, source, stops, self._warn)
         self._announced: set[tuple[int, int]] = set()
         self._told: set[str] = set()
@@ -112,9 +113,8 @@ class Printer:
         with contextlib.closing(write_rows(self._writer, numbers, cores)) as progress:
             while done < len(numbers) and not (self._stops.hurry or self._output.failed):
                 done = next(progress)
-                self._supervisor.look(behind=True)
-                if not self._source.growing():
-                    self._progress.show(self._share_before(numbers[done - 1]), self._written + done)
+                self._supervisor.look(behind=True, unseen=self._is_piped)
+                self._show_progress(numbers[done - 1], self._written + done)
         self._written += done
         self._skipped += len(numbers) - done
 
@@ -123,15 +123,18 @@ class Printer:
         offset = frame.offset + frame.size * (row - start) / max(stop - start, 1)
         return offset / os.fstat(self._session.file.descriptor).st_size
 
+    def _show_progress(self, row: int, count: int) -> None:
+        """Only once the end is known, and no workload shares the terminal."""
+        if not self._source.growing() and not self._stops.workload_runs():
+            self._progress.show(self._share_before(row), count)
+
     def _check_hurry(self) -> None:
         if self._stops.hurry and not self._source.live and not self._prints_rows:
             raise KeyboardInterrupt  # a part of a summary would mislead
 
     def _came_to(self, row: int) -> None:
         self._check_hurry()
-        if not self._source.growing():
-            rows = self._written if self._prints_rows else row
-            self._progress.show(self._share_before(row - 1), rows)
+        self._show_progress(row - 1, self._written if self._prints_rows else row)
 
     def _take_new_rows(self) -> None:
         session = self._session

@@ -63,13 +63,16 @@ class Supervisor:
         self._limit = limit
         self._stops.stop()
 
-    def look(self, *, behind: bool = False) -> None:
+    def look(self, *, behind: bool = False, unseen: bool = False) -> None:
+        """`behind` says that rows wait to be written, and `unseen` that nothing shows it."""
         stops = self._stops
         runs = stops.workload_runs()
         if stops.stopping and behind and not self._limit and self._lasted("stopping"):
             self._once("detached; writing the remaining rows (Ctrl+C skips them)")
         if not stops.workload or stops.stopping or runs:
             return
+        if unseen and not self._source.growing() and self._lasted("ended") and sys.stderr.isatty():
+            self._once(f"{self._command} has exited; writing the remaining rows")
         if self._source.growing() and not self._source.session.end and self._lasted("orphans"):
             if stops.terminated:
                 stops.stop()

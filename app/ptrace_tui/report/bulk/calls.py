@@ -7,7 +7,7 @@ from ptrace_tui.decode.values import Value, is_partial_name
 from ptrace_tui.escape import unicode
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.bulk.alike import Alike
-from ptrace_tui.report.bulk.columns import Piece, joined, listed, varied
+from ptrace_tui.report.bulk.columns import Piece, decimal, joined, listed, varied
 from ptrace_tui.report.bulk.members import Members, Wanted, arguments, results, where_cut
 from ptrace_tui.report.bulk.values import Values
 from ptrace_tui.report.values import decoded_result, to_json
@@ -43,7 +43,7 @@ def call_text(rows: Alike, full: bool) -> tuple[list[Piece], Piece]:
 
 def _outcome(rows: Alike) -> list[Piece]:
     if rows.status == Status.OK:
-        return ['"ret":', varied(rows["result"]).shown(str), ',"errno":null']
+        return ['"ret":', decimal(rows["result"]), ',"errno":null']
     if rows.status == Status.NO_RESULT:
         return ['"ret":null,"errno":null']
     errno = varied(-rows["result"]).shown(lambda number: json_string(errno_name(number)))

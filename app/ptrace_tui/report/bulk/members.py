@@ -8,7 +8,7 @@ from ptrace_tui.decode.structs import ABSENT, Placed, StructShape
 from ptrace_tui.decode.values import Twofold, Value, json_object
 from ptrace_tui.format.payload import gather
 from ptrace_tui.report.bulk.alike import Alike, Copied
-from ptrace_tui.report.bulk.columns import Piece, Varied, listed
+from ptrace_tui.report.bulk.columns import Piece, Varied, decimal, listed
 from ptrace_tui.report.bulk.values import Values, decoder, simply_copied, within
 from ptrace_tui.report.values import to_json
 from ptrace_tui.syscalls import memory, types
@@ -96,8 +96,7 @@ def _struct(shape: StructShape, field: Copied, rows: Alike, wanted: Wanted) -> M
     for member in shape.members if wanted.json else ():
         if code := shape.numbers.get(member[0]):
             numbers = gather(rows.data, field.start + member[1], f"<{code}")
-            same = (numbers == numbers[0]).all()
-            json += f",{json_string(member[0])}:", str(numbers[0]) if same else numbers.tolist()
+            json += f",{json_string(member[0])}:", decimal(numbers)
         else:
             json.append(_in_json(member[0], values(member)))
     line = listed([*line, ", ..." if shape.partial else ""], ", ", len(rows))

@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 
 from ptrace_tui.report.bulk.alike import Alike, groups_of
 from ptrace_tui.report.writer import Writer
-from ptrace_tui.store.batch import RowBatch, joined
+from ptrace_tui.startup import collecting_later
+from ptrace_tui.store.batch import RowBatch
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.stacks import has_stacks
+from ptrace_tui.system.allocator import keep_freed_memory
 
-_FEWEST, _AT_ONCE = 256, 16384
+_FEWEST, _AT_ONCE, _JOINED = 256, 16384, 64  # rows
 
 
 class BulkWriter(Writer):
     independent_batches = True
+    shows_files = True  # each row's own, which takes long to work out from a path
 
     @property
     def rows_at_once(self) -> int:  # type: ignore[override]
@@ -35,8 +38,10 @@ class BulkWriter(Writer):
         raise NotImplementedError
 
     def write_lines(self, lines: list[str]) -> None:
-        if text := "".join(lines):
-            self.out.write(text.encode())
+        """A few are joined at a time, since one wide character widens all that it is joined to."""
+        parts = ("".join(lines[at : at + _JOINED]) for at in range(0, len(lines), _JOINED))
+        if data := b"".join(map(str.encode, parts)):
+            self.out.write(data)
 
     def rows(self, rows: Iterable[Row]) -> None:
         self.write_lines(self.row_lines(rows))
@@ -44,8 +49,11 @@ class BulkWriter(Writer):
     def numbered(self, numbers: NDArray[Any]) -> None:
         if len(numbers) < _FEWEST or not self.takes_groups():
             super().numbered(numbers)
-        elif parts := list(self.session.batches(numbers, len(numbers))):
-            self.write_lines(self._lines_of(joined(parts)))
+            return
+        keep_freed_memory(64 << 20)  # each batch needs the same few megabytes
+        with collecting_later():
+            if batch := self.session.batch(numbers, paths=self.shows_files):
+                self.write_lines(self._lines_of(batch))
 
     def _lines_of(self, batch: RowBatch) -> list[str]:
         lines, left = np.empty(len(batch), object), np.ones(len(batch), bool)
