@@ -92,6 +92,17 @@ static __always_inline u64 live_stack_bytes(u64 task, u64 start_stack, u64 base)
     return bytes < STACK_REACH ? bytes : UNKNOWN_STACK_BYTES;
 }
 
+#define stack_base(registers) ((READ(pt_regs, sp, u64, registers) - RED_ZONE) & -STACK_BLOCK)
+#define whole_blocks(bytes) (((bytes) + STACK_BLOCK - 1) & -STACK_BLOCK)
+
+#if HAS(task_struct, utask)
+#define was_probed(task) READ(task_struct, utask, u64, task)
+#else
+#define was_probed(task) 0
+#endif
+
+#include "stack_changes.h"
+
 /* A return probe swaps its function's return address for a trampoline. These are the real ones. */
 static __always_inline void add_returns(struct snapshot *snapshot, u64 task, u64 memory)
 {
@@ -101,7 +112,7 @@ static __always_inline void add_returns(struct snapshot *snapshot, u64 task, u64
     HAS(mm_struct, uprobes_state) && HAS(uprobes_state, xol_area) && HAS(xol_area, vaddr) &&       \
     HAS(return_instance, stack) && HAS(return_instance, orig_ret_vaddr) &&                         \
     HAS(return_instance, next)
-    u64 probed = READ(task_struct, utask, u64, task);
+    u64 probed = was_probed(task);
     if (!probed)
         return;
     u64 area = READ(uprobes_state, xol_area, u64, memory + OFFSET(mm_struct, uprobes_state));
@@ -117,9 +128,12 @@ static __always_inline void add_returns(struct snapshot *snapshot, u64 task, u64
 #endif
 }
 
-/* Sends the Python frames, reserves room for `bytes` of the stack at `base`, and copies them. */
+/*
+ * Sends the Python frames, reserves room for `bytes` of the stack at `base`, and copies them. NULL
+ * if the stack is lost, or was `sent` as changes.
+ */
 static __always_inline struct snapshot *copy_stack(u64 task, u32 tag, u64 base, u64 bytes,
-                                                   enum stack_place place)
+                                                   enum stack_place place, bool *sent)
 {
     /* A kprobe inside the ring's lock would wait for its own thread for ever. No timer fires there.
      */
@@ -131,6 +145,11 @@ static __always_inline struct snapshot *copy_stack(u64 task, u32 tag, u64 base, 
     *reserving = task;
     if (place != STACK_AT_FAULT && !send_python_frames(tag)) {
         *reserving = interrupted;
+        return NULL;
+    }
+    if (place == STACK_AT_CALL && send_changes(tag)) {
+        *reserving = interrupted;
+        *sent = true;
         return NULL;
     }
     /* The verifier must know the size, so it follows each of these few in turn. */
@@ -146,7 +165,7 @@ static __always_inline struct snapshot *copy_stack(u64 task, u32 tag, u64 base, 
     if (!snapshot)
         return NULL;
     snapshot->base = base;
-    snapshot->size = smaller((bytes + STACK_BLOCK - 1) & -STACK_BLOCK, room);
+    snapshot->size = smaller(whole_blocks(bytes), room);
     volatile u32 *size = &snapshot->size;
 #pragma nounroll
     for (u64 done = 0; done < room && done < *size; done += STACK_BLOCK) {
@@ -166,10 +185,14 @@ static __always_inline u32 take_stack(void *context, const struct run *run, enum
     u64 task = bpf_get_current_task(), memory = READ(task_struct, mm, u64, task);
     void *registers = user_registers(current_task());
     u64 start_stack = READ(mm_struct, start_stack, u64, memory);
-    u64 base = (READ(pt_regs, sp, u64, registers) - RED_ZONE) & -STACK_BLOCK;
+    u64 base = stack_base(registers);
     u64 bytes = place == STACK_AT_FAULT ? 0 : live_stack_bytes(task, start_stack, base);
     volatile u32 tag = next_tag(counts); /* volatile: the verifier then sees one path, not eight */
-    struct snapshot *snapshot = tag == LOST_TAG ? NULL : copy_stack(task, tag, base, bytes, place);
+    bool as_changes = false;
+    struct snapshot *snapshot =
+        tag == LOST_TAG ? NULL : copy_stack(task, tag, base, bytes, place, &as_changes);
+    if (as_changes)
+        return tag;
     if (!snapshot) {
         __sync_fetch_and_add(&counts->lost, 1);
         return LOST_TAG;

@@ -31,6 +31,7 @@ OPERATION_PAYLOAD_ROOM = 672  # what an operation in flight holds; more is sent 
 OPERATION_STAGE, OPERATION_END_STAGE = 12, 13  # their slots are empty without io_uring
 ARRIVAL_STAGE = 14  # among those of Stage; its slot is empty without --sched
 WAIT_STACK_STAGE = 15  # and this one without --sample
+MIRRORS, MIRROR_BLOCKS, MIRROR_BLOCK_WORDS = 32, 128, 64  # of stacks; a block has one mask
 PYTHON_LAYOUTS = len(layouts.LAYOUTS)
 PYTHON_HASHED = 1 << 63  # in an object's id; without it, the id is an address with its low bit set
 
@@ -51,6 +52,7 @@ class StackRecordKind(IntEnum):
     SNAPSHOT = 0
     PYTHON_STACK = 1
     PYTHON_OBJECT = 2
+    CHANGES = 3
 
 
 class SplitFlag(IntFlag):

@@ -72,11 +72,15 @@ BATCH_STATE = CStruct("batch_state", "4x, I rows, 4x, I limit, I operations, 108
 COUNT_KEY = CStruct("count_key", "Q thread, 8x, i number, H abi, H error")
 COUNT = CStruct("count", "Q calls, Q total_ns, Q min_ns, Q max_ns")
 
-# stacks.h
+# stacks.h and stack_changes.h
 SNAPSHOT = CStruct(
     "snapshot",
     """4x kind, I tag, Q time_ns, Q start_stack, Q end_code, Q base, I pid, I size, I kernel_size,
     I exact, 512x kernel, 272x registers, 8x trampoline, 8x return_count, 1024x returns""",
+)
+STACK_CHANGES = CStruct(
+    "stack_changes",
+    "4x kind, I tag, Q time_ns, Q start_stack, Q end_code, Q base, I pid, I size, Q mirror",
 )
 STACK_COUNTS = CStruct("stack_counts", "8x, Q lost")
 

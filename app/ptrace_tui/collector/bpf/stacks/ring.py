@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 
 from ptrace_tui.collector.bpf.constants import StackRecordKind
-from ptrace_tui.collector.bpf.layouts import SNAPSHOT
+from ptrace_tui.collector.bpf.layouts import SNAPSHOT, STACK_CHANGES
 from ptrace_tui.collector.bpf.rings.ring import barrier
 from ptrace_tui.collector.bpf.rings.shared import BUSY, RECORD_HEADER, SharedRing
+from ptrace_tui.collector.bpf.stacks.mirrors import Mirrors
 from ptrace_tui.collector.bpf.stacks.python import PythonRecords
 from ptrace_tui.symbols.python.frames import FoundFrames
 from ptrace_tui.symbols.unwind import STACK_AT, Snapshot
@@ -14,6 +15,7 @@ from ptrace_tui.system.machines import AARCH64, ARM, I386, X86_64
 
 _KERNEL_AT, _REGISTERS_AT = SNAPSHOT.offsets["kernel"], SNAPSHOT.offsets["registers"]
 _BATCH = 256
+_SNAPSHOT, _CHANGES = StackRecordKind.SNAPSHOT.value, StackRecordKind.CHANGES.value
 _PYTHON_STACK = StackRecordKind.PYTHON_STACK.value
 # Which word of the registers says that a thread runs 32-bit code, under what mask, by what value.
 _MODES = {"x86_64": (17, 0xFFFF, 0x23, X86_64, I386), "aarch64": (33, 0x10, 0x10, AARCH64, ARM)}
@@ -27,7 +29,7 @@ class SnapshotRing(SharedRing):
     def __init__(self, descriptor: int, size: int) -> None:
         super().__init__(descriptor, size)
         self._halves, self._words = self._data.cast("I"), self._data.cast("Q")
-        self._python = PythonRecords()
+        self._python, self._mirrors = PythonRecords(), Mirrors()
 
     def _batch(self, end: int) -> tuple[list[int], int]:
         """Where some whole records start, and the position after them."""
@@ -48,14 +50,22 @@ class SnapshotRing(SharedRing):
         data, python = self._data, self._python
         while (batch := self._batch(end))[0]:
             for at in batch[0]:
-                if kind := self._halves[at // 4]:
+                kind, end_at = self._halves[at // 4], at + self._halves[(at - RECORD_HEADER) // 4]
+                if kind == _CHANGES:
+                    tag, time_ns, stack, code, base, pid, size, slot = STACK_CHANGES.unpack_from(
+                        data, at
+                    )
+                    words = self._mirrors.apply(slot, size, data[at + STACK_CHANGES.size : end_at])
+                    kernel_size, exact = 0, False
+                elif kind == _SNAPSHOT:
+                    head = SNAPSHOT.unpack_from(data, at)
+                    tag, time_ns, stack, code, base, pid, size, kernel_size, exact = head
+                    first = (at + _REGISTERS_AT) // 8
+                    words = self._words[first : first + STACK_AT + size // 8]
+                else:
                     add = python.add_stack if kind == _PYTHON_STACK else python.add_object
-                    add(data[at : at + self._halves[(at - RECORD_HEADER) // 4]])
+                    add(data[at:end_at])
                     continue
-                head = SNAPSHOT.unpack_from(data, at)
-                tag, time_ns, stack, code, base, pid, size, kernel_size, exact = head
-                first = (at + _REGISTERS_AT) // 8
-                words = self._words[first : first + STACK_AT + size // 8]
                 machine = narrow if words[mode_at] & mask == narrow_mode else wide
                 kernel = bytes(data[at + _KERNEL_AT :][:kernel_size]) if kernel_size else b""
                 snapshot = Snapshot(machine, words, base, exact)
