@@ -72,13 +72,13 @@ def write_session(path, calls, plant=lambda builder: None, digests=True):
 
 
 class Terminal:
-    def __init__(self, home, *args):
+    def __init__(self, home, *args, program=COMMAND):
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", LINES, COLUMNS, 0, 0))
         env = ENVIRONMENT | {"HOME": str(home), "TERM": "xterm-256color", "COLORTERM": "truecolor"}
         self.began = time.perf_counter()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
-        self.process = subprocess.Popen([*COMMAND, *map(str, args)], env=env, **streams)
+        self.process = subprocess.Popen([*program, *map(str, args)], env=env, **streams)
         os.close(slave)
 
     def wait(self, expression, since=0):

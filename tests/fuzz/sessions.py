@@ -68,7 +68,7 @@ def all_plans(abi):
     ]
 
 
-def _planned_fields(plan, choose):
+def planned_fields(plan, choose):
     """Where an engine would put them, so that the decoders look inside."""
     for slot in plan.slots:
         data = choose.blob()
@@ -85,7 +85,7 @@ def add_call(builder, choose, abi, planned):
     if value is not None:
         args[switch_arg] = value
     result, file = choose.number(), choose.below(3)
-    fields = [*_planned_fields(plan, choose), *_fields(choose)]
+    fields = [*planned_fields(plan, choose), *_fields(choose)]
     builder.call(name, *args, abi=abi, result=result, fields=fields, file=file)
 
 
@@ -121,7 +121,7 @@ def _add_probe(builder, choose):
 def _add_operation(builder, choose):
     number = choose.pick(list(opcodes())) | choose.pick([0, 0, OTHER_FORM])
     plan = operation_of(number).syscall.plan(Abi.X86_64, 256)
-    fields = [*_planned_fields(plan, choose), Field(255, Part.RING, 0, 0, choose.blob())]
+    fields = [*planned_fields(plan, choose), Field(255, Part.RING, 0, 0, choose.blob())]
     args = (choose.pick([3, FIXED_FILE, choose.number()]) for _ in range(6))
     columns = {"result": choose.number(), "file": choose.below(3), "dur": choose.number(32)}
     builder.row(Kind.IO_URING, *args, number=number, fields=fields, **columns)

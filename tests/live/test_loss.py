@@ -11,6 +11,7 @@ import pytest
 from ptrace_tui.symbols.btf import VMLINUX
 from ptrace_tui.system.bpf import BpfMap
 from ptrace_tui.system.linux import pidfd_open, syscall
+from tests.support.crowds import check_a_backlog_on_every_cpu
 from tests.support.running import (
     COMMAND,
     ENVIRONMENT,
@@ -190,3 +191,9 @@ def test_churn_loses_nothing_and_leaks_no_kernel_state(what, count, build, spawn
     assert len(np.unique(session.columns.thread)) >= count
     statuses = [process.wait_status for process in session.processes.values()]
     assert statuses == [0] * (count + 1 if what == "processes" else 1)
+
+
+@pytest.mark.parametrize(("ring", "loses"), [("16M", False), ("4M", True)])
+def test_a_backlog_on_every_cpu_keeps_its_order_and_count(spawn, build, attach, ring, loses):
+    lost, _ = check_a_backlog_on_every_cpu(spawn, build, attach, 49_000, "-m", ring)
+    assert bool(lost) == loses

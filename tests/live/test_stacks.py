@@ -11,7 +11,8 @@ import pytest
 
 from ptrace_tui.format.frames import FRAME_SIZE
 from ptrace_tui.store.opening import open_session
-from tests.support.running import ROOT, X86, read_json, run, state, wait_until
+from ptrace_tui.store.stacks import stack_for, stack_ids
+from tests.support.running import ROOT, X86, load_session, read_json, run, state, wait_until
 
 pytestmark = pytest.mark.privileged
 
@@ -217,7 +218,7 @@ def test_stacks_taken_at_the_exit_and_under_an_event_limit(trace, program):
 
 
 def test_lost_snapshots_are_counted_and_never_replaced(trace, program):
-    traced = trace("-k", "-m", "128K", *ACCESS, program, 4000)
+    traced = trace("-k", "-m", "128K", *ACCESS, program, 40_000)
     lost = [row for row in traced.calls() if not row["stack"]]
     assert lost
     reported = int(
@@ -227,6 +228,19 @@ def test_lost_snapshots_are_counted_and_never_replaced(trace, program):
     for name in ("left", "right"):
         found = {tuple(own_names(row)) for row in named(traced.rows, name)}
         assert found - {()} == {("third", "second", name, "main")}
+
+
+def test_a_burst_keeps_every_stack(program, tmp_path):
+    """They fit in the ring even if none is unwound meanwhile."""
+    path = tmp_path / "burst.ptui"
+    done = run("-k", *ACCESS, "-w", path, program, 100_000)
+    assert "lost" not in done.stderr
+    session = load_session(path)
+    ids = stack_ids(session, 0, session.stop)[-100_001:-1].reshape(-1, 4)  # the last is the exit
+    assert (ids == ids[0]).all()
+    rows = session.rows(range(session.stop - 5, session.stop - 1))
+    callers = [stack_for(session, row).lines(False)[3].split()[0] for row in rows]
+    assert callers == ["left", "right", "outer_inline", "recurse"]
 
 
 def test_a_stack_through_a_return_probe_is_whole(trace, program):

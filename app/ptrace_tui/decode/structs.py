@@ -197,7 +197,8 @@ class StructShape:
     def __init__(self, kind: Struct, site: ArgumentSite) -> None:
         self.members: list[Placed] = []
         self.others: list[Placed] = []
-        self.numbers: dict[str, str] = {}  # the code of each, for `struct`
+        self.numbers: list[str] = []
+        self.codes: dict[Placed, str] = {}  # of those, for `struct`
         codes, reached = "<", 0
         chosen = kind.shown(site)
         for name, member in chosen.items():
@@ -215,7 +216,8 @@ class StructShape:
             code = _CODES[member.size] if number.signed else _CODES[member.size].upper()
             codes += f"{member.offset - reached}x{code}"
             reached = member.offset + member.size
-            self.numbers[placed[0]] = code
+            self.numbers.append(placed[0])
+            self.codes[placed] = code
         for name, last in kind.members.items():
             if isinstance(last, Trailing):
                 placed = name, 0, kind.size_at(site), _trailing(last, site, chosen.get(last.used))

@@ -171,11 +171,8 @@ def _roles(syscall: Syscall, abi: Abi, selected: tuple[tuple[int, int], ...] | N
 
 @cache
 def _every_call() -> list[tuple[str, Roles]]:
-    calls = [
-        (name, roles(lookup(abi, number), abi))
-        for abi in Abi
-        for name, number in numbers(abi).items()
-    ]
+    entries = {lookup(abi, number): abi for abi in Abi for number in numbers(abi).values()}
+    calls = [(syscall.name, roles(syscall, abi)) for syscall, abi in entries.items()]
     return calls + [(name, roles(entry.syscall, Abi.X86_64)) for name, entry in BY_NAME.items()]
 
 

@@ -50,9 +50,11 @@ class Progress(_Line):
         if not self._began:
             self._began, self._due = (now, share), now + _FIRST_AFTER_S
         began, first_share = self._began
-        if now < self._due or share <= first_share:
+        if now < self._due or share <= 0:
             return
         self._due = now + _EVERY_S
         bar = ("█" * int(share * _WIDTH)).ljust(_WIDTH, "░")
-        left = (now - began) * (1 - share) / (share - first_share)
-        self._draw(f"{bar} {share:4.0%}  {rows:,} rows  {left:.0f} s left")
+        text = f"{bar} {share:4.0%}  {rows:,} rows"
+        if share > first_share:
+            text += f"  {(now - began) * (1 - share) / (share - first_share):.0f} s left"
+        self._draw(text)

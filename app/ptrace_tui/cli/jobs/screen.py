@@ -11,6 +11,7 @@ from ptrace_tui.cli.filtering import filter_of
 from ptrace_tui.cli.messages import warn
 from ptrace_tui.cli.settings import Settings
 from ptrace_tui.errors import UserError
+from ptrace_tui.startup import importing
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.app import TraceApp
 from ptrace_tui.tui.driver import hung_up
@@ -37,9 +38,9 @@ def run_screen(settings: Settings, source: Source) -> None:
     model.all_frames = showing.all_frames
     early: list[int] = []
     source.begin(lambda: _gather_signals(early))
-    app = TraceApp(model, look)
+    with importing():  # or the modules' objects would make each full collection a visible pause
+        app = TraceApp(model, look)
     sys.setswitchinterval(_SWITCH_S)
-    gc.freeze()  # the modules' objects would make each full collection a visible pause
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     model.start()
     try:

@@ -86,7 +86,8 @@ class BpfEngine:
             self._tracepoints.add(module, feature.TRACEPOINTS, feature.BUSY_TRACEPOINTS)
         jobs += self._tracepoints.loading(module)
         jobs += [partial(module.program, name) for name in _RUN_BY_US if name in module]
-        side_by_side(operator.call, jobs, most_lanes())
+        spared = int(recording.on_demand)  # a screen takes longer to start than we do
+        side_by_side(operator.call, jobs, most_lanes() - spared)
 
     def start(self) -> list[str]:
         loaded = self._loaded

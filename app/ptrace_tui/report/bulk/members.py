@@ -81,20 +81,23 @@ def _flat_struct(
 
 def _struct(shape: StructShape, field: Copied, rows: Alike, wanted: Wanted) -> Members:
     """Without its name. A member at a time, since few of them differ from row to row."""
-    known: dict[str, Values] = {}
+    known: dict[Placed, Values] = {}
 
     def values(member: Placed) -> Values:
-        name, start, stop, read = member
-        if name not in known:
+        _, start, stop, read = member
+        if member not in known:
             copies = rows.copies(field.start + start, field.start + stop)
             found = (read(data, False, rows.some_context) for data in copies.values)
-            known[name] = Varied([None if one is ABSENT else one for one in found], copies.indexes)
-        return known[name]
+            known[member] = Varied(
+                [None if one is ABSENT else one for one in found], copies.indexes
+            )
+        return known[member]
 
     line = [_on_the_line(m[0], values(m), wanted.full, sparse=shape.sparse) for m in shape.line]
     json: list[Piece] = []
-    for member in shape.members if wanted.json else ():
-        if code := shape.numbers.get(member[0]):
+    by_name = {member[0]: member for member in shape.members}  # stat64 has st_ino twice
+    for member in by_name.values() if wanted.json else ():
+        if code := shape.codes.get(member):
             numbers = gather(rows.data, field.start + member[1], f"<{code}")
             json += f",{json_string(member[0])}:", decimal(numbers)
         else:
