@@ -120,6 +120,7 @@ class Recording:
     sample: bool = False
     sample_rate: int = 499
     on_demand: bool = False  # orders may switch those two on later, and add probes
+    unwatched: bool = False  # nobody waits for rows, so they may gather for longer
     ticks: bool = False  # for the flight recorder: see format/catches.py
     faults: str = ""  # as given to -F
     implied: list[str] = field(default_factory=list)  # of those three, if the engine has them

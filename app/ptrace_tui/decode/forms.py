@@ -1,9 +1,6 @@
 """Decoding memory that is no plain struct: text, sets of bits, directory entries."""
 
-import struct
-from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
 
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.packed import converter, signal
@@ -25,11 +22,9 @@ from ptrace_tui.syscalls import forms
 from ptrace_tui.syscalls.families.bpf import OBJECT_INFOS
 from ptrace_tui.syscalls.families.control import Capability
 from ptrace_tui.syscalls.plan import Part
-from ptrace_tui.syscalls.types import ArgumentSite, Enum
+from ptrace_tui.syscalls.types import ArgumentSite
 
-_NAMES_IN_A_LINE = 4
 _PRESENT = Shown(("constant", "set"), True)
-_ENTRY_TYPES = Enum("DT_")
 _CAPABILITY_VERSION_1 = 0x19980330  # has one set of three words; later versions have two
 
 
@@ -130,40 +125,3 @@ def _capabilities(site: ArgumentSite, data: bytes, cut: bool, context: Context) 
         sets.append((label, Items(members)))
         counts.append((label, joined(members) if 0 < len(members) <= 4 else Number(bits, 16)))
     return Brief(Composite(counts), lambda: Composite(sets))
-
-
-def _directory(site: ArgumentSite, data: bytes, cut: bool, head: struct.Struct, old: bool) -> Value:
-    """The old kind has its type last, and the new kind before its name."""
-
-    def entries() -> Iterator[tuple[Text, int, int, int, int]]:
-        at = 0
-        while at + head.size <= len(data):
-            inode, offset, length = head.unpack_from(data, at)
-            body = data[at + head.size : at + length]
-            if len(body) < 2 or at + length > len(data):
-                break
-            kind, name = (body[-1], body[:-1]) if old else (body[0], body[1:])
-            yield Text(name.partition(b"\0")[0], False, "path"), kind, inode, offset, length
-            at += length
-
-    def whole() -> Value:
-        kinds = converter(_ENTRY_TYPES, site.abi)
-        rows = [(name, kinds(kind), *map(Number, rest)) for name, kind, *rest in entries()]
-        return Items([Composite(list(zip(_ENTRY_LABELS, row, strict=True))) for row in rows], cut)
-
-    names: list[Value] = [entry[0] for entry in islice(entries(), _NAMES_IN_A_LINE + 1)]
-    return Brief(Items(names[:_NAMES_IN_A_LINE], cut or len(names) > _NAMES_IN_A_LINE), whole, cut)
-
-
-_ENTRY_LABELS = "d_name", "d_type", "d_ino", "d_off", "d_reclen"
-_ENTRY, _NARROW_ENTRY = struct.Struct("<QqH"), struct.Struct("<IIH")
-
-
-@reads(forms.Dirents)
-def _entries(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
-    return _directory(site, data, cut, _ENTRY, old=False)
-
-
-@reads(forms.OldDirents)
-def _old_entries(site: ArgumentSite, data: bytes, cut: bool, context: Context) -> Value:
-    return _directory(site, data, cut, _ENTRY if site.abi.word == 8 else _NARROW_ENTRY, old=True)

@@ -129,6 +129,11 @@ def _file_span(name: bytes, deleted: bool) -> Span:
     return "file", f"<{printable(name)}{' (deleted)' if deleted else ''}>"
 
 
+def name_text(name: bytes, deleted: bool) -> str:
+    """What follows the number of a descriptor."""
+    return _file_span(name, deleted)[1] if name else ""
+
+
 @dataclass(slots=True)
 class NamedFd(Value):
     number: int
@@ -139,9 +144,6 @@ class NamedFd(Value):
         out.append(("descriptor", str(self.number)))
         if self.name:
             out.append(_file_span(self.name, self.deleted))
-
-    def text(self, full: bool = False) -> str:
-        return f"{self.number}{_file_span(self.name, self.deleted)[1] if self.name else ''}"
 
     def json(self) -> Any:
         return self.number
@@ -164,6 +166,10 @@ class Items(Value):
         if self.cut:
             out.append(("comment", ", ..." if self.items else "..."))
         out.append(("plain", "]"))
+
+    def text(self, full: bool = False) -> str:
+        texts = [item.text(full) for item in self.items]
+        return f"[{', '.join([*texts, '...'] if self.cut else texts)}]"
 
     def json(self) -> Any:
         return [item.json() for item in self.items]
@@ -305,6 +311,9 @@ class Brief(Value):
 
     def write(self, out: list[Span], full: bool) -> None:
         self.line.write(out, full)
+
+    def text(self, full: bool = False) -> str:
+        return self.line.text(full)
 
     def json(self) -> Any:
         return self.whole().json()

@@ -174,7 +174,7 @@ class TextWriter(BulkWriter):
         call = [rows.threads.shown(self._who), *head]
         when, took = self._times(rows.batch.ts[rows.places]), varied(rows["dur_ns"]).shown(_took)
         gap = padding(call, _RESULT_COLUMN, len(rows))
-        return joined([*when, " (", took, "): ", *call, gap, tail, "\n"], len(rows))
+        return joined([*when, " (", took, "): ", *call, gap, *tail, "\n"], len(rows))
 
     def still_blocked(self, rows: Iterable[Row]) -> None:
         self._look_at_header()

@@ -2,11 +2,13 @@
 
 import io
 import random
+import struct
 
 import numpy as np
 import pytest
 
-from ptrace_tui.decode.values import NamedFd, Number, Text
+from ptrace_tui.decode.rows import decode
+from ptrace_tui.decode.values import Brief, Items, NamedFd, Number, Text
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, FILE_FIELD, OUT, PROCESS_FIELD, Field
@@ -156,9 +158,22 @@ def test_times_are_rounded_alike(first_ns, tmp_path):
     [
         *(Number(number, base) for number in (0, 9, -9) for base in (8, 10, 16)),
         *(Text(b'a"\xff', cut) for cut in (False, True)),
-        *(NamedFd(3, name, deleted) for name in (b"", b"/\n") for deleted in (False, True)),
+        *(Items([NamedFd(3, b"/a")] * count, cut) for count in range(3) for cut in (False, True)),
+        Brief(Number(1), lambda: Number(2)),
     ],
 )
 def test_a_quick_text_is_that_of_the_spans(value):
     value.write(spans := [], False)
     assert value.text() == plain(spans)
+
+
+def test_a_directorys_quick_json_is_that_of_its_tree(tmp_path):
+    entries = struct.pack("<QqHB5s", 7, -1, 24, 4, b"a\xff") * 6
+    builder = SessionBuilder()
+    builder.call(
+        "getdents64", 3, 1, 512, result=144, fields=[Field(1, Part.STRUCT, OUT, 0, entries)]
+    )
+    session = builder.open(tmp_path / "s.ptui")
+    directory = dict(decode(session, session.row(0)).args)["dirent"]
+    assert len(directory.json()) == 6
+    assert directory.json() == directory.whole().json()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from ptrace_tui.report.parallel import write_rows
 from ptrace_tui.report.summary import Summary
 from ptrace_tui.report.text import TextWriter
 from ptrace_tui.report.writer import Look
+from ptrace_tui.store.columns import Mask
 from ptrace_tui.store.new_file import check_replaceable
 from ptrace_tui.store.saving import Chosen, save_session
 from ptrace_tui.store.source import Source
@@ -37,6 +39,7 @@ from ptrace_tui.syscalls.qualifiers import parse_descriptors
 from ptrace_tui.units import counted
 
 _READ_S, _READ_SAVED_S = 0.1, 1.5  # each turn has its own workers to start
+_STRETCHES_TOGETHER = 4
 _BLOCKED_NS = 10**9
 _BLOCKED_BEFORE_ATTACH_NS = 5 * 10**8  # time for the collector to find what it waits on
 _LOOK_AT_BLOCKED_S = 0.1
@@ -58,6 +61,19 @@ def _checked_filter(choice: RowChoice, source: Source) -> Filter:
         while source.session.refresh() and not source.growing():
             pass
         return filter_of(choice, source.session.calls.chosen_names())
+
+
+def _dense_together(stretches: Iterable[tuple[int, Mask]]) -> Iterator[tuple[int, Mask]]:
+    """Joins those that take longer to write than to find: each writing has workers to start."""
+    masks: list[Mask] = []
+    stop = 0
+    for start, mask in stretches:
+        masks, stop = [*masks, mask], start + len(mask)
+        if len(masks) == _STRETCHES_TOGETHER or 2 * np.count_nonzero(mask) < len(mask):
+            yield stop - sum(map(len, masks)), np.concatenate(masks)
+            masks = []
+    if masks:
+        yield stop - sum(map(len, masks)), np.concatenate(masks)
 
 
 class Printer:
@@ -153,7 +169,7 @@ class Printer:
             for row in self._summary.add_matching(selector.of_rows, start, stop, effort):
                 self._came_to(row)
             return
-        for start, mask in selector.advance(stop, effort):
+        for start, mask in _dense_together(selector.advance(stop, effort)):
             if self._summary:
                 self._summary.add(start, mask)
             if self._to_save is not None:

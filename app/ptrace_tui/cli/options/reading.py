@@ -141,6 +141,7 @@ def _recording(options: Namespace, job: Job) -> Recording:
         faults="maj" if "-F" in implied else _faults(options, job),
         implied=implied,
         on_demand=job is Job.WATCH,
+        unwatched=job is Job.RECORD and not wants_catches(options),
         probes=options.probe or [],
         probe_everywhere=options.probe_everywhere,
         count_only=_needs_only_counts(options),

@@ -74,8 +74,8 @@ class BlockedCalls:
         new = list(map(_renamed, (changed | dict(self._with_stacks(calls, last))).values()))
         yield from encode_records([Resumed(tid) for tid in self._recorded.keys() - current.keys()])
         yield from encode_records([call.thread for call in new])
-        events = Events.from_rows([call.event for call in new])
-        for part in self._mask(events).split():
-            yield encode_events(BLOCKED, part)
+        if new:
+            events = Events.from_rows([call.event for call in new])
+            yield from (encode_events(BLOCKED, part) for part in self._mask(events).split())
         self._recorded = current
         yield from self._observer.run(calls, last)

@@ -48,7 +48,7 @@ class Feature:
         """Tracing is on. The session can be written from the first pass on."""
 
     def descriptors(self) -> list[int]:
-        """A pass begins when one of these is readable, or after 50 ms."""
+        """A pass begins when one of these is readable, or after a while."""
         return []
 
     def before_pass(self) -> None:

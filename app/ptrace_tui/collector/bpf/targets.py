@@ -1,5 +1,6 @@
 """Telling bpf/select.h whom to trace."""
 
+import contextlib
 import os
 import time
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ from ptrace_tui.system.procfs import (
 _FIRST_PID_NAMESPACE = 0xEFFFFFFC
 _SWEEP_EVERY_S = 1
 _GATHERING_S = 10
+_EXITS_WATCHED = 8
 
 
 def _has_vanished(key: int) -> bool:
@@ -174,11 +176,12 @@ class Targets:
             self._map.discard(key)
 
     def exits(self) -> set[int]:
-        """A descriptor that is readable once a workload has ended, so that we can end at once."""
-        try:
-            return {pidfd_open(self._target.workload)} if self._target.workload else set()
-        except OSError:
-            return set()
+        """Descriptors that are readable once the first targets end, so that we can end at once."""
+        found = set()
+        for pid in self._target.roots[:_EXITS_WATCHED]:
+            with contextlib.suppress(OSError):
+                found.add(pidfd_open(pid))
+        return found
 
     def all_gone(self) -> bool:
         target = self._target

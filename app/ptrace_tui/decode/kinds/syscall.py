@@ -5,7 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from ptrace_tui.decode import filters, forms, mounts, siginfo  # noqa: F401  (they register their decoders)
+from ptrace_tui.decode import (  # noqa: F401  (they register their decoders)
+    directories,
+    filters,
+    forms,
+    mounts,
+    siginfo,
+)
 from ptrace_tui.decode.arguments import getter
 from ptrace_tui.decode.context import Context, Getter
 from ptrace_tui.decode.decoded import Decoded

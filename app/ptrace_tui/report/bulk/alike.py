@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ptrace_tui.decode.context import Context
 from ptrace_tui.decode.kinds.syscall import context_of
 from ptrace_tui.decode.rows import CONTEXTUAL
+from ptrace_tui.decode.values import is_partial_name, name_text
 from ptrace_tui.format.columns import ARGS, EventFlag
 from ptrace_tui.format.events import stretches
 from ptrace_tui.format.kernels import encoded, indexes_of, taken
@@ -35,6 +36,26 @@ class Copied(NamedTuple):
     item: int
     start: NDArray[Any]
     stop: NDArray[Any]
+
+
+class FileLabel(NamedTuple):
+    """The name of a descriptor's file."""
+
+    text: str  # as it follows the number
+    is_cut: bool
+
+
+class _FileLabels(dict[int, FileLabel]):
+    """By id, for one batch."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._names = session.names
+
+    def __missing__(self, identity: int) -> FileLabel:
+        name = self._names.get(identity)
+        text, deleted = (name.text, name.deleted) if name else (b"", False)
+        return self.setdefault(identity, FileLabel(name_text(text, deleted), is_partial_name(text)))
 
 
 class _Payloads(NamedTuple):
@@ -66,8 +87,14 @@ class Alike:
     """Rows of one syscall, with one status, the same cases of its switches and the same fields."""
 
     def __init__(
-        self, session: Session, batch: RowBatch, payloads: _Payloads, places: NDArray[Any]
+        self,
+        session: Session,
+        batch: RowBatch,
+        payloads: _Payloads,
+        labels: _FileLabels,
+        places: NDArray[Any],
     ) -> None:
+        self._labels = labels
         self.session, self.batch, self.places = session, batch, places
         first = places[0]
         self.call, self.status = batch.calls[batch.call[first]], int(batch.status[first])
@@ -96,6 +123,9 @@ class Alike:
 
     def copies(self, start: NDArray[Any], stop: NDArray[Any]) -> Varied[bytes]:
         return Varied(*encoded(stretches(self.data, start, stop)))
+
+    def labels_of(self, ids: NDArray[Any]) -> Varied[FileLabel]:
+        return varied(ids).map(self._labels.__getitem__)
 
     @cached_property
     def files(self) -> Varied[bytes]:
@@ -137,7 +167,7 @@ def _split(places: NDArray[Any], columns: list[NDArray[Any]]) -> list[NDArray[An
 
 def groups_of(session: Session, batch: RowBatch) -> Iterator[Alike]:
     """It leaves out rare rows, and any that has more to it than a call and its result."""
-    events, payloads = batch.events, _payloads(batch)
+    events, payloads, labels = batch.events, _payloads(batch), _FileLabels(session)
     usual = events["kind"] == Kind.SYSCALL.value
     usual &= (events["flags"] <= EventFlag.NO_RESULT.value) & (events["run_ns"] < 0)
     shapes = [batch.call, batch.status, payloads.fields, *payloads.heads]
@@ -150,4 +180,4 @@ def groups_of(session: Session, batch: RowBatch) -> Iterator[Alike]:
                 if isinstance(kind, Switch)
             ]
             for some in _split(places, cases):
-                yield Alike(session, batch, payloads, some)
+                yield Alike(session, batch, payloads, labels, some)

@@ -8,7 +8,14 @@ from ptrace_tui.escape import unicode
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.bulk.alike import Alike
 from ptrace_tui.report.bulk.columns import Piece, decimal, joined, listed, varied
-from ptrace_tui.report.bulk.members import Members, Wanted, arguments, results, where_cut
+from ptrace_tui.report.bulk.members import (
+    Members,
+    Wanted,
+    arguments,
+    names_after,
+    results,
+    where_cut,
+)
 from ptrace_tui.report.bulk.values import Values
 from ptrace_tui.report.values import decoded_result, to_json
 from ptrace_tui.spans import plain
@@ -24,19 +31,20 @@ def _no_result(errno: int) -> str:
     return plain(Decoded(Kind.SYSCALL, "", [], None, errno).outcome())
 
 
-def _tail(rows: Alike, returned: Values | None, full: bool) -> Piece:
+def _tail(rows: Alike, returned: Values | None, full: bool) -> list[Piece]:
     if returned:
-        return returned.shown(lambda value: f" = {value.text(full)}" if value else _no_result(0))
+        shown = returned.each.shown(lambda one: f" = {one.text(full)}" if one else _no_result(0))
+        return [shown, names_after(returned)]
     if rows.status == Status.NO_RESULT:
-        return _no_result(0)
-    return varied(-rows["result"]).shown(_no_result)
+        return [_no_result(0)]
+    return [varied(-rows["result"]).shown(_no_result)]
 
 
 def _returned(rows: Alike) -> Values | None:
     return results(rows) if rows.status == Status.OK else None
 
 
-def call_text(rows: Alike, full: bool) -> tuple[list[Piece], Piece]:
+def call_text(rows: Alike, full: bool) -> tuple[list[Piece], list[Piece]]:
     """`name(args)`, and ` = result`."""
     return _head(rows, arguments(rows, Wanted(full, False))), _tail(rows, _returned(rows), full)
 
@@ -58,7 +66,7 @@ def _decoded(result: Value | None) -> str:
 def call_json(rows: Alike) -> list[Piece]:
     """The members from `abi` on."""
     members, returned, count = arguments(rows, Wanted(True, True)), _returned(rows), len(rows)
-    text = joined([*_head(rows, members), _tail(rows, returned, True)], count)
+    text = joined([*_head(rows, members), *_tail(rows, returned, True)], count)
     cut = [
         *members.cut,
         where_cut("ret", returned) if returned else "",
@@ -75,7 +83,7 @@ def call_json(rows: Alike) -> list[Piece]:
         ',"text":',
         list(map(json_string, text)),
         truncated,
-        returned.shown(_decoded) if returned else "",
+        returned.each.shown(_decoded) if returned else "",
     ]
 
 

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from json.encoder import encode_basestring_ascii as json_string
+from operator import attrgetter
 from typing import NamedTuple
 
 from ptrace_tui.decode.structs import ABSENT, Placed, StructShape
@@ -9,16 +10,13 @@ from ptrace_tui.decode.values import Twofold, Value, json_object
 from ptrace_tui.format.payload import gather
 from ptrace_tui.report.bulk.alike import Alike, Copied
 from ptrace_tui.report.bulk.columns import Piece, Varied, decimal, listed
-from ptrace_tui.report.bulk.values import Values, decoder, simply_copied, within
+from ptrace_tui.report.bulk.values import Values, decoder, is_self_contained, simply_copied
 from ptrace_tui.report.values import to_json
 from ptrace_tui.syscalls import memory, types
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import Part
 from ptrace_tui.syscalls.syscall import Syscall
 from ptrace_tui.syscalls.types import Type
-
-# What a struct may consist of, if its members are to be decoded each from its own bytes.
-_SELF_CONTAINED = memory.Struct, memory.Indexed, types.Scalar, types.Richer, types.MemberSwitch
 
 
 class Wanted(NamedTuple):
@@ -34,13 +32,17 @@ class Members(NamedTuple):
     cut: list[Piece]  # the JSON names of those that were recorded in part
 
 
-def _on_the_line(name: str, values: Values, full: bool, *, sparse: bool = True) -> Piece:
+def names_after(values: Values) -> Piece:
+    return values.names.shown(attrgetter("text")) if values.names else ""
+
+
+def _on_the_line(name: str, values: Values, full: bool, *, sparse: bool = True) -> list[Piece]:
     label = f", {name}: "
     texts = [
         "" if value is None or (sparse and value.is_zero()) else label + value.text(full)
-        for value in values.values
+        for value in values.each.values
     ]
-    return values.piece(texts)
+    return [values.each.piece(texts), names_after(values)]
 
 
 def _in_json(name: str, values: Values) -> Piece:
@@ -56,12 +58,15 @@ def _in_json(name: str, values: Values) -> Piece:
             return label + json_string(plain)
         return f"{label}{plain if type(plain) is int else to_json(plain)}"
 
-    return values.shown(member)
+    return values.each.shown(member)
 
 
 def where_cut(name: str, values: Values) -> Piece:
     label = f",{json_string(name)}"
-    return values.piece([label if value and value.is_cut() else "" for value in values.values])
+    if values.names:
+        return values.names.piece([label * file.is_cut for file in values.names.values])
+    each = values.each
+    return each.piece([label if value and value.is_cut() else "" for value in each.values])
 
 
 @lru_cache(1024)
@@ -72,11 +77,7 @@ def _flat_struct(
     site, _ = syscall.sites(abi)[place]
     if not (copied := simply_copied(kind, site)) or not isinstance(copied[0], memory.Struct):
         return None
-    for one in within(copied[0]):
-        is_blank = one is types.Unused or one is types.Unset
-        if isinstance(one, types.Descriptor) or not (is_blank or isinstance(one, _SELF_CONTAINED)):
-            return None
-    return StructShape(copied[0], site), copied[1], copied[2]
+    return (StructShape(copied[0], site), *copied[1:]) if is_self_contained(copied[0]) else None
 
 
 def _struct(shape: StructShape, field: Copied, rows: Alike, wanted: Wanted) -> Members:
@@ -88,12 +89,13 @@ def _struct(shape: StructShape, field: Copied, rows: Alike, wanted: Wanted) -> M
         if member not in known:
             copies = rows.copies(field.start + start, field.start + stop)
             found = (read(data, False, rows.some_context) for data in copies.values)
-            known[member] = Varied(
-                [None if one is ABSENT else one for one in found], copies.indexes
-            )
+            present = [None if one is ABSENT else one for one in found]
+            known[member] = Values(Varied(present, copies.indexes))
         return known[member]
 
-    line = [_on_the_line(m[0], values(m), wanted.full, sparse=shape.sparse) for m in shape.line]
+    line: list[Piece] = []
+    for member in shape.line:
+        line += _on_the_line(member[0], values(member), wanted.full, sparse=shape.sparse)
     json: list[Piece] = []
     by_name = {member[0]: member for member in shape.members}  # stat64 has st_ino twice
     for member in by_name.values() if wanted.json else ():
@@ -131,7 +133,7 @@ def arguments(rows: Alike, wanted: Wanted) -> Members:
             found.json.extend([f",{json_string(name)}:", *json])
             continue
         values = decoder(kind, syscall, abi, place)(rows)
-        found.line.append(_on_the_line(name, values, wanted.full))
+        found.line.extend(_on_the_line(name, values, wanted.full))
         if wanted.json:
             found.json.append(_in_json(name, values))
             found.cut.append(where_cut(name, values))

@@ -5,26 +5,40 @@ All that is known here is what a type's value depends on, and how the simplest a
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ptrace_tui.decode.arguments import descriptor, getter
 from ptrace_tui.decode.buffers import has_records
 from ptrace_tui.decode.packed import converter
+from ptrace_tui.decode.structs import reader
 from ptrace_tui.decode.values import Text, Value, pointer
 from ptrace_tui.format.payload import CUT, FILE_FIELD, gather
-from ptrace_tui.report.bulk.alike import Alike, Copied
-from ptrace_tui.report.bulk.columns import Varied, alike_in, varied
-from ptrace_tui.syscalls import memory, types
+from ptrace_tui.report.bulk.alike import Alike, Copied, FileLabel
+from ptrace_tui.report.bulk.columns import Varied, varied
+from ptrace_tui.syscalls import forms, memory, types
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import Op, Part, When
 from ptrace_tui.syscalls.syscall import Syscall
 from ptrace_tui.syscalls.types import ArgumentSite, Type
 
-Values = Varied[Value | None]
+
+class Values(NamedTuple):
+    """A descriptor's name is kept apart from its number, since each of the two repeats more."""
+
+    each: Varied[Value | None]
+    names: Varied[FileLabel] | None = None
+
+
 Decoder = Callable[[Alike], Values | None]  # None for a group that it cannot take
 
 _COPIED_AS_IT_IS = Op.FIXED, Op.COUNTED, Op.RETURNED
+_WHOLE_IN_ITSELF = types.Unused, types.Unset, forms.Dirents, forms.OldDirents
+_MADE_OF_ITS_PARTS = (
+    *(types.Scalar, types.Richer, types.MemberSwitch),
+    *(memory.Struct, memory.Indexed, memory.Array, memory.Sized),
+)
 _FILE_DTYPE = FILE_FIELD.dtype()
 
 
@@ -42,7 +56,7 @@ def _is_a_number(kind: Type) -> bool:
 
 
 def _numbers(convert: Callable[[int], Value], arg: int, rows: Alike) -> Values:
-    return varied(rows.register(arg)).map(convert)
+    return Values(varied(rows.register(arg)).map(convert))
 
 
 def _task_ids(convert: Callable[[int], Value], arg: int, rows: Alike) -> Values | None:
@@ -60,20 +74,27 @@ def _descriptors(kind: types.Descriptor, arg: int, file_arg: int, rows: Alike) -
         if fields:
             named = gather(rows.data, fields[0].start, _FILE_DTYPE)
             np.copyto(ids, named["id"], where=named["descriptor"] == registers.astype(np.int32))
-    examples, indexes = alike_in((registers, ids))
-    names = map(rows.session.names.get, ids[examples].tolist())
-    values = map(partial(descriptor, kind), registers[examples].tolist(), names)
-    return Varied(list(values), indexes)
+    numbers: Varied[Value | None] = varied(registers).map(lambda raw: descriptor(kind, raw, None))
+    return Values(numbers, rows.labels_of(np.where(registers.astype(np.int32) < 0, 0, ids)))
 
 
-def _texts(field: Copied, style: str, rows: Alike) -> Values:
+def _texts(field: Copied, rows: Alike) -> Values:
     copies, cut = rows.copies(field.start, field.stop), bool(field.flags & CUT)
-    return Varied([Text(data, cut, style) for data in copies.values], copies.indexes)
+    return Values(Varied([Text(data, cut) for data in copies.values], copies.indexes))
 
 
 def _strings(arg: int, rows: Alike) -> Values:
     field = rows.find(arg, Part.STRING, False)
-    return _texts(field, "string", rows) if field else _numbers(pointer, arg, rows)
+    return _texts(field, rows) if field else _numbers(pointer, arg, rows)
+
+
+def is_self_contained(content: Type) -> bool:
+    """Whether its own bytes tell its value."""
+    return all(
+        one in _WHOLE_IN_ITSELF
+        or (isinstance(one, _MADE_OF_ITS_PARTS) and not isinstance(one, types.Descriptor))
+        for one in within(content)
+    )
 
 
 def simply_copied(kind: Type, site: ArgumentSite) -> tuple[Type, Part, bool] | None:
@@ -85,14 +106,24 @@ def simply_copied(kind: Type, site: ArgumentSite) -> tuple[Type, Part, bool] | N
     return (kind.content, slot.part, isinstance(kind, memory.Out)) if is_simple else None
 
 
-def _pointers(content: Type, part: Part, out: bool, arg: int, rows: Alike) -> Values | None:
-    if not (field := rows.find(arg, part, out)):
-        return _numbers(pointer, arg, rows)
-    if not isinstance(content, memory.Bytes) or content.path:
+def _pointers(kind: Type, site: ArgumentSite) -> Decoder:
+    if not (copied := simply_copied(kind, site)):
+        return lambda rows: None
+    content, part, out = copied
+    read = reader(content, site) if is_self_contained(content) else None
+    is_buffer = isinstance(content, memory.Bytes) and not content.path
+
+    def decode(rows: Alike) -> Values | None:
+        if not (field := rows.find(site.arg, part, out)):
+            return _numbers(pointer, site.arg, rows)
+        if read:
+            cut, context = bool(field.flags & CUT), rows.some_context
+            return Values(rows.copies(field.start, field.stop).map(lambda b: read(b, cut, context)))
+        if is_buffer and not any(has_records(file, out) for file in rows.files.values):
+            return _texts(field, rows)
         return None
-    if any(has_records(file, out) for file in rows.files.values):
-        return None
-    return _texts(field, "string", rows)
+
+    return decode
 
 
 def _shortcut(kind: Type, site: ArgumentSite, file_arg: int) -> Decoder:
@@ -106,9 +137,7 @@ def _shortcut(kind: Type, site: ArgumentSite, file_arg: int) -> Decoder:
         return partial(_numbers, converter(kind, site.abi), site.arg)
     if isinstance(kind, memory.String):
         return partial(_strings, site.arg)
-    if copied := simply_copied(kind, site):
-        return partial(_pointers, *copied, site.arg)
-    return lambda rows: None
+    return _pointers(kind, site)
 
 
 @lru_cache(4096)
@@ -122,6 +151,6 @@ def decoder(kind: Type, syscall: Syscall, abi: Abi, place: int) -> Callable[[Ali
         if found := quick(rows):
             return found
         contexts = rows.contexts_by(rows.register(site.arg)) if in_register else rows.contexts
-        return contexts.map(get)
+        return Values(contexts.map(get))
 
     return decode
