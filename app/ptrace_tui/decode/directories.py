@@ -1,7 +1,8 @@
 """Decoding the entries of a directory."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
