@@ -60,14 +60,15 @@ class Goals:
         verdict = {True: "reached", False: "missed", None: ""}[reached]
         self.lines.append(f"| {what} | {goal} | {found} | {verdict} |")
 
-    def medians(self, *jobs):
-        rounds = [[job() for job in jobs] for _ in range(self.options.rounds)]
+    def medians(self, *jobs, slow=False):
+        count = -(-self.options.rounds // 3) if slow else self.options.rounds
+        rounds = [[job() for job in jobs] for _ in range(count)]
         return map(statistics.median, zip(*rounds, strict=True))
 
     def beside_peers(self, heading, load):
         """What each tracer adds."""
         load.seconds([])  # for the page cache
-        costs, lost, _ = measure(load, self.tracers, self.options.rounds)
+        costs, lost, _ = measure(load, self.tracers, self.options.rounds, every=9)
         self.costs[heading] = {
             name: f"{cost:,.0f}" + (f" ({lost[name]:,} lost)" if lost[name] else "")
             for name, cost in costs.items()
@@ -131,7 +132,7 @@ class Goals:
 
         for name in ("text", "json"):
             ours, theirs = self.medians(
-                *(partial(seconds, p, name) for p in (COMMAND, self.release))
+                *(partial(seconds, p, name) for p in (COMMAND, self.release)), slow=True
             )
             ratio, rate = runs * strace_seconds / ours, f"{rows / ours / 1e3:.0f},000 rows a second"
             what = f"{label} as {'text' if name == 'text' else 'JSON'}, against strace's rate"
@@ -186,7 +187,7 @@ class Goals:
             return seconds
 
         strace = partial(each, ["strace", "-f", "-k", "-o", "out"], BURST // 100)
-        plain, ours, theirs = self.medians(partial(each, [], BURST), with_ours, strace)
+        plain, ours, theirs = self.medians(partial(each, [], BURST), with_ours, strace, slow=True)
         self.line(
             f"Stacks lost, of {BURST:,} in a burst", "0", f"{max(lacking):,}", not any(lacking)
         )
@@ -205,7 +206,7 @@ def main():
     parts = "storm", "calls", "files", "busy", "start", "stacks"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--only", type=lambda text: text.split(","), default=parts)
     parser.add_argument("--chart", type=Path, help="draw the figures for getppid")
     options = parser.parse_args()

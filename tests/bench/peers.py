@@ -1,6 +1,6 @@
 """What tracing costs, beside strace, perf trace and bpftrace. Run it as root on an idle machine.
 
-python -m tests.bench.peers [--rounds N] [--loads storm,find] [--chart FILE.svg]
+python -m tests.bench.peers [--rounds N] [--loads storm,find]
 """
 
 import argparse
@@ -10,7 +10,6 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from tests.bench.chart import bar_chart
 from tests.bench.loads import make_loads
 from tests.bench.tracers import COUNTING, FLOOR, OURS, PEERS, THROUGH_PERF, UNTRACED, Tracer
 from tests.support.running import COMMAND, load_session, wait_until
@@ -34,15 +33,15 @@ def as_bystander(load):
             sleeper.stdin.close()
 
 
-def measure(load, tracers, rounds):
+def measure(load, tracers, rounds, every=3):
     """By tracer, the median cost and the most lost. Rounds interleave, so that drift hits all.
 
-    The slow tracers, whose figures vary least, take every third round.
+    The slow tracers, whose figures vary least, take every so many rounds.
     """
     costs, lost = defaultdict(list), defaultdict(int)
     size = None
     for number in range(rounds):
-        for tracer in (t for t in tracers if not t.slow or number % 3 == 0):
+        for tracer in (t for t in tracers if not t.slow or number % every == 0):
             sized = load.smaller if tracer.slow and load.smaller else load
             (load.directory / "out").unlink(missing_ok=True)
             seconds = as_bystander(sized) if tracer is BYSTANDER else sized.seconds(tracer.command)
@@ -59,7 +58,6 @@ def main():
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--loads", type=lambda text: text.split(","))
     parser.add_argument("--no-peers", action="store_true")
-    parser.add_argument("--chart", type=Path, help="draw the storm's figures")
     options = parser.parse_args()
     tracers = [UNTRACED, FLOOR, OURS, THROUGH_PERF, COUNTING, *([] if options.no_peers else PEERS)]
     with tempfile.TemporaryDirectory() as directory:
@@ -75,9 +73,6 @@ def main():
                 ratios = " | ".join(f"{cost / costs[t.name]:.2f}" for t in (UNTRACED, FLOOR, OURS))
                 print(f"| {name} | {cost:,.0f} | {ratios} | {lost[name]:,} |")
             print(f"\nThe session takes {size:.1f} B a call.", flush=True)
-            if options.chart and load.name == "storm":
-                shown = {t.name: costs[t.name] for t in (UNTRACED, OURS, *PEERS)}
-                options.chart.write_text(bar_chart("Time for one getppid, in ns", shown, OURS.name))
 
 
 if __name__ == "__main__":

@@ -11,9 +11,9 @@ from ptrace_tui.format.columns import FIGURES, RawEvent
 from ptrace_tui.format.kinds import CALLS, KINDS, Kind
 from ptrace_tui.format.left_out import LeftOut
 from ptrace_tui.format.records import Thread
-from ptrace_tui.report.bulk.alike import Alike
 from ptrace_tui.report.bulk.calls import call_json
 from ptrace_tui.report.bulk.columns import Piece, joined, varied
+from ptrace_tui.report.bulk.groups import CallGroup
 from ptrace_tui.report.bulk.writer import BulkWriter
 from ptrace_tui.report.frames import stack_encoder
 from ptrace_tui.report.remembering import Remembered
@@ -166,7 +166,7 @@ class JsonWriter(BulkWriter):
     def row_lines(self, rows: Iterable[Row]) -> list[str]:
         return self._lines(rows)
 
-    def group_lines(self, rows: Alike) -> list[str]:
+    def group_lines(self, rows: CallGroup) -> list[str]:
         times = rows.batch.ts[rows.places].tolist()
         pieces: list[Piece] = [
             f'{{"type":"{rows.call.about.type}","ts_ns":',

@@ -13,9 +13,9 @@ from ptrace_tui.escape import printable
 from ptrace_tui.format.columns import figures_of
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.records import Thread
-from ptrace_tui.report.bulk.alike import Alike
 from ptrace_tui.report.bulk.calls import call_text
 from ptrace_tui.report.bulk.columns import Piece, Varied, joined, padding, varied
+from ptrace_tui.report.bulk.groups import CallGroup
 from ptrace_tui.report.bulk.writer import BulkWriter
 from ptrace_tui.report.colors import colored
 from ptrace_tui.report.dumps import dump_lines
@@ -167,7 +167,7 @@ class TextWriter(BulkWriter):
         whole, fraction = np.divmod(micros, 1000)
         return [varied(whole).shown("{:6}.".format), Varied(_THOUSANDTHS, fraction)]
 
-    def group_lines(self, rows: Alike) -> list[str]:
+    def group_lines(self, rows: CallGroup) -> list[str]:
         self._look_at_header()
         self._just_announced.clear()
         head, tail = call_text(rows, self.look.full_constants)

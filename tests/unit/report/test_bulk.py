@@ -12,7 +12,7 @@ from ptrace_tui.decode.values import Brief, Items, NamedFd, Number, Text
 from ptrace_tui.format.columns import EventFlag
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.payload import CUT, FILE_FIELD, OUT, PROCESS_FIELD, Field
-from ptrace_tui.report.bulk import alike
+from ptrace_tui.report.bulk import groups
 from ptrace_tui.report.jsonl import JsonWriter
 from ptrace_tui.report.text import TextWriter
 from ptrace_tui.report.writer import Look
@@ -128,13 +128,13 @@ def check(session, numbers, writers=WRITERS):
 
 @pytest.mark.parametrize("abi", Abi)
 def test_every_call_of_the_table(abi, tmp_path, monkeypatch):
-    monkeypatch.setattr(alike, "FEWEST", 1)
+    monkeypatch.setattr(groups, "FEWEST", 1)
     session = every_call(abi, seed=abi.value).open(tmp_path / "s.ptui")
     assert check(session, np.arange(session.stop), WRITERS[abi.value % 2 :: 2]) > 0.95
 
 
 def test_chosen_rows_that_are_not_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(alike, "FEWEST", 2)
+    monkeypatch.setattr(groups, "FEWEST", 2)
     monkeypatch.setattr(ahead, "NEAR_ROWS", 200)
     monkeypatch.setattr(ahead, "LAST_ROWS", 100)
     session = every_call(Abi.X86_64, seed=9).open(tmp_path / "s.ptui", rows_per_chunk=100)

@@ -9,7 +9,7 @@ _FIRST_AFTER_S, _EVERY_S = 0.3, 0.1
 _WIDTH = 30
 
 
-class _Line:
+class _StatusLine:
     def __init__(self, *, wanted: bool = True) -> None:
         self._out = standard_error()
         self._wanted = wanted and os.isatty(self._out.descriptor)
@@ -26,7 +26,7 @@ class _Line:
             self._out.write(b"\r\x1b[K")
 
 
-class CompileProgress(_Line):
+class CompileProgress(_StatusLine):
     def __init__(self) -> None:
         super().__init__(wanted=os.environ.get("TERM", "dumb") != "dumb")
         self._began = time.monotonic()
@@ -39,7 +39,7 @@ class CompileProgress(_Line):
             self.clear()
 
 
-class Progress(_Line):
+class Progress(_StatusLine):
     """Of rows that are being written. Its clock starts when it is first told of them."""
 
     _began: tuple[float, float] | None = None  # when, and at what share

@@ -6,8 +6,8 @@ from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.values import Value, is_partial_name
 from ptrace_tui.escape import unicode
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.report.bulk.alike import Alike
 from ptrace_tui.report.bulk.columns import Piece, decimal, joined, listed, varied
+from ptrace_tui.report.bulk.groups import CallGroup
 from ptrace_tui.report.bulk.members import (
     Members,
     Wanted,
@@ -16,14 +16,14 @@ from ptrace_tui.report.bulk.members import (
     results,
     where_cut,
 )
-from ptrace_tui.report.bulk.values import Values
+from ptrace_tui.report.bulk.values import GroupValues
 from ptrace_tui.report.values import decoded_result, to_json
 from ptrace_tui.spans import plain
 from ptrace_tui.store.columns import Status
 from ptrace_tui.syscalls.errnos import errno_name
 
 
-def _head(rows: Alike, members: Members) -> list[Piece]:
+def _head(rows: CallGroup, members: Members) -> list[Piece]:
     return [f"{rows.call.name}(", *listed(members.line, ", ", len(rows)), ")"]
 
 
@@ -31,7 +31,7 @@ def _no_result(errno: int) -> str:
     return plain(Decoded(Kind.SYSCALL, "", [], None, errno).outcome())
 
 
-def _tail(rows: Alike, returned: Values | None, full: bool) -> list[Piece]:
+def _tail(rows: CallGroup, returned: GroupValues | None, full: bool) -> list[Piece]:
     if returned:
         shown = returned.each.shown(lambda one: f" = {one.text(full)}" if one else _no_result(0))
         return [shown, names_after(returned)]
@@ -40,16 +40,16 @@ def _tail(rows: Alike, returned: Values | None, full: bool) -> list[Piece]:
     return [varied(-rows["result"]).shown(_no_result)]
 
 
-def _returned(rows: Alike) -> Values | None:
+def _returned(rows: CallGroup) -> GroupValues | None:
     return results(rows) if rows.status == Status.OK else None
 
 
-def call_text(rows: Alike, full: bool) -> tuple[list[Piece], list[Piece]]:
+def call_text(rows: CallGroup, full: bool) -> tuple[list[Piece], list[Piece]]:
     """`name(args)`, and ` = result`."""
     return _head(rows, arguments(rows, Wanted(full, False))), _tail(rows, _returned(rows), full)
 
 
-def _outcome(rows: Alike) -> list[Piece]:
+def _outcome(rows: CallGroup) -> list[Piece]:
     if rows.status == Status.OK:
         return ['"ret":', decimal(rows["result"]), ',"errno":null']
     if rows.status == Status.NO_RESULT:
@@ -63,7 +63,7 @@ def _decoded(result: Value | None) -> str:
     return f',"ret_decoded":{to_json(found)}' if found else ""
 
 
-def call_json(rows: Alike) -> list[Piece]:
+def call_json(rows: CallGroup) -> list[Piece]:
     """The members from `abi` on."""
     members, returned, count = arguments(rows, Wanted(True, True)), _returned(rows), len(rows)
     text = joined([*_head(rows, members), *_tail(rows, returned, True)], count)

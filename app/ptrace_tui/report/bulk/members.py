@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ptrace_tui.decode.structs import ABSENT, Placed, StructShape
 from ptrace_tui.decode.values import Twofold, Value, json_object
 from ptrace_tui.format.payload import gather
-from ptrace_tui.report.bulk.alike import Alike, Copied
 from ptrace_tui.report.bulk.columns import Piece, Varied, decimal, listed
-from ptrace_tui.report.bulk.values import Values, decoder, is_self_contained, simply_copied
+from ptrace_tui.report.bulk.groups import CallGroup, Copied
+from ptrace_tui.report.bulk.values import GroupValues, decoder, is_self_contained, simply_copied
 from ptrace_tui.report.values import to_json
 from ptrace_tui.syscalls import memory, types
 from ptrace_tui.syscalls.abi import Abi
@@ -32,11 +32,11 @@ class Members(NamedTuple):
     cut: list[Piece]  # the JSON names of those that were recorded in part
 
 
-def names_after(values: Values) -> Piece:
+def names_after(values: GroupValues) -> Piece:
     return values.names.shown(attrgetter("text")) if values.names else ""
 
 
-def _on_the_line(name: str, values: Values, full: bool, *, sparse: bool = True) -> list[Piece]:
+def _on_the_line(name: str, values: GroupValues, full: bool, *, sparse: bool = True) -> list[Piece]:
     label = f", {name}: "
     texts = [
         "" if value is None or (sparse and value.is_zero()) else label + value.text(full)
@@ -45,7 +45,7 @@ def _on_the_line(name: str, values: Values, full: bool, *, sparse: bool = True) 
     return [values.each.piece(texts), names_after(values)]
 
 
-def _in_json(name: str, values: Values) -> Piece:
+def _in_json(name: str, values: GroupValues) -> Piece:
     label = f",{json_string(name)}:"
 
     def member(value: Value | None) -> str:
@@ -61,7 +61,7 @@ def _in_json(name: str, values: Values) -> Piece:
     return values.each.shown(member)
 
 
-def where_cut(name: str, values: Values) -> Piece:
+def where_cut(name: str, values: GroupValues) -> Piece:
     label = f",{json_string(name)}"
     if values.names:
         return values.names.piece([label * file.is_cut for file in values.names.values])
@@ -80,17 +80,17 @@ def _flat_struct(
     return (StructShape(copied[0], site), *copied[1:]) if is_self_contained(copied[0]) else None
 
 
-def _struct(shape: StructShape, field: Copied, rows: Alike, wanted: Wanted) -> Members:
+def _struct(shape: StructShape, field: Copied, rows: CallGroup, wanted: Wanted) -> Members:
     """Without its name. A member at a time, since few of them differ from row to row."""
-    known: dict[Placed, Values] = {}
+    known: dict[Placed, GroupValues] = {}
 
-    def values(member: Placed) -> Values:
+    def values(member: Placed) -> GroupValues:
         _, start, stop, read = member
         if member not in known:
             copies = rows.copies(field.start + start, field.start + stop)
             found = (read(data, False, rows.some_context) for data in copies.values)
             present = [None if one is ABSENT else one for one in found]
-            known[member] = Values(Varied(present, copies.indexes))
+            known[member] = GroupValues(Varied(present, copies.indexes))
         return known[member]
 
     line: list[Piece] = []
@@ -108,7 +108,7 @@ def _struct(shape: StructShape, field: Copied, rows: Alike, wanted: Wanted) -> M
     return Members(["{", *line, "}"], ["{", *listed(json, ",", len(rows)), "}"], [])
 
 
-def case_of(kind: Type, rows: Alike) -> Type:
+def case_of(kind: Type, rows: CallGroup) -> Type:
     """What a switch comes to in this group; any other type itself."""
     if not isinstance(kind, types.Switch):
         return kind
@@ -120,7 +120,7 @@ def case_of(kind: Type, rows: Alike) -> Type:
 _cases = lru_cache(256)(types.Switch.by_value)
 
 
-def arguments(rows: Alike, wanted: Wanted) -> Members:
+def arguments(rows: CallGroup, wanted: Wanted) -> Members:
     syscall, abi, found = rows.call.syscall, rows.call.abi, Members([], [], [])
     assert syscall
     for place, (name, declared) in enumerate(syscall.args.items()):
@@ -140,7 +140,7 @@ def arguments(rows: Alike, wanted: Wanted) -> Members:
     return found
 
 
-def results(rows: Alike) -> Values:
+def results(rows: CallGroup) -> GroupValues:
     """Of calls that succeeded."""
     syscall = rows.call.syscall
     assert syscall

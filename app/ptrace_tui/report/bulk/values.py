@@ -15,8 +15,8 @@ from ptrace_tui.decode.packed import converter
 from ptrace_tui.decode.structs import reader
 from ptrace_tui.decode.values import Text, Value, pointer
 from ptrace_tui.format.payload import CUT, FILE_FIELD, gather
-from ptrace_tui.report.bulk.alike import Alike, Copied, FileLabel
 from ptrace_tui.report.bulk.columns import Varied, varied
+from ptrace_tui.report.bulk.groups import CallGroup, Copied, FileLabel
 from ptrace_tui.syscalls import forms, memory, types
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import Op, Part, When
@@ -24,14 +24,14 @@ from ptrace_tui.syscalls.syscall import Syscall
 from ptrace_tui.syscalls.types import ArgumentSite, Type
 
 
-class Values(NamedTuple):
+class GroupValues(NamedTuple):
     """A descriptor's name is kept apart from its number, since each of the two repeats more."""
 
     each: Varied[Value | None]
     names: Varied[FileLabel] | None = None
 
 
-Decoder = Callable[[Alike], Values | None]  # None for a group that it cannot take
+Decoder = Callable[[CallGroup], GroupValues | None]  # None for a group that it cannot take
 
 _COPIED_AS_IT_IS = Op.FIXED, Op.COUNTED, Op.RETURNED
 _WHOLE_IN_ITSELF = types.Unused, types.Unset, forms.Dirents, forms.OldDirents
@@ -55,16 +55,18 @@ def _is_a_number(kind: Type) -> bool:
     return isinstance(kind, types.Scalar) or kind is types.Unused
 
 
-def _numbers(convert: Callable[[int], Value], arg: int, rows: Alike) -> Values:
-    return Values(varied(rows.register(arg)).map(convert))
+def _numbers(convert: Callable[[int], Value], arg: int, rows: CallGroup) -> GroupValues:
+    return GroupValues(varied(rows.register(arg)).map(convert))
 
 
-def _task_ids(convert: Callable[[int], Value], arg: int, rows: Alike) -> Values | None:
+def _task_ids(convert: Callable[[int], Value], arg: int, rows: CallGroup) -> GroupValues | None:
     is_foreign = any(field.part == Part.PROCESS for field in rows.fields)
     return None if is_foreign else _numbers(convert, arg, rows)
 
 
-def _descriptors(kind: types.Descriptor, arg: int, file_arg: int, rows: Alike) -> Values | None:
+def _descriptors(
+    kind: types.Descriptor, arg: int, file_arg: int, rows: CallGroup
+) -> GroupValues | None:
     registers, ids = rows.register(arg), rows["file"]
     if arg != file_arg:
         fields = [field for field in rows.fields if field[:2] == (arg, Part.FILE)]
@@ -75,15 +77,15 @@ def _descriptors(kind: types.Descriptor, arg: int, file_arg: int, rows: Alike) -
             named = gather(rows.data, fields[0].start, _FILE_DTYPE)
             np.copyto(ids, named["id"], where=named["descriptor"] == registers.astype(np.int32))
     numbers: Varied[Value | None] = varied(registers).map(lambda raw: descriptor(kind, raw, None))
-    return Values(numbers, rows.labels_of(np.where(registers.astype(np.int32) < 0, 0, ids)))
+    return GroupValues(numbers, rows.labels_of(np.where(registers.astype(np.int32) < 0, 0, ids)))
 
 
-def _texts(field: Copied, rows: Alike) -> Values:
+def _texts(field: Copied, rows: CallGroup) -> GroupValues:
     copies, cut = rows.copies(field.start, field.stop), bool(field.flags & CUT)
-    return Values(Varied([Text(data, cut) for data in copies.values], copies.indexes))
+    return GroupValues(Varied([Text(data, cut) for data in copies.values], copies.indexes))
 
 
-def _strings(arg: int, rows: Alike) -> Values:
+def _strings(arg: int, rows: CallGroup) -> GroupValues:
     field = rows.find(arg, Part.STRING, False)
     return _texts(field, rows) if field else _numbers(pointer, arg, rows)
 
@@ -113,12 +115,14 @@ def _pointers(kind: Type, site: ArgumentSite) -> Decoder:
     read = reader(content, site) if is_self_contained(content) else None
     is_buffer = isinstance(content, memory.Bytes) and not content.path
 
-    def decode(rows: Alike) -> Values | None:
+    def decode(rows: CallGroup) -> GroupValues | None:
         if not (field := rows.find(site.arg, part, out)):
             return _numbers(pointer, site.arg, rows)
         if read:
             cut, context = bool(field.flags & CUT), rows.some_context
-            return Values(rows.copies(field.start, field.stop).map(lambda b: read(b, cut, context)))
+            return GroupValues(
+                rows.copies(field.start, field.stop).map(lambda b: read(b, cut, context))
+            )
         if is_buffer and not any(has_records(file, out) for file in rows.files.values):
             return _texts(field, rows)
         return None
@@ -141,16 +145,18 @@ def _shortcut(kind: Type, site: ArgumentSite, file_arg: int) -> Decoder:
 
 
 @lru_cache(4096)
-def decoder(kind: Type, syscall: Syscall, abi: Abi, place: int) -> Callable[[Alike], Values]:
+def decoder(
+    kind: Type, syscall: Syscall, abi: Abi, place: int
+) -> Callable[[CallGroup], GroupValues]:
     """For an argument or, at the last place, the result. Of a switch, give the group's case."""
     site, _ = syscall.sites(abi)[place]
     quick, get = _shortcut(kind, site, syscall.file_arg), getter(kind, site, syscall.file_arg)
     in_register = all(_is_a_number(one) or isinstance(one, types.Richer) for one in within(kind))
 
-    def decode(rows: Alike) -> Values:
+    def decode(rows: CallGroup) -> GroupValues:
         if found := quick(rows):
             return found
         contexts = rows.contexts_by(rows.register(site.arg)) if in_register else rows.contexts
-        return Values(contexts.map(get))
+        return GroupValues(contexts.map(get))
 
     return decode

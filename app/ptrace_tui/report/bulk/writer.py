@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ptrace_tui.report.bulk.alike import Alike, groups_of
+from ptrace_tui.report.bulk.groups import CallGroup, groups_of
 from ptrace_tui.report.writer import Writer
 from ptrace_tui.startup import collecting_later
 from ptrace_tui.store.batch import RowBatch
@@ -30,7 +30,7 @@ class BulkWriter(Writer):
         session = self.session
         return session.header.has_times and not (has_stacks(session) or session.marked)
 
-    def group_lines(self, rows: Alike) -> list[str]:
+    def group_lines(self, rows: CallGroup) -> list[str]:
         raise NotImplementedError
 
     def row_lines(self, rows: Iterable[Row]) -> list[str]:

@@ -60,26 +60,26 @@ def find_records(data: NDArray[np.uint8], marker: int) -> tuple[NDArray[Any], ND
     return starts[real] * 8, stops[real] * 8
 
 
-class _Group(NamedTuple):
+class _CpuGroup(NamedTuple):
     """CPUs whose rings one thread reads, each into its place in a stretch of the pass's bytes."""
 
     start: int
     rings: list[tuple[Ring, int, int]]
 
 
-class _Found(NamedTuple):
+class _Gathered(NamedTuple):
     rows: NDArray[Any]  # where each begins
     ends: NDArray[Any]  # and when it ended
     asides: NDArray[Any]
     late: bytes
 
 
-def _groups(rings: list[tuple[Ring, int]], first: int, size: int, count: int) -> list[_Group]:
+def _groups(rings: list[tuple[Ring, int]], first: int, size: int, count: int) -> list[_CpuGroup]:
     """Of about equal size. The first has the `first` bytes too, which are there already."""
-    groups, at = [_Group(0, [])], first
+    groups, at = [_CpuGroup(0, [])], first
     for ring, length in rings:
         if (at + length // 2) * count >= size * len(groups) and at:
-            groups.append(_Group(at, []))
+            groups.append(_CpuGroup(at, []))
         groups[-1].rings.append((ring, at, at + length))
         at += length
     return groups
@@ -141,7 +141,9 @@ class Drain:
         for at in range(0, len(chunks), lanes):
             yield side_by_side(rows, chunks[at : at + lanes], lanes)
 
-    def _read(self, data: NDArray[np.uint8], first: int, before_ns: int, group: _Group) -> _Found:
+    def _read(
+        self, data: NDArray[np.uint8], first: int, before_ns: int, group: _CpuGroup
+    ) -> _Gathered:
         for ring, start, stop in group.rings:
             ring.read_into(data[start:stop])
         own = data[group.start : group.rings[-1][2] if group.rings else first]
@@ -152,7 +154,7 @@ class Drain:
         held = b"".join(filter(None, stretches(own, starts[late], stops[late]).to_pylist()))
         due = ~(aside | late)
         starts += group.start
-        return _Found(starts[due], ends[due], starts[aside], held)
+        return _Gathered(starts[due], ends[due], starts[aside], held)
 
     def _record_asides(self, array: NDArray[np.uint8], starts: NDArray[Any]) -> None:
         data, kinds = array.data, array.take(starts + _KIND_AT)

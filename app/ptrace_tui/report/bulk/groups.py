@@ -83,7 +83,7 @@ def _payloads(batch: RowBatch) -> _Payloads:
     return _Payloads(data, np.where(at == end, count, -1), heads, starts, stops)
 
 
-class Alike:
+class CallGroup:
     """Rows of one syscall, with one status, the same cases of its switches and the same fields."""
 
     def __init__(
@@ -165,7 +165,7 @@ def _split(places: NDArray[Any], columns: list[NDArray[Any]]) -> list[NDArray[An
     return [order[start:end] for start, end in zip(starts[large], ends[large], strict=True)]
 
 
-def groups_of(session: Session, batch: RowBatch) -> Iterator[Alike]:
+def groups_of(session: Session, batch: RowBatch) -> Iterator[CallGroup]:
     """It leaves out rare rows, and any that has more to it than a call and its result."""
     events, payloads, labels = batch.events, _payloads(batch), _FileLabels(session)
     usual = events["kind"] == Kind.SYSCALL.value
@@ -180,4 +180,4 @@ def groups_of(session: Session, batch: RowBatch) -> Iterator[Alike]:
                 if isinstance(kind, Switch)
             ]
             for some in _split(places, cases):
-                yield Alike(session, batch, payloads, labels, some)
+                yield CallGroup(session, batch, payloads, labels, some)
