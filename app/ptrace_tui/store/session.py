@@ -51,7 +51,8 @@ from ptrace_tui.store.scheduling import STINT_COST, Scheduling
 from ptrace_tui.store.trimming import ROW_COST, Trimmer
 from ptrace_tui.units import format_size
 
-_CACHED_CHUNKS, _ROWS_AT_ONCE = 8, 4096
+_CACHED_CHUNKS = 8
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 4096, 4 << 20
 
 
 class Unanswerable(UserError):
@@ -297,12 +298,17 @@ class Session:
         for run, events in self._runs(np.asarray(numbers, np.int64), _ROWS_AT_ONCE):
             yield from self._batch(run, events).rows()
 
-    def batch(self, numbers: NDArray[Any], *, paths: bool = True) -> RowBatch | None:
-        """Rising rows at once; None if all are damaged. `paths` is as for `index_events`."""
-        if not (found := list(self._runs(numbers, len(numbers)))):
-            return None
-        runs, events = zip(*found, strict=True)
-        return self._batch(np.concatenate(runs), Events.joined(events), paths)
+    def batches(self, numbers: NDArray[Any], *, paths: bool = True) -> Iterator[RowBatch]:
+        """Rising rows, as many at once as their payloads allow. `paths` is for `index_events`."""
+        runs, parts, size = [], [], 0
+        for run, events in self._runs(numbers, len(numbers)):
+            runs.append(run)
+            parts.append(events)
+            if (size := size + events.payload.nbytes) >= _BYTES_AT_ONCE:
+                yield self._batch(np.concatenate(runs), Events.joined(parts), paths)
+                runs, parts, size = [], [], 0
+        if runs:
+            yield self._batch(np.concatenate(runs), Events.joined(parts), paths)
 
     def _runs(self, wanted: NDArray[Any], most: int) -> Iterator[tuple[NDArray[Any], Events]]:
         """Those that follow each other in one chunk."""

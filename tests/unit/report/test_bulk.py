@@ -177,3 +177,12 @@ def test_a_directorys_quick_json_is_that_of_its_tree(tmp_path):
     directory = dict(decode(session, session.row(0)).args)["dirent"]
     assert len(directory.json()) == 6
     assert directory.json() == directory.whole().json()
+
+
+def test_large_payloads_come_a_few_at_a_time(tmp_path):
+    builder = SessionBuilder()
+    for number in range(1500):
+        builder.call("write", 1, 1, 9000, fields=[Field(1, Part.DATA, 0, 0, b"%9000d" % number)])
+    session, numbers = builder.open(tmp_path / "s.ptui", rows_per_chunk=100), np.arange(1500)
+    assert [len(batch) for batch in session.batches(numbers)] == [500] * 3
+    assert check(session, numbers, WRITERS[:1]) == 1

@@ -34,7 +34,7 @@ class CompileProgress(_StatusLine):
     def show(self, goes_on: bool) -> None:
         if goes_on:
             seconds = time.monotonic() - self._began
-            self._draw(f"ptrace-tui: compiling for this kernel, only this once: {seconds:.0f} s")
+            self._draw(f"ptrace-tui: compiling the BPF programs for this kernel: {seconds:.0f} s")
         else:
             self.clear()
 

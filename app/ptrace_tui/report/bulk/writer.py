@@ -15,6 +15,7 @@ from ptrace_tui.store.stacks import has_stacks
 from ptrace_tui.system.allocator import keep_freed_memory
 
 _FEWEST, _AT_ONCE, _JOINED = 256, 16384, 64  # rows
+_SHORT = 512  # bytes of a buffer
 
 
 class BulkWriter(Writer):
@@ -23,7 +24,9 @@ class BulkWriter(Writer):
 
     @property
     def rows_at_once(self) -> int:  # type: ignore[override]
-        return _AT_ONCE if self.takes_groups() else Writer.rows_at_once
+        """A worker holds the text of them all."""
+        is_short = self.session.header.options.get("string_limit", 0) in range(_SHORT + 1)
+        return _AT_ONCE if is_short and self.takes_groups() else Writer.rows_at_once
 
     def takes_groups(self) -> bool:
         """Whether usual calls have nothing more to them, in this session and this look."""
@@ -52,7 +55,7 @@ class BulkWriter(Writer):
             return
         keep_freed_memory(64 << 20)  # each batch needs the same few megabytes
         with collecting_later():
-            if batch := self.session.batch(numbers, paths=self.shows_files):
+            for batch in self.session.batches(numbers, paths=self.shows_files):
                 self.write_lines(self._lines_of(batch))
 
     def _lines_of(self, batch: RowBatch) -> list[str]:
