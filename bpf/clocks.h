@@ -72,8 +72,8 @@ static __always_inline struct clock *clock_of(struct run *run, u64 task)
             *known = tag;
         return NULL;
     }
-    index = 0;
-    struct clock *blank = blank_clock.lookup(&index);
+    u32 first = 0;
+    struct clock *blank = blank_clock.lookup(&first);
     if (blank)
         clocks.insert(&task, blank);
     clock = clocks.lookup(&task);

@@ -192,6 +192,8 @@ static __always_inline void leave_cpu(struct bpf_raw_tracepoint_args *context, s
 int on_sched_switch(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = scheduled_run();
+    if (!run)
+        return 0;
     u64 now = 0, task = context->args[1];
     struct clock *clock = clock_of(run, task);
     if (clock) {
@@ -252,6 +254,8 @@ int on_sched_wakeup_new(struct bpf_raw_tracepoint_args *context)
 {
     struct run *run = scheduled_run();
     u64 task = context->args[0];
+    if (!run)
+        return 0;
     clocks.delete(&task); /* of an earlier task at this address, whose end was missed */
     struct clock *clock = clock_of(run, task);
     if (!clock)

@@ -146,7 +146,7 @@ int on_netif_rx(struct bpf_raw_tracepoint_args *context)
     u64 key;
     struct run *run = scheduled_run();
     struct packet *packet = packet_slot(context->args[0], &key);
-    if (!packet)
+    if (!run || !packet)
         return 0;
     struct sender sender = {};
     find_sender(context, run, &sender);

@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 
 from ptrace_tui.cli.jobs.source import open_source
-from ptrace_tui.cli.options.parser import parse_arguments
-from ptrace_tui.cli.options.reading import settings_of
 from tests.support.marking import (
     PASSED,
     READABLE_FLAGS,
@@ -23,7 +21,7 @@ from tests.support.marking import (
 from tests.support.probing import Puppet, hits, probes, rows_of
 from tests.support.running import X86, run
 from tests.support.servers import PostgreSQL
-from tests.ui.driver import open_screen
+from tests.ui.driver import open_screen, screen_settings
 
 pytestmark = pytest.mark.privileged
 
@@ -92,7 +90,7 @@ def test_a_killed_tracer_lowers_the_semaphore(program, spawn, attach):
 
 async def test_the_dialog_completes_adds_and_removes_one(program, spawn):
     puppet, spec = Puppet(spawn, program), "usdt:marked:shop:order__start"
-    options = settings_of(parse_arguments(["--no-syscalls", "-p", str(puppet.pid)]))
+    options = screen_settings("--no-syscalls", "-p", puppet.pid)
     with open_source(options, terminal=False) as source:
         source.begin()
         async with open_screen(source) as ui:

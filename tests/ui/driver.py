@@ -10,6 +10,8 @@ from unittest import mock
 from textual import events
 from textual.keys import _character_to_key
 
+from ptrace_tui.cli.options.parser import parse_arguments
+from ptrace_tui.cli.options.reading import settings_of
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.app import TraceApp
 from ptrace_tui.tui.model.model import Model
@@ -102,3 +104,9 @@ async def open_screen(source, size=(120, 36), home=None, filter="", **look):
             finally:
                 model.close()
             assert not app.bugs, "".join(app.bugs.values())
+
+
+def screen_settings(*words):
+    """As if we were on a terminal."""
+    with mock.patch("os.isatty", return_value=True):
+        return settings_of(parse_arguments(list(map(str, words))))

@@ -3,19 +3,17 @@
 import pytest
 
 from ptrace_tui.cli.jobs.source import open_source
-from ptrace_tui.cli.options.parser import parse_arguments
-from ptrace_tui.cli.options.reading import settings_of
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.probes import Probe
 from tests.support.builder import SessionBuilder
 from tests.support.probing import Puppet, build_probed
-from tests.ui.driver import open_screen
+from tests.ui.driver import open_screen, screen_settings
 
 
 @pytest.mark.privileged
 async def test_a_probe_is_completed_added_and_removed(build, spawn):
     puppet = Puppet(spawn, build_probed(build))
-    options = settings_of(parse_arguments(["-e", "write", "-p", str(puppet.pid)]))
+    options = screen_settings("-e", "write", "-p", puppet.pid)
     with open_source(options, terminal=False) as source:
         source.begin()
         async with open_screen(source) as ui:
