@@ -20,7 +20,7 @@ class Engine(Protocol):
         """
 
     def step(self, orders: int) -> bool:
-        """Waits for PASS_MS or so, records what came, and says whether `orders` is readable."""
+        """Waits at most PASS_MS, records what came, and says whether `orders` is readable."""
 
     def renew_names(self) -> None:
         """Calls that begin from now on use no name that was recorded before the last time."""

@@ -90,7 +90,7 @@ scene_losetup() {
 scene_bwrap() {
     # Refuses getppid, and allows the rest.
     printf '\040\0\0\0\0\0\0\0\025\0\0\1\156\0\0\0\6\0\0\0\1\0\5\0\6\0\0\0\0\0\377\177' >policy
-    $TRACED bwrap --unshare-all --die-with-parent --new-session --hostname box --cap-drop ALL \
+    $TRACED bwrap --unshare-all --new-session --hostname box --cap-drop ALL \
         --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dev /dev \
         --tmpfs /tmp --seccomp 7 /usr/bin/true 7<policy
 }

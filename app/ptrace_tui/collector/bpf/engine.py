@@ -28,7 +28,7 @@ from ptrace_tui.protocol import Message, Recording, Target
 from ptrace_tui.system.streams import readable
 
 _SETTLE_S = 0.005  # for programs that were running when tracing was switched off
-_GATHER_MS = 500
+_GATHER_S = 0.5
 _HOLD_NS = 500_000_000
 _RUN_BY_US = "toggle", "flush_batch"
 _NEVER = 2**63 - 1
@@ -42,8 +42,7 @@ def _every_feature() -> list[type[Feature]]:
 
 def _may_gather(recording: Recording) -> bool:
     """A pass with any rows takes milliseconds, which on a busy machine are the targets' own."""
-    has_duties = recording.probes or recording.buffers == "pid" or recording.time_limit_ns
-    return recording.unwatched and not has_duties
+    return recording.unwatched and not recording.probes and recording.buffers != "pid"
 
 
 class BpfEngine:
@@ -77,7 +76,7 @@ class BpfEngine:
         self._loaded = Loaded(module, self._targets, recorder.clock)
         self._rings = Rings(module, recording)
         self._drain = Drain(module.marker, recorder)
-        self._gathers, self._had_rows = _may_gather(recording), False
+        self._gather_s, self._gather_until = _GATHER_S * _may_gather(recording), 0.0
         self._flushed_ns = 0
         self._lost = 0, 0
         self._skipped = 0
@@ -120,10 +119,11 @@ class BpfEngine:
 
     def step(self, orders: int) -> bool:
         others = [number for feature in self._features for number in feature.descriptors()]
-        waited_on = [orders, *self._rings.descriptors(), *self._exits, *others]
-        ready = readable(waited_on, _GATHER_MS if self._gathers and self._had_rows else PASS_MS)
-        if self._exits & ready:  # the last target may be about to go too
-            self._exits, self._gathers = self._exits - ready, False
+        ready = readable([orders, *self._rings.descriptors(), *self._exits, *others], PASS_MS)
+        self._exits -= ready
+        if not ready and time.monotonic() < self._gather_until and not self._rings.lacks_any():
+            self._rings.flush()  # a CPU that goes offline would take its batch along
+            return False
         for feature in self._features:
             feature.before_pass()
         self._pass(self._flush())
@@ -145,9 +145,8 @@ class BpfEngine:
     def _pass(self, before_ns: int) -> None:
         self._count_loss()
         self._count_skipped_runs()
-        self._had_rows = False
         for batches in self._drain.run(self._rings.begin_pass, before_ns, self._loaded.origin_ns):
-            self._had_rows = True
+            self._gather_until = time.monotonic() + self._gather_s
             self._recorder.events(*batches)
             for feature, events in product(self._features, batches):
                 feature.saw(events)

@@ -84,6 +84,10 @@ class Rings:
         """Brings in the rows that wait in the kernel, and counts those that it could not."""
         return self._batches.flush() if self._batches else (0, 0)
 
+    def lacks_any(self) -> bool:
+        """Whether a CPU waits for the next pass to give it a ring."""
+        return any(self._stale)
+
     def begin_pass(self, out: bytearray) -> list[tuple[Ring, int]]:
         """The CPUs' rings that have records, with their bytes. All other records go to `out`."""
         # The threads' rings come first: a name that spilled into a CPU's ring is then read no
