@@ -121,12 +121,13 @@ class BpfEngine:
         others = [number for feature in self._features for number in feature.descriptors()]
         ready = readable([orders, *self._rings.descriptors(), *self._exits, *others], PASS_MS)
         self._exits -= ready
-        if not ready and time.monotonic() < self._gather_until and not self._rings.lacks_any():
-            self._rings.flush()  # a CPU that goes offline would take its batch along
-            return False
         for feature in self._features:
             feature.before_pass()
-        self._pass(self._flush())
+        gathers = time.monotonic() < self._gather_until and not ready.difference(others)
+        if gathers and not self._rings.lacks_any():
+            self._rings.flush()  # a CPU that goes offline would take its batch along
+        else:
+            self._pass(self._flush())
         return orders in ready
 
     def _flush(self) -> int:

@@ -48,11 +48,11 @@ class Feature:
         """Tracing is on. The session can be written from the first pass on."""
 
     def descriptors(self) -> list[int]:
-        """A pass begins when one of these is readable, or after a while."""
+        """`before_pass` comes when one of these is readable, or after 50 ms."""
         return []
 
     def before_pass(self) -> None:
-        """The rings are about to be read."""
+        """The rings are about to be read, unless rows are left to gather."""
 
     def saw(self, events: Events) -> None:
         """These rows have been recorded."""
