@@ -1,4 +1,7 @@
-"""Every benchmark but the soak, as root on an idle machine: python -m tests.bench [NAME...]"""
+"""The benchmarks that need no other checkout, as root on an idle machine.
+
+python -m tests.bench [NAME...]
+"""
 
 import subprocess
 import sys
