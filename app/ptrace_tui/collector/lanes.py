@@ -1,10 +1,11 @@
 """Doing like pieces of work in threads. It pays where that is the kernel's, numpy's or Arrow's."""
 
 import contextlib
-import os
 from collections.abc import Callable, Sequence
 from threading import Thread
 from typing import TypeVar
+
+from ptrace_tui.system.cpus import every_core
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -13,7 +14,7 @@ _MOST_LANES = 8  # more would only wait for Python's lock
 
 
 def most_lanes() -> int:
-    return min(len(os.sched_getaffinity(0)), _MOST_LANES)
+    return min(every_core(), _MOST_LANES)
 
 
 def side_by_side(work: Callable[[T], U], pieces: Sequence[T], lanes: int) -> list[U]:

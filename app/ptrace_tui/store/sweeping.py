@@ -9,16 +9,13 @@ from typing import TypeVar
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.store.parts import RowStretch
 from ptrace_tui.store.session import Session
+from ptrace_tui.system.cpus import every_core
 from ptrace_tui.system.spreading import spread
 
 T = TypeVar("T")
 U = TypeVar("U")
 
 _STRETCHES_WORTH_A_WORKER = 2
-
-
-def every_core() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from ptrace_tui.syscalls.plan import CWD_ARG, RESULT_ARG
 from ptrace_tui.syscalls.socketcall import ArgumentsOf
 from ptrace_tui.syscalls.syscall import Awaited, Sometimes, Syscall
 from ptrace_tui.syscalls.table import lookup
-from ptrace_tui.syscalls.types import Descriptor, Richer, Role, Switch, Type
+from ptrace_tui.syscalls.types import Descriptor, Richer, Role, Switch, Type, within
 from ptrace_tui.syscalls.uapi import constants
 
 _OF_PATHS = Role.OPENED, Role.EXECUTED, Role.TESTED, Role.EXAMINED
@@ -41,13 +41,6 @@ class Roles:
     inner: Syscall | None = None  # socketcall's call. Every position is that of its array
 
 
-def _within(kind: Type, chosen: Callable[[Switch], Sequence[Type]]) -> Iterator[Type]:
-    """A type and all that it leads to. Of a switch, the cases that are chosen."""
-    yield kind
-    for part in chosen(kind) if isinstance(kind, Switch) else kind.parts():
-        yield from _within(part, chosen)
-
-
 def _typed(syscall: Syscall) -> list[tuple[int, Type]]:
     return [*enumerate(syscall.args.values()), (RESULT_ARG, syscall.returns)]
 
@@ -57,8 +50,8 @@ def selectors(syscall: Syscall) -> tuple[tuple[int, int], ...]:
     """The arguments that its roles depend on, each with the mask of the bits that matter."""
     found: dict[str, int] = {}
     for _, kind in _typed(syscall):
-        for switch in _within(kind, Switch.parts):
-            if isinstance(switch, Switch) and any(t.role for t in _within(switch, Switch.parts)):
+        for switch in within(kind):
+            if isinstance(switch, Switch) and any(t.role for t in within(switch)):
                 found[switch.on] = found.get(switch.on, 0) | switch.mask
     if isinstance(waits := syscall.waits, Sometimes):
         found[waits.on] = found.get(waits.on, 0) | waits.mask
@@ -129,11 +122,11 @@ def _roles(syscall: Syscall, abi: Abi, selected: tuple[tuple[int, int], ...] | N
 
     found: dict[Role, list[int]] = {}
     for arg, kind in _typed(syscall):
-        within = list(_within(kind, chosen))
-        inner = [each.call for each in within if isinstance(each, ArgumentsOf)]
+        parts = list(within(kind, chosen))
+        inner = [each.call for each in parts if isinstance(each, ArgumentsOf)]
         if inner:
             return _in_array(inner[0], abi, arg) if values else Roles()
-        for role in {each.role for each in within if each.role}:
+        for role in {each.role for each in parts if each.role}:
             found.setdefault(role, []).append(arg)
 
     def first(role: Role) -> int | None:

@@ -1,6 +1,6 @@
 """Types of what a register holds. Each says what has to be copied; decode/ says how it reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum as _Enum
 from enum import auto
@@ -210,6 +210,13 @@ class Switch(Choice):
 
 class MemberSwitch(Choice):
     """A struct's member, which depends on another. Each member of a union has one."""
+
+
+def within(kind: Type, chosen: Callable[[Switch], Sequence[Type]] = Switch.parts) -> Iterator[Type]:
+    """A type and all that it leads to. Of a switch, the cases that are chosen."""
+    yield kind
+    for part in chosen(kind) if isinstance(kind, Switch) else kind.parts():
+        yield from within(part, chosen)
 
 
 S = TypeVar("S", bound=Scalar)

@@ -1,5 +1,6 @@
 """The machine's processors."""
 
+import os
 from pathlib import Path
 
 
@@ -8,3 +9,7 @@ def cpus_that_are(state: str) -> list[int]:
     text = Path("/sys/devices/system/cpu", state).read_text()
     spans = (span.partition("-") for span in text.strip().split(","))
     return [cpu for first, _, last in spans for cpu in range(int(first), int(last or first) + 1)]
+
+
+def every_core() -> int:
+    return len(os.sched_getaffinity(0))

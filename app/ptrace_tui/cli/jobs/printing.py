@@ -36,6 +36,7 @@ from ptrace_tui.store.source import Source
 from ptrace_tui.store.stacks import settled_stop
 from ptrace_tui.store.sweeping import Effort
 from ptrace_tui.syscalls.qualifiers import parse_descriptors
+from ptrace_tui.system.cpus import every_core
 from ptrace_tui.units import counted
 
 _READ_S, _READ_SAVED_S = 0.1, 1.5  # each turn has its own workers to start
@@ -124,7 +125,7 @@ class Printer:
 
     def _write(self, numbers: NDArray[Any]) -> None:
         """While tracing goes on, the other cores are for the traced and the collector."""
-        cores = 1 if self._source.growing() else len(os.sched_getaffinity(0))
+        cores = 1 if self._source.growing() else every_core()
         done = 0
         with contextlib.closing(write_rows(self._writer, numbers, cores)) as progress:
             while done < len(numbers) and not (self._stops.hurry or self._output.failed):

@@ -3,7 +3,7 @@
 All that is known here is what a type's value depends on, and how the simplest are put together.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from ptrace_tui.syscalls import forms, memory, types
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.syscalls.plan import Op, Part, When
 from ptrace_tui.syscalls.syscall import Syscall
-from ptrace_tui.syscalls.types import ArgumentSite, Type
+from ptrace_tui.syscalls.types import ArgumentSite, Type, within
 
 
 class GroupValues(NamedTuple):
@@ -40,12 +40,6 @@ _MADE_OF_ITS_PARTS = (
     *(memory.Struct, memory.Indexed, memory.Array, memory.Sized),
 )
 _FILE_DTYPE = FILE_FIELD.dtype()
-
-
-def within(kind: Type) -> Iterator[Type]:
-    yield kind
-    for part in kind.parts():
-        yield from within(part)
 
 
 def _is_a_number(kind: Type) -> bool:
