@@ -13,7 +13,7 @@ from ptrace_tui.store.sweeping import undamaged
 from ptrace_tui.system.spreading import spread
 
 _MOST_WORKERS = 8
-_FIRST, _WORTH_A_WORKER = 2048, 6144  # rows
+_WORTH_A_WORKER = 6144  # rows
 
 
 def write_rows(writer: Writer, numbers: NDArray[Any], cores: int) -> Generator[int, None, None]:
@@ -32,7 +32,7 @@ def write_rows(writer: Writer, numbers: NDArray[Any], cores: int) -> Generator[i
         writer.numbered(batch)
         return buffer.getvalue()
 
-    first, rest = numbers[:_FIRST], numbers[_FIRST:]
+    first, rest = np.split(numbers, [Writer.rows_at_once])
     size = writer.rows_at_once
     count = min(cores, _MOST_WORKERS, len(rest) // max(size, _WORTH_A_WORKER))
     count = count if writer.independent_batches and count else 1

@@ -71,12 +71,15 @@ class BpfEngine:
         for feature in every:
             settings |= feature.settings()
         headers = [name for feature in self._features for name in feature.HEADERS]
-        module = Programs("tracer.c", settings, _LATE_SETTINGS, None, headers, on_compile)
+        module = Programs(
+            "tracer.c", settings, _LATE_SETTINGS, headers=headers, on_compile=on_compile
+        )
         self._load(module, recording)
         self._loaded = Loaded(module, self._targets, recorder.clock)
         self._rings = Rings(module, recording)
         self._drain = Drain(module.marker, recorder)
-        self._gather_s, self._gather_until = _GATHER_S * _may_gather(recording), 0.0
+        self._gather_s = _GATHER_S if _may_gather(recording) else 0
+        self._gather_until = 0.0
         self._flushed_ns = 0
         self._lost = 0, 0
         self._skipped = 0
@@ -93,7 +96,7 @@ class BpfEngine:
             self._tracepoints.add(module, feature.TRACEPOINTS, feature.BUSY_TRACEPOINTS)
         jobs += self._tracepoints.loading(module)
         jobs += [partial(module.program, name) for name in _RUN_BY_US if name in module]
-        spared = int(recording.on_demand)  # a screen takes longer to start than we do
+        spared = 1 if recording.on_demand else 0  # a screen takes longer to start than we do
         side_by_side(operator.call, jobs, most_lanes() - spared)
 
     def start(self) -> list[str]:
