@@ -135,7 +135,9 @@ class Recording:
 
     def restrictions(self) -> list[str]:
         """The options in force that leave calls out."""
-        found = [f"-e {calls}" for calls in self.calls]
+        words = {word for calls in self.calls for word in calls.split(",") if ":" not in word}
+        is_all = words == {"all"} and not any("!" in calls for calls in self.calls)
+        found = [] if is_all else [f"-e {calls}" for calls in self.calls]  # tracepoints only add
         if self.only_failures:
             found.append("--failure")
         if self.no_syscalls:

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-DEMO_SESSION = Path(__file__).resolve().with_name("demo.ptui")  # scripts/record-demo makes it
+DEMO_SOURCE = Path(__file__).resolve().with_name("demo") / "shop.c"
+DEMO_SESSION = DEMO_SOURCE.with_suffix(".ptui")  # scripts/record-demo makes it
 
 
 def data_directory(name: Literal["bpf", "themes"]) -> Path:

@@ -98,7 +98,7 @@ def on_the_screen(home, path, rows):
     ):
         first = terminal.wait(first_row, terminal.began)
         row("the first page", f"{first:.2f} s; the demo's takes {small:.2f} s", "1 s")
-        row("End, at once", f"{terminal.press('G', f'row {rows:,} of'):.2f} s", "1 s")
+        row("End, at once", f"{terminal.press('\tG', f'row {rows:,} of'):.2f} s", "1 s")
         for text in RARE_FILTERS:
             terminal.press(f"f{text} (", "✗|Tab")  # unfinished, so that nothing is scanned yet
             terminal.rest(0.2)
@@ -107,8 +107,8 @@ def on_the_screen(home, path, rows):
             terminal.press("c", "row ")
         terminal.press("g", "row 1 of")
         keys_during_a_scan(terminal)
-        row("the Syscalls pane", f"{terminal.press('1', 'read +[1-9]'):.2f} s")
-        row("the Timeline pane", f"{terminal.press('5', 'a column'):.2f} s")
+        row("the Calls tab", f"{terminal.press('2', 'read +[1-9]'):.2f} s")
+        row("the Timeline pane", f"{terminal.press('6]', 'a column'):.2f} s")
         row("memory, with its workers", f"{peak[0] >> 20} MiB", "400 MiB")
 
 

@@ -123,7 +123,7 @@ def saved(home, path, calls):
     write_session(home / "small", CHUNK)
     with contextlib.closing(Terminal(home, "-i", home / "small")) as terminal:
         terminal.wait("SAVED")
-        terminal.press("1", "futex +5,000")
+        terminal.press("2", "futex +5,000")
         idle = terminal.memory("VmRSS")
     with contextlib.closing(Terminal(home, "-i", path)) as terminal:
         row("first rows", f"{terminal.wait('openat', terminal.began):.2f} s", "1.5 s")
@@ -142,16 +142,22 @@ def saved(home, path, calls):
             terminal.press("c", "row ")
         terminal.press('fdata contains "none"\r', r"\d% ")
         row("cancelling a data filter", f"{terminal.press('c', 'row ') * 1e3:.0f} ms")
-        row("the Syscalls pane", f"{terminal.press('1', f'futex +{calls // 5:,}') * 1e3:.0f} ms")
+        row("the Calls tab", f"{terminal.press('2', f'futex +{calls // 5:,}') * 1e3:.0f} ms")
         terminal.press("0e", scanned)
         now, peak = ((terminal.memory(field) - idle) / calls for field in ("VmRSS", "VmHWM"))
         row("memory a call, above idle", f"{now:.1f} B (peak {peak:.1f} B)", "50 B")
 
 
 def keys(terminal, label):
-    """T redraws every row, with the list following and the Syscalls pane open."""
     terminal.wait("LIVE")
-    terminal.press("1", "p99")
+    terminal.wait("problem")
+    _keys(terminal, f"{label}, on the overview")
+    terminal.press("2", "p99")
+    _keys(terminal, f"{label}, on Calls")
+
+
+def _keys(terminal, label):
+    """T redraws every row, with the list following."""
     terminal.rest(1)
     times, rates, deadline = [], [], time.perf_counter() + 7
     while time.perf_counter() < deadline:
@@ -163,7 +169,7 @@ def keys(terminal, label):
         rates.append(terminal.match[1].decode())
     p50, p99 = (statistics.quantiles(times, n=100, method="inclusive")[n] * 1e3 for n in (49, 98))
     figure = f"p50 {p50:.0f} ms, p99 {p99:.0f} ms of {len(times)} keys, at {rates[-1]}"
-    row(f"keys, {label}", figure, "p99 100 ms")
+    row(f"keys, {label}", figure, "p99 50 ms")
 
 
 def replayed(home, path, ends):

@@ -40,7 +40,7 @@ from ptrace_tui.symbols.elf import Elf
 from ptrace_tui.symbols.modules import VDSO, Module
 from ptrace_tui.syscalls.abi import Abi
 from ptrace_tui.system.linux import syscall
-from ptrace_tui.tui.panes.registry import PANES
+from ptrace_tui.tui.tabs import PANES
 from tests.fuzz.choices import Choices
 from tests.fuzz.sessions import add_call, all_plans, nonsense
 from tests.fuzz.traffic import MESSAGES, hostile
@@ -163,7 +163,7 @@ def screen(data):
         async with open_screen(session) as ui:
             await ui.press("enter", "G", "up", "up", "x")
             for pane in PANES:
-                await ui.pane(pane.TITLE)
+                await ui.pane(pane)
                 assert ui.text().replace("\n", "").isprintable()
 
     with contextlib.closing(_session_of(nonsense(Choices(data)))) as session:

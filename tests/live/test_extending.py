@@ -92,9 +92,8 @@ def test_all_four_are_on_the_screen(extended):
         extended.directory, "-i", "session", "--filter", "oom or fsync", before=before
     ) as tmux:
         tmux.wait_for("--- oom score: 700 ---")
-        tmux.press("G", "Enter")
-        tmux.wait_for("faults")
-        tmux.press("7")
-        tmux.wait_for("Syncs")
-        tmux.press("8")
         tmux.wait_for("could not sync /dev/null")
+        tmux.press("Tab", "G", "Enter")
+        tmux.wait_for("faults")
+        tmux.press("4")
+        tmux.wait_for("▸Syncs")

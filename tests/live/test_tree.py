@@ -98,7 +98,7 @@ def test_one_that_is_filtered_out_does_not_take_its_children_along(generations, 
 def test_the_processes_pane_has_each_below_its_parent(generations, tmp_path):
     with in_tmux(tmp_path, "--engine", "ptrace", "--tree", "-p", generations.pid) as tmux:
         tmux.wait_for("with descendants")
-        tmux.press("2")
+        tmux.press("3")
         tmux.wait_for(f"{generations.family[2]}    └ python")
 
 

@@ -7,8 +7,8 @@ import pytest
 from rich.style import Style
 
 from ptrace_tui.store.opening import open_session
-from ptrace_tui.tui.actions import Keymap
-from ptrace_tui.tui.panes.registry import PANES
+from ptrace_tui.tui.keymap import Keymap
+from ptrace_tui.tui.tabs import PANES
 from ptrace_tui.tui.themes import Preferences
 from tests.release.changes import CHANGES
 from tests.release.record import SESSIONS
@@ -20,7 +20,7 @@ async def test_every_pane_shows(path):
     async with open_screen(open_session(os.fspath(path))) as ui:
         assert ui.model.source.session.header.host == "guard"
         for pane in PANES:
-            assert (await ui.pane(pane.TITLE)).computed
+            assert (await ui.pane(pane)).computed
 
 
 @pytest.mark.parametrize("release", CHANGES)

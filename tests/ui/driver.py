@@ -16,7 +16,6 @@ from ptrace_tui.store.source import Source
 from ptrace_tui.tui.app import TraceApp
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.panes.base import Pane
-from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.themes import Preferences
 from tests.support.running import PATIENCE
 
@@ -41,6 +40,7 @@ class Driver:
         source, parts = self.model.source, self.workspace.parts()
         read = self.model.finished or (source.growing() and not source.session.file.unread)
         panes = [part for part in parts if isinstance(part, Pane) and part.display]
+        panes.append(self.workspace.overview)
         current = all(p.current or (p.CLOCKED and p.computed and source.growing()) for p in panes)
         return read and current and not self.model.busy
 
@@ -69,8 +69,8 @@ class Driver:
         self.send(*keys)
         await self.settle()
 
-    async def pane(self, title):
-        self.workspace.open_pane([pane.TITLE for pane in PANES].index(title))
+    async def pane(self, name):
+        self.workspace.open_pane(name)
         await self.settle()
         return self.workspace.pane
 
@@ -86,8 +86,9 @@ class Driver:
 
 
 @contextlib.asynccontextmanager
-async def open_screen(source, size=(120, 36), home=None, filter="", **look):
-    """Of a Session or a Source. Settings come from `home`, which is empty by default."""
+async def open_screen(source, size=(120, 36), home=None, filter="", at_home=False, **look):
+    """Of a Session or a Source. Settings come from `home`, which is empty by default.
+    Unless it is to stay `at_home`, the overview is closed, which leaves the rows alone."""
     source = source if isinstance(source, Source) else Source(source)
     with tempfile.TemporaryDirectory() as empty:
         places = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME"), str(home or empty))
@@ -100,6 +101,8 @@ async def open_screen(source, size=(120, 36), home=None, filter="", **look):
                 async with app.run_test(size=size) as pilot:
                     driver = Driver(app, pilot)
                     await driver.settle()
+                    if not at_home:
+                        await driver.pane(None)
                     yield driver
             finally:
                 model.close()

@@ -58,7 +58,7 @@ async def photograph_source(source, directory):
         await ui.type("f", *"stack.function == do_GET and failed and file ~ *.png", "enter")
         await ui.press("o", "0", "G")
         await ui.until("▸ 28")
-        await ui.pane("Stacks")
+        await ui.pane("stacks")
         await ui.until("do_GET")
         await ui.press("tab", "tab")
         await ui.until("▸ 28")

@@ -36,11 +36,11 @@ def session(tmp_path_factory):
 @pytest.mark.parametrize(
     ("title", "keys", "shown", "explained", "rows"),
     [
-        ("Findings", [], "main/100 never found libgone.so", "missing-library", [0, 1]),
-        ("Waits", [], "/run/app.lock, held by backup/7", "flock", [6]),
-        ("Lookups", [], "never found", "ENOENT  /opt/[b/libgone.so", [0, 1]),
-        ("Talk", [], '> "GET /[/slow]"', "last byte after 2.00 s", [4, 5]),
-        ("Waterfall", ["down"], "██░░", "made no call for 2.00 s", [4, 5]),
+        ("findings", [], "main/100 never found libgone.so", "missing-library", [0, 1]),
+        ("waits", [], "/run/app.lock, held by backup/7", "flock", [6]),
+        ("lookups", [], "never found", "ENOENT  /opt/[b/libgone.so", [0, 1]),
+        ("requests", [], '> "GET /[/slow]"', "last byte after 2.00 s", [4, 5]),
+        ("gaps", [], "───", "made no call for 2.00 s", [4, 5]),
     ],
 )
 async def test_a_pane_answers_and_leads_to_its_rows(session, title, keys, shown, explained, rows):
@@ -61,10 +61,9 @@ async def test_panes_mark_a_lower_bound_and_tell_a_probe_from_its_syscall(tmp_pa
     session = made.open(tmp_path / "session")
     async with open_screen(session, size=(190, 50)) as ui:
         for title, line in {
-            "Files": r"app\.lock +1 +· +>4\.00s",
-            "Processes": r"running +2 +· +>4\.00s",
-            "Waterfall": r">4\.00s +░",
-            "Syscalls": r"flock +1 +· +>4\.00s",
+            "files": r"app\.lock +1 +· +>4\.00s",
+            "tree": r"running +2 +· .* >4\.00s +░",
+            "calls": r"flock +1 +· +>4\.00s",
         }.items():
             await ui.pane(title)
             assert re.search(line, ui.text()), ui.text()
@@ -84,14 +83,14 @@ async def test_a_request_leads_to_its_why_and_an_endpoint_to_its_requests(tmp_pa
     made.link().ask(TLS_HELLO)
     made.idle(7500 * MS)
     async with open_screen(made.open(tmp_path / "session"), size=(190, 50)) as ui:
-        await ui.pane("Talk")
+        await ui.pane("requests")
         assert re.search(r">7.50s .* server +GET /\[/b] → no reply, still waiting", ui.text())
         assert "meanwhile its thread made 2 requests" in ui.text()
         assert "(the requests of 1 encrypted connection" in ui.text()
         await ui.press("down", "w")
         await ui.until("7.50 s of update stock set n = 1 of main/100")
-        await ui.pane("Endpoints")
+        await ui.pane("endpoints")
         assert re.search(r"1 +· +1 +· .* postgres +client +update stock set n = \?", ui.text())
         await ui.press("down", "enter")
-        await ui.pane("Talk")
+        await ui.pane("requests")
         assert "update stock" in ui.text() and "GET /quick" not in ui.text()

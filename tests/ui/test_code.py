@@ -53,7 +53,7 @@ async def test_keys_narrow_to_the_chosen_frame(session, file):
 
 async def test_stacks_that_look_alike_are_one_group(session):
     async with open_screen(session, (160, 40)) as ui:
-        pane = await ui.pane("Stacks")
+        pane = await ui.pane("stacks")
 
         def counts():
             return [entry.cells[0] for entry in pane.entries if entry.filter]

@@ -1,7 +1,6 @@
 """A log of strace on the screen."""
 
 from ptrace_tui.store.opening import open_input
-from ptrace_tui.tui.panes.registry import PANES
 from tests.ui.driver import open_screen
 
 LOG = f"""\
@@ -17,5 +16,5 @@ async def test_what_is_injected_is_marked_and_times_are_not_made_up(tmp_path):
         await ui.until("SAVED")
         await ui.until("= -1 EIO (INJECTED)")
         assert "0.000000" not in ui.text()
-        await ui.press(str(1 + [pane.TITLE for pane in PANES].index("Timeline")))
+        await ui.pane("timeline")
         await ui.until("This needs to know when calls began")

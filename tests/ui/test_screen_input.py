@@ -57,7 +57,7 @@ def test_an_interrupt_in_the_editor_is_the_editors(tmp_path):
     editor = "EDITOR=\"sh -c 'echo \\$\\$ >editor; echo editing; exec cat' editor\""
     with in_tmux(tmp_path, "-i", session, before=editor) as tmux:
         tmux.wait_for("getpid")
-        tmux.press("[")
+        tmux.press("7", "]")
         tmux.wait_for("shop.c:40")
         tmux.press("Down", "Down", "Enter")
         tmux.wait_for("editing")

@@ -9,7 +9,7 @@ from ptrace_tui.format.kinds import Kind
 from ptrace_tui.format.writer import encode_events
 from ptrace_tui.store.opening import open_session
 from ptrace_tui.tui.actions import ACTIONS
-from ptrace_tui.tui.commands import MOVES, Commands
+from ptrace_tui.tui.commands.dispatch import MOVES, Commands
 from tests.support.builder import SessionBuilder
 from tests.support.running import load_session
 from tests.ui.driver import open_screen
@@ -28,7 +28,8 @@ def listed(ui):
 def test_every_action_has_a_method_and_a_key_of_its_own():
     keys = [key for action in ACTIONS.values() for key in action.keys.split()]
     assert len(keys) == len(set(keys))
-    assert all(a in MOVES or a.startswith("pane_") or hasattr(Commands, a) for a in ACTIONS)
+    own = (a for a in ACTIONS if a not in MOVES and not a.startswith(("tab_", "view_")))
+    assert all(hasattr(Commands, action) for action in own)
 
 
 async def test_moving_by_key_and_mouse(session):
@@ -226,7 +227,7 @@ async def test_following_freezing_loss_and_drops(tmp_path):
         assert ui.events.number == 181
         assert "1,234 lost" in ui.text()
         assert "-m" in next(line for line in ui.text().splitlines() if line.startswith(" ! "))
-        await ui.press("space", "1", "H", "c")
+        await ui.press("space", "2", "H", "c")
         await arrive(5)
         assert "5 new" in ui.text()
         await ui.press("escape", "0", "g")

@@ -6,7 +6,7 @@ import pytest
 from textual.color import Color
 
 from ptrace_tui.errors import UsageError
-from ptrace_tui.tui.actions import Keymap
+from ptrace_tui.tui.keymap import Keymap
 from ptrace_tui.tui.settings import load_settings, remember_theme
 from ptrace_tui.tui.themes import Preferences, Themes
 from tests.ui.driver import open_screen
@@ -68,8 +68,10 @@ async def test_a_users_theme_and_keys_and_a_remembered_choice(config, tmp_path):
 @pytest.mark.parametrize(
     ("content", "fault"),
     [
-        (b"dark = ", "Invalid value"),
+        (b"dark = ", "line 1: it has no value"),
         (b"\xff\xfe", "not UTF-8"),
+        (b"dark = True", "write true in lower case"),
+        (b"[colors]\naccent = #a30", 'line 2: the value needs quotes; write accent = "#a30"'),
         (b'dark = "yes"', "true or false"),
         (b"colors = 3", "a table"),
         (b"threads = [1]", "write a colour"),
@@ -88,7 +90,22 @@ def test_a_broken_theme_is_named_with_its_fault(config, content, fault):
 @pytest.mark.parametrize(
     ("content", "fault"),
     [
-        ("theme = dark", "line 1"),
+        ("theme = dark", 'line 1: the value needs quotes; write theme = "dark"'),
+        ("# mine\r\n\r\ntheme = \u201cdark\u201d\r\n", "line 3: it has curly quotes; type plain"),
+        ('theme\u00a0= "dark"', "line 1: it has a no-break space (U+00A0); type the line again"),
+        ('theme = "dark"\u200b', "line 1: it has a zero width space"),
+        ('My settings\ntheme = "dark"', "line 1: it is no setting; write name"),
+        ('theme: "dark"', "write = after theme, not a colon"),
+        ('theme = "dark', "never closed"),
+        ('theme = "dark"\ntheme = "light"', "line 2: it is there twice"),
+        ('theme = "dark"\nTheme = "light"', "theme is there twice, in other letter case"),
+        ("[keys]\nquit = [q, x]", "line 2: each item of a list needs quotes"),
+        ('[keys]\nquit = "q", "x"', "put several in a list"),
+        ("[keys\n", "between two brackets"),
+        ('[keys]\ntheme = "dark"', "move this one above"),
+        ('[keys]\nhelp = "ctrl+i"', "most terminals send it as tab"),
+        ('[keys]\nhelp = "Ctrl-["', "most terminals send it as escape"),
+        ('[keys]\nhelp = "ctrl+1"', "most terminals cannot send it"),
         ('theme = "ligth"', "did you mean 'light'"),
         ('them = "dark"', "did you mean 'theme'"),
         ('[keys]\nqiut = "x"', "did you mean 'quit'"),
@@ -98,10 +115,56 @@ def test_a_broken_theme_is_named_with_its_fault(config, content, fault):
     ],
 )
 def test_a_wrong_setting_is_named(config, content, fault):
-    (config / "config.toml").write_text(content)
+    (config / "config.toml").write_bytes(content.encode())
     settings = Preferences().settings
     assert Keymap(settings).key_of("help") == "?"
     assert fault in settings.faults[0]
+
+
+def keymap_of(config, text):
+    (config / "config.toml").write_text(f"[keys]\n{text}")
+    settings = load_settings()
+    return Keymap(settings), settings.faults
+
+
+@pytest.mark.parametrize(
+    "text", ['save = "q"\nman = "ctrl+c"', 'save = ["q", "ctrl+c"]', "quit = []", 'quit = "ctrl+m"']
+)
+def test_there_is_always_a_key_to_quit_by(config, text):
+    keymap, (fault,) = keymap_of(config, text)
+    assert "Ctrl+C" in keymap.keys_of("quit")
+    assert "no key to quit by" in fault or "send it as enter" in fault
+
+
+def test_the_quit_keys_may_go_once_quit_has_another(config):
+    keymap, faults = keymap_of(config, 'save = ["q", "ctrl+c"]\nquit = "Q"')
+    assert (keymap.keys_of("quit"), faults) == (["Q"], [])
+
+
+def test_keys_by_textuals_names_and_actions_by_their_former_ones(config):
+    keymap, faults = keymap_of(config, 'man = ["Shift+E", "comma", "ctrl+space"]\npane_6 = "B"')
+    assert (keymap.keys_of("man"), faults) == (["E", ",", "Ctrl+@"], [])
+    assert keymap.keys_of("view_waits") == ["B"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_line_ending_is_read_and_kept(config, end):
+    path, text = config / "config.toml", end.join(["", 'theme = "dark"', "[keys]", 'man = "M"', ""])
+    path.write_bytes(text.encode())
+    remember_theme("light")
+    assert (load_settings().theme, load_settings().keys) == ("light", {"man": "M"})
+    assert path.read_bytes().decode() == text.replace("dark", "light")
+
+
+def test_colours_are_written_as_textual_takes_them(config):
+    (config / "themes" / "mine.toml").write_text(
+        'threads = ["rgb(1, 2, 3)"]\n[colors]\naccent = "#a30"\ngood = "Red"\n'
+        '[styles]\ncall = "bold #a30 on hsl(0, 0%, 100%)"\npath = "tomato"'
+    )
+    style = Preferences("mine").first.style
+    colours = [style(name).color.triplet for name in ("thread0", "accent", "good", "call", "path")]
+    assert colours == [(1, 2, 3), (170, 51, 0), (255, 0, 0), (170, 51, 0), (255, 99, 71)]
+    assert style("call").bgcolor.triplet == (255, 255, 255)
 
 
 def test_remembering_a_theme_harms_no_settings(config):
@@ -110,7 +173,7 @@ def test_remembering_a_theme_harms_no_settings(config):
     remember_theme("light")
     assert (load_settings().theme, load_settings().keys) == ("light", {"save": "S"})
     path.write_text("half = ")
-    with pytest.raises(ValueError, match="Invalid"):
+    with pytest.raises(ValueError, match="no value"):
         remember_theme("dark")
     assert path.read_text() == "half = "
 

@@ -32,7 +32,7 @@ def test_a_live_attach_and_a_collector_that_dies(tmp_path, spawn):
         for collector in children(tmux.viewer):
             os.kill(collector, signal.SIGKILL)
         tmux.wait_for("tracing stopped: the collector was killed by signal 9")
-        tmux.press("q")
+        tmux.press("q", "q")
         tmux.wait_for("status 1")
     assert target.poll() is None
 
@@ -42,7 +42,7 @@ def test_an_interactive_workload(tmp_path):
     script = 'echo name?; read name; echo "hello $name"; read more; exit 3'
     with in_tmux(tmp_path, "sh", "-c", script.replace("name?", "who$((6*7))")) as tmux:
         tmux.wait_for("\nwho42")
-        tmux.press("6")
+        tmux.press("3", "]")
         tmux.wait_for("0</dev/pts/")
         assert any(f"read({label}0</dev/pts/" in tmux.text() for label in ("fd: ", ""))
         tmux.press("q")
@@ -57,7 +57,9 @@ def test_an_interactive_workload(tmp_path):
         tmux.press("o")
         wait_until(lambda: "\nhello quentin" not in tmux.text())
         tmux.press("q")
-        tmux.wait_for("status 3\nrestored")
+        tmux.wait_for("This session is not saved")
+        tmux.press("q")
+        tmux.wait_for("who42\nquentin\nhello quentin\nstatus 3\nrestored")
 
 
 @pytest.mark.privileged
@@ -65,7 +67,7 @@ def test_old_rows_are_dropped_and_quitting_ends_the_workload(tmp_path):
     script = "echo $$ >workload; exec dd if=/dev/urandom of=/dev/null bs=64"
     with in_tmux(tmp_path, "--max-size", "4M", "sh", "-c", script) as tmux:
         tmux.wait_for("LIVE")
-        tmux.press("3", "f", "data contains ab", "Enter", "Tab", "g", "Enter")
+        tmux.press("4", "f", "data contains ab", "Enter", "Tab", "g", "Enter")
         tmux.wait_for("PAUSED")
         tmux.press("i")
         tmux.wait_for("This session")

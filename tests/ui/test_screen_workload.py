@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support.running import has_ended, wait_until
+from tests.support.running import has_ended, load_session, wait_until
 from tests.ui.tmux import in_tmux
 
 pytestmark = pytest.mark.privileged
@@ -43,7 +43,7 @@ def test_it_is_a_job_that_keys_stop_continue_and_end(tmp_path, build, engine):
         tmux.wait_for("\nresizes=0 columns=159 got on")
         tmux.press("C-c")
         tmux.wait_for("exit 130")
-        tmux.press("C-t", "q")
+        tmux.press("C-t", "q", "q")
         tmux.wait_for("status 130\nrestored")
     assert (tmp_path / "errors").read_text() == "complaint\n"
 
@@ -70,3 +70,26 @@ def test_quitting_a_live_screen_says_nothing(tmp_path, spawn):
         tmux.press("q")
         tmux.wait_for("status 0\nrestored")
     assert (tmp_path / "errors").read_text() == ""
+
+
+def test_quitting_offers_to_save_and_leaves_the_output_in_the_terminal(tmp_path):
+    script = r"seq 60; printf '\033[31mred\033[m\n\033[?1049hgone'"
+    with in_tmux(tmp_path, "sh", "-c", script, size=(80, 24)) as tmux:
+        tmux.wait_for("ENDED")
+        tmux.press("q")
+        tmux.wait_for("Quit without saving")
+        tmux.press("s")
+        tmux.wait_for("save as")
+        tmux.press("Enter")
+        tmux.wait_for("status 0\nrestored")
+        whole = tmux("capture-pane", "-p", "-e", "-S", "-100")
+    assert whole.startswith("".join(f"{n}\n" for n in range(1, 61)) + "\x1b[31mred")
+    assert "gone" not in whole and "Saved. Open it with: ptrace-tui -i session.ptui" in whole
+    assert load_session(tmp_path / "session.ptui").end
+
+
+def test_a_session_that_has_a_file_is_not_offered_one(tmp_path):
+    with in_tmux(tmp_path, "-w", "kept.ptui", "true") as tmux:
+        tmux.wait_for("ENDED")
+        tmux.press("q")
+        tmux.wait_for("status 0")

@@ -12,7 +12,7 @@ def lines_of(pane):
 
 async def test_groups_sort_with_their_frames_and_narrow_the_rows(tmp_path):
     async with open_screen(with_stacks().open(tmp_path / "s")) as ui:
-        pane = await ui.pane("Stacks")
+        pane = await ui.pane("stacks")
         busiest = lines_of(pane)[:3]
         assert busiest[0] == "3 1 1.50 µs read, write load[/b]\\x1b ← main"
         assert busiest[1:] == ["load[/b]\\x1b shop.c:12 inlined", "main shop.c:40"]
@@ -34,7 +34,7 @@ async def test_enter_on_a_frame_opens_the_editor_at_its_line(tmp_path, monkeypat
     monkeypatch.setenv("EDITOR", f"""sh -c 'printf "%s|" "$@" > {told}' editor""")
     async with open_screen(with_stacks(bytes(source)).open(tmp_path / "s"), (200, 36)) as ui:
         monkeypatch.setattr(ui.app, "suspend", contextlib.nullcontext)  # a test has no terminal
-        await ui.pane("Stacks")
+        await ui.pane("stacks")
         await ui.press("down", "down", "enter")
         assert "shop one.c is not on this machine" in ui.text()
         source.touch()
@@ -49,5 +49,5 @@ async def test_without_k_it_says_how_to_get_stacks(tmp_path):
     builder = SessionBuilder()
     builder.call("read")
     async with open_screen(builder.open(tmp_path / "s")) as ui:
-        await ui.pane("Stacks")
+        await ui.pane("stacks")
         assert "Trace with -k" in ui.text()

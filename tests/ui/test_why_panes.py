@@ -35,11 +35,11 @@ async def test_a_process_a_thread_and_a_request_are_explained(tmp_path):
     b.called(b.main, "write", 0.75, 0.9, 4, 0, 1, result=1, file=socket)
     b.called(b.main, "read", 1009.6, 1009.75, 4, 0, 1, result=1, file=socket)
     async with open_screen(b.open(tmp_path / "s"), (160, 40)) as ui:
-        await ui.press("2", "w")
+        await ui.press("3", "w")
         assert "main (pid 100), to its end" in ui.text()
-        await ui.press("2", "down", "down", "w")
+        await ui.press("3", "down", "down", "w")
         assert "of sleeper/101 from" in ui.text()
-        await ui.press("9", "w")
+        await ui.press("5", "]", "w")
         assert (
             "1.01 s of the request of main/100" in ui.text() and "slept in nanosleep" in ui.text()
         )

@@ -1,6 +1,7 @@
 """What answers keep of the rows that a long live session drops."""
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 from ptrace_tui.analysis.scope import Scope
@@ -14,12 +15,13 @@ Keeper = Callable[[Scope, int], Any]
 
 
 def keep_past(session: Session, keepers: Iterable[Keeper], chosen: Filter | None = None) -> None:
-    """From now on these take in rows before they go, as this filter chooses them."""
-    distinct = set(keepers)
+    """From now on these take in rows before they go, as this filter chooses them. They are not
+    gone through until then."""
+    distinct = cache(lambda: set(keepers))
 
     def keep(stop: int) -> None:
         scope = Scope(session, chosen)
-        kept = [keeper(scope, stop) for keeper in distinct]
+        kept = [keeper(scope, stop) for keeper in distinct()]
         session.trimmer.past = Past(stop, chosen.text if chosen else "", {type(k): k for k in kept})
 
     session.trimmer.before_dropping = keep

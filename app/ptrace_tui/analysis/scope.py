@@ -29,6 +29,7 @@ from ptrace_tui.syscalls.plan import Part
 T = TypeVar("T")
 Places = NDArray[np.intp]  # indexes into a scope's columns, which need not begin at row 0
 
+MOST_RECENT = 1 << 21  # rows
 _QUICKER_THAN_A_TABLE = 12  # comparisons of a column, against one look-up for each row
 _DENSE = 1 << 22  # combinations that are counted in a table rather than hashed
 
@@ -103,13 +104,15 @@ class Scope:
         recent: bool = False,
     ) -> None:
         """`check` is called between long steps, and raises if the answer is no longer wanted.
-        A `recent` scope has only the rows that are in memory already."""
+        A `recent` scope has only the latest of the rows that are in memory already."""
         self.session, self.check = session, check
         self.live_ns = now_ns if now_ns > session.last_ns else None  # if its clock runs
         self.chosen = chosen if chosen and chosen.text else None
         columns = session.resident if recent else session.columns
         self._past = session.trimmer.past  # which changes first
-        self.columns = columns.between(self._past.stop, columns.stop)
+        first = max(self._past.stop, columns.stop - MOST_RECENT if recent else 0)
+        self.columns = columns.between(first, columns.stop)
+        self.dropped = max(self._past.stop, session.start)  # rows
         self.filtered_as_past = self._past.filter == (chosen.text if chosen else "")
         self.now_ns = max(now_ns, session.last_ns)
         self.blocked = list(session.blocked.values())
@@ -129,6 +132,11 @@ class Scope:
         """What an answer has kept of the rows that were dropped; see analysis/past.py."""
         kept: T = self._past.kept.get(kind) or kind()
         return kept
+
+    @property
+    def left_out(self) -> int:
+        """The rows that are there, and are not looked at."""
+        return max(self.columns.start - self.dropped, 0)
 
     def before(self, stop: int) -> "Scope":
         """The same, without the rows from this number on."""
@@ -330,8 +338,8 @@ class Scope:
             found.append(f"{lost:,} calls were lost")
         if (lost := self.session.totals.lost_other) and self.has_operations:
             found.append(f"up to {lost:,} operations of io_uring were lost")
-        if self.columns.start:
-            found.append(f"the first {self.columns.start:,} rows were dropped")
+        if self.dropped:
+            found.append(f"the first {self.dropped:,} rows were dropped")
         if restrictions := self.session.header.restrictions:
             found.append(f"recorded with {printable(' '.join(restrictions))}")
         return found

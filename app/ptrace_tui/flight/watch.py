@@ -1,6 +1,5 @@
 """Watching for days in flat memory: watchers take turns, and each thing fires once."""
 
-import contextlib
 from collections.abc import Hashable, Iterator
 
 from ptrace_tui.flight.memory import give_back
@@ -8,7 +7,7 @@ from ptrace_tui.flight.reel import Reel
 from ptrace_tui.flight.trigger import Condition
 from ptrace_tui.flight.watcher import Firing, Watcher
 from ptrace_tui.query import literals
-from ptrace_tui.query.tokens import FilterError, tokenize
+from ptrace_tui.query.times import comparisons, unit_of, with_unit
 
 WORN_ENTRIES = 10_000
 _LEAST_OVERLAP_NS = 10 * 10**9
@@ -21,10 +20,9 @@ def _overlap_ns(conditions: list[Condition]) -> int:
     for condition in conditions:
         if condition.rules or condition.filter.of_requests or condition.filter.of_stacks:
             times.append(_LEAST_OVERLAP_NS)
-            for token in tokenize(condition.text):
-                with contextlib.suppress(FilterError):
-                    if token.text[-1:].isalpha():
-                        times.append(literals.duration(token) + _LEAST_OVERLAP_NS)
+            for field, _, value in comparisons(condition.text):
+                if unit := unit_of(field):
+                    times.append(literals.duration(with_unit(value, unit)) + _LEAST_OVERLAP_NS)
     return max(times)
 
 

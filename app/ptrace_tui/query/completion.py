@@ -12,6 +12,7 @@ from ptrace_tui.format.kinds import TYPES
 from ptrace_tui.format.stacks import LANGUAGES
 from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.query.parser import OPERATORS
+from ptrace_tui.query.times import unit_of
 from ptrace_tui.query.tokens import FilterError, Token, quote, tokenize
 from ptrace_tui.requests.table import ENDING_NAMES, PROTOCOLS
 from ptrace_tui.store.columns import Status
@@ -62,7 +63,7 @@ def _words(field: str, session: Session) -> Iterable[str]:
             return map(str, sorted({getattr(thread, field) for thread in session.threads[1:]}))
         case "fd" | "cpu":
             return (str(n) for n in np.unique(getattr(recent, field)).tolist() if n >= 0)
-        case "dur" | "blocked" | "time" | "request" | "latency_ns" | "complete_ns" | "waited_ns":
+        case key if unit_of(key):
             return "100us", "1ms", "10ms", "100ms", "1s"
         case "stack.language" | "language":
             return LANGUAGES

@@ -35,10 +35,10 @@ def number(token: Token) -> int:
 
 
 def duration(token: Token) -> int:
-    """A bare number counts milliseconds, as the columns of a row do."""
+    """The parser has given a bare number its field's unit."""
     text = token.value
     try:
-        size = min(parse_duration(text.removeprefix("-").replace("µ", "u"), "ms"), 2**63 - 1)
+        size = min(parse_duration(text.removeprefix("-").replace("µ", "u"), "?"), 2**63 - 1)
     except ValueError:
         raise token.error("a time belongs here, like 250us, 10ms, 5s or 1m30s") from None
     return -size if text.startswith("-") else size

@@ -13,6 +13,7 @@ from ptrace_tui.query.fields import FAILED, FIELDS, anywhere, field_named, in_cl
 from ptrace_tui.query.literals import unknown
 from ptrace_tui.query.nodes import All, AnyOf, Node, Not
 from ptrace_tui.query.stacks import with_lines_bound
+from ptrace_tui.query.times import unit_of, with_unit
 from ptrace_tui.query.tokens import FilterError, Token, tokenize
 
 MAX_LENGTH = 32768  # room for the longest path with every byte escaped
@@ -115,6 +116,7 @@ class _Parser:
             raise token.error(f"{name.key} takes {' '.join(field.operators)}")
         values = self._list() if operator == "in" else [self._value()]
         self._refuse_loose_unit(values[-1])
+        values = [with_unit(value, unit_of(name.key)) for value in values]
         node = field.build(Comparison("==" if operator == "in" else operator, values, self._probes))
         node = _of_field(name.key, node)
         return Not(node) if negated != (token.key in _NEGATED) else node

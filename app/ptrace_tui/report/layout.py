@@ -82,6 +82,16 @@ def wrap(spans: Spans, width: int, indent: int = 0) -> list[list[Span]]:
     return lines
 
 
+def wrap_within(spans: Spans, width: int, most: int) -> list[list[Span]]:
+    """At most so many lines, ending in `…` if something was cut."""
+    if most <= 1:
+        return [clip(spans, width)] * most
+    lines = wrap(clip(spans, width * (most + 1)), width)
+    if len(lines) > most:
+        lines[most - 1 :] = [clip([*lines[most - 1], *lines[most], ("plain", " " * width)], width)]
+    return lines
+
+
 def marked(spans: Spans, word: str) -> list[Span]:
     """With each occurrence of a lower-case word picked out."""
     out: list[Span] = []

@@ -67,7 +67,8 @@ class TableColumn:
     """`show` turns a cell into spans, and must escape traced text. Only cells in sight are shown.
 
     `draw`, if given, is used instead and is told the width: for bars. A `width` of 0 shares what
-    the other columns leave. Numbers are set to the right, and sort largest first.
+    the other columns leave. Numbers are set to the right, and sort largest first. The higher its
+    `needs`, the less a column matters.
     """
 
     title: str
@@ -77,6 +78,11 @@ class TableColumn:
     number: bool = False
     sortable: bool = True
     needs: int = 0  # it is left out of a table that is narrower than this
+    most: int = 0  # where there is room, it widens to its longest cell, up to this
+
+    @property
+    def is_picture(self) -> bool:
+        return self.draw is not None and not self.sortable
 
     def spans(self, cell: Any, width: int) -> Spans:
         if self.draw:
@@ -101,10 +107,15 @@ class Entry(NamedTuple):
     frame: StackFrame | None = None  # whose source they show, if not the user's innermost
 
 
+def remark(text: str) -> Entry:
+    """A line across a pane, with no cells. It stays above or below those that are sorted."""
+    return Entry(text, (), explain=lambda: [[("comment", text)]])
+
+
 def table_lines(columns: Sequence[TableColumn], entries: Iterable[Entry]) -> Iterator[Spans]:
     """Text cannot be scrolled, so each column is as wide as its widest cell."""
     lines: list[list[Spans]] = [[[("strong", column.title)] for column in columns]]
-    for entry in entries:
+    for entry in (entry for entry in entries if entry.cells):
         pairs = zip(columns, entry.cells, strict=True)
         lines.append([c.draw(cell, _BAR) if c.draw else c.show(cell) for c, cell in pairs])
     widths = [max(map(width_of, cells)) for cells in zip(*lines, strict=True)]

@@ -5,7 +5,7 @@ from typing import cast
 
 from textual import events
 
-from ptrace_tui.tui.commands import MOVES, Commands
+from ptrace_tui.tui.commands.dispatch import MOVES, Commands
 from ptrace_tui.tui.dialogs import Dialog
 from ptrace_tui.tui.inputs import LineInput
 from ptrace_tui.tui.lines import Move
@@ -38,6 +38,12 @@ class TraceApp(Window, inherit_bindings=False):
     def on_pane_reveal(self, message: Pane.Reveal) -> None:
         self._attempt(lambda: self.commands.reveal(message.row))
 
+    def on_pane_evidence(self, message: Pane.Evidence) -> None:
+        self._attempt(lambda: self.commands.show_evidence(message.entry, message.view))
+
+    def on_pane_perform(self, message: Pane.Perform) -> None:
+        self.perform(message.action)
+
     def on_event_list_opened(self) -> None:
         self.perform("choose")
 
@@ -55,6 +61,8 @@ class TraceApp(Window, inherit_bindings=False):
         if isinstance(screen, Dialog):
             if event.key in screen.answers:
                 screen.dismiss(event.key)
+            elif action == "quit" and "q" in screen.answers:
+                screen.dismiss("q")
             elif action in MOVES or action == "pause":
                 screen.sheet.move("page_down" if action == "pause" else cast(Move, action))
             elif event.key in ("escape", "n") or action in _CLOSE_A_DIALOG:

@@ -1,51 +1,17 @@
-"""The lines around the lists: status, pane tabs, notices and key hints."""
+"""The lines around the lists: status, tabs, views and key hints."""
 
 from collections.abc import Callable, Sequence
-
-from textual import events
-from textual.strip import Strip
+from functools import partial
 
 from ptrace_tui.escape import printable
 from ptrace_tui.report.layout import format_rate, spread, width_of
 from ptrace_tui.spans import Span, Spans
+from ptrace_tui.tui.actions import TAB_ACTIONS
 from ptrace_tui.tui.event_list import EventList
-from ptrace_tui.tui.lines import Canvas
+from ptrace_tui.tui.lines import Button
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.units import format_duration, format_size
-
-# A stretch of a bar, and what a click on it does.
-Button = tuple[Spans, Callable[[], object] | None]
-
-
-class Bar(Canvas):
-    """One line, which is drawn again only when it changes."""
-
-    def __init__(self, row: str = "row", id: str | None = None) -> None:
-        super().__init__(id=id)
-        self._row = row
-        self._buttons: Sequence[Button] = []
-        self._spans: Spans = []
-
-    def show(self, spans: Spans) -> None:
-        self.show_buttons([(spans, None)])
-
-    def show_buttons(self, buttons: Sequence[Button]) -> None:
-        self._buttons = buttons
-        spans = [span for spans, _ in buttons for span in spans]
-        if spans != self._spans:
-            self._spans = spans
-            self.refresh()
-
-    def render_line(self, y: int) -> Strip:
-        return self.strip(self._spans, self._row)
-
-    def on_click(self, event: events.Click) -> None:
-        x = event.x
-        for spans, press in self._buttons:
-            if (x := x - width_of(spans)) < 0:
-                if press:
-                    press()
-                return
+from ptrace_tui.tui.tabs import HOME, TABS, tab_of
+from ptrace_tui.units import counted, format_duration, format_size
 
 
 def _state(model: Model, events: EventList) -> Span:
@@ -111,33 +77,34 @@ def position(model: Model, events: EventList) -> Spans:
 
 
 def tabs(
-    titles: Sequence[tuple[str, str]],
-    active: int | None,
-    width: int,
-    press: Callable[[int], object],
+    pane_id: str | None,
+    findings: int,
+    key_of: Callable[[str], str],
+    perform: Callable[[str], object],
 ) -> list[Button]:
-    """From each pane's key and title. Where they do not fit, those round the active one show."""
-
-    def tab(index: int) -> Button:
-        key, title = titles[index]
-        styles = ("badge", "badge") if index == active else ("key", "muted")
-        spans = [(styles[0], f" {key}" if key else ""), (styles[1], f" {title} ")]
-        return spans, lambda: press(index)
-
-    def fits(start: int, stop: int) -> bool:
-        return sum(width_of(tab(index)[0]) for index in range(start, stop)) <= width - 4
-
-    start, stop = 0, (active or 0) + 1
-    while start < stop - 1 and not fits(start, stop):
-        start += 1
-    while stop < len(titles) and fits(start, stop + 1):
-        stop += 1
-    buttons = [tab(index) for index in range(start, stop)]
-    if start:
-        buttons.insert(0, ([("key", " ‹")], lambda: press(start - 1)))
-    if stop < len(titles):
-        buttons.append(([("key", " ›")], lambda: press(stop)))
+    buttons: list[Button] = []
+    for action in TAB_ACTIONS:
+        key, is_open = key_of(action.id), pane_id and action.help == tab_of(pane_id)
+        styles = ("badge", "badge") if is_open else ("key", "muted")
+        spans = [(styles[0], f" {key}" if key else ""), (styles[1], f" {action.help} ")]
+        if findings and action.help == tab_of(HOME):
+            spans.append(("lost", f" {counted(findings, 'problem')} "))
+        buttons.append((spans, partial(perform, action.id)))
     return buttons
+
+
+def views(
+    pane_id: str, blocked: int, legend: str, perform: Callable[[str], object]
+) -> list[Button]:
+    """Those of the open tab."""
+    buttons: list[Button] = []
+    for kind in TABS[tab_of(pane_id)]:
+        count = f" {blocked:,}" if blocked and kind.id == "waits" else ""
+        mark, style = ("▸", "heading") if kind.id == pane_id else (" ", "muted")
+        buttons.append(
+            ([(style, f" {mark}{kind.title}{count} ")], partial(perform, f"view_{kind.id}"))
+        )
+    return [*buttons, ([("muted", f"   {legend}")], None)]
 
 
 def hints(

@@ -1,5 +1,6 @@
 """A stack and the source of one of its frames, as the details show them."""
 
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -62,7 +63,7 @@ def source_lines(frame: StackFrame, excerpt: Excerpt, width: int) -> Iterator[Sp
         yield [("comment", f"Not shown: {excerpt.problem}.")]
     if not excerpt.lines:
         return
-    if excerpt.path != frame.file:
+    if excerpt.path != frame.file and not os.path.isabs(excerpt.path):
         yield [("muted", f"found as ./{printable(excerpt.path)}")]
     indents = (len(text) - len(text.lstrip(" ")) for _, text in excerpt.lines if text)
     margin, digits = min(indents, default=0), len(str(excerpt.lines[-1][0]))

@@ -3,8 +3,10 @@
 import re
 
 from ptrace_tui.analysis.wording import time_literal
+from ptrace_tui.format.kinds import KINDS, Kind
 from ptrace_tui.query.filter import conjoin, quote
 from ptrace_tui.store.code.frame import StackFrame
+from ptrace_tui.store.session import Session
 
 
 def equals(field: str, value: str | bytes, operator: str = "==") -> str:
@@ -29,3 +31,11 @@ def in_frame(frame: StackFrame) -> str:
 
 def on_line(frame: StackFrame) -> str:
     return f"{equals('stack.file', frame.file)} and stack.line == {frame.line}"
+
+
+def call_is(session: Session, name: str, kind: Kind, *, negated: bool = False) -> str:
+    """A condition. It tells the type too where rows of another type have that name."""
+    if all(call.kind is kind for call in session.calls[:] if call.name == name):
+        return equals("name", name, "!=" if negated else "==")
+    both = f"{equals('name', name)} and type == {KINDS[kind].type}"
+    return f"not ({both})" if negated else both

@@ -55,6 +55,8 @@ def _fact(name: str, *spans: Span) -> Spans:
 
 
 class Details(Document):
+    HINTS = "hex:hex origin:origin man:man copy:copy choose:close next_focus:focus zoom:zoom"
+
     def __init__(self, model: Model) -> None:
         super().__init__()
         self.model = model

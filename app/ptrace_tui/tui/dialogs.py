@@ -13,10 +13,11 @@ from ptrace_tui.escape import printable
 from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.report.layout import spread
 from ptrace_tui.spans import Spans
-from ptrace_tui.tui.actions import GROUPS, Keymap
+from ptrace_tui.tui.actions import GROUPS, TAB_ACTIONS
+from ptrace_tui.tui.keymap import Keymap
 from ptrace_tui.tui.lines import Document
-from ptrace_tui.tui.panes.registry import PANES
 from ptrace_tui.tui.settings import settings_path
+from ptrace_tui.tui.tabs import TABS
 
 _FILTERS = {
     "passwd": "a word in a name, file, buffer or command",
@@ -70,9 +71,10 @@ def help_text(keymap: Keymap) -> list[Spans]:
     lines: list[Spans] = []
     for group, actions in GROUPS.items():
         lines.append([("strong", group)])
-        if group == "Panes":
-            for number, pane in enumerate(PANES, 1):
-                lines.append(entry(keymap.key_of(f"pane_{number}"), f"{pane.TITLE}: {pane.HELP}"))
+        if group == "Tabs":
+            for tab in TAB_ACTIONS:
+                views = ", ".join(kind.title for kind in TABS[tab.help])
+                lines.append(entry(keymap.key_of(tab.id), f"{tab.help}: {views}"))
         lines += [entry(" ".join(keymap.keys_of(action.id)), action.help) for action in actions]
         lines.append([])
     lines.append([("strong", "Filters")])

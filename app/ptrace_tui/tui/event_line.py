@@ -40,12 +40,8 @@ def thread_spans(thread: Thread, width: int = 64) -> list[Span]:
     return [*clip([(style, printable(thread.comm) or "?")], width - len(tid)), ("muted", tid)]
 
 
-def fitted_head(event: Decoded, width: int, full: bool = False) -> Spans:
-    """Where `name(args)` is too long, arguments that speak for themselves lose their names;
-    then long file names lose their beginnings."""
-    spans: Spans = event.head(full)
-    if not event.is_call or width_of(spans) <= width:
-        return spans
+def without_plain_labels(spans: Spans) -> list[Span]:
+    """Arguments that speak for themselves lose their names."""
     out: list[Span] = []
     depth = 0
     for (style, text), (after, _) in itertools.pairwise([*spans, ("plain", "")]):
@@ -53,6 +49,15 @@ def fitted_head(event: Decoded, width: int, full: bool = False) -> Spans:
             depth += text.count("{") - text.count("}")
         needless = style == "label" and not depth and after not in ("number", "address")
         out.append((style, _LABEL.sub("", text) if needless else text))
+    return out
+
+
+def fitted_head(event: Decoded, width: int, full: bool = False) -> Spans:
+    """Where `name(args)` is too long it loses labels, and then the beginnings of file names."""
+    spans: Spans = event.head(full)
+    if not event.is_call or width_of(spans) <= width:
+        return spans
+    out = without_plain_labels(spans)
     for kind, least in _SHORTEST.items():
         for index, (style, text) in enumerate(out):
             if style == kind and (cut := min(width_of(out) - width, len(text) - least)) > 0:

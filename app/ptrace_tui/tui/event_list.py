@@ -9,16 +9,15 @@ from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import UNREAD
 from ptrace_tui.format.frames import Damaged
 from ptrace_tui.format.kinds import Kind
-from ptrace_tui.report.layout import marked, spread, width_of
-from ptrace_tui.spans import Spans
+from ptrace_tui.report.layout import spread, width_of
+from ptrace_tui.spans import Spans, plain
 from ptrace_tui.store.columns import Status
 from ptrace_tui.store.row import Row
-from ptrace_tui.tui.event_line import LineWidths
+from ptrace_tui.tui.event_line import LineWidths, thread_spans
 from ptrace_tui.tui.lines import Lines, Move
 from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.selection import SLOWEST_KEPT
-from ptrace_tui.tui.silence import Silence
 
 _DECODED_KEPT = 1000
 _CHUNKS_READ_AT_ONCE = 2  # a page that lies in more is read off the UI thread
@@ -31,6 +30,12 @@ def _lacks_its_function(event: Decoded) -> bool:
 
 
 class EventList(Lines):
+    HINTS = (
+        "filter:filter search:search choose:details failures:failures pause:pause "
+        "terminal:terminal why:why hide_call:hide only_process:process only_file:file "
+        "slowest:slowest origin:origin hex:hex man:man save:save commands:commands"
+    )
+
     class Opened(Message):
         """Enter on a row."""
 
@@ -39,14 +44,13 @@ class EventList(Lines):
         self.model = model
         self.session = model.session
         self.following = model.source.live or model.source.arriving()
-        self.highlight = ""
+        self.unfolds = True  # unless the details show the row
         self._anchor: int | None = None  # the row that the user last chose
         self._frozen_at = 0
         self._count = 0
         self._page: tuple[object, list[int]] = None, []
         self._decoded: dict[int, tuple[Row, Decoded] | None] = {}
         self._reader = model.lane()
-        self._silence = Silence(model)
         self._threads_measured = self._longest_thread = self._longest_call = 0
         self._measured: object = None
         self._drawn: object = None
@@ -86,6 +90,7 @@ class EventList(Lines):
         else:
             cursor = 0 if self._anchor is None else listing.place_of(self._anchor)
             self.place(cursor, cursor - (self.cursor - self.top))
+        self.unfold()
         threads = self.session.threads[self._threads_measured :]
         self._threads_measured += len(threads)
         widths = (len(thread.comm) + len(str(thread.tid)) + 1 for thread in threads)
@@ -168,8 +173,15 @@ class EventList(Lines):
     def line(self, index: int, width: int) -> Spans:
         if not (found := self._at(index)):
             return [("muted", " …")]
-        spans = self._layout().line(*found, fired=bool(self.session.mark_of(found[0])))
-        return marked(spans, self.highlight) if self.highlight else spans
+        return self._layout().line(*found, fired=bool(self.session.mark_of(found[0])))
+
+    def uncut(self) -> Spans:
+        if self.untouched or not self.unfolds or not (found := self.selected):
+            return []
+        if "…" not in plain(self._layout().line(*found)):
+            return []
+        row, event = found
+        return [*thread_spans(row.thread), ("plain", " "), *event.spans(self.model.full_constants)]
 
     def row_style(self, index: int) -> str:
         found = self._at(index)
@@ -191,9 +203,9 @@ class EventList(Lines):
         if model.view.behind:
             return "Filtering…"
         if model.view.text and self.session.stop:
-            return "No row matches the filter. Esc goes back; f edits it."
+            return self.with_keys("No row matches the filter. {back} goes back; {filter} edits it.")
         if self.session.blocked and not self.session.stop:
-            return self._silence.text()
+            return "No call has returned yet."
         if model.finished:
             return "This session has no rows."
         if not model.source.live:

@@ -15,7 +15,7 @@ from ptrace_tui.query.completion import complete
 from ptrace_tui.query.filter import FilterError
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.tui.model.model import Model
-from ptrace_tui.tui.model.view import parse_for
+from ptrace_tui.tui.model.view import as_typed, parse_for
 from ptrace_tui.tui.settings import load_history, save_history
 
 _PREVIEW_S = 0.15
@@ -93,6 +93,10 @@ class FilterInput(LineInput):
         self._checked: tuple[str, int] | None = None
         self._timer: Timer | None = None
 
+    @property
+    def _meant(self) -> str:
+        return as_typed(self.value.strip())
+
     def begin(self) -> None:
         if self._before is None:
             self._before = self.model.view.text
@@ -110,7 +114,7 @@ class FilterInput(LineInput):
 
     def on_blur(self) -> None:
         if self._before is not None and self.app.focused not in (self, None):
-            self._finish(self._before if self.mistake else self.value.strip())
+            self._finish(self._before if self.mistake else self._meant)
 
     def on_input_changed(self) -> None:
         if self._before is not None:
@@ -159,7 +163,7 @@ class FilterInput(LineInput):
 
     def _preview(self) -> None:
         if self._before is not None and not self.mistake:
-            self.model.preview_filter(self.value.strip())
+            self.model.preview_filter(self._meant)
             self.model.wake()
 
     def _complete(self, step: int) -> None:
@@ -184,7 +188,7 @@ class FilterInput(LineInput):
             self._refused = True
             self._point()
             return
-        if text := self.value.strip():
+        if text := self._meant:
             self._history = [*(earlier for earlier in self._history if earlier != text), text]
             save_history(self._history)
         self._finish(text)
@@ -203,6 +207,8 @@ class FilterInput(LineInput):
         """For the line below: the mistake, or what could come next."""
         if mistake := self._shown_mistake():
             return [("error", " ✗ "), ("bad", printable(mistake.message))]
+        if not self.mistake and self._meant != self.value.strip():
+            return [("muted", " read as "), ("strong", printable(self._meant))]
         if not self._choices:
             return [("key", " Enter "), ("muted", "keep "), ("key", " Esc "), ("muted", "cancel")]
         spans: list[Span] = [("key", " Tab ")]

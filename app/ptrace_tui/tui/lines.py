@@ -1,6 +1,8 @@
 """The widgets that everything is drawn on: only the lines in sight are ever made."""
 
-from typing import Literal, Protocol, cast
+import re
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Literal, Protocol, cast
 
 from rich.segment import Segment
 from textual import events
@@ -8,29 +10,35 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ptrace_tui.report.layout import fit, width_of, wrap
+from ptrace_tui.report.layout import fit, marked, width_of, wrap, wrap_within
 from ptrace_tui.spans import Span, Spans, plain
+from ptrace_tui.tui.keymap import Keymap
 from ptrace_tui.tui.themes import Palette
 
 Move = Literal["up", "down", "page_up", "page_down", "first", "last", "left", "right"]
+# A stretch of a bar, and what a click on it does.
+Button = tuple[Spans, Callable[[], object] | None]
 
 _WHEEL_LINES = 3
 _SIDE_STEP = 16
 
 
-class _Themed(Protocol):
+class _Looks(Protocol):
     palette: Palette
+    keymap: Keymap
 
 
 class Canvas(Widget):
     """Draws spans in the theme's styles. Keys reach it through the app's table of actions."""
 
     ALLOW_SELECT = False
+    HINTS: ClassVar[str] = ""  # for the footer while it has the focus, each as `action:word`
     auto_links = False
+    highlight = ""  # the word that was searched for, in lower case
 
     def strip(self, spans: Spans, row: str = "row", edge: Span | None = None) -> Strip:
         """A whole line; `edge` is its last cell."""
-        style = cast(_Themed, self.app).palette.style
+        style = cast(_Looks, self.app).palette.style
         width = self.size.width
         fitted = fit(spans, width - bool(edge))
         segments = [Segment(text, style(name, row)) for name, text in fitted if text]
@@ -44,6 +52,11 @@ class Canvas(Widget):
         at = y - max(height - len(lines), 0) // 2
         line = lines[at] if 0 <= at < len(lines) else []
         return self.strip([("plain", " " * ((self.size.width - width_of(line)) // 2)), *line])
+
+    def with_keys(self, text: str) -> str:
+        """A sentence of ours, in which each `{action}` becomes its key."""
+        keymap = cast(_Looks, self.app).keymap
+        return re.sub(r"\{(\w+)\}", lambda action: keymap.key_of(action[1]) or action[1], text)
 
     @property
     def title_style(self) -> str:
@@ -68,16 +81,49 @@ class Canvas(Widget):
         self.refresh()
 
 
+class Bar(Canvas):
+    """One line, which is drawn again only when it changes."""
+
+    def __init__(self, row: str = "row", id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._row = row
+        self._buttons: Sequence[Button] = []
+        self._spans: Spans = []
+
+    def show(self, spans: Spans) -> None:
+        self.show_buttons([(spans, None)])
+
+    def show_buttons(self, buttons: Sequence[Button]) -> None:
+        self._buttons = buttons
+        spans = [span for spans, _ in buttons for span in spans]
+        if spans != self._spans:
+            self._spans = spans
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return self.strip(self._spans, self._row)
+
+    def on_click(self, event: events.Click) -> None:
+        x = event.x
+        for spans, press in self._buttons:
+            if (x := x - width_of(spans)) < 0:
+                if press:
+                    press()
+                return
+
+
 class Lines(Canvas, can_focus=True):
     """A list of any length, with a heading, a cursor and a scroll bar."""
 
     HEADING_LINES = 1
     HAS_CURSOR = True
+    FOOT_SHARE = 0.5  # of the page that the selected line may take, to be read whole
 
     top = 0
     cursor = 0
     shift = 0  # characters scrolled off to the left
     _dragging = False
+    _foot: list[list[Span]] = []
 
     def count(self) -> int:
         raise NotImplementedError
@@ -87,6 +133,13 @@ class Lines(Canvas, can_focus=True):
 
     def heading(self, width: int) -> Spans:
         return []
+
+    def uncut(self) -> Spans:
+        """What is cut from the selected line, or all of it. It shows at the foot of the list."""
+        return []
+
+    def is_selected(self, index: int) -> bool:
+        return index == self.cursor and self.HAS_CURSOR
 
     def row_style(self, index: int) -> str:
         return "row"
@@ -105,9 +158,24 @@ class Lines(Canvas, can_focus=True):
     def page(self) -> int:
         return max(self.size.height - self.HEADING_LINES, 1)
 
+    @property
+    def _clear(self) -> int:
+        """The lines of the page that the foot leaves."""
+        return max(self.page - len(self._foot), 1)
+
+    def unfold(self) -> None:
+        """Brings the foot up to date."""
+        spans = self.uncut() if self.app.focused is self and self.count() else []
+        width, most = max(self.size.width - 4, 10), int(self.page * self.FOOT_SHARE)
+        foot = wrap_within(spans, width, most) if spans else []
+        if foot != self._foot:
+            self._foot = foot
+            self.place(self.cursor)
+            self.refresh()
+
     def place(self, cursor: int, top: int | None = None) -> None:
         """Puts the cursor somewhere, and scrolls as little as keeps it in sight."""
-        count, page = self.count(), self.page
+        count, page = self.count(), self._clear
         cursor = max(min(cursor, count - 1), 0)
         top = self.top if top is None else top
         top = max(min(top, cursor, count - page), cursor - page + 1, 0)
@@ -119,7 +187,7 @@ class Lines(Canvas, can_focus=True):
         self.cursor, self.top = cursor, top
 
     def scroll_lines(self, lines: int) -> None:
-        top = max(min(self.top + lines, self.count() - self.page), 0)
+        top = max(min(self.top + lines, self.count() - self._clear), 0)
         self.place(self.cursor + lines if self.HAS_CURSOR else top, top)
         self.moved()
 
@@ -140,7 +208,7 @@ class Lines(Canvas, can_focus=True):
         return plain(self.line(self.cursor, 4096)).strip() if self.count() else ""
 
     def _scroll_bar(self, y: int, count: int) -> Span:
-        page = self.page
+        page = self._clear
         if count <= page:
             return "plain", " "
         size = max(page * page // count, 1)
@@ -154,13 +222,18 @@ class Lines(Canvas, can_focus=True):
         y -= self.HEADING_LINES
         if not count:
             return self.centered(self.placeholder(), y, self.page)
+        if (below := y - self._clear) >= 0 and self._foot:
+            lead = "accent", "   " if below else " ↳ "
+            return self.strip([lead, *self._foot[min(below, len(self._foot) - 1)]], "row-cursor")
         index = self.top + y
         if index >= count:
             return self.strip([])
         row = self.row_style(index)
-        if index == self.cursor and self.HAS_CURSOR:
+        if self.is_selected(index):
             row = "row-cursor" if self.app.focused is self else "row-resting"
-        return self.strip(self.line(index, width), row, self._scroll_bar(y, count))
+        spans = self.line(index, width)
+        spans = marked(spans, self.highlight) if self.highlight else spans
+        return self.strip(spans, row, self._scroll_bar(y, count))
 
     def on_resize(self) -> None:
         self.place(self.cursor)
@@ -171,6 +244,11 @@ class Lines(Canvas, can_focus=True):
     def on_mouse_scroll_up(self) -> None:
         self.scroll_lines(-_WHEEL_LINES)
 
+    @property
+    def _stop(self) -> int:
+        """The first line that is not in sight."""
+        return min(self.top + self._clear, self.count())
+
     def on_mouse_down(self, event: events.MouseDown) -> None:
         x, y = event.get_content_offset_capture(self)
         if y < self.HEADING_LINES:
@@ -179,14 +257,14 @@ class Lines(Canvas, can_focus=True):
             self._dragging = True
             self.capture_mouse()
             self.on_mouse_move(event)
-        elif self.HAS_CURSOR and (index := self.top + y - self.HEADING_LINES) < self.count():
+        elif self.HAS_CURSOR and (index := self.top + y - self.HEADING_LINES) < self._stop:
             self.place(index)
             self.moved()
 
     def on_mouse_move(self, event: events.MouseEvent) -> None:
         if self._dragging:
             y = event.get_content_offset_capture(self).y - self.HEADING_LINES
-            top = round(y / max(self.page - 1, 1) * (self.count() - self.page))
+            top = round(y / max(self._clear - 1, 1) * (self.count() - self._clear))
             self.scroll_lines(top - self.top)
 
     def on_mouse_up(self) -> None:
@@ -195,7 +273,7 @@ class Lines(Canvas, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         y = event.get_content_offset_capture(self).y - self.HEADING_LINES
-        if event.chain == 2 and self.top + y == self.cursor:
+        if event.chain == 2 and self.is_selected(self.top + y):
             self.choose()
 
 

@@ -4,6 +4,7 @@ import functools
 import os
 import shlex
 import threading
+from collections.abc import Callable
 
 from ptrace_tui.errors import Refused, UserError
 from ptrace_tui.escape import printable
@@ -19,29 +20,33 @@ class Saving:
     def __init__(self, app: Window) -> None:
         self.app, self.model, self.session = app, app.model, app.model.session
         self.threads: list[threading.Thread] = []
+        self.said = ""  # of the last file that was saved
 
     def ask(self) -> None:
         view = self.model.view
 
-        def ask_name(which: str | None) -> None:
+        def choose(which: str | None) -> None:
             if which:
-                chosen = view if which == "f" else None
-                name = "filtered.ptui" if chosen else "session.ptui"
-                self.app.ask("save as", "", name, functools.partial(self._save_as, chosen))
+                self.ask_name(view if which == "f" else None)
 
         if not view.text:
-            ask_name("a")
+            choose("a")
             return
         answers = {"a": "All rows", "f": f"The {len(view.selection):,} rows that match the filter"}
-        self.app.push_screen(Dialog("Save", [[("plain", "Which rows?")]], answers), ask_name)
+        self.app.push_screen(Dialog("Save", [[("plain", "Which rows?")]], answers), choose)
 
-    def _save_as(self, view: View | None, name: str) -> None:
+    def ask_name(self, view: View | None, then: Callable[[], object] = lambda: None) -> None:
+        """For the rows of a view, or for all. `then` is called if they are saved."""
+        name = "filtered.ptui" if view else "session.ptui"
+        self.app.ask("save as", "", name, functools.partial(self._save_as, view, then))
+
+    def _save_as(self, view: View | None, then: Callable[[], object], name: str) -> None:
         path = os.path.expanduser(name)
 
         def start(answer: str | None) -> None:
             if answer:
                 self.app.say(f"Saving {name}…")
-                self.threads.append(threading.Thread(target=self._write, args=(view, path)))
+                self.threads.append(threading.Thread(target=self._write, args=(view, path, then)))
                 self.threads[-1].start()
 
         if not name or "\0" in name:
@@ -56,15 +61,18 @@ class Saving:
         else:
             start("new")
 
-    def _write(self, view: View | None, path: str) -> None:
+    def _write(self, view: View | None, path: str, then: Callable[[], object]) -> None:
+        is_all = self.model.finished and not view
         try:
             save_session(self.session, path, self._chosen(view) if view else None)
         except (UserError, OSError, Damaged) as error:
             self.model.failures.put(Refused(f"Nothing was saved: {error}"))
             self.model.wake()
         else:
-            saved = f"Saved. Open it with: ptrace-tui -i {shlex.quote(path)}"
-            self.app.soon(lambda: self.app.say(saved, "good"))
+            self.model.unsaved &= not is_all
+            self.said = f"Saved. Open it with: ptrace-tui -i {shlex.quote(path)}"
+            self.app.soon(lambda: self.app.say(self.said, "good"))
+            self.app.soon(then)
 
     def _chosen(self, view: View) -> Chosen:
         session = self.session

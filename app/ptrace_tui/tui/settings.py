@@ -4,7 +4,6 @@ import contextlib
 import difflib
 import os
 import re
-import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,9 +14,10 @@ import platformdirs
 from ptrace_tui.store.places import Place
 from ptrace_tui.store.replacing import Replacement
 from ptrace_tui.system.streams import write_all
+from ptrace_tui.tui.toml_files import read_toml
 
 _HISTORY_KEPT = 200
-_THEME_LINE = re.compile(r"""^[ \t]*["']?theme["']?[ \t]*=[^\r\n]*""", re.IGNORECASE | re.MULTILINE)
+_THEME_LINE = re.compile(r"""(?<![^\r\n])[ \t]*["']?theme["']?[ \t]*=[^\r\n]*""", re.IGNORECASE)
 
 
 def config_directory() -> Path:
@@ -36,22 +36,6 @@ def unknown(what: str, name: str, known: Collection[str]) -> str:
     near = difflib.get_close_matches(name, known, 1)
     advice = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(sorted(known))}"
     return f"there is no {what} {name!r}; {advice}"
-
-
-def _lowered(table: dict[str, Any]) -> dict[str, Any]:
-    return {k.lower(): _lowered(v) if isinstance(v, dict) else v for k, v in table.items()}
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """With its keys in lower case. Raises ValueError, naming the fault."""
-    try:
-        return _lowered(tomllib.loads(path.read_bytes().decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text") from None
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-    except OSError as error:
-        raise ValueError(error.strerror) from None
 
 
 def _replace(path: Path, text: str) -> None:
@@ -77,7 +61,7 @@ class UserSettings:
     faults: list[str] = field(default_factory=list)
 
     def complain(self, fault: object) -> None:
-        self.faults.append(f"{settings_path()}: {fault}")
+        self.faults.append(f"{settings_path().name}: {fault}; the file is {settings_path()}")
 
 
 def load_settings() -> UserSettings:
@@ -106,7 +90,7 @@ def remember_theme(name: str) -> None:
         read_toml(path)
         text = path.read_bytes().decode("utf-8-sig")
     line = 'theme = "{}"'.format(re.sub(r'["\\]', r"\\\g<0>", name))
-    top, *tables = re.split(r"(?m)^(?=[ \t]*\[)", text, maxsplit=1)
+    top, *tables = re.split(r"(?<![^\r\n])(?=[ \t]*\[)", text, maxsplit=1)
     top, found = _THEME_LINE.subn(lambda _: line, top, 1)
     if not found:
         top = line + ("\r\n" if "\r\n" in text else "\n") + top

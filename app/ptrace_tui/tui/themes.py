@@ -1,5 +1,6 @@
 """Themes: TOML files that give each kind of text a style."""
 
+import contextlib
 import dataclasses
 import re
 from pathlib import Path
@@ -7,15 +8,17 @@ from typing import Any
 
 from rich.errors import StyleSyntaxError
 from rich.style import Style
+from textual.color import Color, ColorParseError
 from textual.theme import BUILTIN_THEMES, Theme
 
 from ptrace_tui.errors import UsageError
 from ptrace_tui.resources import data_directory
-from ptrace_tui.tui.settings import config_directory, load_settings, read_toml, unknown
+from ptrace_tui.tui.settings import config_directory, load_settings, unknown
+from ptrace_tui.tui.toml_files import read_toml
 
 DEFAULT_THEME = "dark"
 _THREAD_STYLES = 6
-_COLOR = re.compile(r"#[0-9a-fA-F]{6}")
+_STYLE_WORD = re.compile(r"\S+\(.*?\)|\S+")
 
 # What a theme's [styles] may leave out, in terms of its [colors].
 _DERIVED = {
@@ -94,17 +97,25 @@ def colorless() -> Palette:
 
 
 def _color(what: str, value: object) -> str:
-    if not isinstance(value, str) or not _COLOR.fullmatch(value.strip()):
-        raise ValueError(f'{what} is {value!r}; write a colour like "#1d2130"')
-    return value.strip().lower()
+    with contextlib.suppress(ColorParseError, ValueError):
+        if isinstance(value, str):
+            return Color.parse(value.strip().lower()).hex6.lower()
+    raise ValueError(f'{what} is {value!r}; write a colour like "#1d2130", "#a30" or "red"')
+
+
+def _style_word(word: str) -> str:
+    """A style is Rich's, and a colour that Rich does not know is Textual's."""
+    try:
+        return word if word in ("on", "not") or Style.parse(word) else ""
+    except StyleSyntaxError:
+        return _color("", word)
 
 
 def _style(name: str, value: object) -> Style:
-    try:
+    with contextlib.suppress(StyleSyntaxError, ValueError):
         if isinstance(value, str):
-            return Style.parse(value.lower()).update_link(None)
-    except StyleSyntaxError:
-        pass
+            words = map(_style_word, _STYLE_WORD.findall(value.lower()))
+            return Style.parse(" ".join(words)).update_link(None)
     raise ValueError(f'styles.{name} is {value!r}; write a style like "bold #8fb8ff on #000000"')
 
 
@@ -176,7 +187,7 @@ class Themes(dict[str, Palette]):
                     raise ValueError(unknown("built-in theme", base, ours))
                 self[name] = _palette(name, _merged(table, ours[base]))
             except ValueError as error:
-                self.faults[name] = f"theme {path}: {error}"
+                self.faults[name] = f"theme {path.name}: {error}; the file is {path}"
 
     def fault_of(self, name: str) -> str | None:
         """Why this theme cannot be used."""

@@ -18,18 +18,12 @@ from ptrace_tui.report.layout import spread, width_of
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.spans import Span
 from ptrace_tui.tui import bars
-from ptrace_tui.tui.actions import Keymap
-from ptrace_tui.tui.bars import Bar
 from ptrace_tui.tui.driver import TerminalDriver
 from ptrace_tui.tui.inputs import FilterInput, Prompt
-from ptrace_tui.tui.lines import Canvas
+from ptrace_tui.tui.keymap import Keymap
+from ptrace_tui.tui.lines import Bar, Canvas
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.notices import notices_of
-from ptrace_tui.tui.panes.base import Pane, TablePane
-from ptrace_tui.tui.panes.blocked import BlockedPane
-from ptrace_tui.tui.panes.flame import FlamePane
-from ptrace_tui.tui.panes.registry import PANES
-from ptrace_tui.tui.panes.timeline import TimelinePane
 from ptrace_tui.tui.settings import remember_theme, settings_path
 from ptrace_tui.tui.themes import Preferences
 from ptrace_tui.tui.workspace import Workspace
@@ -37,18 +31,7 @@ from ptrace_tui.tui.workspace import Workspace
 _TICK_S = 0.15
 _MESSAGE_S = 6
 
-# The footer: `action:word`, for each part of the screen.
-_EVENT_HINTS = (
-    "filter:filter search:search choose:details failures:failures pause:pause terminal:terminal "
-    "why:why hide_call:hide only_process:process only_file:file slowest:slowest origin:origin "
-    "hex:hex man:man save:save commands:commands"
-)
-_TABLE_HINTS = "choose:narrow sort_next:sort sort_reverse:reverse next_pane:next"
-_TIMELINE_HINTS = "right:move mark:range choose:narrow"
-_FLAME_HINTS = "choose:zoom flame:on/off-CPU"
 _CODE_HINTS = "outer_frame:caller only_function:function all_frames:all-frames edit:edit"
-_PART_HINTS = "next_focus:focus zoom:zoom filter:filter close_pane:close"
-_DETAIL_HINTS = "hex:hex origin:origin man:man copy:copy choose:close next_focus:focus zoom:zoom"
 
 
 class Window(App[None], inherit_bindings=False):
@@ -182,13 +165,7 @@ class Window(App[None], inherit_bindings=False):
         model, workspace, key_of = self.model, self.workspace, self.keymap.key_of
         focused = self.screen_stack[0].focused
         self._status.show(bars.status_line(model, workspace.events, width))
-        unfinished = len(model.session.blocked) + len(model.session.in_flight)
-        waiting = f" {unfinished:,}" if unfinished else ""
-        titles = [
-            (key_of(f"pane_{number}"), pane.TITLE + (waiting if pane is BlockedPane else ""))
-            for number, pane in enumerate(PANES, 1)
-        ]
-        self._tabs.show_buttons(bars.tabs(titles, workspace.pane_index, width, self._press_tab))
+        self._draw_tabs()
         notices = self.notices()
         self._notice.display = bool(notices)
         if notices:
@@ -212,8 +189,16 @@ class Window(App[None], inherit_bindings=False):
         else:
             self._footer.show_buttons(bars.hints(self._hints(), width))
 
-    def _press_tab(self, index: int) -> None:
-        self.perform(f"pane_{index + 1}")
+    def _draw_tabs(self) -> None:
+        workspace, session = self.workspace, self.model.session
+        findings = len(workspace.overview.findings)
+        tabs = bars.tabs(workspace.pane_id, findings, self.keymap.key_of, self.perform)
+        if workspace.pane_id and workspace.pane:
+            blocked = len(session.blocked) + len(session.in_flight)
+            views = bars.views(workspace.pane_id, blocked, workspace.pane.LEGEND, self.perform)
+            workspace.views.show_buttons(views)
+            tabs += [([("rule", " │")], None), *views] if workspace.has_one_bar else []
+        self._tabs.show_buttons(tabs)
 
     def _hints(self) -> list[tuple[str, str, Callable[[], object] | None]]:
         workspace = self.workspace
@@ -224,14 +209,7 @@ class Window(App[None], inherit_bindings=False):
             if self._stopped():
                 others = "the workload is stopped, and Enter continues it"
             return [(self.keymap.key_of("terminal"), f"back; {others}", back)]
-        if isinstance(part, TimelinePane):
-            text = f"{_TIMELINE_HINTS} {_PART_HINTS}"
-        elif isinstance(part, FlamePane):
-            text = f"{_FLAME_HINTS} {_PART_HINTS}"
-        elif isinstance(part, Pane):
-            text = f"{_TABLE_HINTS} {_PART_HINTS}" if isinstance(part, TablePane) else _PART_HINTS
-        else:
-            text = _EVENT_HINTS if part is workspace.events else _DETAIL_HINTS
+        text = part.HINTS if isinstance(part, Canvas) else "next_focus:focus"
         if workspace.details_open and workspace.details.has_frame:
             first, _, rest = text.partition(" ")
             text = f"{first} {_CODE_HINTS} {rest}"
@@ -239,7 +217,8 @@ class Window(App[None], inherit_bindings=False):
         if not workspace.events.following and "pause" in hints:
             hints["pause"] = "follow"
         useless = {
-            "back": not self.model.earlier_filters,
+            "back": not self.model.earlier_filters and not self.model.excursion,
+            "record_more": not self.model.can_record_more,
             "pause": self.model.finished,
             "terminal": not workspace.terminal,
         }

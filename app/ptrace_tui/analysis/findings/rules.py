@@ -57,6 +57,7 @@ class Finding(NamedTuple):
     filter: str
     caveat: str  # empty unless the session is incomplete in a way that weakens it
     stack: Stack | None
+    rows: range = range(0)  # from the first of its evidence that is at hand to the last
 
 
 _Subject = tuple[int, str]  # a pid, and a text without its figures
@@ -108,17 +109,24 @@ def past_findings(scope: Scope, stop: int) -> PastFindings:
     return PastFindings(kept)
 
 
+def _rows(scope: Scope, seen: Observation) -> range:
+    if not len(seen.evidence):
+        return range(0)
+    return range(scope.number(seen.evidence.min()), scope.number(seen.evidence.max()) + 1)
+
+
 def find_findings(scope: Scope) -> list[Finding]:
     weaknesses = "; ".join(scope.weaknesses())
     findings = []
     for rule in RULES:
         caveat = f"{weaknesses}: {rule.if_incomplete}" if weaknesses and rule.if_incomplete else ""
+        scope.check()
         some, earlier = observed(scope, rule), _earlier(scope, rule)
         for seen in some:
             earlier.pop(subject_of(scope, seen), None)
         some += earlier.values()
         findings += [
-            Finding(rule.name, s.text + s.where, s.filter, caveat, s.stack)
+            Finding(rule.name, s.text + s.where, s.filter, caveat, s.stack, _rows(scope, s))
             for s in some[:MOST_PER_RULE]
         ]
         if len(some) > MOST_PER_RULE:

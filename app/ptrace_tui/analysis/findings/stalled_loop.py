@@ -13,6 +13,7 @@ from ptrace_tui.analysis.findings.finding import Observation
 from ptrace_tui.analysis.samples import Samples
 from ptrace_tui.analysis.scope import Groups, Places, Scope
 from ptrace_tui.analysis.time.schedule import schedule_of
+from ptrace_tui.analysis.time.silent import Silent, silent_threads
 from ptrace_tui.analysis.why.computing import computing_causes
 from ptrace_tui.analysis.wording import began_within, rows_between
 from ptrace_tui.escape import printable
@@ -133,12 +134,25 @@ def _stall_in(scope: Scope, turn: Places) -> _Stall | None:
     return _computing(scope, turn) if complete else None
 
 
-def _stalls(scope: Scope, polls: Places) -> Iterator[_Stall | None]:
+def _still_computing(scope: Scope, polls: Places, silent: Silent) -> _Stall | None:
+    turn = _rows_between(scope, polls[-1], len(scope.columns) - 1)
+    if _is_closed(scope, turn):
+        return None
+    what = f"computing in {silent.hot.text}" if silent.hot else "since its last call"
+    rows = f"tid == {silent.thread.tid} and row >= {scope.number(polls[-1])}"
+    return _Stall(
+        silent.ns, f"{what}, and has not gone on", rows, turn, silent.hot and silent.hot.stack
+    )
+
+
+def _stalls(scope: Scope, polls: Places, silent: dict[int, Silent]) -> Iterator[_Stall | None]:
     away = scope.columns.ts[polls[1:]] - scope.end(polls[:-1])
     long = np.flatnonzero(away >= STALL_NS)
     for at in long[np.argsort(-away[long])][:_MOST_LOOKED_AT].tolist():
         if not _is_closed(scope, turn := _rows_between(scope, polls[at], polls[at + 1])):
             yield _stall_in(scope, turn)
+    if own := silent.get(scope.tid(polls[-1])):
+        yield _still_computing(scope, polls, own)
     row = next((row for row in scope.blocked if row.thread.tid == scope.tid(polls[-1])), None)
     if not row or row.call.name in families.EPOLLS or scope.now_ns - row.ts_ns < STALL_NS:
         return
@@ -147,8 +161,10 @@ def _stalls(scope: Scope, polls: Places) -> Iterator[_Stall | None]:
 
 
 def stalled_loops(scope: Scope) -> Iterator[Observation]:
-    for polls in _loops(scope) if scope.session.header.is_timed else ():
-        stalls = sorted(filter(None, _stalls(scope, polls)), key=lambda stall: -stall.ns)
+    loops = list(_loops(scope)) if scope.session.header.is_timed else []
+    silent = {one.thread.tid: one for one in silent_threads(scope)} if loops else {}
+    for polls in loops:
+        stalls = sorted(filter(None, _stalls(scope, polls, silent)), key=lambda stall: -stall.ns)
         if not stalls or not _serves_many(scope, polls):
             continue
         counts = Counter(stall.what for stall in stalls)

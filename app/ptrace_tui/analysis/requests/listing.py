@@ -130,6 +130,12 @@ class Requests:
             counts[UNKNOWN] += group.unknown
         return counts
 
+    def served_files(self) -> set[int]:
+        """The sockets on which requests come in, as indexes into the session's files."""
+        table = self._every
+        served = table.connection[table.is_request & table["has_roles"] & ~table["asked_sent"]]
+        return {file for connection in set(served.tolist()) for file in connection.files}
+
     def worst(self, mosts: Mapping[int, int]) -> Iterator[Exchange]:
         """Up to so many of each of these ranks."""
         places = [_worst_first(self.table, rank, most) for rank, most in mosts.items()]

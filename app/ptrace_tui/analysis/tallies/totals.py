@@ -295,8 +295,29 @@ class FileTally(RowTally):
         self._sums = _Sums(len(FileStats._fields) - 1)
         self._names = Files({})  # of its own, since those of a part do not last
 
+        self._users = np.zeros(0, np.uint32)  # the last thread of each
+        self._taken = np.zeros(0, bool)
+
+    def _note_users(self, codes: NDArray[np.intp], threads: NDArray[Any]) -> None:
+        self._users = np.pad(self._users, (0, self._sums.table.shape[1] - len(self._users)))
+        self._users[codes] = threads
+
+    def user_of(self, session: Session, file: bytes) -> Thread:
+        return session.threads[int(self._users[self._names.code(file)])]
+
+    def _codes(self) -> NDArray[np.intp]:
+        """Of the files that it lists."""
+        new = np.fromiter(map(self.takes, self._names[len(self._taken) :]), bool)
+        self._taken = np.append(self._taken, new)
+        codes = np.flatnonzero(self._sums.table[0, 1:]) + 1
+        return codes[self._taken[codes]]
+
+    def takes(self, file: bytes) -> bool:
+        """Whether it lists a file."""
+        return True
+
     def __len__(self) -> int:
-        return int(np.count_nonzero(self._sums.table[0, 1:]))
+        return len(self._codes())
 
     def _own_codes(self, files: Files, codes: NDArray[Any]) -> NDArray[np.intp]:
         found, inverse = distinct(codes)
@@ -315,18 +336,22 @@ class FileTally(RowTally):
             each, codes = _Picked(rows.columns, sides.places), self._own_codes(files, sides.file)
             times = np.maximum(each["dur"], 0) * own_time.take(each["call"])
             self._sums.add(codes, 1, each.failed(), times, read, written)
+            self._note_users(codes, each["thread"])
             for measure, unsure in ((3, sides.more & ~sides.sent), (4, sides.more & sides.sent)):
                 self._sums.bound(measure, codes[unsure])
         self._sums.bound(2, self._own_codes(files, columns.file[_early(session, columns, mask)]))
 
     def merge(self, session: Session, other: Self) -> None:
         names = other._names[: other._sums.table.shape[1]]
-        self._sums.merge(other._sums, np.array(list(map(self._names.code, names)), np.intp))
+        codes = np.array(list(map(self._names.code, names)), np.intp)
+        self._sums.merge(other._sums, codes)
+        used = np.flatnonzero(other._users)
+        self._note_users(codes[used], other._users[used])
 
     def rows(self, by: str = "calls", limit: int | None = None) -> list[FileStats]:
         """The files with most of a measure first: `by` is a field of FileStats."""
         table = self._sums.table
-        codes = np.flatnonzero(table[0, 1:]) + 1
+        codes = self._codes()
         if by == "file":
             codes = np.array(sorted(codes.tolist(), key=self._names.__getitem__), np.intp)
         else:

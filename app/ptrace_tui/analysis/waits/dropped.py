@@ -14,9 +14,9 @@ class PastWaits:
     longest: Sequence[Waiter] = ()
 
 
-def all_waiters(scope: Scope) -> list[Waiter]:
+def all_waiters(scope: Scope, *, apart: bool = False) -> list[Waiter]:
     """As `find_waiters`, with those that were kept among the waits that ended."""
-    waiters = find_waiters(scope)
+    waiters = find_waiters(scope, apart=apart)
     earlier = scope.past(PastWaits).longest if scope.filtered_as_past else ()
     if not earlier:
         return waiters

@@ -14,6 +14,7 @@ from ptrace_tui.analysis.waits.looks import CallKey, Looks, looks_of, sentence
 from ptrace_tui.analysis.wording import code_place, one_of
 from ptrace_tui.escape import printable, task_name
 from ptrace_tui.format.waits import Reason, Wait
+from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.store.row import Row
 from ptrace_tui.store.session import Session
 from ptrace_tui.store.stacks import Stack, stack_for
@@ -157,16 +158,30 @@ def _blocked(scope: Scope, looks: Looks) -> Iterator[Waiter]:
             yield from waiters
 
 
-def find_waiters(scope: Scope) -> list[Waiter]:
-    """Deadlocks, other blocked calls with those explained first, then the waits that ended."""
+def _rank(waiter: Waiter) -> tuple[int, ...]:
+    explained = waiter.reason not in (None, Reason.CONDITION)
+    ended = not waiter.row.unfinished
+    return not waiter.deadlocked, ended, not explained, waiter.idle, -waiter.waited_ns
+
+
+def blocked_waiters(scope: Scope, *, apart: bool = False) -> list[Waiter]:
+    """Deadlocks first, then those that are explained. `apart` gives each call its own."""
+    looks = looks_of(scope.session)
+    each = (_waiter(scope, looks, row) for row in scope.selected_blocked + scope.selected_in_flight)
+    return sorted(each if apart else _blocked(scope, looks), key=_rank)
+
+
+def waiting_for_work(scope: Scope, waiters: list[Waiter]) -> set[Row]:
+    """The blocked calls among theirs that the filter `idle` takes."""
+    rows = [waiter.row for waiter in waiters if waiter.row.unfinished and not waiter.deadlocked]
+    return set(parse_filter("idle == true").keep_blocked(scope.session, rows))
+
+
+def find_waiters(scope: Scope, *, apart: bool = False) -> list[Waiter]:
+    """As `blocked_waiters`, and then the waits that ended."""
     looks = looks_of(scope.session)
     ended = (_waiter(scope, looks, row) for row in long_waits(scope, looks))
-
-    def rank(w: Waiter) -> tuple[int, ...]:
-        explained = w.reason not in (None, Reason.CONDITION)
-        return not w.deadlocked, not w.row.unfinished, not explained, w.idle, -w.waited_ns
-
-    return sorted([*_blocked(scope, looks), *ended], key=rank)
+    return sorted([*blocked_waiters(scope, apart=apart), *ended], key=_rank)
 
 
 class Deadlock(NamedTuple):

@@ -100,8 +100,8 @@ def _held_up(scope: Scope) -> list[tuple[int, int]]:
 
 
 def _kept_from_ns(scope: Scope) -> int:
-    """What came before has been dropped."""
-    if not scope.session.trimmer.has_dropped:
+    """What came before has been dropped, or is left out."""
+    if not scope.session.trimmer.has_dropped and not scope.left_out:
         return 0
     firsts = scope.columns.ts[:1] + np.maximum(scope.columns.dur[:1], 0)
     return max([0, *firsts.tolist(), *(f.last_ns for f in scope.session.scheduling.frames[:1])])

@@ -1,6 +1,7 @@
 """Following a session on the screen."""
 
 import asyncio
+import contextlib
 import gc
 import os
 import signal
@@ -36,6 +37,7 @@ def run_screen(settings: Settings, source: Source) -> None:
     model = Model(source, filter_of(settings.choice).text)
     model.wall_clock, model.full_constants = showing.wall_clock, showing.full_constants
     model.all_frames = showing.all_frames
+    model.unsaved = source.live and not settings.save and not source.catch
     early: list[int] = []
     source.begin(lambda: _gather_signals(early))
     with importing():  # or the modules' objects would make each full collection a visible pause
@@ -51,9 +53,14 @@ def run_screen(settings: Settings, source: Source) -> None:
         for thread in app.commands.saving.threads:
             thread.join()
         model.close()
+        if app.workspace.terminal and not hung_up():
+            with contextlib.suppress(OSError):
+                app.workspace.terminal.print_output()
         _end_workload(source)
     if hung_up():
         raise SystemExit(128 + signal.SIGHUP)
+    if said := app.commands.saving.said:
+        warn(said)
     for report in app.bugs.values():
         warn(f"please report this bug:\n{report}")
     if app.return_code:

@@ -11,11 +11,10 @@ from ptrace_tui.store.session import Session
 
 
 class Answer:
-    TITLE: ClassVar[str]  # of its tab
-    HELP: ClassVar[str]
     EMPTY: ClassVar[str]  # said when there is no entry
+    REMEDY: ClassVar[str] = ""  # what would fill its pane
     COLUMNS: ClassVar[Sequence[TableColumn]]
-    SORT: ClassVar[int | None] = None  # the column by which its tab is sorted at first
+    SORT: ClassVar[int | None] = None  # the column by which its pane is sorted at first
     CLOCKED: ClassVar[bool] = False  # it changes with time alone
     TIMED: ClassVar[bool] = True  # it is made of when calls began and ended
     KEEPERS: ClassVar[Sequence[Keeper]] = ()  # without one, it forgets the rows that are dropped

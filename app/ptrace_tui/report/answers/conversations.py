@@ -1,4 +1,4 @@
-"""What went over each socket, pipe and terminal, in order. It has no tab."""
+"""What went over each socket, pipe and terminal, in order."""
 
 from collections.abc import Iterator
 from typing import Any

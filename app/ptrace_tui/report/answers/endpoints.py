@@ -11,7 +11,14 @@ from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.escape import unicode
 from ptrace_tui.query.filter import conjoin, quote
 from ptrace_tui.report.answers.answer import Answer
-from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
+from ptrace_tui.report.table import (
+    Entry,
+    TableColumn,
+    remark,
+    show_count,
+    show_duration,
+    show_errors,
+)
 
 
 def _worst_first(groups: Mapping[GroupKey, RequestGroup]) -> list[tuple[GroupKey, RequestGroup]]:
@@ -49,9 +56,8 @@ def group_entries(requests: Requests) -> Iterator[Entry]:
 
 
 class EndpointsAnswer(Answer):
-    TITLE = "Endpoints"
-    HELP = "requests by endpoint, command or shape of query, with the time to their last byte"
     EMPTY = "No request has been made."
+    REMEDY = "Encrypted requests need --tls."
     KEEPERS = (past_requests,)
     CLOCKED = True
     COLUMNS = (
@@ -59,19 +65,18 @@ class EndpointsAnswer(Answer):
         TableColumn("errors", 7, show_errors, number=True),
         TableColumn("no reply", 9, show_errors, number=True),
         TableColumn("unknown", 8, show_count, number=True, needs=120),
-        TableColumn("p50", 8, show_duration, number=True, needs=70),
+        TableColumn("p50", 8, show_duration, number=True, needs=90),
         TableColumn("p99", 8, show_duration, number=True),
         TableColumn("max", 8, show_duration, number=True, needs=100),
         TableColumn("protocol", 9, needs=110),
-        TableColumn("role", 6, needs=76),
+        TableColumn("role", 6, needs=96),
         TableColumn("request"),
     )
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
         requests = Requests(scope)
         if requests.unread:
-            text = f"({still_reading(requests)})".encode()
-            yield Entry(None, (0, 0, 0, 0, -1, -1, -1, "", "", text))
+            yield remark(still_reading(requests))
         yield from group_entries(requests)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:

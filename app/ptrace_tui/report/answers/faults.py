@@ -25,8 +25,6 @@ def _plain(text: str) -> Spans:
 
 
 class FaultsAnswer(Answer):
-    TITLE = "Faults"
-    HELP = "page faults (-F) by file or kind of memory, and by function"
     EMPTY = "No page fault was recorded. Trace with -F maj, or -F all."
     KEEPERS = (past_faults,)
     TIMED = False

@@ -16,7 +16,7 @@ from ptrace_tui.units import counted
 _LONGEST_FILTER_SHOWN = 300
 
 
-def _explained(finding: Finding) -> list[Spans]:
+def explained(finding: Finding) -> list[Spans]:
     paragraphs: list[Spans] = [[("bad", finding.rule)], [("plain", finding.text)]]
     if finding.caveat:
         paragraphs += [[], [("warning", f"Uncertain: {finding.caveat}")]]
@@ -24,9 +24,8 @@ def _explained(finding: Finding) -> list[Spans]:
 
 
 class FindingsAnswer(Answer):
-    TITLE = "Findings"
-    HELP = "problems seen: deadlocks, crashes, missing libraries, leaks, busy loops and more"
     EMPTY = "No problem has been seen."
+    REMEDY = "With --sched, throttling, starving and contended locks are seen too."
     KEEPERS = (past_findings,)
     TIMED = False
     COLUMNS = (
@@ -38,7 +37,7 @@ class FindingsAnswer(Answer):
         for place, finding in enumerate(find_findings(scope)):
             spans = [("warning", "uncertain: " if finding.caveat else ""), ("plain", finding.text)]
             cells = finding.rule, Cell(finding.text, spans)
-            explain = partial(_explained, finding)
+            explain = partial(explained, finding)
             yield Entry(place, cells, finding.filter, explain=explain, stack=finding.stack)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:

@@ -41,16 +41,15 @@ def _explained(lookup: Lookup) -> list[Spans]:
 
 
 class LookupsAnswer(Answer):
-    TITLE = "Lookups"
-    HELP = "each name searched for: the places tried, and the winner or that there was none"
     EMPTY = "No file has been looked up."
+    REMEDY = "It takes the calls of -e %file."
     KEEPERS = (past_lookups,)
     TIMED = False
     COLUMNS = (
-        TableColumn("name", 30),
+        TableColumn("name", 24, most=60),
         TableColumn("misses", 7, show_errors, number=True),
         TableColumn("calls", 7, show_count, number=True, needs=90),
-        TableColumn("first by", 18, needs=110),
+        TableColumn("first by", 16, needs=110, most=24),
         TableColumn("found", show=lambda span: [span]),
     )
 

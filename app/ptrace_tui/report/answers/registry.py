@@ -16,15 +16,6 @@ QUESTIONS = (  # for --report
     "why",
     "faults",
 )
-TABS = (
-    "findings",
-    "lookups",
-    "requests",
-    "time",
-    "waits",
-    "faults",
-    "endpoints",
-)
 
 
 def answer_named(name: str) -> "Answer":

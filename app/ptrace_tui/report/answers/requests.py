@@ -1,7 +1,6 @@
 """The requests that got no reply, and the slowest."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -31,7 +30,15 @@ from ptrace_tui.report.exchanges import (
     summary_spans,
     turn_spans,
 )
-from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration, table_lines
+from ptrace_tui.report.table import (
+    Cell,
+    Entry,
+    TableColumn,
+    remark,
+    show_cell,
+    show_duration,
+    table_lines,
+)
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.units import counted, format_duration
 from ptrace_tui.wire.request import Fate
@@ -83,7 +90,7 @@ def _meanwhile_lines(meanwhile: Meanwhile, most: int) -> Iterator[Spans]:
         yield [("slow", f"{took:>9}  "), ("plain", printable(made.summary or made.file))]
 
 
-def _explained(exchange: Exchange, threads: RequestsByThread) -> list[Spans]:
+def explained(exchange: Exchange, threads: RequestsByThread) -> list[Spans]:
     times = {
         "first byte after": exchange.latency_ns,
         "last byte after": exchange.complete_ns,
@@ -105,7 +112,7 @@ def _explained(exchange: Exchange, threads: RequestsByThread) -> list[Spans]:
     ]
 
 
-def _time_cell(exchange: Exchange) -> Cell:
+def time_cell(exchange: Exchange) -> Cell:
     """The unanswered sort above the slowest."""
     took_ns = -1 if exchange.took_ns is None else exchange.took_ns
     shown = AtLeast(took_ns) if took_ns >= 0 and exchange.ending in _NOT_OVER else took_ns
@@ -115,14 +122,8 @@ def _time_cell(exchange: Exchange) -> Cell:
     return Cell((exchange.unanswered, took_ns, exchange.ending is Fate.UNKNOWN), spans)
 
 
-def _remark_entry(text: str, *, on_top: bool = False) -> Entry:
-    spans: Spans = [("comment", f"({text})")]
-    last, nowhere = Cell((on_top, math.inf if on_top else -2, False), []), Cell((-1, -1), [])
-    return Entry(text, (last, -1, -1, "", Cell(b"", spans), nowhere), explain=lambda: [spans])
-
-
 def _show_moment(ns: int) -> Spans:
-    return [("muted", format_duration(ns).rjust(8))] if ns >= 0 else []
+    return [("muted", f"{ns / 1e9:.3f} s")] if ns >= 0 else []
 
 
 def _exchange_lines(exchange: Exchange, threads: RequestsByThread) -> Iterator[Spans]:
@@ -146,29 +147,30 @@ def _was_in_flight(exchange: Exchange) -> bool:
 
 
 class RequestsAnswer(Answer):
-    TITLE = "Talk"
-    HELP = "the requests that got no reply, and the slowest; sort by descriptor to read in order"
     EMPTY = "Nothing has gone over a socket, a pipe or a terminal."
+    REMEDY = "Encrypted requests need --tls."
     SORT = 0
     KEEPERS = (past_requests,)
     CLOCKED = True
     COLUMNS = (
         TableColumn("time", 8, show_cell, number=True),
-        TableColumn("first", 8, show_duration, number=True, needs=76),
-        TableColumn("at", 8, _show_moment, needs=120),
+        TableColumn("first", 8, show_duration, number=True, needs=90),
+        TableColumn("at", 10, _show_moment, needs=120),
         TableColumn("role", 6, needs=60),
         TableColumn("request", show=show_cell),
-        TableColumn("descriptor", 46, show_cell, needs=100),
+        TableColumn("descriptor", 36, show_cell, needs=110, most=80),
     )
 
     def entries(self, scope: Scope) -> Iterator[Entry]:
         requests = Requests(scope)
+        if requests.unread:
+            yield remark(still_reading(requests))
         for exchange in requests.worst(_IN_TABLE):
             descriptor, ts_ns = exchange.descriptor, exchange.ts_ns
             turns = filter(None, (exchange.request, exchange.reply))
             said = exchange.summary or b"".join(turn.data for turn in turns)
             cells = (
-                _time_cell(exchange),
+                time_cell(exchange),
                 -1 if exchange.latency_ns is None else exchange.latency_ns,
                 ts_ns,
                 exchange.role,
@@ -179,12 +181,10 @@ class RequestsAnswer(Answer):
                 (descriptor.first_row, exchange.first_row, exchange.offset),
                 cells,
                 exchange.filter,
-                explain=partial(_explained, exchange, requests.by_thread),
+                explain=partial(explained, exchange, requests.by_thread),
                 subject=partial(of_exchange, exchange),
             )
-        yield from map(_remark_entry, self.remarks(scope))
-        if requests.unread:
-            yield _remark_entry(still_reading(requests), on_top=True)
+        yield from map(remark, self.remarks(scope))
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         requests = Requests(scope)

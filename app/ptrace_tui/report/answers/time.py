@@ -1,54 +1,22 @@
 """The processes on a time line, and the longest gaps between calls."""
 
 from collections.abc import Iterator
-from functools import partial
-from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.analysis.time.gaps import MOST_GAPS, Gap, find_gaps, past_gaps
+from ptrace_tui.analysis.time.gaps import Gap, find_gaps, past_gaps
 from ptrace_tui.analysis.time.lives import Life, Program, find_lives, find_programs, past_lives
-from ptrace_tui.analysis.why.subjects import Subject, given, of_process
 from ptrace_tui.analysis.wording import duration_of
 from ptrace_tui.escape import printable, task_name, unicode
 from ptrace_tui.report.answers.answer import Answer
 from ptrace_tui.report.frames import code_members, own_frame_object
 from ptrace_tui.report.splits import split_text
-from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell, show_duration
+from ptrace_tui.report.waterfall import LEGEND, extent, life_bar
 from ptrace_tui.spans import Span, Spans
 from ptrace_tui.units import counted, format_duration
 
 _GAPS = 10
 _WORTH_A_LINE = 0.2  # of a life, spent in queues or on the disk
-_WORKING, _WAITING = "█", "░"
-_LEGEND = f"{_WORKING} working {_WAITING} waiting"
-
-
-def _time_bar(life: Life, first_ns: int, last_ns: int, width: int) -> list[Span]:
-    """Each cell shows what the process did for most of the part of it that it lived."""
-    edges = np.linspace(first_ns, max(last_ns, first_ns + 1), width + 1)
-    lived = np.diff(np.clip(edges, life.start_ns, life.end_ns))
-    cells = np.where(np.diff(life.work.by(edges)) * 2 >= lived, _WORKING, _WAITING)
-    cells[lived <= 0] = " "
-    return [
-        ("process" if cell == _WORKING else "comment", "".join(run))
-        for cell, run in groupby(cells.tolist())
-    ]
-
-
-def _gap_bar(gap: Gap, first_ns: int, last_ns: int, width: int) -> list[Span]:
-    scale = width / max(last_ns - first_ns, 1)
-    before = min(max(int((gap.start_ns - first_ns) * scale), 0), width - 1)
-    return [
-        ("signal", " " * before + "─" * min(max(round(gap.length_ns * scale), 1), width - before))
-    ]
-
-
-def _extent(lives: list[Life]) -> tuple[int, int]:
-    first_ns = min((life.start_ns for life in lives), default=0)
-    return first_ns, max((life.end_ns for life in lives), default=0)
 
 
 def _lead(life: Life) -> str:
@@ -69,66 +37,18 @@ def _program_lines(programs: list[Program]) -> Iterator[list[Span]]:
     yield []
 
 
-def _explained(life: Life, program: Program) -> list[Spans]:
-    start, total = map(format_duration, (life.start_ns, life.total_ns))
-    facts = f"pid {life.process.pid}, from {start}, for {total}"
-    own, whole = map(format_duration, (program.own_ns, program.total_ns))
-    count = counted(program.processes, "process", "processes")
-    totals = f"{printable(program.name)}: {count}, {whole} in all, {own} of its own"
-    split = [[("plain", f"Its threads: {_split(life)}")]] if life.spent.known_ns else []
-    return [[("plain", life.command)], [("muted", facts)], *split, [("muted", totals)]]
-
-
-def _split(life: Life) -> str:
+def life_split(life: Life) -> str:
     """Sleep is left out, since a process may have any number of idle threads."""
     return split_text(life.spent._replace(sleep_ns=0)._asdict())
 
 
-def _gap_split(gap: Gap) -> str:
+def gap_split(gap: Gap) -> str:
     split = split_text(gap.spent.members(gap.length_ns)) if gap.spent else ""
     return "; ".join(filter(None, [split, f"computed in {gap.hot.text}" if gap.hot else ""]))
 
 
 class TimeAnswer(Answer):
-    TITLE = "Waterfall"
-    HELP = "where the time went: each process, working or waiting, and the longest gaps in calls"
-    EMPTY = "No process has made a call."
-    CLOCKED = True
     KEEPERS = past_lives, past_gaps
-    COLUMNS = (
-        TableColumn("working", 8, show_duration, number=True),
-        TableColumn("waiting", 8, show_duration, number=True),
-        TableColumn(_LEGEND, draw=lambda bar, width: bar(width), sortable=False),
-        TableColumn("process", show=show_cell),
-    )
-
-    def entries(self, scope: Scope) -> Iterator[Entry]:
-        lives = find_lives(scope)
-        times = _extent(lives)
-        programs = {program.name: program for program in find_programs(lives)}
-        for life in lives:
-            process = Cell(life.command, [("muted", _lead(life)), ("plain", life.command[:400])])
-            bar = partial(_time_bar, life, *times)
-            cells = life.working_ns, life.waiting_ns or -1, bar, process
-            explain = partial(_explained, life, programs[life.program])
-            subject = partial(of_process, life.process.key)
-            yield Entry(life.process.key, cells, life.filter, explain=explain, subject=subject)
-        for gap in find_gaps(scope, MOST_GAPS):
-            who = task_name(gap.thread.comm, gap.thread.tid)
-            calls: list[Spans] = [
-                [("strong", f"{who} made no call for {format_duration(gap.length_ns)}")],
-                [("muted", "after "), ("plain", gap.before + gap.ends[0].text)],
-                [("muted", "before "), ("plain", gap.after + gap.ends[1].text)],
-            ]
-            calls += [[("plain", spent)]] if (spent := _gap_split(gap)) else []
-            text = Cell(who, [("warning", f"gap in {who} "), *calls[1]])
-            cells = gap.length_ns, -1, partial(_gap_bar, gap, *times), text
-            span = Subject(
-                f"a gap in {who}", gap.thread, gap.start_ns, gap.start_ns + gap.length_ns
-            )
-            key, stack = (gap.thread, gap.start_ns), (gap.hot or gap.ends[0]).stack
-            asked = partial(given, span)
-            yield Entry(key, cells, gap.filter, explain=calls.copy, subject=asked, stack=stack)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         lives = find_lives(scope)
@@ -177,8 +97,8 @@ class TimeAnswer(Answer):
             return
         if len(lives) > 1:
             yield from _program_lines(find_programs(lives))
-        cells, (first_ns, last_ns) = max(width // 4, 20), _extent(lives)
-        legend = _LEGEND.ljust(cells)
+        cells, (first_ns, last_ns) = max(width // 4, 20), extent(lives)
+        legend = LEGEND.ljust(cells)
         yield [
             ("call", f"{'start':>9} {'total':>8} {'working':>8} {'waiting':>8}  {legend}  process")
         ]
@@ -186,12 +106,12 @@ class TimeAnswer(Answer):
             times = _times(life.total_ns, life.working_ns, life.waiting_ns)
             yield [
                 ("plain", f"{format_duration(life.start_ns):>9} {times}  "),
-                *_time_bar(life, first_ns, last_ns, cells),
+                *life_bar(life, first_ns, last_ns, cells),
                 ("comment", f"  {_lead(life)}"),
                 ("plain", life.command[: max(width - cells - 46, 60)]),
             ]
             if life.spent.queue_ns + life.spent.disk_ns >= life.total_ns * _WORTH_A_LINE > 0:
-                yield [("comment", f"{'':11}{_split(life)}")]
+                yield [("comment", f"{'':11}{life_split(life)}")]
         if early := sum(life.waited_before for life in lives):
             waited = counted(early, "process", "processes")
             yield [("comment", f"> at least: {waited} had begun to wait before tracing did")]
@@ -204,7 +124,7 @@ class TimeAnswer(Answer):
             ]
         for gap in gaps:
             who = f"{task_name(gap.thread.comm, gap.thread.tid)} at {gap.start_ns / 1e6:.3f} ms"
-            split = f": {_gap_split(gap)}" if gap.spent or gap.hot else ""
+            split = f": {gap_split(gap)}" if gap.spent or gap.hot else ""
             yield [("plain", f"{format_duration(gap.length_ns):>9}  {who}{split}")]
             sides = zip(("after ", "before"), (gap.before, gap.after), gap.ends, strict=True)
             for word, call, code in sides:

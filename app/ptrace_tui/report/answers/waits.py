@@ -9,39 +9,16 @@ from ptrace_tui.escape import unicode
 from ptrace_tui.format.kinds import Kind
 from ptrace_tui.report.answers.answer import Answer
 from ptrace_tui.report.frames import code_members
-from ptrace_tui.report.table import Cell, Entry, TableColumn, show_cell
 from ptrace_tui.spans import Spans
 from ptrace_tui.store.session import Session
 from ptrace_tui.units import format_duration
 
 
 class WaitsAnswer(Answer):
-    TITLE = "Waits"
-    HELP = "who is at the other end of each blocked call, and of the long waits that ended"
-    EMPTY = "No call has been blocked for long."
-    CLOCKED = True
     KEEPERS = (past_waits,)
-    COLUMNS = (
-        TableColumn("thread", 24),
-        TableColumn("for", 9, show_cell, number=True),
-        TableColumn("call", 16, lambda name: [("call", name)], needs=100),
-        TableColumn("waiting", show=show_cell),
-    )
 
     def check(self, session: Session) -> None:
         session.require_times(exact=False)
-
-    def entries(self, scope: Scope) -> Iterator[Entry]:
-        for waiter in all_waiters(scope):
-            row = waiter.row
-            waited = format_duration(waiter.waited_ns)
-            if row.began_before_attach:
-                waited = f"> {waited}"
-            time = Cell(waiter.waited_ns, [("slow" if row.unfinished else "muted", waited)])
-            style = "bad" if waiter.deadlocked else "muted" if waiter.idle else "plain"
-            spans = [("muted", "" if row.unfinished else "ended: "), (style, waiter.text)]
-            cells = waiter.who, time, row.call.label, Cell(waiter.text, spans)
-            yield Entry(row, cells, waiter.filter, call=row)
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:
         for waiter in all_waiters(scope):

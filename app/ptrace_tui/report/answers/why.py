@@ -108,15 +108,13 @@ def _cause_lines(found: Explanation) -> Iterator[Spans]:
 
 
 class WhyAnswer(Answer):
-    TITLE = "Why"
-    HELP = "what held up the run, or the row, request or process that was asked about"
     EMPTY = "Nothing has taken any time."
     CLOCKED = True
     COLUMNS = (
         TableColumn("time", 8, show_duration, number=True),
         TableColumn("share", 15, draw=_draw_share, sortable=False, needs=100),
         TableColumn("kind", 9, lambda kind: [(_STYLES.get(kind, "process"), kind)], needs=120),
-        TableColumn("thread", 18),
+        TableColumn("thread", 14, most=24),
         TableColumn("cause"),
     )
 

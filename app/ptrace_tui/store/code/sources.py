@@ -12,10 +12,12 @@ from typing import NamedTuple
 
 from ptrace_tui.escape import printable
 from ptrace_tui.format.stacks import GO, JAVASCRIPT, SourceRecord
+from ptrace_tui.resources import DEMO_SOURCE
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.session import Session
 
 _LARGEST = 16 << 20
+_DEMO_AS_RECORDED = b"/srv/demo/shop.c"
 _AROUND = 3  # lines on either side
 _LONGEST_LINE = 1024  # bytes that are shown
 _LONGEST_TAIL = 32  # parts of a path
@@ -36,7 +38,8 @@ def _candidates(file: bytes) -> Iterator[bytes]:
     """The path itself, then ever shorter tails of it under the working directory."""
     parts = [part for part in file.split(b"/") if part][-_LONGEST_TAIL:]
     tails = (b"/".join(parts[start:]) for start in range(len(parts)))
-    return iter(dict.fromkeys((file, *tails)))
+    demo = [bytes(DEMO_SOURCE)] if file == _DEMO_AS_RECORDED else []
+    return iter(dict.fromkeys((*demo, file, *tails)))
 
 
 def _read(path: bytes, size: int) -> bytes | None:

@@ -19,7 +19,7 @@ from ptrace_tui.store.session import Session
 from ptrace_tui.store.sweeping import Effort
 from ptrace_tui.syscalls.errnos import NUMBERS
 from ptrace_tui.tui.model.lane import Check
-from ptrace_tui.tui.model.view import View, parse_for
+from ptrace_tui.tui.model.view import View, as_typed, parse_for
 from ptrace_tui.units import parse_duration
 
 _CLOCK_TIME = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d(?:\.\d*)?))?")
@@ -31,7 +31,8 @@ def search_filter(session: Session, text: str) -> Filter:
     if text.upper() in NUMBERS:
         return parse_for(session, f"errno == {text} or {quote(text)}")
     try:
-        return parse_for(session, text if re.search(r"[=<>~%\"]| contains ", text) else quote(text))
+        is_condition = re.search(r"[=<>~%\"]| contains ", text)
+        return parse_for(session, as_typed(text) if is_condition else quote(text))
     except FilterError:
         return parse_for(session, quote(text))
 

@@ -5,20 +5,32 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from ptrace_tui.analysis.past import keep_past
 from ptrace_tui.analysis.requests.ahead import ReadingAhead
 from ptrace_tui.errors import UserError
-from ptrace_tui.report.answers.registry import TABS, answer_named
+from ptrace_tui.query.times import with_units
+from ptrace_tui.report.answers.registry import QUESTIONS, answer_named
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.model.lane import Lane
 from ptrace_tui.tui.model.view import View
 
 MOST_IN_MEMORY = 25_000_000  # rows, for the panes that need them all
+MORE = "sched", "sample"  # what can be switched on while tracing
 _READ_S = 0.05
 _IDLE_S = 0.03
 _RATE_WINDOW_S = 2.0
+
+
+class Excursion(NamedTuple):
+    """How things stood before a line of the overview led to its evidence."""
+
+    filter: str
+    depth: int  # of the earlier filters
+    row: int | None  # None if the list was following
+    details_open: bool
 
 
 class Model:
@@ -26,12 +38,15 @@ class Model:
         self.source = source
         self.session = source.session
         self.session.most_in_memory = MOST_IN_MEMORY
-        keep_past(self.session, (keeper for tab in TABS for keeper in answer_named(tab).KEEPERS))
-        self.view = self._view_of(filter_text)
+        answers = map(answer_named, (*QUESTIONS, "findings"))
+        keep_past(self.session, (keeper for answer in answers for keeper in answer.KEEPERS))
+        self.view = self._view_of(with_units(filter_text))
         self.earlier_filters = [""] if filter_text else []
+        self.excursion: Excursion | None = None
         self.full_constants = False
         self.wall_clock = False
         self.all_frames = False  # a runtime's own too
+        self.unsaved = False  # the session goes when the screen does
         self.fault = ""  # why tracing or reading ended, if it ended badly
         self.finished = False  # the whole session has been read
         self.failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
@@ -66,6 +81,17 @@ class Model:
     @property
     def busy(self) -> bool:
         return any(lane.busy for lane in self._lanes) or self.view.behind > 0
+
+    @property
+    def can_record_more(self) -> bool:
+        """Whether --sched or --sample can still be switched on."""
+        is_off = any(option not in self.session.scheduling.switched_on for option in MORE)
+        return (
+            is_off
+            and self.source.live
+            and self.source.growing()
+            and self.session.header.engine == "bpf"
+        )
 
     def _job_finished(self, failure: Exception | None) -> None:
         if failure:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ptrace_tui.format.cells import Numbers
 from ptrace_tui.query.filter import Filter, parse_filter
 from ptrace_tui.query.requests import answered_stop
 from ptrace_tui.query.selection import Selection
+from ptrace_tui.query.times import with_units
 from ptrace_tui.store.columns import Columns, Mask
 from ptrace_tui.store.parts import RowStretch, parts_of, stretches_between
 from ptrace_tui.store.row import Row
@@ -19,12 +21,20 @@ from ptrace_tui.store.sweeping import Effort, sweep
 from ptrace_tui.tui.model.lane import Cancelled, Check
 from ptrace_tui.tui.model.selection import Everything, Listing, Slowest
 
+if TYPE_CHECKING:
+    from ptrace_tui.analysis.scope import Scope
+
 _BEHIND_THE_KEYS = 15
 
 
 def parse_for(session: Session, text: str) -> Filter:
     """Until the session has been read, any name might be a probe's."""
     return parse_filter(text, session.calls.chosen_names() if session.calls else None)
+
+
+def as_typed(text: str) -> str:
+    """With its units written out. On the screen a bare `time` is in seconds, as its column."""
+    return with_units(text, "s")
 
 
 def was_dropped(session: Session, row: int) -> bool:
@@ -141,6 +151,17 @@ class PaneScope:
         effort = view.effort(self.check)
         for reached in add_stretches(tally, self.session, stretches, view.mask_of, effort):
             self.share = (reached - start) / (self.stop - start)
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether every row is, so that `whole` has none to read."""
+        return self.session.resident.start <= self.session.start
+
+    def whole(self, *, recent: bool = False) -> "Scope":
+        """For an answer. Raises TooLarge, unless `recent` rows are enough."""
+        from ptrace_tui.analysis.scope import Scope
+
+        return Scope(self.session, self.view.filter, self.now_ns, self.check, recent=recent)
 
     def blocked(self) -> list[Row]:
         """The calls that have not returned, and match."""

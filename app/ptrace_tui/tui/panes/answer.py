@@ -1,22 +1,22 @@
 """The pane that shows any answer."""
 
-from ptrace_tui.analysis.scope import Scope
-from ptrace_tui.report.answers.answer import Answer
+from ptrace_tui.report.answers.registry import answer_named
 from ptrace_tui.report.table import Entry
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import TablePane
+from ptrace_tui.tui.panes.table import TablePane
 
 
-def pane_of(answer: Answer) -> type[TablePane]:
+def pane_of(name: str) -> type[TablePane]:
+    answer = answer_named(name)
+
     class AnswerPane(TablePane):
-        TITLE, HELP, EMPTY = answer.TITLE, answer.HELP, answer.EMPTY
+        EMPTY, REMEDY = answer.EMPTY, answer.REMEDY
         COLUMNS, SORT, CLOCKED = answer.COLUMNS, answer.SORT, answer.CLOCKED
 
         def compute(self, scope: PaneScope) -> list[Entry]:
             answer.check(scope.session)
             entries = []
-            whole = Scope(scope.session, scope.view.filter, scope.now_ns, scope.check)
-            for entry in answer.entries(whole):
+            for entry in answer.entries(scope.whole()):
                 scope.check()
                 entries.append(entry)
             return entries

@@ -8,7 +8,7 @@ from ptrace_tui.report.table import Entry, TableColumn, draw_share, show_count
 from ptrace_tui.spans import Spans
 from ptrace_tui.syscalls.errnos import NAMES, errno_meaning, errno_name
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import TablePane
+from ptrace_tui.tui.panes.table import TablePane
 
 
 def _show_calls(calls: list[tuple[str, int]]) -> Spans:
@@ -17,15 +17,13 @@ def _show_calls(calls: list[tuple[str, int]]) -> Spans:
 
 
 class ErrorsPane(TablePane):
-    TITLE = "Errors"
-    HELP = "failures by errno"
     EMPTY = "No call has failed."
     SORT = 1
     COLUMNS = (
-        TableColumn("errno", 13, lambda name: [("error", name)]),
+        TableColumn("errno", 13, lambda name: [("error", name)], most=22),
         TableColumn("count", 10, show_count, number=True),
         TableColumn("share", 20, draw=draw_share, sortable=False, needs=120),
-        TableColumn("meaning", 30),
+        TableColumn("meaning", 26, most=50),
         TableColumn("calls", show=_show_calls),
     )
 

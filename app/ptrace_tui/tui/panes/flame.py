@@ -1,7 +1,8 @@
 """A flame graph of the time on a CPU, or off it. Callers are above, and width is time."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +22,10 @@ from ptrace_tui.store.stacks import (
 from ptrace_tui.tui.code import Code
 from ptrace_tui.tui.conditions import equals, in_frame
 from ptrace_tui.tui.lines import Move
+from ptrace_tui.tui.model.lane import Check
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import Pane
+from ptrace_tui.tui.panes.base import PART_HINTS, Pane
 from ptrace_tui.tui.themes import flame_style
 from ptrace_tui.units import format_duration
 
@@ -58,8 +60,8 @@ def _lay_out(root: Flame, zoom: Names, width: int) -> list[list[_Box]]:
 
 
 class FlamePane(Pane):
-    TITLE = "Flame"
-    HELP = "a flame graph of the time on or off a CPU (--sample); Enter zooms, and narrows the rows"
+    HINTS = f"choose:zoom flame:on/off-CPU search:search {PART_HINTS}"
+    SEARCHED = True
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
@@ -188,17 +190,24 @@ class FlamePane(Pane):
         callers: list[Spans] = [[("muted", "in "), ("call", name)] for name in box.names[-2::-1]]
         return [self._summary(), [("plain", f"{own} in itself")], *place, [], *callers]
 
-    def _placeholder(self) -> str:
+    def placeholder(self) -> str:
         if text := self.instead_of_result():
             return text
         scheduling = self.session.scheduling
+        or_key = ", or press {record_more}" if self.model.can_record_more else ""
         if self._off_cpu and not has_stacks(self.session) and len(scheduling.switched_on) < 2:
-            return "No wait has a stack. Trace with --sched --sample, or with -k."
+            return self.with_keys(
+                f"No wait has a stack. Trace with --sched --sample, or with -k{or_key}."
+            )
         if not self._off_cpu and not scheduling.sample_period_ns:
-            return "No sample was taken. Trace with --sample to see what is on the CPUs."
-        return "No row has a stack." + (
-            " The filter applies here too." if self.model.view.text else ""
-        )
+            return self.with_keys(f"No sample was taken. Trace with --sample{or_key}.")
+        return self.when_empty("No row has a stack.", "{flame} shows the other side.")
+
+    def find(self, word: str, back: bool, check: Check) -> Callable[[], None] | None:
+        boxes, selected = [box for line in self._lines for box in line], self._selected()
+        at = next((n for n, box in enumerate(boxes) if box is selected), 0) + (not back)
+        ahead = (boxes[at:] + boxes[:at])[:: -1 if back else 1]
+        return next((partial(self._go, b) for b in ahead if word in b.flame.name.lower()), None)
 
     def _spans(self, line: list[_Box]) -> Spans:
         spans: list[Span] = [("plain", " ")]
@@ -218,6 +227,6 @@ class FlamePane(Pane):
             side = [("heading", " off CPU " if self._off_cpu else " on CPU ")]
             return self.strip(spread(self._summary(), side, self.size.width), "row-bar")
         if not self._lines:
-            return self.centered(self._placeholder(), y - 1, self.size.height - 1)
+            return self.centered(self.placeholder(), y - 1, self.size.height - 1)
         depth = self._top + y - 1
         return self.strip(self._spans(self._lines[depth]) if depth < len(self._lines) else [])

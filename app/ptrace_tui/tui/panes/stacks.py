@@ -12,7 +12,14 @@ import numpy as np
 
 from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.escape import printable
-from ptrace_tui.report.table import Entry, TableColumn, show_count, show_duration, show_errors
+from ptrace_tui.report.table import (
+    Entry,
+    TableColumn,
+    remark,
+    show_count,
+    show_duration,
+    show_errors,
+)
 from ptrace_tui.spans import Spans
 from ptrace_tui.store.code.frame import StackFrame
 from ptrace_tui.store.code.outline import Elision
@@ -26,7 +33,7 @@ from ptrace_tui.store.stacks import (
     stack_ids,
 )
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import TablePane
+from ptrace_tui.tui.panes.table import TablePane
 from ptrace_tui.units import counted
 
 _SHOWN = 300  # the stacks that lead by each figure
@@ -77,8 +84,6 @@ def _callers(stack: Stack) -> str:
 
 
 class StacksPane(TablePane):
-    TITLE = "Stacks"
-    HELP = "Calls grouped by stack (-k). Enter narrows to a group, or opens a frame in $EDITOR."
     EMPTY = "No call has a stack."
     SORT = 0
     COLUMNS = (
@@ -132,7 +137,7 @@ class StacksPane(TablePane):
             yield from self._lines(number, groups[number], stacks.get(number, _WITHOUT))
         if rest := len(groups) - len(leading):
             text = f"{rest:,} lesser stacks are left out; a filter brings them in"
-            yield Entry("rest", (*[_Echo(-1)] * 3, [("muted", text)]))
+            yield remark(text)
 
     def _alike(self, stacks: dict[int, Stack]) -> dict[int, _StackTotals]:
         """The totals of the stacks that look the same once folded, under the id of the first."""
@@ -169,6 +174,6 @@ class StacksPane(TablePane):
 
     def choose(self) -> None:
         if self.selected and self.selected.frame:
-            self.app.perform("edit")  # type: ignore[attr-defined]
+            self.post_message(self.Perform("edit"))
         else:
             super().choose()

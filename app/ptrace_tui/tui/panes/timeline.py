@@ -8,13 +8,14 @@ from textual import events
 from textual.strip import Strip
 
 from ptrace_tui.analysis.tallies.timeline import SpanTally, TimeTally
+from ptrace_tui.query.times import has_an_end
 from ptrace_tui.report.layout import LEVELS, format_rate, spread
 from ptrace_tui.spans import Span, Spans, plain
 from ptrace_tui.tui.conditions import between
 from ptrace_tui.tui.lines import Move
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import Pane
+from ptrace_tui.tui.panes.base import PART_HINTS, Pane
 from ptrace_tui.units import format_duration
 
 _MARGIN = 9  # for the scale
@@ -36,8 +37,8 @@ def _bin_width(span_ns: int, bins: int) -> int:
 
 
 class TimelinePane(Pane):
-    TITLE = "Timeline"
-    HELP = "rate and failures over time; narrowing to a range zooms in"
+    HINTS = f"right:move mark:range choose:narrow {PART_HINTS}"
+    CLOCKED = True
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
@@ -58,6 +59,8 @@ class TimelinePane(Pane):
         scope.session.require_times(exact=False)
         scope.tally(self._span)
         first, last = self._span.span or (0, 0)
+        if not has_an_end(scope.view.text):  # a quiet stretch at the end is news too
+            last = max(last, scope.now_ns)
         width = _bin_width(last - first, self._bins)
         grid = start, _, _ = first // width * width, width, self._bins
         if grid == self._tally.grid:
@@ -168,7 +171,7 @@ class TimelinePane(Pane):
             step = "" if empty else f"{format_duration(self._series.width_ns)} a column "
             return self.strip(spread(left, [("muted", step)], self.size.width), "row-bar")
         if empty:
-            text = self.instead_of_result() or "No call to place in time."
+            text = self.when_empty("No call has returned.")
             return self.centered(text, y - 1, height - 1)
         if y == height - 1:
             return self.strip(self._axis())

@@ -6,17 +6,18 @@ from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.why.explanation import explain
 from ptrace_tui.analysis.why.subjects import Choice, of_run
 from ptrace_tui.report.answers.why import ANSWER, cause_entries, shortcomings
-from ptrace_tui.report.table import Entry
+from ptrace_tui.report.table import Entry, remark
 from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.model.view import PaneScope
-from ptrace_tui.tui.panes.base import TablePane
+from ptrace_tui.tui.panes.base import PART_HINTS
+from ptrace_tui.tui.panes.table import TablePane
 from ptrace_tui.units import format_duration
 
 
 class WhyPane(TablePane):
     """The filter does not apply, so that the causes stay while each leads to its rows."""
 
-    TITLE, HELP, EMPTY = ANSWER.TITLE, ANSWER.HELP, ANSWER.EMPTY
+    HINTS = f"choose:rows why:whole-run record_more:record-more search:search {PART_HINTS}"
     COLUMNS, CLOCKED = ANSWER.COLUMNS, True
 
     def __init__(self, model: Model) -> None:
@@ -40,15 +41,17 @@ class WhyPane(TablePane):
             length = format_duration(max(subject.end_ns - subject.start_ns, 0))
             self._label = f"{length} of {subject.label}"
             yield from cause_entries(found)
-            for text in shortcomings(scope.session):
-                yield Entry(text, (-1, -1, "", "", f"({text})"))
+            yield from map(remark, shortcomings(scope.session))
 
-    def column_title(self, index: int) -> str:
-        title = super().column_title(index)
+    def column_title(self, index: int, width: int) -> str:
+        title = super().column_title(index, width)
         return self._label if title == "cause" and self._label else title
 
     def placeholder(self) -> str:
-        return self.instead_of_result() or self.EMPTY
+        return (
+            self.instead_of_result()
+            or f"{ANSWER.EMPTY} Trace with --sched --sample to see what does."
+        )
 
     def choose(self) -> None:
         """In place of the filter, which might hide every row of another thread."""

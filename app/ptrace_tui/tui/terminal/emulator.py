@@ -195,10 +195,10 @@ class Emulator(pyte.Screen):
 
     def reset_mode(self, *numbers: int, **kwargs: Any) -> None:
         if kwargs.get("private") and _ALTERNATE_SCREEN & {*numbers}:
-            self._leave_alternate_screen()
+            self.leave_alternate_screen()
         super().reset_mode(*(n for n in numbers if n != _COLUMN_MODE), **kwargs)
 
-    def _leave_alternate_screen(self) -> None:
+    def leave_alternate_screen(self) -> None:
         if self._main_screen is not None:
             self.buffer.clear()
             self.buffer.update(self._main_screen)

@@ -8,7 +8,8 @@ from functools import lru_cache
 from pyte.graphics import FG_BG_256
 from pyte.screens import Char
 from rich.color import Color, ColorParseError
-from rich.segment import Segment
+from rich.console import Console
+from rich.segment import Segment, Segments
 from rich.style import Style
 from textual import events
 from textual.geometry import Size
@@ -18,7 +19,7 @@ from textual.strip import Strip
 from ptrace_tui.tui.terminal.emulator import APPLICATION_CURSOR, BRACKETED_PASTE, Emulator, Line
 from ptrace_tui.tui.terminal.keys import encode_key
 from ptrace_tui.tui.terminal.link import Link
-from ptrace_tui.units import format_size
+from ptrace_tui.units import counted, format_size
 
 SCROLLBACK = 10_000
 _APP_KEY = "ctrl+t"
@@ -93,6 +94,7 @@ class TerminalPane(ScrollView, can_focus=True):
         self._size_given = 0, 0
         self._following = True
         self._top = 0  # the first line shown while following
+        self.has_output = False
         self.ended = False  # the pty has been closed, and all its output is shown
 
     @property
@@ -121,6 +123,28 @@ class TerminalPane(ScrollView, can_focus=True):
             self._link.resize(*size)
             self._show(0)
 
+    def _feed(self) -> bool:
+        """False if no output was waiting."""
+        skipped, data = self._link.take(_BITE)
+        if skipped:
+            self._emulator.announce(f"[{format_size(skipped)} of output came too fast to show]")
+        self._emulator.feed(data)
+        return bool(data)
+
+    def print_output(self) -> None:
+        """Once the screen has closed: leaves in the user's terminal what a bare run would have."""
+        emulator = self._emulator
+        while self._feed():
+            pass
+        emulator.leave_alternate_screen()
+        lines = [*emulator.history, *map(emulator.line, range(emulator.used_lines()))]
+        while lines and not lines[-1]:
+            lines.pop()
+        if (gone := emulator.scrolled - len(emulator.history)) > 0:
+            lines.insert(0, tuple(map(Char, f"[{counted(gone, 'earlier line')} not kept]")))
+        segments = (one for line in lines for one in (*_segments(line, Style()), Segment.line()))
+        Console().print(Segments(segments), end="", crop=False)
+
     def _interpret(self) -> None:
         self._fit()  # a hidden pane is told of no resizing
         emulator = self._emulator
@@ -129,14 +153,10 @@ class TerminalPane(ScrollView, can_focus=True):
         changed = False
         while time.monotonic() < deadline:
             hung_up = self._link.hung_up
-            skipped, data = self._link.take(_BITE)
-            if skipped:
-                emulator.announce(f"[{format_size(skipped)} of output came too fast to show]")
-            if not data:
+            if not self._feed():
                 self.ended = hung_up
                 break
-            emulator.feed(data)
-            changed = True
+            changed = self.has_output = True
         if self.ended:
             self._ticker.stop()
         if changed or self.ended:

@@ -1,0 +1,1 @@
+"""What the overview needs beyond the answers."""
