@@ -15,6 +15,7 @@ def start_lean() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Arrow starts one for an allocator that it does not use, and complains if it cannot.
     os.environ["JE_ARROW_MALLOC_CONF"] = "background_thread:false"
+    os.environ.setdefault("TEXTUAL_FPS", "250")  # a key's answer waits for the next frame
     gc.set_threshold(20_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor need they be collected on the way out
     if address_space_limit():

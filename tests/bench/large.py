@@ -98,7 +98,8 @@ def on_the_screen(home, path, rows):
     ):
         first = terminal.wait(first_row, terminal.began)
         row("the first page", f"{first:.2f} s; the demo's takes {small:.2f} s", "1 s")
-        row("End, at once", f"{terminal.press('\tG', f'row {rows:,} of'):.2f} s", "1 s")
+        terminal.press("\t", "details")
+        row("End, at once", f"{terminal.press('G', f'row {rows:,} of'):.2f} s", "1 s")
         for text in RARE_FILTERS:
             terminal.press(f"f{text} (", "✗|Tab")  # unfinished, so that nothing is scanned yet
             terminal.rest(0.2)

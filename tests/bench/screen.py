@@ -159,7 +159,7 @@ def keys(terminal, label):
 def _keys(terminal, label):
     """T redraws every row, with the list following."""
     terminal.rest(1)
-    times, rates, deadline = [], [], time.perf_counter() + 7
+    times, rates, deadline = [], [], time.perf_counter() + 15
     while time.perf_counter() < deadline:
         for shape in CLOCKS:
             times.append(terminal.press("T", shape))

@@ -31,6 +31,7 @@ Places = NDArray[np.intp]  # indexes into a scope's columns, which need not begi
 
 MOST_RECENT = 1 << 21  # rows
 _QUICKER_THAN_A_TABLE = 12  # comparisons of a column, against one look-up for each row
+_AT_ONCE = 1 << 18  # values for `ufunc.at`, which keeps the screen waiting until it returns
 _DENSE = 1 << 22  # combinations that are counted in a table rather than hashed
 
 
@@ -61,20 +62,21 @@ class Groups:
     def last(self) -> Places:
         return self.greatest(np.arange(len(self.of)))
 
-    def least(self, values: NDArray[Any]) -> NDArray[Any]:
-        found = np.full(len(self), np.iinfo(values.dtype).max, values.dtype)
-        np.minimum.at(found, self.of, values)
+    def _reduced(self, how: np.ufunc, found: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+        for at in range(0, len(values), _AT_ONCE):
+            how.at(found, self.of[at : at + _AT_ONCE], values[at : at + _AT_ONCE])
         return found
+
+    def least(self, values: NDArray[Any]) -> NDArray[Any]:
+        most = np.full(len(self), np.iinfo(values.dtype).max, values.dtype)
+        return self._reduced(np.minimum, most, values)
 
     def greatest(self, values: NDArray[Any]) -> NDArray[Any]:
-        found = np.full(len(self), np.iinfo(values.dtype).min, values.dtype)
-        np.maximum.at(found, self.of, values)
-        return found
+        least = np.full(len(self), np.iinfo(values.dtype).min, values.dtype)
+        return self._reduced(np.maximum, least, values)
 
     def sum(self, values: NDArray[Any]) -> NDArray[np.int64]:
-        found = np.zeros(len(self), np.int64)
-        np.add.at(found, self.of, values.astype(np.int64))
-        return found
+        return self._reduced(np.add, np.zeros(len(self), np.int64), values.astype(np.int64))
 
     @cached_property
     def order(self) -> Places:
@@ -140,8 +142,15 @@ class Scope:
 
     def before(self, stop: int) -> "Scope":
         """The same, without the rows from this number on."""
+        return self._between(self.columns.start, stop)
+
+    def latest(self, count: int) -> "Scope":
+        """The same, with no more rows than so many."""
+        return self._between(self.columns.stop - count, self.columns.stop)
+
+    def _between(self, start: int, stop: int) -> "Scope":
         other = copy.copy(self)
-        other.columns = self.columns.between(self.columns.start, stop)
+        other.columns = self.columns.between(start, stop)
         for name, member in vars(Scope).items():
             if isinstance(member, cached_property):
                 vars(other).pop(name, None)

@@ -1,5 +1,6 @@
 """The columns that stay in memory, at most 50 bytes a row. Filters and panes run on these."""
 
+import contextlib
 import dataclasses
 import mmap
 from dataclasses import dataclass
@@ -80,6 +81,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("flow", "status"), np.uint8),
 }
 _EMPTY = {name: np.empty(0, dtype) for name, dtype in _TYPES.items()}
+_HUGE_FROM = 1 << 22  # rows
 ROW_BYTES = sum(np.dtype(dtype).itemsize for dtype in _TYPES.values())
 
 
@@ -89,7 +91,11 @@ def _reserve(size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         rows = size + size // 2
     else:
         rows = 1 << 18 if size <= 1 << 18 else max(4 * size, 1 << 25)
-    return np.frombuffer(mmap.mmap(-1, rows * dtype.itemsize, mmap.MAP_PRIVATE), dtype)
+    pages = mmap.mmap(-1, rows * dtype.itemsize, mmap.MAP_PRIVATE)
+    if size >= _HUGE_FROM:  # faults would take most of the time of a move
+        with contextlib.suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(pages, dtype)
 
 
 def _fill(fresh: NDArray[Any], values: NDArray[Any]) -> None:
@@ -119,5 +125,6 @@ class ColumnStore:
 
     def drop_before(self, row: int) -> None:
         kept = self.current.between(row, self.current.stop)
-        self._arrays = {name: array.copy() for name, array in kept.arrays().items()}
-        self.current = Columns(kept.start, **self._arrays)
+        fresh = ColumnStore(kept.start)
+        fresh.append(kept)  # into mappings, whose release does not hold the interpreter's lock
+        self._arrays, self.current = fresh._arrays, fresh.current

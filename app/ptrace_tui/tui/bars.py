@@ -13,6 +13,8 @@ from ptrace_tui.tui.model.model import Model
 from ptrace_tui.tui.tabs import HOME, TABS, tab_of
 from ptrace_tui.units import counted, format_duration, format_size
 
+_FAR_BEHIND = 8 << 20  # bytes of the session that have yet to be read
+
 
 def _state(model: Model, events: EventList) -> Span:
     source = model.source
@@ -51,6 +53,8 @@ def status_line(model: Model, events: EventList, width: int) -> Spans:
         figures.append([("accent", printable(" ".join(sorted(more))[:24]))])
     if width >= 100 and header.has_times:
         figures.append([("plain", format_duration(model.source.now_ns()))])
+    if model.source.arriving() and session.file.unread > _FAR_BEHIND:
+        figures.append([("warning", f"{format_size(session.file.unread)} behind")])
     if model.source.arriving():
         figures.append([("strong", format_rate(model.rate()))])
     figures.append([("strong", f"{session.totals.syscalls:,}"), ("muted", " calls")])

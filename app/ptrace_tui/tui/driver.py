@@ -7,6 +7,7 @@ import os
 import select
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any
 
 from textual.app import App
@@ -36,6 +37,7 @@ class TerminalDriver(LinuxDriver):
     def __init__(self, app: App[Any], **options: Any) -> None:
         self._this_thread = threading.local()
         self._served = app
+        self.key_came: Callable[[], None] = getattr(app, "key_came", lambda: None)
         # Textual paints on standard error, which may be redirected.
         stderr, vars(sys)["__stderr__"] = sys.__stderr__, _Painter()
         try:
@@ -69,6 +71,7 @@ class TerminalDriver(LinuxDriver):
         with contextlib.suppress(OSError):
             while not self.exit_event.is_set() and not hung_up():
                 if select.select([self._terminal], [], [], _TICK_S)[0]:
+                    self.key_came()
                     write_all(sink, decoder.decode(os.read(self._terminal, 1024)).encode())
         if hung_up():
             self._served.call_later(self._served.exit)

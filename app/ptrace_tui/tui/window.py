@@ -82,6 +82,10 @@ class Window(App[None], inherit_bindings=False):
     def on_window_soon(self, message: Soon) -> None:
         self._attempt(message.call)
 
+    def key_came(self) -> None:
+        """From the thread that reads the terminal."""
+        self.model.precedence.key_came()
+
     def on_resize(self) -> None:
         self.call_after_refresh(self.tick)
 
@@ -150,6 +154,8 @@ class Window(App[None], inherit_bindings=False):
             self._tick_asked = self.call_later(self.tick)
 
     def tick(self) -> None:
+        if self._tick_asked:
+            self.call_after_refresh(self.model.precedence.key_shows)
         self._tick_asked = False
         if not self.workspace.is_attached or not self.screen_stack:
             return

@@ -4,6 +4,8 @@ import functools
 import threading
 from collections.abc import Callable
 
+from ptrace_tui.tui.model.precedence import stand_back
+
 Check = Callable[[], None]
 Job = Callable[[Check], None]
 
@@ -15,8 +17,10 @@ class Cancelled(Exception):
 class Lane:
     """One thread that runs one job at a time. A job calls `check` between its steps."""
 
-    def __init__(self, finished: Callable[[Exception | None], None]) -> None:
-        self._finished = finished
+    def __init__(
+        self, finished: Callable[[Exception | None], None], give_way: Check = lambda: None
+    ) -> None:
+        self._finished, self._give_way = finished, give_way
         self._changed = threading.Condition()
         self._latest: Job | None = None
         self._closed = False
@@ -41,6 +45,7 @@ class Lane:
         self._thread.join(seconds)
 
     def _serve(self) -> None:
+        stand_back()
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._latest or self._closed)
@@ -51,6 +56,7 @@ class Lane:
 
     def _run(self, job: Job) -> None:
         def check() -> None:
+            self._give_way()
             if self._latest is not job:
                 raise Cancelled
 

@@ -15,11 +15,12 @@ from ptrace_tui.report.answers.registry import QUESTIONS, answer_named
 from ptrace_tui.shortages import shortage_behind
 from ptrace_tui.store.source import Source
 from ptrace_tui.tui.model.lane import Lane
+from ptrace_tui.tui.model.precedence import Precedence, stand_back
 from ptrace_tui.tui.model.view import View
 
 MOST_IN_MEMORY = 25_000_000  # rows, for the panes that need them all
 MORE = "sched", "sample"  # what can be switched on while tracing
-_READ_S = 0.05
+_READ_S = 0.005
 _IDLE_S = 0.03
 _RATE_WINDOW_S = 2.0
 
@@ -51,6 +52,7 @@ class Model:
         self.finished = False  # the whole session has been read
         self.failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
         self.wake: Callable[[], object] = lambda: None  # any thread: there is something to show
+        self.precedence = Precedence()
         self._lanes: list[Lane] = []
         self._scanner = self.lane()
         self._closed = threading.Event()
@@ -75,7 +77,7 @@ class Model:
 
     def lane(self) -> Lane:
         """A new thread for background work, which ends with the screen."""
-        self._lanes.append(Lane(self._job_finished))
+        self._lanes.append(Lane(self._job_finished, self.precedence.give_way))
         return self._lanes[-1]
 
     @property
@@ -100,9 +102,11 @@ class Model:
             self.wake()
 
     def _load(self) -> None:
+        stand_back()
         source, ahead = self.source, ReadingAhead(self.session)
         try:
             while not source.done and not self._closed.is_set():
+                self.precedence.give_way()
                 ahead.step()
                 empty = not self.session.stop
                 if not source.refresh(_READ_S):

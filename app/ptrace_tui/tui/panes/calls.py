@@ -44,8 +44,8 @@ class CallsPane(TablePane):
     SORT = 3
     _calls: Mapping[Hashable, tuple[str, Kind]] = {}
     COLUMNS = (
-        TableColumn("call", 15, lambda name: [("call", printable(name))], most=48),
-        TableColumn("count", 8, show_count, number=True),
+        TableColumn("call", 14, lambda name: [("call", printable(name))], most=48),
+        TableColumn("count", 9, show_count, number=True),
         TableColumn("errors", 7, show_errors, number=True),
         TableColumn("total", 7, show_duration, number=True),
         TableColumn("p50", 7, show_duration, number=True),

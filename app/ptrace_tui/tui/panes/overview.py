@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ptrace_tui.analysis.scope import Scope
 
 _MOST_READ_BACK = 8_000_000  # rows of a finished session
+_MOST_ON_A_PATH = 1 << 18  # rows, while more arrive
 _TOLD_WITHIN_NS = 400_000_000  # that a blocked call has returned
 _FAR_BEHIND = 1 << 16  # bytes that have yet to be read
 _QUIET_REST = 30  # as REST, while only the clock moves
@@ -45,6 +46,8 @@ class OverviewPane(EntryPane):
         self._chosen = 0
         self._lines: list[tuple[int, Spans]] = []  # each with the index of its entry
         self._below: list[Entry] = []
+        self._time: list[Entry] = []
+        self._time_due = 0.0
         self.in_sight = True  # if not, only the findings are looked for
         self._round, self._stale_at = 0, 0.0
 
@@ -80,12 +83,21 @@ class OverviewPane(EntryPane):
         if self.in_sight:
             if problems and not self.entries:
                 self.meanwhile(problems)
-            from ptrace_tui.tui.summary.sections import below_the_findings
-
-            self._below = below_the_findings(whole, self.model.can_record_more)
+            self._look_below(whole)
         self._stale_at = began + (time.monotonic() - began) * _QUIET_REST
         is_calm = not self.findings and not any(_statement(e).alarming for e in self._below)
         return [*([calm(whole)] if is_calm else []), *problems, *self._below]
+
+    def _look_below(self, whole: "Scope") -> None:
+        """The critical path takes ten times as long as the rest, so it keeps its own pace."""
+        from ptrace_tui.tui.summary import sections
+
+        below, began = sections.below_the_findings(whole), time.monotonic()
+        if began >= self._time_due or self.model.finished:
+            recent = whole if self.model.finished else whole.latest(_MOST_ON_A_PATH)
+            self._time = list(sections.time_spent(recent))
+            self._time_due = began + (time.monotonic() - began) * _QUIET_REST
+        self._below = below + self._time + [sections.offer()] * self.model.can_record_more
 
     def present(self, result: list[Entry] | None) -> None:
         if result is not None:

@@ -64,6 +64,6 @@ def problem_entries(scope: Scope, findings: list[Finding]) -> Iterator[Entry]:
             "more findings", [Statement(("error", "problem"), [], more, 1, view="findings")]
         )
     if scope.left_out:
-        rows = f"{len(scope.columns):,} of {len(scope.columns) + scope.left_out:,} rows"
+        rows = f"{len(scope.columns):,} rows, of {len(scope.columns) + scope.left_out:,}"
         text = [("muted", f"This looks at the latest {rows}; Findings looks at all.")]
         yield Entry("left out", [Statement(("muted", "partial"), [], text, 2, view="findings")])

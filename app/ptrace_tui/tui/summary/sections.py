@@ -19,6 +19,7 @@ from ptrace_tui.analysis.why.subjects import Subject, given, of_exchange, of_pro
 from ptrace_tui.analysis.wording import command_line, duration_of
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.escape import printable, task_name
+from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.report.answers.requests import explained, time_cell
 from ptrace_tui.report.answers.why import cause_entries
 from ptrace_tui.report.exchanges import descriptor_spans, summary_spans
@@ -210,7 +211,13 @@ def time_spent(scope: Scope) -> Iterator[Entry]:
         if share >= _LEAST_SHARE:
             text = [("accent", f"{share:.0%} "), ("strong", who), ("plain", f" {what}")]
             statement = Statement(("heading", "time"), _took(ns), text)
-            yield entry._replace(cells=[statement], row=scope.columns.stop - 1)
+            blocked = parse_filter(str(entry.filter), None).keep_blocked(
+                scope.session, scope.blocked
+            )
+            if len(blocked) == 1:  # it may have no row
+                yield Entry(entry.key, [statement], entry.filter, call=blocked[0])
+            else:
+                yield entry._replace(cells=[statement], row=scope.columns.stop - 1)
 
 
 def offer() -> Entry:
@@ -220,7 +227,7 @@ def offer() -> Entry:
     )
 
 
-def below_the_findings(scope: Scope, can_record_more: bool) -> list[Entry]:
+def below_the_findings(scope: Scope) -> list[Entry]:
     """The most telling first, since a small screen shows only the top."""
     session = scope.session
     can_follow = session.header.is_timed and session.resident.start <= session.start
@@ -231,5 +238,4 @@ def below_the_findings(scope: Scope, can_record_more: bool) -> list[Entry]:
     scope.check()
     stuck = [*late, *endings(scope), *blocked, *silences(scope)]
     scope.check()
-    rest = [*waiting, *slow, *slowest(scope, served), *time_spent(scope)]
-    return [*stuck, *rest, *([offer()] if can_record_more else [])]
+    return [*stuck, *waiting, *slow, *slowest(scope, served)]
