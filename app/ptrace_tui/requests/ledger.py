@@ -47,14 +47,20 @@ class Ledger:
         self._until_ns = 0  # every step before this has been taken
 
     def catch_up(
-        self, session: Session, now_ns: int | None = None, check: Callable[[], None] = lambda: None
+        self,
+        session: Session,
+        now_ns: int | None = None,
+        check: Callable[[], None] = lambda: None,
+        *,
+        watching: bool = True,
     ) -> int:
         """Give the time if the session may be growing. Its newest rows then wait a moment, and so
-        do any that would take long: it returns how many of those are left."""
+        do any that would take long: it returns how many of those are left. Unless somebody is
+        `watching`, no more is read until the next call."""
         stop, until_ns, deadline = session.columns.stop, session.last_ns, math.inf
         if now_ns is not None and not session.end:
-            self.watched_at = time.monotonic()
-            deadline = self.watched_at + _LIVE_TURN_S
+            deadline = time.monotonic() + _LIVE_TURN_S
+            self.watched_at = time.monotonic() if watching else self.watched_at
             until_ns = now_ns - _HELD_BACK_NS
             fresh = session.columns.between(self.scanned, stop)
             late = fresh.ts + np.maximum(fresh.dur, 0) > until_ns

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from ptrace_tui.analysis.epoll import ready_descriptors
-from ptrace_tui.analysis.waits.waiters import waits_on
 from ptrace_tui.decode.decoded import Decoded
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.decode.values import Text, Value
@@ -239,6 +237,9 @@ class Details(Document):
             self._around = row, [], Code()
 
     def _surroundings(self, row: Row, check: Check) -> Iterator[Spans]:
+        from ptrace_tui.analysis.epoll import ready_descriptors  # the first rows need neither
+        from ptrace_tui.analysis.waits.waiters import waits_on
+
         session = self.session
         if waiting := waits_on(session, row).text:
             yield from (*_section("Waiting for"), [("plain", waiting)])

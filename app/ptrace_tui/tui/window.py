@@ -197,7 +197,7 @@ class Window(App[None], inherit_bindings=False):
 
     def _draw_tabs(self) -> None:
         workspace, session = self.workspace, self.model.session
-        findings = len(workspace.overview.findings)
+        findings = workspace.overview.findings
         tabs = bars.tabs(workspace.pane_id, findings, self.keymap.key_of, self.perform)
         if workspace.pane_id and workspace.pane:
             blocked = len(session.blocked) + len(session.in_flight)

@@ -84,7 +84,9 @@ def _last_failures(scope: Scope, process: Process, words: bytes, most: int) -> l
 
 def find_exits(scope: Scope, most_failures: int) -> Iterator[Exit]:
     """Of the processes that were started or attached to, the bad ones first."""
-    roots = [p for p in scope.processes if p.parent is None and p.wait_status is not None]
+    targets = scope.session.header.pids
+    ended = (p for p in scope.processes if p.parent is None and p.wait_status is not None)
+    roots = [p for p in ended if p.pid in targets or not targets or has_failed(p)]
     for process in sorted(roots, key=lambda root: (not has_failed(root), -(root.ended_ns or 0))):
         if not has_failed(process):
             yield Exit(process, process, b"", None, [])

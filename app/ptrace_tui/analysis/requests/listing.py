@@ -91,10 +91,10 @@ def _doubt_left_out(scope: Scope, table: RequestTable) -> None:
 
 
 class Requests:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, *, watching: bool = True) -> None:
         self._scope = scope
         ledger = ledger_of(scope.session)
-        self.unread = ledger.catch_up(scope.session, scope.live_ns, scope.check)
+        self.unread = ledger.catch_up(scope.session, scope.live_ns, scope.check, watching=watching)
         self._every = ledger.table(scope.session)
         if scope.session.header.restrictions and self._every.unanswered.any():
             _doubt_left_out(scope, self._every)

@@ -161,11 +161,12 @@ class Pane(Canvas, can_focus=True):
             self._lane.submit(self._work)
 
     def _work(self, check: Check) -> None:
-        began, view = time.monotonic(), self.model.view
+        view = self.model.view
         basis = view, self.session.start
         if basis != self._basis:
             self._seen = 0
             self.reset()
+        began = time.monotonic()
         self._basis = None  # a tally that is cancelled half way starts again
         scope = self._scope = PaneScope(view, self._seen, self.model.source.now_ns(), check)
         try:

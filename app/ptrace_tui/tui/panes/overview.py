@@ -13,13 +13,8 @@ from ptrace_tui.tui.panes.entries import EntryPane
 from ptrace_tui.tui.summary.line import Statement
 
 if TYPE_CHECKING:
-    from ptrace_tui.analysis.findings.rules import Finding
-    from ptrace_tui.analysis.scope import Scope
+    from ptrace_tui.tui.summary.survey import Survey
 
-_MOST_READ_BACK = 8_000_000  # rows of a finished session
-_MOST_ON_A_PATH = 1 << 18  # rows, while more arrive
-_TOLD_WITHIN_NS = 400_000_000  # that a blocked call has returned
-_FAR_BEHIND = 1 << 16  # bytes that have yet to be read
 _QUIET_REST = 30  # as REST, while only the clock moves
 _TOPIC, _FIGURE = 9, 8  # cells
 
@@ -42,12 +37,9 @@ class OverviewPane(EntryPane):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self.findings: list[Finding] = []
+        self._survey: Survey | None = None
         self._chosen = 0
         self._lines: list[tuple[int, Spans]] = []  # each with the index of its entry
-        self._below: list[Entry] = []
-        self._time: list[Entry] = []
-        self._time_due = 0.0
         self.in_sight = True  # if not, only the findings are looked for
         self._round, self._stale_at = 0, 0.0
 
@@ -61,43 +53,28 @@ class OverviewPane(EntryPane):
             self._round += 1
         super().tick()
 
-    def _scope_of(self, scope: PaneScope) -> "Scope":
-        from ptrace_tui.analysis.scope import Scope
+    @property
+    def findings(self) -> int:
+        return len(self._survey.findings) if self._survey else 0
 
-        session, finished = self.session, self.model.finished
-        whole = finished and (scope.in_memory or session.stop - session.start <= _MOST_READ_BACK)
-        whole = whole and session.stop - session.start <= (session.most_in_memory or 0)
-        is_behind = session.file.unread > _FAR_BEHIND
-        now_ns = 0 if finished or is_behind else scope.now_ns - _TOLD_WITHIN_NS
-        return Scope(session, None, now_ns, scope.check, recent=not whole)
+    def reset(self) -> None:
+        """The answers load here, once the first rows are on the screen."""
+        from ptrace_tui.tui.summary.survey import Survey
+
+        self._survey = self._survey or Survey(self.model)
 
     def compute(self, scope: PaneScope) -> list[Entry] | None:
-        """The answers load here, once the first rows are on the screen."""
-        from ptrace_tui.tui.summary.problems import calm, findings_so_far, problem_entries
-
+        assert self._survey
         if not self.model.finished and not self.model.source.arriving():
             return None  # half a file would mislead
-        began, whole = time.monotonic(), self._scope_of(scope)
-        self.findings = findings_so_far(whole, self.findings)
-        problems = list(problem_entries(whole, self.findings))
-        if self.in_sight:
-            if problems and not self.entries:
-                self.meanwhile(problems)
-            self._look_below(whole)
+        began = time.monotonic()
+        entries = self._survey.look(scope.check, self.meanwhile, only_findings=not self.in_sight)
         self._stale_at = began + (time.monotonic() - began) * _QUIET_REST
-        is_calm = not self.findings and not any(_statement(e).alarming for e in self._below)
-        return [*([calm(whole)] if is_calm else []), *problems, *self._below]
+        return entries
 
-    def _look_below(self, whole: "Scope") -> None:
-        """The critical path takes ten times as long as the rest, so it keeps its own pace."""
-        from ptrace_tui.tui.summary import sections
-
-        below, began = sections.below_the_findings(whole), time.monotonic()
-        if began >= self._time_due or self.model.finished:
-            recent = whole if self.model.finished else whole.latest(_MOST_ON_A_PATH)
-            self._time = list(sections.time_spent(recent))
-            self._time_due = began + (time.monotonic() - began) * _QUIET_REST
-        self._below = below + self._time + [sections.offer()] * self.model.can_record_more
+    def meanwhile(self, result: list[Entry]) -> None:
+        if result and not self.entries:
+            super().meanwhile(result)
 
     def present(self, result: list[Entry] | None) -> None:
         if result is not None:
