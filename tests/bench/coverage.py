@@ -56,20 +56,18 @@ def tally(calls: Iterable[Syscall]) -> tuple[int, list[str]]:
 
 
 def report() -> str:
-    """A Markdown table, then what is left."""
+    """The shares, then what is left."""
     groups = {
-        f"all of {abi.label}": [lookup(abi, number) for number in living(abi).values()]
+        abi.label: [lookup(abi, number) for number in living(abi).values()]
         for abi in (Abi.X86_64, Abi.I386, Abi.AARCH64)
     }
     ordinary = [lookup(Abi.X86_64, numbers(Abi.X86_64)[name]) for name in ORDINARY.split()]
-    lines = ["| Calls | Count | Pointer and flag arguments | Decoded |", "|---|---|---|---|"]
-    left: set[str] = set()
+    shares, left = [], set()
     for label, calls in {"ordinary": ordinary, **groups}.items():
         decoded, missing = tally(calls)
-        total = decoded + len(missing)
-        lines.append(f"| {label} | {len(calls)} | {total} | {decoded / total:.1%} |")
+        shares.append(f"{decoded / (decoded + len(missing)):.1%} for {len(calls)} {label} calls")
         left.update(missing)
-    return "\n".join([*lines, "", "Not decoded:", "", *(f"- `{name}`" for name in sorted(left))])
+    return f"{', '.join(shares)}. The rest are {', '.join(f'`{name}`' for name in sorted(left))}."
 
 
 if __name__ == "__main__":

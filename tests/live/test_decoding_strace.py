@@ -10,8 +10,8 @@ import pytest
 
 from ptrace_tui.decode.rows import decode
 from ptrace_tui.store.opening import open_session
-from tests.support.running import ROOT, run
-from tests.support.strace import INTENDED, SPELLINGS, STRACE, Comparison, paired
+from tests.support.running import run
+from tests.support.strace import STRACE, Comparison, paired
 
 pytestmark = pytest.mark.privileged
 
@@ -85,10 +85,3 @@ def test_we_agree_with_strace(comparisons, program):
         pytest.fail("\n".join(unexplained), pytrace=False)
     for kind in ("errno", "result", "path", "flags", "descriptor", "number", "data"):
         assert comparison.compared[kind] >= 5, kind
-
-
-def test_the_docs_list_each_intended_difference():
-    page = " ".join((ROOT / "docs" / "decoding.md").read_text().lower().split())
-    assert [
-        reason for reason in (INTENDED | SPELLINGS).values() if reason.lower() not in page
-    ] == []

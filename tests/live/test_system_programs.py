@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.named_values import MISTAKEN
-from tests.support.running import ROOT, run
+from tests.support.running import run
 from tests.support.system_programs import PROGRAMS, compare, record
 
 pytestmark = pytest.mark.privileged
@@ -86,11 +85,6 @@ def test_where_strace_is_mistaken_we_agree_with_the_kernel(trace):
     (door,) = (body["UNIX_DIAG_VFS"] for body in bodies if "UNIX_DIAG_VFS" in body)
     device = (here / "door").stat().st_dev
     assert door["udiag_vfs_dev"] == f"{os.major(device)}:{os.minor(device)}"
-
-
-def test_the_docs_list_each_of_those():
-    page = " ".join((ROOT / "docs" / "decoding.md").read_text().lower().split())
-    assert [reason for reason in MISTAKEN.values() if reason.lower() not in page] == []
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -1,4 +1,4 @@
-"""Makes screenshots/ from a live trace. scripts/screenshots runs this in namespaces of its own."""
+"""Makes screenshots/ from live traces and the demo. scripts/screenshots runs this in namespaces."""
 
 import asyncio
 import sys
@@ -7,6 +7,8 @@ from pathlib import Path
 from ptrace_tui.cli.jobs.source import open_source
 from ptrace_tui.cli.options.parser import parse_arguments
 from ptrace_tui.cli.options.reading import settings_of
+from ptrace_tui.resources import DEMO_SESSION
+from ptrace_tui.store.opening import open_session
 from tests.ui.driver import open_screen
 from tests.ui.images import save_png
 
@@ -24,30 +26,35 @@ async def photograph(source, directory):
 
         await ui.until("waiting for customers")
         await ui.until(lambda: source.session.blocked)
-        await ui.type("f", *"name not in (futex, mmap, munmap, mprotect, ioctl, lseek)", "enter")
         await ui.type("/", *"404 Not Found", "enter")
-        await ui.press("N")
-        await ui.press(*["k"] * 16, *["j"] * 16)
+        await ui.press("N", *["k"] * 8, *["j"] * 8)
         ui.events.highlight = ""
-        await shot("overview")
-        await ui.press("c", "o", "2", "x")
+        await ui.press("o", "3", "x")
         await shot("processes", (150, 40))
-        await ui.press("0", "enter", "3", "e")
+        await ui.press("0", "enter", "4", "e")
         await ui.type("f", *"and errno == EACCESS", "enter")
         await shot("filter", (120, 32))
-        await ui.press("escape", "c", "C", "C", "5", *["right"] * 8, "v", *["right"] * 10)
+        await ui.press("escape", "c", "C", "C", "6", "]", *["right"] * 8, "v", *["right"] * 10)
         await shot("timeline-light")
-        await ui.press("C", "C", "6")
-        await shot("small", (80, 24))
+
+
+async def photograph_demo(directory):
+    async with open_screen(open_session(str(DEMO_SESSION)), (170, 50), at_home=True) as ui:
+        await ui.press("down", "down")
+        await ui.until("best ^=")
+        save_png(ui, directory / "overview.png")
+    async with open_screen(open_session(str(DEMO_SESSION)), (80, 24), at_home=True) as ui:
+        save_png(ui, directory / "small.png")
 
 
 async def photograph_why(source, directory):
-    async with open_screen(source, (150, 36)) as ui:
+    async with open_screen(source, (140, 31)) as ui:
         await ui.until(lambda: ui.model.finished)
         await ui.press("o", "w", "enter")
         ui.workspace.open_details(True)
-        await ui.settle()
+        await ui.until("▸ 62")
         save_png(ui, directory / "why.png")
+        await ui.pilot.resize_terminal(140, 36)
         await ui.press("c", "b")
         save_png(ui, directory / "flame.png")
 
@@ -60,12 +67,13 @@ async def photograph_source(source, directory):
         await ui.until("▸ 28")
         await ui.pane("stacks")
         await ui.until("do_GET")
-        await ui.press("tab", "tab")
+        await ui.press("tab")
         await ui.until("▸ 28")
         save_png(ui, directory / "source.png")
 
 
 def main(directory):
+    asyncio.run(photograph_demo(directory))
     scenes = {
         photograph: "python3 shop.py",
         photograph_why: "--sched --sample ./delays pipes",

@@ -174,7 +174,8 @@ class Workspace(Vertical):
         self._bottom.display = self.terminal in shown
         self.set_class(width >= _WIDE, "wide")
         self.set_class(height < _TALL, "short")
-        self.set_class(height < _TALL and self.current in (self.events, self.details), "below")
+        is_below = self.current is self.events or self.details in shown
+        self.set_class(height < _TALL and is_below, "below")
         self.set_class(self.zoomed, "zoomed")
         self.set_class(typing, "typing")
         whole_pty = typing and not self.zoomed

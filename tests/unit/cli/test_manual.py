@@ -7,10 +7,12 @@ from itertools import takewhile
 import pytest
 
 from ptrace_tui.cli.options.manual import completion_script, man_page
-from ptrace_tui.cli.options.parser import build_parser, parse_arguments
+from ptrace_tui.cli.options.parser import EXAMPLES, build_parser, parse_arguments
 from ptrace_tui.query.fields import FIELDS
 from ptrace_tui.query.filter import parse_filter
-from tests.support.running import ENVIRONMENT, PATIENCE, ROOT
+from ptrace_tui.tui.actions import GROUPS
+from ptrace_tui.tui.tabs import PANES
+from tests.support.running import ENVIRONMENT, PATIENCE, ROOT, run
 
 ACTIONS = [action for action in build_parser()._actions if action.help != argparse.SUPPRESS]
 FLAGS = [flag for action in ACTIONS for flag in action.option_strings]
@@ -69,6 +71,20 @@ def test_the_commands_in_the_manual_are_valid(page):
     for command in commands:
         words = takewhile(lambda word: word not in "|>", shlex.split(command, comments=True))
         parse_filter(parse_arguments(list(words)).filter or "")
+
+
+def test_the_help_begins_with_ten_commands_that_are_valid():
+    lines = run("--help", check=True).stdout.splitlines()[2:12]
+    assert len(EXAMPLES) == 10
+    for line, words in zip(lines, EXAMPLES, strict=True):
+        assert line.startswith(f"  ptrace-tui {words}  ") and len(line) < 80
+        assert parse_arguments(words.split())
+
+
+def test_the_manual_has_every_action_and_view():
+    text = (ROOT / "docs/screen.md").read_text()
+    actions = [action.id for group in GROUPS.values() for action in group]
+    assert [name for name in (*actions, *PANES) if f"`{name}`" not in text] == []
 
 
 def test_the_manual_has_every_field():

@@ -123,4 +123,4 @@ def test_coverage_is_what_the_docs_say():
     for abi in DESCRIBED:
         decoded, missing = coverage.tally(entries(abi))
         assert decoded >= 9 * len(missing)
-    assert coverage.report() in (ROOT / "docs" / "decoding.md").read_text()
+    assert coverage.report() in " ".join((ROOT / "docs" / "decoding.md").read_text().split())

@@ -8,7 +8,7 @@ import shtab
 
 from ptrace_tui import __version__
 from ptrace_tui.cli.options import probe_completion
-from ptrace_tui.cli.options.parser import build_parser
+from ptrace_tui.cli.options.parser import EXAMPLES, SUMMARY, build_parser
 from ptrace_tui.syscalls.selection import CLASSES
 from ptrace_tui.syscalls.table import all_names
 
@@ -60,19 +60,12 @@ def _option(action: argparse.Action) -> tuple[str, str]:
     return " ".join([", ".join(action.option_strings), *values]), (action.help or "") % ()
 
 
-def _examples(epilog: str) -> Iterator[str]:
-    for line in epilog.splitlines():
-        if line.startswith("  "):
-            command, *purpose = re.split(r"\s{2,}", line.strip())
-            yield from _entries([(command, " ".join(purpose))])
-
-
 def man_page() -> str:
     from ptrace_tui.query.fields import FIELDS  # too slow an import for a shell's start-up
 
     parser = build_parser()
     usage = re.sub(r"(?m)^\s+", "", (parser.usage or "") % {"prog": parser.prog})
-    summary = (parser.description or "").rstrip(".")
+    summary = SUMMARY.rstrip(".")
     parts = [f'.TH PTRACE\\-TUI 1 "" "ptrace\\-tui {__version__}" "User Commands"']
     parts += [".SH NAME", f"ptrace\\-tui \\- {_roff(summary[:1].lower() + summary[1:])}"]
     parts += [".SH SYNOPSIS", _verbatim(usage)]
@@ -86,7 +79,8 @@ def man_page() -> str:
     parts += _entries([("%CLASS", f"a class of calls, as for -e: {', '.join(CLASSES)}")])
     parts += [".SH EXIT STATUS", *_entries(_STATUSES.items())]
     parts += [".SH ENVIRONMENT", *_entries(_ENVIRONMENT.items())]
-    parts += [".SH EXAMPLES", *_examples(parser.epilog or "")]
+    examples = ((f"ptrace-tui {words}", why) for words, why in EXAMPLES.items())
+    parts += [".SH EXAMPLES", *_entries(examples)]
     parts += [".SH SEE ALSO", r"\fBstrace\fR(1), \fBperf\-trace\fR(1), \fBsyscalls\fR(2)"]
     return "\n".join(part.rstrip("\n") for part in parts) + "\n"
 

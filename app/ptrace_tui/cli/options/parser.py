@@ -35,23 +35,27 @@ _USAGE = """\
        %(prog)s --strace ARG...                   take strace's options, print its lines
        %(prog)s --diff A B                        compare two sessions
        %(prog)s                                   pick a process"""
-_EXAMPLES = """\
-examples:
-  ptrace-tui make -j4                       watch a build on the screen
-  ptrace-tui -e %file -Z -p 4211            the file calls that fail in a running process
-  ptrace-tui -w run.ptui ./server           record, then open it anywhere with -i run.ptui
-  ptrace-tui --trigger crash -w x -p 4211   save the 30 seconds before a crash
-  ptrace-tui --report why ./job             what made it take so long
-  ptrace-tui --tree --snapshot -p 4211      where each thread of a hung service stands
-  ptrace-tui -s git status                  count calls, errors and time
-  ptrace-tui -i strace.log --findings       what went wrong, by a log that strace wrote
-  ptrace-tui -e fault=fsync:error=EIO ./db  see what it does when a call fails
-  ptrace-tui -i run.ptui --filter 'dur > 10ms' --format json
-
-Any other option of strace or perf trace is answered with our spelling of it."""
+SUMMARY = "Trace system calls, decoded, and say why a program is slow, stuck or failing."
+EXAMPLES = {
+    "make -j4": "watch a command; see what is wrong",
+    "-p 4211": "attach to a running process",
+    "--tree --snapshot -p 4211": "it hangs: where each thread stands",
+    "--report why ./job": "it is slow: the cause and its line",
+    "--findings ./job": "it fails: libraries, leaks, crashes",
+    "--report requests -p 4211": "requests that are slow or unanswered",
+    "-e %file -Z -o out.txt make": "the file calls that fail, as text",
+    "-w run.ptui ./server": "record, to open on any machine",
+    "-i run.ptui": "open a session, or a log of strace",
+    "--trigger crash -w x -p 4211": "save the 30 seconds before a crash",
+}
+_LAST_WORDS = "Any other option of strace or perf trace is answered with our spelling of it."
 
 
 class _OptionParser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        examples = [f"  ptrace-tui {words:<30}{why}" for words, why in EXAMPLES.items()]
+        return "\n".join([SUMMARY, "", *examples, "", super().format_help()])
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.removeprefix('argument ')} (see --help)")
 
@@ -280,8 +284,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _OptionParser(
         prog="ptrace-tui",
         usage=_USAGE,
-        description="Trace system calls, decoded, on a live screen or as text.",
-        epilog=_EXAMPLES,
+        epilog=_LAST_WORDS,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
         add_help=False,
