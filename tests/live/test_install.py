@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
+from tests.support.manual import assert_succeeds, commands, in_project
 from tests.support.running import ENVIRONMENT, ROOT, count_calls, load_session
+from tests.ui.tmux import in_tmux
 
 pytestmark = [pytest.mark.privileged, pytest.mark.timeout(600)]
 
@@ -37,3 +39,11 @@ def test_an_installed_copy_traces(origin, build, spawn, tmp_path):
     assert filecmp.cmp(tmp_path / "live", tmp_path / "replayed", shallow=False)
     assert count_calls(load_session(tmp_path / "session"), "getppid") == 20_000
     assert list((tmp_path / "venv").glob("lib/*/site-packages/ptrace_tui/data/themes/*.toml"))
+
+    run_examples = in_project(tmp_path / "project", build, [tmp_path / "venv/bin/ptrace-tui"])
+    for command in commands([ROOT / "README.md"]):
+        assert_succeeds(command, run_examples)
+    with in_tmux(tmp_path, "--demo", program=[tmp_path / "venv/bin/ptrace-tui"]) as tmux:
+        tmux.wait_for("4 problems")
+        tmux.press("x")
+        tmux.wait_for("fgetc(picture);")

@@ -40,13 +40,15 @@ class Tmux:
 
 
 @contextlib.contextmanager
-def in_tmux(directory, *args, size=(160, 40), before="", after=""):
+def in_tmux(directory, *args, size=(160, 40), before="", after="", program=COMMAND):
     """When ptrace-tui ends, the pane says `status N`, and `restored` if its modes are as before.
 
     `before` and `after` are the shell's words around the command.
     """
     tmux = Tmux(directory)
-    command = shlex.join(["sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *COMMAND, *map(str, args)])
+    command = shlex.join(
+        ["sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *map(str, [*program, *args])]
+    )
     command = f"{before} {command} {after}"
     script = (
         f'm=$(stty -g); {command}; echo status $?; [ "$m" = "$(stty -g)" ] && echo restored; cat'

@@ -55,6 +55,8 @@ class TraceApp(Window, inherit_bindings=False):
             cast(LineInput, self.focused).paste(event.text)
         elif not isinstance(event, events.Key) or event.is_forwarded or not await self._take(event):
             await super().on_event(event)
+        if isinstance(event, events.Key | events.Paste):
+            self._tick_soon()
 
     async def _take(self, event: events.Key) -> bool:
         action, screen, focused = self.keymap.action_of(event), self.screen, self.screen.focused
@@ -71,7 +73,6 @@ class TraceApp(Window, inherit_bindings=False):
             return False
         elif isinstance(focused, LineInput):
             await focused.take(event)
-            self._tick_soon()
         elif self.workspace.typing and event.key == "enter" and (stopped := self._stopped()):
             stopped.send_signal(signal.SIGCONT, group=True)  # there is no shell to type fg into
         elif not action or (self.workspace.typing and action != "terminal"):

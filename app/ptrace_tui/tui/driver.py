@@ -16,6 +16,7 @@ from textual.drivers.linux_driver import LinuxDriver
 from ptrace_tui.system.streams import write_all
 
 _TICK_S = 0.05
+_MOUSE = b"\x1b[<"
 
 
 def hung_up() -> bool:
@@ -71,7 +72,9 @@ class TerminalDriver(LinuxDriver):
         with contextlib.suppress(OSError):
             while not self.exit_event.is_set() and not hung_up():
                 if select.select([self._terminal], [], [], _TICK_S)[0]:
-                    self.key_came()
-                    write_all(sink, decoder.decode(os.read(self._terminal, 1024)).encode())
+                    data = os.read(self._terminal, 1024)
+                    if not data.startswith(_MOUSE):  # which reports its every move
+                        self.key_came()
+                    write_all(sink, decoder.decode(data).encode())
         if hung_up():
             self._served.call_later(self._served.exit)

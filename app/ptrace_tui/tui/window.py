@@ -72,7 +72,7 @@ class Window(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self._prompt_bar.display = self._notice.display = False
         self.model.wake = lambda: self.soon(lambda: None)
-        self.set_interval(_TICK_S, self.tick)
+        self.set_interval(_TICK_S, self._tick_on_time)
         self.call_after_refresh(self.tick)
 
     def soon(self, call: Callable[[], object]) -> None:
@@ -147,6 +147,14 @@ class Window(App[None], inherit_bindings=False):
         faults = [*self._look.settings.faults, *self.themes.faults.values()]
         faults += [f"a bug in ptrace-tui, of which more is printed on exit: {b}" for b in self.bugs]
         return notices_of(self.model) + [("warning", printable(fault)) for fault in faults]
+
+    def _tick_on_time(self) -> None:
+        """A key has a tick of its own, and would wait for this one's frame. Bytes that were no key
+        of ours cost one tick."""
+        if self.model.precedence.key_waits:
+            self.call_after_refresh(self.model.precedence.key_shows)
+        else:
+            self.tick()
 
     def _tick_soon(self) -> None:
         """Once, after the keys that are already waiting."""

@@ -43,7 +43,7 @@ def run_screen(settings: Settings, source: Source) -> None:
     with importing():  # or the modules' objects would make each full collection a visible pause
         app = TraceApp(model, look)
     sys.setswitchinterval(_SWITCH_S)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 200)  # the older ones small, and rare
     model.start()
     try:
         asyncio.run(_run(app, early))

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 
-_BEHIND_THE_KEYS = 5  # as a nice value
+_BEHIND_THE_KEYS = 7  # as a nice value
 _LONGEST_S = 0.06  # that work waits for one key
 
 
@@ -19,9 +19,13 @@ class Precedence:
     def key_shows(self) -> None:
         self._drawn.set()
 
+    @property
+    def key_waits(self) -> bool:
+        return not self._drawn.is_set()
+
     def give_way(self) -> None:
         """From a background thread, between two steps of its work."""
-        if not self._drawn.is_set() and not self._drawn.wait(_LONGEST_S):
+        if self.key_waits and not self._drawn.wait(_LONGEST_S):
             self._drawn.set()  # it was no key of ours, or takes long
 
 
