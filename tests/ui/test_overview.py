@@ -82,6 +82,13 @@ async def test_the_selected_line_is_whole_and_can_be_searched_for():
         assert "from main (shop.c:" in " ".join(ui.text().replace("┃", "").replace("│", "").split())
 
 
+async def test_a_search_that_the_overview_lacks_goes_on_in_the_rows(tmp_path):
+    async with open_screen(server().open(tmp_path / "s"), at_home=True) as ui:
+        await ui.type("/", *"late.conf", "enter")
+        await ui.until(lambda: ui.events.number == 71)
+        assert ui.workspace.current is ui.events
+
+
 async def test_idle_waits_are_not_among_the_slowest(tmp_path):
     made = Traffic()
     made.call("epoll_wait", dur=9000 * MS)

@@ -64,11 +64,11 @@ class EndpointsAnswer(Answer):
         TableColumn("count", 7, show_count, number=True),
         TableColumn("errors", 7, show_errors, number=True),
         TableColumn("no reply", 9, show_errors, number=True),
-        TableColumn("unknown", 8, show_count, number=True, needs=120),
+        TableColumn("unknown", 8, show_count, number=True, needs=140),
         TableColumn("p50", 8, show_duration, number=True, needs=90),
         TableColumn("p99", 8, show_duration, number=True),
         TableColumn("max", 8, show_duration, number=True, needs=100),
-        TableColumn("protocol", 9, needs=110),
+        TableColumn("protocol", 9, needs=126),
         TableColumn("role", 6, needs=96),
         TableColumn("request"),
     )

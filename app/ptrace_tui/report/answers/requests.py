@@ -155,7 +155,7 @@ class RequestsAnswer(Answer):
     COLUMNS = (
         TableColumn("time", 8, show_cell, number=True),
         TableColumn("first", 8, show_duration, number=True, needs=90),
-        TableColumn("at", 10, _show_moment, needs=120),
+        TableColumn("at", 10, _show_moment, needs=140),
         TableColumn("role", 6, needs=60),
         TableColumn("request", show=show_cell),
         TableColumn("descriptor", 36, show_cell, needs=110, most=80),

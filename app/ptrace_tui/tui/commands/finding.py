@@ -69,22 +69,32 @@ class FindCommands(CommandGroup):
 
     def _search_pane(self, pane: Pane, back: bool) -> None:
         text, pane.highlight = self._searched, self._searched.lower()
-        missing = functools.partial(self.app.say, f"No line of this view has {text}.", "warning")
+
+        def missing() -> None:
+            if pane is self.workspace.overview:  # the screen opens there, so the rows are meant
+                pane.highlight = ""
+                self._search_rows(back)
+            else:
+                self.app.say(f"No line of this view has {text}.", "warning")
+
         pane.refresh()
         self._finder.submit(
             lambda check: self.app.soon(pane.find(text.lower(), back, check) or missing)
         )
+
+    def _search_rows(self, back: bool) -> None:
+        wanted = finding.search_filter(self.session, self._searched)
+        self.events.highlight = self._searched.lower()
+        look = functools.partial(finding.search, self.model.view, wanted, self.events.number or 0)
+        self._find(lambda check: look(back, check), f"No listed row has {self._searched}.")
 
     def next_match(self, back: bool = False) -> None:
         if not self._searched:
             raise Refused(f"There is no search yet: {self.app.keymap.key_of('search')} starts one.")
         if pane := self._searched_pane:
             self._search_pane(pane, back)
-            return
-        wanted = finding.search_filter(self.session, self._searched)
-        self.events.highlight = self._searched.lower()
-        look = functools.partial(finding.search, self.model.view, wanted, self.events.number or 0)
-        self._find(lambda check: look(back, check), f"No listed row has {self._searched}.")
+        else:
+            self._search_rows(back)
 
     def previous_match(self) -> None:
         self.next_match(back=True)

@@ -52,7 +52,7 @@ class CallsPane(TablePane):
         TableColumn("p99", 7, show_duration, number=True),
         TableColumn("max", 7, show_duration, number=True, needs=80),
         TableColumn("latency", len(_AXES[1]), draw=_draw_histogram, sortable=False),
-        TableColumn("share of time", draw=draw_share, sortable=False, needs=_ROOMY + 8),
+        TableColumn("share of time", draw=draw_share, sortable=False, needs=_ROOMY + 24),
     )
 
     @property

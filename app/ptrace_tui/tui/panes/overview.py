@@ -72,10 +72,6 @@ class OverviewPane(EntryPane):
         self._stale_at = began + (time.monotonic() - began) * _QUIET_REST
         return entries
 
-    def meanwhile(self, result: list[Entry]) -> None:
-        if result and not self.entries:
-            super().meanwhile(result)
-
     def present(self, result: list[Entry] | None) -> None:
         if result is not None:
             selected = self.selected if self._chosen else None  # the first line stays the first

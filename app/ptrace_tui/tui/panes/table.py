@@ -13,7 +13,7 @@ from ptrace_tui.tui.panes.base import PART_HINTS
 from ptrace_tui.tui.panes.entries import EntryPane
 
 _ROOMY = 90  # below this width, columns stand closer
-_LEAST_SHARED = 48  # cells that a sharing column keeps before another widens
+_LEAST_SHARED, _LEAST_DRAWN = 48, 14  # cells that a sharing column keeps before another widens
 _MEASURED = 2000  # entries, for the width of a column
 _ENDLESS = 1 << 16
 
@@ -119,7 +119,7 @@ class TablePane(EntryPane):
         shown = {index: self.column_width(index) for index in fitting}
         spare = width - sum(shown.values()) - self._gap * (len(shown) - 1) - 1
         sharing = [self.COLUMNS[index] for index, fixed in shown.items() if not fixed]
-        kept = sum(_LEAST_SHARED // (2 if column.is_picture else 1) for column in sharing)
+        kept = sum(_LEAST_DRAWN if column.is_picture else _LEAST_SHARED for column in sharing)
         for index in sorted(shown.keys() & self._widest.keys()):
             wanted = min(self._widest[index], self.COLUMNS[index].most) - shown[index]
             more = max(min(wanted, spare - kept), 0)

@@ -71,23 +71,26 @@ class Survey:
     def look(
         self, check: Check, meanwhile: Callable[[list[Entry]], None], *, only_findings: bool
     ) -> list[Entry] | None:
-        """The most telling first, since a small screen shows only the top."""
         finished, scope = self._model.finished, self._scope(check)
         self.findings = findings_so_far(scope, self.findings)
         if only_findings:
             return None
-        problems = list(problem_entries(scope, self.findings))
         if finished:
-            meanwhile(problems)
+            if len(scope.columns) > _MOST_ON_A_PATH:
+                meanwhile(self._entries(scope))
             self._lane.submit(None)
             with self._slow_look:
                 self._look_at_requests(scope)
                 self._time = list(slow.time_spent(scope))
         elif not self._lane.busy and time.monotonic() >= self._requests_due:
             self._lane.submit(self._look_slowly)
+        return self._entries(scope)
+
+    def _entries(self, scope: Scope) -> list[Entry]:
+        """The most telling first, since a small screen shows only the top."""
         blocked, waiting = stuck.waits(scope, self._served)
         below = [*self._unanswered, *stuck.endings(scope), *blocked, *stuck.silences(scope)]
         below += [*waiting, *self._requests, *slow.slowest(scope, self._served), *self._time]
         below += [slow.offer()] if self._model.can_record_more else []
         is_calm = not self.findings and not any(entry.cells[0].alarming for entry in below)
-        return [*([calm(scope)] if is_calm else []), *problems, *below]
+        return [*([calm(scope)] if is_calm else []), *problem_entries(scope, self.findings), *below]
