@@ -132,7 +132,7 @@ async def test_a_good_exit_is_calm(tmp_path):
 
 
 async def test_a_session_that_stays_in_its_file_says_how_much_was_looked_at(tmp_path, monkeypatch):
-    monkeypatch.setattr("ptrace_tui.tui.summary.survey._MOST_READ_BACK", 500)
+    monkeypatch.setattr("ptrace_tui.tui.summary.review._MOST_READ_BACK", 500)
     with short_sections():
         path = varied(1).save(tmp_path / "s", rows_per_chunk=CHUNK_ROWS, digests=True)
         async with open_screen(open_session(str(path)), at_home=True) as ui:

@@ -9,7 +9,7 @@ from ptrace_tui.format.frames import Frame, punch_hole
 from ptrace_tui.store.columns import ROW_BYTES
 
 ROW_COST = 2 * ROW_BYTES  # a row's columns, twice: they are copied when rows are dropped
-_START_AT, _DOWN_TO = 0.8, 0.6  # shares of the limit; each drop copies all that stays
+_START_AT, _DOWN_TO = 0.8, 0.7  # shares of the limit
 
 
 class Past(NamedTuple):

@@ -11,7 +11,7 @@ from ptrace_tui.requests.ledger import ledger_of
 from ptrace_tui.store.session import Session
 
 _FROM_SHARE = 0.3  # of the session's limit
-_OLDEST_PART = 3  # more than is dropped at once
+_OLDEST_PART = 4  # more than is dropped at once
 _ROWS_AT_ONCE = 8192
 _PATIENCE_S, _WATCHED_S = 1, 10
 

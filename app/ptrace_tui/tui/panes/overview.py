@@ -13,7 +13,7 @@ from ptrace_tui.tui.panes.entries import EntryPane
 from ptrace_tui.tui.summary.line import Statement
 
 if TYPE_CHECKING:
-    from ptrace_tui.tui.summary.survey import Survey
+    from ptrace_tui.tui.summary.review import Review
 
 _QUIET_REST = 30  # as REST, while only the clock moves
 _TOPIC, _FIGURE = 9, 8  # cells
@@ -37,7 +37,7 @@ class OverviewPane(EntryPane):
 
     def __init__(self, model: Model) -> None:
         super().__init__(model)
-        self._survey: Survey | None = None
+        self._review: Review | None = None
         self._chosen = 0
         self._lines: list[tuple[int, Spans]] = []  # each with the index of its entry
         self.in_sight = True  # if not, only the findings are looked for
@@ -55,20 +55,20 @@ class OverviewPane(EntryPane):
 
     @property
     def findings(self) -> int:
-        return len(self._survey.findings) if self._survey else 0
+        return len(self._review.findings) if self._review else 0
 
     def reset(self) -> None:
         """The answers load here, once the first rows are on the screen."""
-        from ptrace_tui.tui.summary.survey import Survey
+        from ptrace_tui.tui.summary.review import Review
 
-        self._survey = self._survey or Survey(self.model)
+        self._review = self._review or Review(self.model)
 
     def compute(self, scope: PaneScope) -> list[Entry] | None:
-        assert self._survey
+        assert self._review
         if not self.model.finished and not self.model.source.arriving():
             return None  # half a file would mislead
         began = time.monotonic()
-        entries = self._survey.look(scope.check, self.meanwhile, only_findings=not self.in_sight)
+        entries = self._review.look(scope.check, self.meanwhile, only_findings=not self.in_sight)
         self._stale_at = began + (time.monotonic() - began) * _QUIET_REST
         return entries
 

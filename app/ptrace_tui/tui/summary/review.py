@@ -24,7 +24,7 @@ _BEHIND = 1 << 16  # bytes that have yet to be read
 _REST, _REST_IF_BEHIND = 20, 3  # times as long as the work took
 
 
-class Survey:
+class Review:
     def __init__(self, model: Model) -> None:
         self._model, self._session = model, model.session
         self._lane = model.lane()
