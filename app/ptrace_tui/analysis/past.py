@@ -14,13 +14,18 @@ from ptrace_tui.store.trimming import Past
 Keeper = Callable[[Scope, int], Any]
 
 
-def keep_past(session: Session, keepers: Iterable[Keeper], chosen: Filter | None = None) -> None:
+def keep_past(
+    session: Session,
+    keepers: Iterable[Keeper],
+    chosen: Filter | None = None,
+    check: Callable[[], None] = lambda: None,
+) -> None:
     """From now on these take in rows before they go, as this filter chooses them. They are not
     gone through until then."""
     distinct = cache(lambda: set(keepers))
 
     def keep(stop: int) -> None:
-        scope = Scope(session, chosen)
+        scope = Scope(session, chosen, check=check)
         kept = [keeper(scope, stop) for keeper in distinct()]
         session.trimmer.past = Past(stop, chosen.text if chosen else "", {type(k): k for k in kept})
 

@@ -29,6 +29,7 @@ from ptrace_tui.tui.themes import Preferences
 from ptrace_tui.tui.workspace import Workspace
 
 _TICK_S = 0.15
+_STORM = 100_000  # calls a second
 _MESSAGE_S = 6
 
 _CODE_HINTS = "outer_frame:caller only_function:function all_frames:all-frames edit:edit"
@@ -61,7 +62,7 @@ class Window(App[None], inherit_bindings=False):
         self._prompt_label, self._footer = Bar(id="prompt-label"), Bar()
         self._prompt_bar = Horizontal(self._prompt_label, self.prompt, id="prompt-bar")
         self._message: tuple[float, Span] = 0, ("plain", "")
-        self._tick_asked = False
+        self._tick_asked = self._skipped = False
         self.bugs: dict[str, str] = {}  # with their tracebacks
 
     def compose(self) -> ComposeResult:
@@ -150,11 +151,14 @@ class Window(App[None], inherit_bindings=False):
 
     def _tick_on_time(self) -> None:
         """A key has a tick of its own, and would wait for this one's frame. Bytes that were no key
-        of ours cost one tick."""
+        of ours cost one tick. In a storm no row can be read, so half of the frames do."""
         if self.model.precedence.key_waits:
             self.call_after_refresh(self.model.precedence.key_shows)
-        else:
+        elif self.model.rate() < _STORM or self._skipped:
+            self._skipped = False
             self.tick()
+        else:
+            self._skipped = True
 
     def _tick_soon(self) -> None:
         """Once, after the keys that are already waiting."""

@@ -15,6 +15,7 @@ from ptrace_tui.analysis.time.schedule import Spent, schedule_of
 from ptrace_tui.analysis.wording import command_line
 from ptrace_tui.escape import printable
 from ptrace_tui.format.kinds import Kind
+from ptrace_tui.format.records import Thread
 from ptrace_tui.format.stints import STINTS
 from ptrace_tui.store.calls import Call
 from ptrace_tui.store.columns import Flow
@@ -25,6 +26,7 @@ from ptrace_tui.syscalls.syscall import Class
 
 _SHORTEST_WAIT_NS = 100_000  # a call quicker than this was hardly put to sleep
 _SETTLED_NS = 2 * 10**9  # a wait this old has ended, or is known to be blocked
+_ROWS_AT_ONCE = 1 << 16
 _STRETCHES_KEPT = 512  # of a process's work, once its rows have been dropped
 
 
@@ -158,14 +160,27 @@ def _waits(scope: Scope) -> Times:
     return np.hstack((scope.past(PastLives).waits, found))
 
 
+def _sightings(scope: Scope) -> list[tuple[Thread, int, int, bool]]:
+    """Each thread's first start, its last end, and whether it exited. A long session is taken in
+    slices, which stay in the cache."""
+    columns, count = scope.columns, len(scope.threads)
+    starts, ends = np.full(count, 2**63 - 1), np.full(count, -(2**63))
+    for at in range(columns.start, columns.stop, _ROWS_AT_ONCE):
+        scope.check()
+        some = columns.between(at, at + _ROWS_AT_ONCE)
+        codes = some.thread.astype(np.intp)
+        np.minimum.at(starts, codes, some.ts)
+        np.maximum.at(ends, codes, some.ts + np.maximum(some.dur, 0))
+    exited = set(columns.thread[scope.of_kind(Kind.EXIT)].tolist())
+    return [
+        (scope.threads[code], int(starts[code]), int(ends[code]), code in exited)
+        for code in np.flatnonzero(starts <= ends).tolist()
+    ]
+
+
 def _threads_seen(scope: Scope) -> _Threads:
-    groups = Groups(scope.columns.thread)
-    starts = groups.least(scope.columns.ts).tolist()
-    ends = groups.greatest(scope.columns.ts + np.maximum(scope.columns.dur, 0)).tolist()
-    exits = np.zeros(len(groups), bool)
-    exits[groups.of[scope.of_kind(Kind.EXIT)]] = True
-    threads = [scope.threads[code] for code in groups.greatest(scope.columns.thread).tolist()]
-    sightings = list(zip(threads, starts, ends, exits.tolist(), strict=True))
+    sightings = _sightings(scope)
+    threads = [thread for thread, _, _, _ in sightings]
     sightings += [(row.thread, row.ts_ns, row.ts_ns, False) for row in scope.blocked]
     schedule = schedule_of(scope)
     named = Groups(schedule.thread)

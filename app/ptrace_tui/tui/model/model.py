@@ -22,6 +22,7 @@ MOST_IN_MEMORY = 25_000_000  # rows, for the panes that need them all
 MORE = "sched", "sample"  # what can be switched on while tracing
 _READ_S = 0.005
 _IDLE_S = 0.03
+_LAG_BYTES = 1 << 16  # of the session, yet to be read
 _RATE_WINDOW_S = 2.0
 
 
@@ -40,7 +41,9 @@ class Model:
         self.session = source.session
         self.session.most_in_memory = MOST_IN_MEMORY
         answers = map(answer_named, (*QUESTIONS, "findings"))
-        keep_past(self.session, (keeper for answer in answers for keeper in answer.KEEPERS))
+        keepers = (keeper for answer in answers for keeper in answer.KEEPERS)
+        self.precedence = Precedence()
+        keep_past(self.session, keepers, check=self.precedence.give_way)
         self.view = self._view_of(with_units(filter_text))
         self.earlier_filters = [""] if filter_text else []
         self.excursion: Excursion | None = None
@@ -52,12 +55,11 @@ class Model:
         self.finished = False  # the whole session has been read
         self.failures: queue.SimpleQueue[Exception] = queue.SimpleQueue()
         self.wake: Callable[[], object] = lambda: None  # any thread: there is something to show
-        self.precedence = Precedence()
         self._lanes: list[Lane] = []
         self._scanner = self.lane()
         self._closed = threading.Event()
         self._loader = threading.Thread(target=self._load, daemon=True)
-        self._counts: deque[tuple[float, int]] = deque()
+        self._counts: deque[tuple[float, float, int]] = deque()
 
     def _view_of(self, text: str) -> View:
         return View(self.session, text, lambda: self.finished, self.source.live_ns)
@@ -151,9 +153,17 @@ class Model:
         return True
 
     def rate(self) -> float:
-        """Syscalls a second, lately."""
-        now, counts = time.monotonic(), self._counts
-        counts.append((now, self.session.totals.syscalls))
-        while len(counts) > 2 and now - counts[1][0] > _RATE_WINDOW_S:
+        """Syscalls a second, lately. While the reading lags, it goes by the rows' own times."""
+        session, now, counts = self.session, time.monotonic(), self._counts
+        if not counts or not session.trimmer.reading.locked():  # nothing is read during a drop
+            counts.append((now, session.last_ns / 1e9, session.totals.syscalls))
+        while len(counts) > 2 and counts[-1][0] - counts[1][0] > _RATE_WINDOW_S:
             counts.popleft()
-        return (counts[-1][1] - counts[0][1]) / max(now - counts[0][0], 1.0)
+        wall_s, own_s, calls = (
+            last - first for first, last in zip(counts[0], counts[-1], strict=True)
+        )
+        return calls / (own_s if self.lags and own_s else max(wall_s, 1.0))
+
+    @property
+    def lags(self) -> bool:
+        return self.session.file.unread > _LAG_BYTES

@@ -20,7 +20,7 @@ from ptrace_tui.tui.summary.problems import calm, findings_so_far, problem_entri
 _MOST_READ_BACK = 8_000_000  # rows of a finished session
 _MOST_ON_A_PATH = 1 << 18  # rows, while more arrive
 _TOLD_WITHIN_NS = 400_000_000  # that a blocked call has returned
-_BEHIND = 1 << 16  # bytes that have yet to be read
+_OUT_OF_REACH = 1 << 19  # rows whose requests are unread; hurrying would only slow the keys
 _REST, _REST_IF_BEHIND = 20, 3  # times as long as the work took
 
 
@@ -43,7 +43,7 @@ class Review:
         if self._model.finished:
             fits = rows <= min(_MOST_READ_BACK, session.most_in_memory or rows)
             return Scope(session, None, 0, check, recent=not in_memory and not fits)
-        now_ns = 0 if session.file.unread > _BEHIND else source.now_ns() - _TOLD_WITHIN_NS
+        now_ns = 0 if self._model.lags else source.now_ns() - _TOLD_WITHIN_NS
         scope = Scope(session, None, now_ns, check, recent=True)
         scope.live_ns = scope.now_ns
         return scope
@@ -63,7 +63,8 @@ class Review:
             began = time.monotonic()
             self._look_at_requests(scope := self._scope(check))
             now = time.monotonic()
-            self._requests_due = now + (now - began) * (_REST_IF_BEHIND if self._unread else _REST)
+            rest = _REST_IF_BEHIND if 0 < self._unread < _OUT_OF_REACH else _REST
+            self._requests_due = now + (now - began) * rest
             if now >= self._path_due:
                 self._time = list(slow.time_spent(scope.latest(_MOST_ON_A_PATH)))
                 self._path_due = now + (time.monotonic() - now) * _REST
