@@ -123,7 +123,8 @@ def test_readers_of_logs_accept_the_output(work):
     log_of(OURS, ["-f", "-ttt"], ["make"], work[0])
     reader = [sys.executable, "-m", "strace_process_tree", f"{work[0]}.log"]
     tree = subprocess.run(reader, capture_output=True, text=True, check=True).stdout
-    assert re.search(r"^\d+ make .*\n  \W+\d+ cc -c main.c.*\n  \W{6}\d+ /usr/lib", tree)
+    # The reader drops cc1 if cc's vfork returns before make's does.
+    assert re.search(r"^\d+ make .*\n  \W+\d+ cc -c main.c.*\n  \W{6}\d+ (/usr/lib|as )", tree)
 
 
 def test_an_attach_shows_the_call_that_a_process_is_stuck_in(tmp_path, spawn):

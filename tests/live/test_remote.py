@@ -13,6 +13,7 @@ from tests.support.running import COMMAND, PATIENCE, children, read_json, run, w
 from tests.support.sandbox import HOME, UID, USER, Sandbox, Shell
 from tests.support.tls import ECHO, check_echoes, make_certificate
 
+TICKER = "--tree", "-p", "ticker"  # a child has that name too until its exec
 pytestmark = pytest.mark.privileged
 
 AWKWARD = ["two words", "$(touch pwned)", "`id`", 'it\'s "so"', "a\nb", "", "*", ";", "é\\"]
@@ -102,7 +103,7 @@ def test_a_dropped_link_keeps_what_arrived_and_stops_the_far_collector(far, atta
     far.run("cp", "/bin/sh", f"{HOME}/ticker")
     ticker = far.start("./ticker", "-c", "while [ ! -e stop ]; do sleep 0.1; done; echo fine")
     wait_until(lambda: far.run("pgrep", "ticker").stdout, "the target to start")
-    tracer = attach("--remote", "far", "-p", "ticker", env=far.env, stderr=subprocess.PIPE)
+    tracer = attach("--remote", "far", *TICKER, env=far.env, stderr=subprocess.PIPE)
     session = open_session(str(tracer.session))
     wait_until(lambda: session.refresh() and session.totals.syscalls, "rows to arrive")
     (ssh,) = children(tracer.pid)

@@ -69,7 +69,7 @@ def test_the_badge_counts_from_another_tab(tmp_path):
     shutil.copy(SYMPTOMS, tmp_path)
     os.mkfifo(tmp_path / "gate")
     with in_tmux(tmp_path, "sh", "-c", script, size=SMALL, before=shlex.join(ALONE)) as tmux:
-        shows(tmux, "No problem has been seen")
+        shows(tmux, "1 Overview 2 Calls .* waits for the other end of the FIFO")
         tmux.press("2")
         shows(tmux, "By name")
         (tmp_path / "gate").write_text("\n")

@@ -33,7 +33,9 @@ static struct io_uring_sqe *last;
 
 static struct io_uring_sqe *next(void)
 {
-    return last = io_uring_get_sqe(&ring);
+    while (!(last = io_uring_get_sqe(&ring)))
+        continue; /* a polling thread frees its entries after it has completed them */
+    return last;
 }
 
 /* Gives the latest submission its user_data and flags. */

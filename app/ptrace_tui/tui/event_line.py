@@ -99,6 +99,7 @@ class LineWidths:
         session = model.session
         wall = session.header.clock_ns if model.wall_clock else None
         time_width = 15 if model.wall_clock else len(str(session.last_ns // 10**9)) + 7
+        time_width += bool(session.marks) and not model.wall_clock  # a catch has negative times
         thread_width = max(min(longest_thread, 22 if width >= _ROOMY else 12), 6)
         look = model.full_constants, shift, longest_call, session.header.has_times
         return cls(width, time_width, thread_width, wall, *look)

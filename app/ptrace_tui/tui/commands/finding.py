@@ -47,6 +47,8 @@ class FindCommands(CommandGroup):
                 self.events.reveal(session.stop - 1 if row is None else row)
                 if is_blocked:
                     self.workspace.open_pane("waits")
+                elif self.workspace.current is self.workspace.overview:
+                    self.workspace.focus_on(self.events)
 
         def look(check: Check) -> None:
             row = finding.row_of_mark(session, mark, view.effort(check))
