@@ -164,4 +164,4 @@ async def test_the_overview_says_what_a_hung_target_is_in(tmp_path):
     blocks(builder, builder.main, b"pipe:[42]", flags=EventFlag.BEFORE_ATTACH)
     async with open_screen(builder.open(tmp_path / "hung"), (80, 24), at_home=True) as ui:
         await ui.until("main/100 in read waits for data")
-        assert "No call has returned yet" in ui.text()
+        assert "No call has returned yet" in ui.text() and "No problem" not in ui.text()

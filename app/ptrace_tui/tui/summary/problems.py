@@ -32,8 +32,9 @@ def findings_so_far(scope: Scope, earlier: list[Finding]) -> list[Finding]:
 
 
 def calm(scope: Scope) -> Entry:
-    calls = counted(scope.session.totals.syscalls, "call")
-    text: Spans = [("plain", f"No problem has been seen in {calls}.")]
+    calls = scope.session.totals.syscalls
+    among = f" in {counted(calls, 'call')}" if calls else ""
+    text: Spans = [("plain", f"No problem has been seen{among}.")]
     if scope.left_out:
         text = [("plain", "No problem has been seen in the rows that were looked at.")]
     elif weaknesses := scope.weaknesses():
@@ -50,9 +51,10 @@ def problem_entries(scope: Scope, findings: list[Finding]) -> Iterator[Entry]:
     for rank, finding in enumerate(shown := shown[:_MOST_SHOWN]):
         doubt = "warning", "uncertain: " if finding.caveat else ""
         text = [("error", finding.rule), ("plain", "  "), doubt, ("plain", finding.text)]
+        view = "waits" if finding.rule == "deadlock" and not finding.rows else ""
         yield Entry(
             (*_subject(finding), sum(_subject(one) == _subject(finding) for one in shown[:rank])),
-            [Statement(("error", "problem"), [], text, 2 if len(shown) > 2 else 3)],
+            [Statement(("error", "problem"), [], text, 2 if len(shown) > 2 else 3, view)],
             finding.filter,
             finding.rows[-1] if finding.rows else None,
             partial(explained, finding),

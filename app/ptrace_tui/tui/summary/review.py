@@ -91,7 +91,8 @@ class Review:
         """The most telling first, since a small screen shows only the top."""
         blocked, waiting = stuck.waits(scope, self._served)
         below = [*self._unanswered, *stuck.endings(scope), *blocked, *stuck.silences(scope)]
+        may_hang = bool(below) and not self._session.totals.syscalls
         below += [*waiting, *self._requests, *slow.slowest(scope, self._served), *self._time]
         below += [slow.offer()] if self._model.can_record_more else []
-        is_calm = not self.findings and not any(entry.cells[0].alarming for entry in below)
+        is_calm = not (self.findings or may_hang or any(e.cells[0].alarming for e in below))
         return [*([calm(scope)] if is_calm else []), *problem_entries(scope, self.findings), *below]

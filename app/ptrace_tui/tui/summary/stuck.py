@@ -79,7 +79,7 @@ def _waiter_entry(scope: Scope, waiter: Waiter, topic: Span, is_idle: bool) -> E
         ("call", f"{printable(row.call.label)} "),
         ("muted" if is_idle else "plain", waiter.text),
     ]
-    lines = 1 if is_idle or waiter.deadlocked else 2
+    lines = 1 if is_idle or waiter.deadlocked else 3
     may_be_work = is_idle or row.roles.waits is Awaited.DATA or row.call.about.overlaps
     statement = Statement(topic, figure, text, lines, alarming=not may_be_work)
     return Entry(("waits", row.thread.tid, row.call.label), [statement], waiter.filter, call=row)
