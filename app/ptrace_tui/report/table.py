@@ -106,6 +106,9 @@ class Entry(NamedTuple):
     stack: Stack | None = None  # for the details, after the paragraphs
     frame: StackFrame | None = None  # whose source they show, if not the user's innermost
 
+    def filter_text(self) -> str:
+        return self.filter() if callable(self.filter) else self.filter
+
 
 def remark(text: str) -> Entry:
     """A line across a pane, with no cells. It stays above or below those that are sorted."""

@@ -114,6 +114,11 @@ class Session:
         return self._intake.resident
 
     @property
+    def in_memory(self) -> bool:
+        """Whether every row is, so that `columns` has none to read."""
+        return self.resident.start <= self.start
+
+    @property
     def columns(self) -> Columns:
         """Every row read so far."""
         start, resident = self.start, self.resident

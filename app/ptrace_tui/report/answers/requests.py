@@ -1,7 +1,7 @@
 """The requests that got no reply, and the slowest."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -146,6 +146,16 @@ def _was_in_flight(exchange: Exchange) -> bool:
     return exchange.ending is Fate.WAITING and (exchange.waited_ns or 0) < _IN_FLIGHT_NS
 
 
+def exchange_entry(exchange: Exchange, cells: Sequence[Any], requests: Requests) -> Entry:
+    return Entry(
+        (exchange.descriptor.first_row, exchange.first_row, exchange.offset),
+        cells,
+        exchange.filter,
+        explain=partial(explained, exchange, requests.by_thread),
+        subject=partial(of_exchange, exchange),
+    )
+
+
 class RequestsAnswer(Answer):
     EMPTY = "Nothing has gone over a socket, a pipe or a terminal."
     REMEDY = "Encrypted requests need --tls."
@@ -177,13 +187,7 @@ class RequestsAnswer(Answer):
                 Cell(said, summary_spans(exchange, _BYTES_IN_TABLE)),
                 Cell((descriptor.first_row, ts_ns), descriptor_spans(descriptor)),
             )
-            yield Entry(
-                (descriptor.first_row, exchange.first_row, exchange.offset),
-                cells,
-                exchange.filter,
-                explain=partial(explained, exchange, requests.by_thread),
-                subject=partial(of_exchange, exchange),
-            )
+            yield exchange_entry(exchange, cells, requests)
         yield from map(remark, self.remarks(scope))
 
     def objects(self, scope: Scope) -> Iterator[dict[str, Any]]:

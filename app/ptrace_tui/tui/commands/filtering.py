@@ -29,7 +29,7 @@ class FilterCommands(CommandGroup):
         excursion = Excursion(
             model.view.text, len(model.earlier_filters), row, workspace.details_open
         )
-        condition = entry.filter() if callable(entry.filter) else entry.filter
+        condition = entry.filter_text()
         if condition or view:
             model.set_filter(condition)
         model.excursion, workspace.zoomed = excursion, False

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.tallies.summing import RowTally, add_stretches
 from ptrace_tui.format.cells import Numbers
 from ptrace_tui.query.filter import Filter, parse_filter
@@ -20,9 +20,6 @@ from ptrace_tui.store.stacks import settled_stop
 from ptrace_tui.store.sweeping import Effort, sweep
 from ptrace_tui.tui.model.lane import Cancelled, Check
 from ptrace_tui.tui.model.selection import Everything, Listing, Slowest
-
-if TYPE_CHECKING:
-    from ptrace_tui.analysis.scope import Scope
 
 _BEHIND_THE_KEYS = 15
 
@@ -152,15 +149,8 @@ class PaneScope:
         for reached in add_stretches(tally, self.session, stretches, view.mask_of, effort):
             self.share = (reached - start) / (self.stop - start)
 
-    @property
-    def in_memory(self) -> bool:
-        """Whether every row is, so that `whole` has none to read."""
-        return self.session.resident.start <= self.session.start
-
-    def whole(self, *, recent: bool = False) -> "Scope":
+    def whole(self, *, recent: bool = False) -> Scope:
         """For an answer. Raises TooLarge, unless `recent` rows are enough."""
-        from ptrace_tui.analysis.scope import Scope
-
         return Scope(self.session, self.view.filter, self.now_ns, self.check, recent=recent)
 
     def blocked(self) -> list[Row]:

@@ -112,7 +112,7 @@ class ProcessesPane(TablePane):
         """The tree comes from the file's digests, and the waterfall takes every row."""
         scope.tally(self._tally)
         tree = list(self._tree(scope))
-        if not scope.in_memory:
+        if not scope.session.in_memory:
             self.meanwhile(tree)
         try:
             scope.session.require_times()

@@ -79,7 +79,7 @@ class TablePane(EntryPane):
 
     def choose(self) -> None:
         if entry := self.selected:
-            if condition := entry.filter() if callable(entry.filter) else entry.filter:
+            if condition := entry.filter_text():
                 self.post_message(self.Narrow(condition))
             if entry.row is not None:
                 self.post_message(self.Reveal(entry.row))

@@ -77,7 +77,7 @@ class WaitsPane(TablePane):
         return (_entry(scope.session, waiter) for waiter in waiters)
 
     def compute(self, scope: PaneScope) -> list[Entry]:
-        if scope.in_memory:
+        if scope.session.in_memory:
             return list(self._entries(scope.whole()))
         recent = list(self._entries(scope.whole(recent=True)))
         self.meanwhile(recent)

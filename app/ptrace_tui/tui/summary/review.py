@@ -39,10 +39,10 @@ class Review:
 
     def _scope(self, check: Check) -> Scope:
         session, source = self._session, self._model.source
-        rows, in_memory = session.stop - session.start, session.resident.start <= session.start
         if self._model.finished:
+            rows = session.stop - session.start
             fits = rows <= min(_MOST_READ_BACK, session.most_in_memory or rows)
-            return Scope(session, None, 0, check, recent=not in_memory and not fits)
+            return Scope(session, None, 0, check, recent=not session.in_memory and not fits)
         now_ns = 0 if self._model.lags else source.now_ns() - _TOLD_WITHIN_NS
         scope = Scope(session, None, now_ns, check, recent=True)
         scope.live_ns = scope.now_ns
@@ -50,7 +50,7 @@ class Review:
 
     def _look_at_requests(self, scope: Scope) -> None:
         session = self._session
-        if session.header.is_timed and session.resident.start <= session.start:
+        if session.header.is_timed and session.in_memory:
             found = Requests(scope, watching=False)
             self._unanswered, self._requests = slow.requests(found)
             self._served, self._unread = found.served_files(), found.unread

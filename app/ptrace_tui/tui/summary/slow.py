@@ -1,7 +1,6 @@
 """What took long: requests, calls, and the causes on the critical path."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 
 from ptrace_tui.analysis.overview.main_thread import of_the_work
@@ -11,10 +10,9 @@ from ptrace_tui.analysis.requests.listing import TIMED, UNANSWERED, Requests
 from ptrace_tui.analysis.scope import Scope
 from ptrace_tui.analysis.tallies.latency import AtLeast
 from ptrace_tui.analysis.why.explanation import explain
-from ptrace_tui.analysis.why.subjects import of_exchange
 from ptrace_tui.query.filter import parse_filter
 from ptrace_tui.report.answers.endpoints import still_reading
-from ptrace_tui.report.answers.requests import explained, time_cell
+from ptrace_tui.report.answers.requests import exchange_entry, time_cell
 from ptrace_tui.report.answers.why import cause_entries
 from ptrace_tui.report.exchanges import descriptor_spans, summary_spans
 from ptrace_tui.report.table import Entry
@@ -34,14 +32,8 @@ def requests(found: Requests) -> tuple[list[Entry], list[Entry]]:
         is_late = exchange.unanswered
         role = "muted", f"  {exchange.role} "
         text = [*summary_spans(exchange), role, *descriptor_spans(exchange.descriptor)]
-        return Entry(
-            (exchange.descriptor.first_row, exchange.first_row, exchange.offset),
-            [Statement(topic, time_cell(exchange).spans, text, 1 + is_late, alarming=is_late)],
-            exchange.filter,
-            exchange.first_row,
-            partial(explained, exchange, found.by_thread),
-            subject=partial(of_exchange, exchange),
-        )
+        said = Statement(topic, time_cell(exchange).spans, text, 1 + is_late, alarming=is_late)
+        return exchange_entry(exchange, [said], found)._replace(row=exchange.first_row)
 
     late: dict[object, Exchange] = {}
     slow: dict[object, Exchange] = {}

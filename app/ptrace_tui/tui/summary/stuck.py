@@ -31,9 +31,8 @@ _BLOCKED_NS = 200_000_000
 def _outcome(process: Process) -> Span:
     status = (process.wait_status or 0) & 0xFFFF
     if os.WIFSIGNALED(status):
-        return "error" if has_failed(
-            process
-        ) else "plain", f"was killed by {signal_name(os.WTERMSIG(status))}"
+        style = "error" if has_failed(process) else "plain"
+        return style, f"was killed by {signal_name(os.WTERMSIG(status))}"
     code = os.WEXITSTATUS(status)
     return "error" if code else "good", f"exited with {code}"
 
